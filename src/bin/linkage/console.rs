@@ -1,0 +1,76 @@
+//! Warnings and the progress bar, on standard error.
+
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use datafusion_linkage::{Listener, Progress};
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+
+/// Quick statements show no bar.
+const QUIET_TIME: Duration = Duration::from_millis(500);
+const WITH_TOTAL: &str = "{msg:9} {wide_bar} {human_pos}/{human_len} rows, {eta} left";
+const WITHOUT_TOTAL: &str = "{msg:9} {spinner} {human_pos} rows, {elapsed}";
+
+#[derive(Default)]
+pub struct Console(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// Present while a statement runs on a terminal.
+    started: Option<Instant>,
+    bar: Option<(&'static str, Option<u64>, ProgressBar)>,
+}
+
+impl Console {
+    pub fn start_statement(&self) {
+        self.0.lock().started = std::io::stderr().is_terminal().then(Instant::now);
+    }
+
+    /// A cancelled search may still report, so the bar stays off until the next statement.
+    pub fn end_statement(&self) {
+        self.0.lock().started = None;
+        self.without_bar(|| ());
+    }
+
+    /// Removes the bar while something else is written.
+    pub fn without_bar<T>(&self, write: impl FnOnce() -> T) -> T {
+        let mut state = self.0.lock();
+        match (&state.bar, state.started) {
+            (Some((.., bar)), Some(_)) => bar.suspend(write),
+            _ => {
+                state.bar.take().inspect(|(.., bar)| bar.finish_and_clear());
+                write()
+            }
+        }
+    }
+}
+
+impl Listener for Console {
+    fn warning(&self, message: &str) {
+        // There is nowhere to report that standard error is closed.
+        let _ = self.without_bar(|| writeln!(std::io::stderr(), "Warning: {message}"));
+    }
+
+    fn progress(&self, progress: &Progress) {
+        let mut state = self.0.lock();
+        if state.started.is_none_or(|started| started.elapsed() < QUIET_TIME) {
+            return;
+        }
+        match &state.bar {
+            Some((step, total, bar)) if (*step, *total) == (progress.step, progress.total) => {
+                bar.set_position(progress.done)
+            }
+            _ => {
+                state.bar.take().inspect(|(.., bar)| bar.finish_and_clear());
+                let template = if progress.total.is_some() { WITH_TOTAL } else { WITHOUT_TOTAL };
+                let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+                let bar = progress.total.map_or_else(ProgressBar::no_length, ProgressBar::new);
+                let bar = bar.with_style(style).with_message(progress.step).with_position(progress.done);
+                bar.reset_eta();
+                bar.enable_steady_tick(Duration::from_millis(200));
+                state.bar = Some((progress.step, progress.total, bar));
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Columns as operators read them: each distinct value once, as text, and a number for each row.
+
+mod groups;
+mod interner;
+mod strings;
+
+use arrow::datatypes::DataType;
+
+pub use groups::Groups;
+pub use interner::Interner;
+pub use strings::{StringSet, Strings};
+
+/// What an Arrow type means for matching.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    Number,
+    /// Dates, times, booleans and bytes, in their usual spelling.
+    Other,
+}
+
+impl Kind {
+    /// `None` for nested types.
+    pub fn of(data_type: &DataType) -> Option<Self> {
+        match data_type {
+            DataType::Null | DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Some(Self::Text),
+            DataType::Dictionary(_, values) => Self::of(values),
+            DataType::RunEndEncoded(_, values) => Self::of(values.data_type()),
+            other if other.is_numeric() => Some(Self::Number),
+            other if other.is_nested() => None,
+            _ => Some(Self::Other),
+        }
+    }
+}
+
+/// The type of a list's elements.
+pub fn element_type(data_type: &DataType) -> Option<&DataType> {
+    match data_type {
+        DataType::List(element)
+        | DataType::LargeList(element)
+        | DataType::ListView(element)
+        | DataType::LargeListView(element)
+        | DataType::FixedSizeList(element, _) => Some(element.data_type()),
+        _ => None,
+    }
+}
+
+pub struct Column {
+    /// Value 0 stands for NULL. A value is repeated if several partitions held it.
+    values: Strings,
+    /// One entry for each row, or for each list element, batch by batch.
+    chunks: Vec<Chunk>,
+    /// Only for lists: the number of entries of each row.
+    list_lengths: Option<Vec<u32>>,
+}
+
+struct Chunk {
+    /// Added to every entry but NULL, so that partitions join without a copy.
+    shift: u32,
+    entries: Vec<u32>,
+}
+
+impl Column {
+    pub fn values(&self) -> &Strings {
+        &self.values
+    }
+
+    /// Indexes into [`Self::values`], in input order.
+    pub fn entries(&self) -> impl Iterator<Item = u32> {
+        self.chunks.iter().flat_map(|chunk| chunk.entries.iter().map(|&entry| chunk.value_index(entry)))
+    }
+
+    /// Writes each entry's item of `by_value` to `out`.
+    pub fn translate(&self, by_value: &[u32], mut out: &mut [u32]) {
+        for chunk in &self.chunks {
+            let (head, rest) = out.split_at_mut(chunk.entries.len());
+            for (slot, &entry) in head.iter_mut().zip(&chunk.entries) {
+                *slot = by_value[chunk.value_index(entry) as usize];
+            }
+            out = rest;
+        }
+    }
+
+    /// The values of each row, in input order. NULL is left out.
+    pub fn lists(&self) -> Groups {
+        let mut lists = Groups::default();
+        let mut entries = self.entries();
+        match &self.list_lengths {
+            Some(lengths) => {
+                for &length in lengths {
+                    lists.push(entries.by_ref().take(length as usize).filter(|&entry| entry != 0));
+                }
+            }
+            None => entries.for_each(|entry| lists.push((entry != 0).then_some(entry))),
+        }
+        lists
+    }
+
+    pub fn followed_by(mut self, other: Self) -> Self {
+        let shift = self.values.len() as u32 - 1;
+        for value in other.values.iter().skip(1) {
+            self.values.push(value);
+        }
+        self.chunks.extend(other.chunks.into_iter().map(|chunk| Chunk { shift: chunk.shift + shift, ..chunk }));
+        if let (Some(lengths), Some(more)) = (&mut self.list_lengths, other.list_lengths) {
+            lengths.extend(more);
+        }
+        self
+    }
+}
+
+impl Chunk {
+    #[inline]
+    fn value_index(&self, entry: u32) -> u32 {
+        if entry == 0 { 0 } else { entry + self.shift }
+    }
+}
+
+/// The columns of one input that an operator reads.
+pub struct Rows {
+    pub len: usize,
+    pub columns: Vec<Column>,
+    /// The input positions sorted by key, unless the input has that order already.
+    pub key_order: Option<Vec<u32>>,
+}
+
+impl Rows {
+    /// The input position of the row that is `rank`-th by key.
+    pub fn position(&self, rank: usize) -> usize {
+        self.key_order.as_ref().map_or(rank, |order| order[rank] as usize)
+    }
+}

@@ -1,0 +1,12 @@
+//! Finding OpenCL devices, and running kernels on them.
+
+mod constants;
+mod discover;
+mod lane;
+mod session;
+pub mod tuning_cache;
+
+pub use constants::{Constant, Constants, KernelSource};
+pub use discover::{Device, device, devices};
+pub use lane::{Argument, Buffer, Lane};
+pub use session::{Program, Session};

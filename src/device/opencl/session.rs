@@ -1,0 +1,128 @@
+//! One operator's use of one device, within `linkage.device_memory`.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Constants, Device, KernelSource, Lane, tuning_cache};
+use crate::error::{Error, Result};
+
+/// Launches gain nothing from buffers larger than this.
+const MOST_LANE_BYTES: usize = 64 << 20;
+/// A tight limit is better spent on one lane than split.
+const LEAST_SHARED_LANE_BYTES: usize = 8 << 20;
+
+/// Half of the memory holds the right side between launches, if it fits. The other half is split
+/// among the lanes, which are the launches that may be in flight at once.
+pub struct Session {
+    device: &'static Device,
+    resident_room: AtomicUsize,
+    residents: Mutex<HashMap<&'static str, Option<Arc<dyn Any + Send + Sync>>>>,
+    lane_bytes: usize,
+    free_lanes: Mutex<usize>,
+    lane_freed: Condvar,
+    constants: Mutex<HashMap<&'static str, Constants>>,
+    is_working: AtomicBool,
+    #[cfg(test)]
+    pub launches_until_failure: AtomicUsize,
+}
+
+/// A built kernel source.
+pub struct Program {
+    pub(super) built: Arc<opencl3::program::Program>,
+    pub constants: Constants,
+}
+
+impl Session {
+    pub fn new(device: &'static Device, memory: Option<usize>) -> Self {
+        // Other programs and the display use the device too.
+        let half = memory.map_or(device.memory / 4 * 3, |memory| memory.min(device.memory)) / 2;
+        let lanes = (half / LEAST_SHARED_LANE_BYTES).clamp(1, rayon::current_num_threads());
+        Self {
+            device,
+            resident_room: AtomicUsize::new(half),
+            residents: Mutex::default(),
+            lane_bytes: (half / lanes).min(MOST_LANE_BYTES).min(device.max_buffer),
+            free_lanes: Mutex::new(lanes),
+            lane_freed: Condvar::new(),
+            constants: Mutex::default(),
+            is_working: AtomicBool::new(true),
+            #[cfg(test)]
+            launches_until_failure: AtomicUsize::new(usize::MAX),
+        }
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// The most that the buffers of one launch may take, beside resident ones.
+    pub fn lane_bytes(&self) -> usize {
+        self.lane_bytes
+    }
+
+    pub fn too_small(&self) -> Error {
+        Error::Device(format!(
+            "the smallest piece of this query does not fit on {}; raise linkage.device_memory or set linkage.device = 'native'",
+            self.device.id()
+        ))
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.is_working.load(Relaxed)
+    }
+
+    /// Takes the device out of use. Only the first caller gets `true`.
+    pub fn retire(&self) -> bool {
+        self.is_working.swap(false, Relaxed)
+    }
+
+    /// The tuned constants, or else the defaults.
+    pub fn constants(&self, kernel: &KernelSource) -> Constants {
+        let load = || tuning_cache::load(self.device, kernel).unwrap_or_else(|| kernel.defaults(self.device));
+        self.constants.lock().entry(kernel.name).or_insert_with(load).clone()
+    }
+
+    pub fn set_constants(&self, kernel: &KernelSource, constants: Constants) {
+        self.constants.lock().insert(kernel.name, constants);
+    }
+
+    pub fn program(&self, kernel: &KernelSource, constants: Constants) -> Result<Program> {
+        // Without -w some drivers print their warnings to standard error.
+        let options = format!("-w -cl-std=CL1.2{}", constants.compiler_options());
+        Ok(Program { built: self.device.build(kernel.name, kernel.source, &options)?, constants })
+    }
+
+    /// Data that stays on the device, uploaded at the first call. `None` if it does not fit.
+    pub fn resident<T: Any + Send + Sync>(
+        &self,
+        name: &'static str,
+        bytes: usize,
+        upload: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<Arc<T>>> {
+        let mut residents = self.residents.lock();
+        if !residents.contains_key(name) {
+            let fits = bytes <= self.device.max_buffer
+                && self.resident_room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
+            residents.insert(name, if fits { Some(Arc::new(upload()?)) } else { None });
+        }
+        Ok(residents[name].clone().and_then(|resident| resident.downcast().ok()))
+    }
+
+    /// Waits for a free lane.
+    pub fn lane(&self) -> Result<Lane<'_>> {
+        let mut free = self.free_lanes.lock();
+        self.lane_freed.wait_while(&mut free, |free| *free == 0);
+        let lane = Lane::open(self)?;
+        *free -= 1;
+        Ok(lane)
+    }
+
+    pub(super) fn release_lane(&self) {
+        *self.free_lanes.lock() += 1;
+        self.lane_freed.notify_all();
+    }
+}

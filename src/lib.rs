@@ -1,0 +1,58 @@
+//! Record linkage and fuzzy text matching as SQL, on Apache DataFusion, Arrow and OpenCL.
+//!
+//! [`register`] adds the functions and the `linkage.*` settings to a [`SessionContext`]. Queries
+//! then run as any other, and return Arrow record batches.
+//!
+//! ```
+//! use datafusion::prelude::SessionContext;
+//!
+//! # #[tokio::main]
+//! # async fn main() -> datafusion::error::Result<()> {
+//! let context = SessionContext::new();
+//! datafusion_linkage::register(&context)?;
+//!
+//! context.sql("CREATE TABLE visits (id INT, name TEXT) AS VALUES (1, 'STRAUSS')").await?;
+//! context.sql("CREATE TABLE people (id INT, name TEXT) AS VALUES (7, 'Strauß'), (8, 'Abel')").await?;
+//! let sql = "SELECT a_id, b_id FROM PRL_LINK(visits, people, compare => [exact(name, m => 0.9)])
+//!            WHERE b_id = 7";
+//! assert_eq!(context.sql(sql).await?.count().await?, 1);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! The SQL itself is described in the `docs` folder of the repository.
+
+mod column;
+mod device;
+mod error;
+mod listener;
+mod machine;
+mod operator;
+mod prl;
+mod rank;
+mod run;
+mod sql;
+mod text;
+
+use std::sync::Arc;
+
+use datafusion::error::Result;
+use datafusion::prelude::SessionContext;
+
+pub use listener::{Listener, Progress};
+pub use machine::{DeviceInfo, devices};
+
+/// Adds the table functions, the scalar functions, quoted file paths as tables, and the `linkage.*`
+/// settings to the context. Calling it again changes nothing.
+///
+/// If the context has a query planner of its own, that one goes on planning every query that uses
+/// none of this crate's operators.
+pub fn register(context: &SessionContext) -> Result<()> {
+    sql::register(context)
+}
+
+/// Sends the warnings and the progress of the context's queries to `listener`. Without one,
+/// warnings go to the [`log`] crate.
+pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
+    sql::set_listener(context, listener);
+}

@@ -1,0 +1,33 @@
+//! How a running query speaks to the program around it.
+
+/// Receives warnings and progress from running queries. See [`set_listener`](crate::set_listener).
+///
+/// The methods are called from worker threads, and should return quickly.
+pub trait Listener: Send + Sync {
+    /// Something the user should know about the result or the run. By default it is logged.
+    fn warning(&self, message: &str) {
+        log::warn!("{message}");
+    }
+
+    /// An operator has got further. By default nothing happens.
+    fn progress(&self, progress: &Progress) {
+        let _ = progress;
+    }
+}
+
+/// How far an operator has got.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What it is doing, in a word, such as `"reading"` or `"matching"`.
+    pub step: &'static str,
+    /// The rows that this step has finished.
+    pub done: u64,
+    /// The rows that this step expects, where the input's statistics tell. It may be an estimate.
+    pub total: Option<u64>,
+}
+
+/// The listener of a session that has set none.
+pub struct LogListener;
+
+impl Listener for LogListener {}

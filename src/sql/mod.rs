@@ -1,0 +1,59 @@
+//! The DataFusion side: SQL is parsed into a logical node, which is planned into an execution plan,
+//! which drives an operator.
+
+mod exec;
+mod parse;
+mod plan;
+mod settings;
+
+use std::sync::Arc;
+
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::SessionStateBuilder;
+use datafusion::prelude::SessionContext;
+
+use self::settings::Settings;
+use crate::error::Error;
+use crate::listener::Listener;
+
+pub fn register(context: &SessionContext) -> Result<()> {
+    let snapshot = context.state();
+    if snapshot.config_options().extensions.get::<Settings>().is_some() {
+        return Ok(());
+    }
+    let mut state = SessionStateBuilder::new_from_existing(snapshot.clone())
+        .with_session_id(snapshot.session_id().to_owned())
+        .with_query_planner(Arc::new(plan::LinkageQueryPlanner::around(Arc::clone(snapshot.query_planner()))))
+        .with_physical_optimizer_rule(Arc::new(plan::KeepInputOrder))
+        .build();
+    state.config_mut().options_mut().extensions.insert(Settings::default());
+    state.register_relation_planner(Arc::new(parse::FunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
+    *context.state_ref().write() = state;
+    Ok(())
+}
+
+/// A session's listener, as an extension of its configuration.
+struct SessionListener(Arc<dyn Listener>);
+
+pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
+    context.state_ref().write().config_mut().set_extension(Arc::new(SessionListener(listener)));
+}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Memory(reason) => Self::ResourcesExhausted(reason),
+            Error::Other(other) => other.downcast().map_or_else(Self::External, |own: Box<Self>| *own),
+            other => Self::Execution(other.to_string()),
+        }
+    }
+}
+
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        match error {
+            DataFusionError::ResourcesExhausted(reason) => Self::Memory(reason),
+            other => Self::Other(Box::new(other)),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! One call being planned: its arguments as values and as relations.
+
+use arrow::datatypes::DataType;
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::planner::RelationPlannerContext;
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor};
+
+use super::arguments::{Arguments, quoted_text};
+use super::catalog::Catalog;
+use crate::error::{Error, Result, invalid, list};
+
+pub struct Call<'a> {
+    pub arguments: Arguments,
+    pub context: &'a mut dyn RelationPlannerContext,
+    pub catalog: &'a Catalog,
+}
+
+impl Call<'_> {
+    /// The value of a constant expression, or NULL for any other.
+    pub fn constant(&mut self, expr: &Expr) -> ScalarValue {
+        let (schema, simplifier) = (DFSchema::empty(), ExprSimplifier::new(SimplifyContext::default()));
+        let planned = self.context.sql_to_expr(expr.clone(), &schema);
+        match planned.and_then(|expr| simplifier.simplify(simplifier.coerce(expr, &schema)?)) {
+            Ok(LogicalExpr::Literal(value, _)) => value,
+            _ => ScalarValue::Null,
+        }
+    }
+
+    pub fn number_of(&mut self, name: &str, expr: &Expr) -> Result<f64> {
+        let value = self.constant(expr);
+        match value.data_type().is_numeric().then(|| value.cast_to(&DataType::Float64)) {
+            Some(Ok(ScalarValue::Float64(Some(number)))) if number.is_finite() => Ok(number),
+            _ => invalid!("{name} must be a number, but is {expr}"),
+        }
+    }
+
+    pub fn flag_of(&mut self, name: &str, expr: &Expr) -> Result<bool> {
+        match self.constant(expr) {
+            ScalarValue::Boolean(Some(flag)) => Ok(flag),
+            _ => invalid!("{name} must be true or false, but is {expr}"),
+        }
+    }
+
+    pub fn text_of(&mut self, expr: &Expr) -> Option<String> {
+        self.constant(expr).try_as_str().flatten().map(str::to_owned)
+    }
+
+    pub fn number(&mut self, name: &str) -> Result<Option<f64>> {
+        self.arguments.get(name).map(|expr| self.number_of(name, &expr)).transpose()
+    }
+
+    pub fn flag(&mut self, name: &str) -> Result<Option<bool>> {
+        self.arguments.get(name).map(|expr| self.flag_of(name, &expr)).transpose()
+    }
+
+    /// One of the quoted words of `choices`.
+    pub fn choice<T: Copy>(&mut self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let Some(expr) = self.arguments.get(name) else { return Ok(None) };
+        let word = self.text_of(&expr).unwrap_or_default();
+        match choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(&word)) {
+            Some(&(_, choice)) => Ok(Some(choice)),
+            None => invalid!(
+                "{name} cannot be {expr}. It takes one of: {}",
+                list(choices.iter().map(|(known, _)| format!("'{known}'")))
+            ),
+        }
+    }
+
+    pub fn input(&mut self, position: usize) -> Result<LogicalPlan> {
+        self.relation(&self.arguments.positional[position].clone())
+    }
+
+    pub fn relation(&mut self, expr: &Expr) -> Result<LogicalPlan> {
+        match expr {
+            Expr::Nested(inner) => self.relation(inner),
+            Expr::Identifier(name) => self.table(vec![name.clone()]),
+            Expr::CompoundIdentifier(parts) => self.table(parts.clone()),
+            Expr::Subquery(query) => Ok(self.context.plan(TableFactor::Derived {
+                lateral: false,
+                subquery: query.clone(),
+                alias: None,
+                sample: None,
+            })?),
+            other => match quoted_text(other) {
+                Some(path) => self.table(vec![Ident::with_quote('\'', path)]),
+                None => invalid!(
+                    "{other} is no input. Give a table's name, a subquery in parentheses, or a quoted file path"
+                ),
+            },
+        }
+    }
+
+    fn table(&mut self, parts: Vec<Ident>) -> Result<LogicalPlan> {
+        let name = ObjectName::from(parts);
+        let factor = TableFactor::Table {
+            name: name.clone(),
+            alias: None,
+            args: None,
+            with_hints: Vec::new(),
+            version: None,
+            with_ordinality: false,
+            partitions: Vec::new(),
+            json_path: None,
+            sample: None,
+            index_hints: Vec::new(),
+        };
+        // DataFusion knows the CTEs, and the tables that the statement also names elsewhere.
+        match self.context.plan(factor) {
+            Err(_) if super::quoted_path(&name).is_none() => self
+                .catalog
+                .table(self.context.object_name_to_table_reference(name)?, self.context.context_provider().options()),
+            planned => planned.map_err(Error::from),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The inputs and arguments that all matching functions share.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion::common::Column;
+use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
+
+use super::arguments::require_column_pair;
+use super::call::Call;
+use super::side::Side;
+use crate::error::{Error, Result, invalid};
+use crate::operator::Operator;
+use crate::sql::plan::{Input, MatchNode, Matching};
+
+pub const ARGUMENTS: &[&str] = &["id", "only_if", "top_k", "one_to_one"];
+
+/// A left and a right expression.
+pub type Pair = [LogicalExpr; 2];
+
+pub struct Sides {
+    pub sides: [Side; 2],
+    pub keys: [Option<Column>; 2],
+}
+
+impl Sides {
+    pub fn read(call: &mut Call<'_>) -> Result<Self> {
+        let sides = [
+            Side { plan: call.input(0)?, role: "the left input" },
+            Side { plan: call.input(1)?, role: "the right input" },
+        ];
+        let keys = match call.arguments.get("id") {
+            Some(id) if id.to_string() == "NULL" => [None, None],
+            Some(id) => {
+                let [left, right] = require_column_pair("id", &id)?;
+                [Some(sides[0].column(&left.value)?), Some(sides[1].column(&right.value)?)]
+            }
+            None => [sides[0].default_key()?, sides[1].default_key()?],
+        };
+        Ok(Self { sides, keys })
+    }
+
+    pub fn columns(&self, [left, right]: [&str; 2]) -> Result<Pair> {
+        Ok([self.sides[0].column(left)?.into(), self.sides[1].column(right)?.into()])
+    }
+
+    /// The node that runs the operator over these attributes.
+    pub fn plan(
+        self,
+        call: &mut Call<'_>,
+        operator: Arc<dyn Operator>,
+        attributes: &[Pair],
+        tables: Vec<LogicalPlan>,
+    ) -> Result<LogicalPlan> {
+        let top_k = top_k(call)?;
+        let one_to_one = call.flag("one_to_one")?.unwrap_or(false);
+        if one_to_one && top_k != 1 {
+            invalid!("one_to_one => true gives each row one match at most, so top_k must be 1 or left out");
+        }
+        let input = |half: usize| -> Result<Input> {
+            Ok(Input {
+                plan: self.sides[half].plan.clone(),
+                names: output_names(&self.sides[half])?,
+                key: self.keys[half].clone(),
+                attributes: attributes.iter().map(|pair| pair[half].clone()).collect(),
+            })
+        };
+        let matching = Matching { operator, top_k, one_to_one, keeps_unmatched: true };
+        let node = MatchNode::new(matching, [input(0)?, input(1)?], tables)?;
+        let Some(only_if) = call.arguments.get("only_if") else { return Ok(node.into_plan()) };
+
+        let schema = node.pair_schema()?;
+        let condition = call.context.sql_to_expr(only_if.clone(), &schema);
+        let condition = condition.map_err(|error| Error::Invalid(format!("only_if: {}", error.message())))?;
+        if !matches!(condition.get_type(&schema)?, DataType::Boolean | DataType::Null) {
+            invalid!("only_if must be a condition, but is {only_if}");
+        }
+        Ok(node.with_condition(condition).into_plan())
+    }
+}
+
+fn top_k(call: &mut Call<'_>) -> Result<usize> {
+    let Some(expr) = call.arguments.get("top_k") else { return Ok(1) };
+    match call.number_of("top_k", &expr) {
+        Ok(number) if number >= 1.0 && number.fract() == 0.0 => Ok(number as usize),
+        _ if call.text_of(&expr).is_some_and(|word| word.eq_ignore_ascii_case("all")) => Ok(usize::MAX),
+        _ => invalid!("top_k must be a whole number from 1, or 'all', but is {expr}"),
+    }
+}
+
+/// In lower case, unless two would clash.
+fn output_names(side: &Side) -> Result<Vec<String>> {
+    let name = |name: &str| {
+        if side.names().filter(|&other| other == name).count() > 1 {
+            invalid!("{} has several columns called {name}; rename them in a subquery", side.role);
+        }
+        let lower = name.to_lowercase();
+        Ok(if side.names().filter(|other| other.to_lowercase() == lower).count() > 1 { name.to_owned() } else { lower })
+    };
+    side.names().map(name).collect()
+}

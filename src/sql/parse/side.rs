@@ -1,0 +1,100 @@
+//! One input of a table function, and how its columns are found.
+
+use std::ops::ControlFlow;
+
+use arrow::datatypes::DataType;
+use datafusion::common::Column;
+use datafusion::logical_expr::planner::RelationPlannerContext;
+use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, visit_expressions_mut};
+
+use super::arguments::column_pair;
+use crate::column::Kind;
+use crate::error::{Result, invalid, list};
+
+pub struct Side {
+    pub plan: LogicalPlan,
+    /// For messages, such as "the left input".
+    pub role: &'static str,
+}
+
+impl Side {
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.plan.schema().fields().iter().map(|field| field.name().as_str())
+    }
+
+    pub fn column_at(&self, index: usize) -> Column {
+        self.plan.schema().qualified_field(index).into()
+    }
+
+    /// Letter case decides only between columns that differ in nothing else.
+    pub fn find(&self, name: &str) -> Result<Option<Column>> {
+        let positions = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            self.names().enumerate().filter(|(_, other)| same(other)).map(|(index, _)| index).collect()
+        };
+        match (
+            &positions(&|other| other == name)[..],
+            &positions(&|other| other.to_lowercase() == name.to_lowercase())[..],
+        ) {
+            (_, []) => Ok(None),
+            ([index], _) | (_, [index]) => Ok(Some(self.column_at(*index))),
+            _ => invalid!("{} has several columns called {name}; rename them in a subquery", self.role),
+        }
+    }
+
+    pub fn column(&self, name: &str) -> Result<Column> {
+        match self.find(name)? {
+            Some(column) => Ok(column),
+            None => invalid!("{} has no column {name}. Its columns are: {}", self.role, list(self.names())),
+        }
+    }
+
+    /// The column `id`, else the first column if its name ends in `_id`.
+    pub fn default_key(&self) -> Result<Option<Column>> {
+        let first = self.names().next().filter(|name| name.to_lowercase().ends_with("_id")).map(|_| self.column_at(0));
+        Ok(self.find("id")?.or(first))
+    }
+
+    pub fn data_type(&self, expr: &LogicalExpr) -> Result<DataType> {
+        Ok(expr.get_type(self.plan.schema())?)
+    }
+
+    pub fn kind(&self, expr: &LogicalExpr) -> Result<Kind> {
+        let data_type = self.data_type(expr)?;
+        match Kind::of(&data_type) {
+            Some(kind) => Ok(kind),
+            None => invalid!(
+                "{} of {} has the type {data_type}; here it must be text, a number or a date",
+                expr.human_display(),
+                self.role
+            ),
+        }
+    }
+
+    /// Plans an expression over this side's columns. Of each `left = right` it takes the `half`-th.
+    pub fn expression(
+        &self,
+        expr: &Expr,
+        half: usize,
+        context: &mut dyn RelationPlannerContext,
+    ) -> Result<LogicalExpr> {
+        let mut expr = expr.clone();
+        let _: ControlFlow<()> = visit_expressions_mut(&mut expr, |expr| {
+            if let Some(pair) = column_pair(expr) {
+                *expr = Expr::Identifier(pair[half].clone());
+            }
+            ControlFlow::Continue(())
+        });
+        let spelled = visit_expressions_mut(&mut expr, |expr| {
+            let Expr::Identifier(name) = expr else { return ControlFlow::Continue(()) };
+            self.column(&name.value).map_or_else(ControlFlow::Break, |column| {
+                *name = Ident::with_quote('"', column.name);
+                ControlFlow::Continue(())
+            })
+        });
+        match spelled {
+            ControlFlow::Break(error) => Err(error),
+            ControlFlow::Continue(()) => Ok(context.sql_to_expr(expr, self.plan.schema())?),
+        }
+    }
+}

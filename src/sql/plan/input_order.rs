@@ -1,0 +1,110 @@
+//! Keeps the rows of an input in order, partition after partition.
+//!
+//! Without a key, or among equal keys, the earlier row wins a tie. DataFusion has three ways of
+//! shuffling rows for parallelism, and with any of them that row would depend on settings.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::config::ConfigOptions;
+use datafusion::datasource::memory::MemorySourceConfig;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::coop::CooperativeExec;
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::unnest::UnnestExec;
+use datafusion::physical_plan::{ExecutionPlan, Partitioning};
+
+use crate::sql::exec::MatchExec;
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// Removes round-robin repartitioning below our operators.
+#[derive(Debug)]
+pub struct KeepInputOrder;
+
+impl PhysicalOptimizerRule for KeepInputOrder {
+    fn optimize(&self, plan: Plan, _config: &ConfigOptions) -> Result<Plan> {
+        let without_round_robin = |plan: Plan| match plan.downcast_ref::<RepartitionExec>() {
+            Some(shuffle) if matches!(shuffle.partitioning(), Partitioning::RoundRobinBatch(_)) => {
+                Ok(Transformed::yes(Arc::clone(shuffle.input())))
+            }
+            _ => Ok(Transformed::no(plan)),
+        };
+        // Operators above rely on the number of our output partitions, which a MatchExec keeps.
+        let rewrite = |plan: Plan| match plan.is::<MatchExec>() {
+            true => plan.map_children(|input| rewrite_row_by_row(input, &without_round_robin)),
+            false => Ok(Transformed::no(plan)),
+        };
+        plan.transform_up(rewrite).data()
+    }
+
+    fn name(&self) -> &str {
+        "linkage_keep_input_order"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// DataFusion splits a table in memory by the sizes of its batches, unless it has enough partitions.
+pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
+    let split = |plan: Plan| {
+        let source = plan
+            .downcast_ref::<DataSourceExec>()
+            .and_then(|scan| scan.data_source().downcast_ref::<MemorySourceConfig>());
+        let Some(table) = source.filter(|table| table.partitions().len() < partitions && plan.fetch().is_none()) else {
+            return Ok(Transformed::no(plan));
+        };
+        let batches = table.partitions().concat();
+        let part = |index: usize| {
+            batches[index * batches.len() / partitions..(index + 1) * batches.len() / partitions].to_vec()
+        };
+        let parts: Vec<_> = (0..partitions).map(part).collect();
+        Ok(Transformed::yes(MemorySourceConfig::try_new_exec(
+            &parts,
+            table.original_schema(),
+            table.projection().clone(),
+        )? as Plan))
+    };
+    rewrite_row_by_row(Arc::clone(input), &split).data()
+}
+
+/// Idle partitions of a file scan would take files from busy ones.
+pub fn without_work_stealing(context: &TaskContext) -> Arc<TaskContext> {
+    let mut config = context.session_config().clone();
+    config.options_mut().execution.enable_file_stream_work_stealing = false;
+    Arc::new(TaskContext::new(
+        context.task_id(),
+        context.session_id(),
+        config,
+        context.scalar_functions().clone(),
+        context.higher_order_functions().clone(),
+        context.aggregate_functions().clone(),
+        context.window_functions().clone(),
+        context.runtime_env(),
+    ))
+}
+
+/// Rewrites the plan, and goes on below operators that keep order and accept any partitioning.
+/// Below others, such as joins, rows have no order to keep.
+fn rewrite_row_by_row(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<Plan>>) -> Result<Transformed<Plan>> {
+    rewrite(plan)?.transform_data(|plan| {
+        let keeps_order = plan.is::<ProjectionExec>()
+            || plan.is::<FilterExec>()
+            || plan.is::<CooperativeExec>()
+            || plan.is::<UnionExec>()
+            || plan.is::<UnnestExec>();
+        if keeps_order {
+            plan.map_children(|child| rewrite_row_by_row(child, rewrite))
+        } else {
+            Ok(Transformed::no(plan))
+        }
+    })
+}

@@ -1,0 +1,11 @@
+//! The logical node of both operators, and its way into an execution plan.
+
+mod input_order;
+mod layout;
+mod node;
+mod planner;
+
+pub use input_order::{KeepInputOrder, without_work_stealing};
+pub use layout::{Input, Layout};
+pub use node::{MatchNode, Matching};
+pub use planner::LinkageQueryPlanner;
