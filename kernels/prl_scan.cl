@@ -19,23 +19,7 @@
 
 #define TILE (GROUP_RIGHT * VECTOR * UNROLL)
 
-#define PASTE(a, b) a##b
-#define SIZED(name, size) PASTE(name, size)
-#if VECTOR == 1
-typedef int lanes;
-#define LOAD(pointer) (*(pointer))
-#define STORE(value, pointer) (*(pointer) = (value))
-#else
-typedef SIZED(int, VECTOR) lanes;
-#define LOAD(pointer) SIZED(vload, VECTOR)(0, pointer)
-#define STORE(value, pointer) SIZED(vstore, VECTOR)(value, 0, pointer)
-#endif
-
-#define AND_1(v) (v)
-#define AND_2(v) ((v).lo & (v).hi)
-#define AND_4(v) AND_2(AND_2(v))
-#define AND_8(v) AND_4(AND_2(v))
-#define AND_16(v) AND_8(AND_2(v))
+typedef LANES(int) lanes;
 
 // Orders pairs by score, then by the smaller row. Zero is no pair.
 ulong rank_of(const int score, const uint row) {
@@ -112,7 +96,7 @@ void scan(__global const int* queries, const uint query_count, __global const in
             for (uint u = 1; u < UNROLL; u++) {
                 all_below &= margin[u];
             }
-            if (SIZED(AND_, VECTOR)(all_below) < 0) {
+            if (AND_LANES(all_below) < 0) {
                 continue;
             }
 

@@ -27,20 +27,24 @@ mod device;
 mod error;
 mod listener;
 mod machine;
+mod ngram;
 mod operator;
 mod prl;
 mod rank;
 mod run;
 mod sql;
 mod text;
+mod tune;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
 
 pub use listener::{Listener, Progress};
 pub use machine::{DeviceInfo, devices};
+pub use tune::Tuning;
 
 /// Adds the table functions, the scalar functions, quoted file paths as tables, and the `linkage.*`
 /// settings to the context. Calling it again changes nothing.
@@ -55,4 +59,12 @@ pub fn register(context: &SessionContext) -> Result<()> {
 /// warnings go to the [`log`] crate.
 pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
     sql::set_listener(context, listener);
+}
+
+/// Searches the best constants of every kernel on every OpenCL device for about `budget`, and saves
+/// them for all later queries of this user. `report` is called as each kernel is done.
+///
+/// It keeps the machine busy and blocks, so do not call it from an async task.
+pub fn tune(budget: Duration, mut report: impl FnMut(&Tuning)) -> Result<()> {
+    Ok(tune::tune(budget, &mut report)?)
 }

@@ -45,6 +45,11 @@ pub fn element_type(data_type: &DataType) -> Option<&DataType> {
     }
 }
 
+/// Whether the type is text or a list of texts.
+pub fn holds_text(data_type: &DataType) -> bool {
+    Kind::of(element_type(data_type).unwrap_or(data_type)) == Some(Kind::Text)
+}
+
 pub struct Column {
     /// Value 0 stands for NULL. A value is repeated if several partitions held it.
     values: Strings,

@@ -59,7 +59,7 @@ pub struct Dispatcher {
 
 #[derive(Default)]
 struct Crew {
-    native: bool,
+    native: Option<Simd>,
     devices: Vec<Arc<Session>>,
     /// Whether the CPU takes over from a device that fails.
     forgiving: bool,
@@ -70,11 +70,11 @@ impl Dispatcher {
     pub fn new(choice: DeviceChoice, device_memory: Option<usize>) -> Result<Self> {
         let open = |device| Arc::new(Session::new(device, device_memory));
         let crew = match choice {
-            DeviceChoice::Auto => Crew { native: true, awaits_trial: true, ..Crew::default() },
-            DeviceChoice::Native => Crew { native: true, ..Crew::default() },
+            DeviceChoice::Auto => Crew { native: Some(Simd::widest()), awaits_trial: true, ..Crew::default() },
+            DeviceChoice::Native => Crew { native: Some(Simd::widest()), ..Crew::default() },
             DeviceChoice::OpenCl(index) => Crew { devices: vec![open(opencl::device(index)?)], ..Crew::default() },
             DeviceChoice::Hybrid => Crew {
-                native: true,
+                native: Some(Simd::widest()),
                 devices: opencl::devices().iter().map(open).collect(),
                 forgiving: true,
                 awaits_trial: false,
@@ -83,9 +83,9 @@ impl Dispatcher {
         Ok(Self { device_memory, crew: RwLock::new(crew), used: Mutex::default() })
     }
 
-    /// A dispatcher for sessions that the caller has set up. With `hybrid` the CPU joins them.
-    pub fn with_sessions(devices: Vec<Arc<Session>>, hybrid: bool) -> Self {
-        let crew = Crew { native: hybrid, devices, forgiving: hybrid, awaits_trial: false };
+    /// A dispatcher for workers that the caller has set up.
+    pub fn with_workers(native: Option<Simd>, devices: Vec<Arc<Session>>) -> Self {
+        let crew = Crew { native, devices, forgiving: native.is_some(), awaits_trial: false };
         Self { device_memory: None, crew: RwLock::new(crew), used: Mutex::default() }
     }
 
@@ -94,7 +94,7 @@ impl Dispatcher {
         let mut names: Vec<String> = self.used.lock().iter().cloned().collect();
         if names.is_empty() {
             let crew = self.crew.read();
-            names.extend(crew.native.then(|| "native".to_owned()));
+            names.extend(crew.native.map(|_| "native".to_owned()));
             names.extend(crew.devices.iter().map(|session| session.device().id()));
         }
         names.join("+")
@@ -121,7 +121,7 @@ impl Dispatcher {
 
     /// Times the CPU and each device on the same items, and keeps those that help.
     fn hold_trial<I: Sync, T: Send>(&self, run: &Run, items: &[I], work: &Work<'_, I, T>) -> Result<Crew> {
-        let mut chosen = Crew { native: true, forgiving: true, ..Crew::default() };
+        let mut chosen = Crew { native: Some(Simd::widest()), forgiving: true, ..Crew::default() };
         if opencl::devices().is_empty() {
             return Ok(chosen);
         }
@@ -145,7 +145,7 @@ impl Dispatcher {
                 Err(other) => return Err(other),
             }
         }
-        chosen.native = best_on_cpu.1.is_none();
+        chosen.native = chosen.native.filter(|_| best_on_cpu.1.is_none());
         chosen.devices.extend(best_on_cpu.1);
         self.used.lock().retain(|name| name == "native");
         Ok(chosen)
@@ -161,7 +161,7 @@ impl Dispatcher {
         let queue = JobQueue::new(items.len());
         let threads = rayon::current_num_threads();
         let native_items = items.len().div_ceil(4 * threads).min(MOST_NATIVE_ITEMS);
-        let simd = Simd::widest();
+        let simd = crew.native.unwrap_or_else(Simd::widest);
         let serve_natively = || {
             while let Some(job) = queue.take(native_items) {
                 queue.complete(&job, work(Worker::Native(simd), &items[job.clone()]));
@@ -188,7 +188,7 @@ impl Dispatcher {
             |task: &(dyn Fn() + Sync)| rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| task())));
         match &crew.devices[..] {
             // The host's share of the work needs all cores too.
-            [only] if !crew.native => {
+            [only] if crew.native.is_none() => {
                 on_all_threads(&|| serve(only, items.len().div_ceil(threads).min(MOST_DEVICE_ITEMS)))
             }
             devices => std::thread::scope(|scope| {
@@ -197,7 +197,7 @@ impl Dispatcher {
                     let parts = if session.device().is_cpu { 4 * threads } else { 2 * devices.len() + 2 };
                     scope.spawn(move || serve(session, items.len().div_ceil(parts).min(MOST_DEVICE_ITEMS)));
                 }
-                if crew.native {
+                if crew.native.is_some() {
                     on_all_threads(&serve_natively);
                 }
             }),

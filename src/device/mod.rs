@@ -3,10 +3,12 @@
 mod dispatch;
 pub mod opencl;
 mod queue;
+mod ranges;
 pub mod simd;
 mod words;
 
 pub use dispatch::{DeviceChoice, Dispatcher, Worker};
+pub use ranges::in_timed_ranges;
 pub use words::Words;
 
 use crate::error::Result;
@@ -26,9 +28,3 @@ pub type Sink<'a> = dyn FnMut(&[Found]) -> Result<()> + 'a;
 
 /// Native kernels empty their list of found pairs when it has this many.
 pub const SINK_AT: usize = 1 << 14;
-
-/// Passes on what a launch found, whose queries were numbered from `first_query`.
-pub fn sink_from(first_query: usize, mut found: Vec<Found>, sink: &mut Sink<'_>) -> Result<()> {
-    found.iter_mut().for_each(|found| found.query += first_query as u32);
-    found.chunks(SINK_AT).try_for_each(sink)
-}

@@ -18,6 +18,7 @@ mod weight;
 pub use dictionary::Domain;
 pub use link::Link;
 pub use model::{Comparison, Frequency, Model};
+pub use score::{CANDIDATES_KERNEL, SCAN_KERNEL};
 
 /// A set of attributes, one bit each.
 type Mask = u64;

@@ -1,5 +1,6 @@
 //! The right side as codes, by column for scans and by row for listed candidates.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -57,6 +58,10 @@ impl RightSide {
 
     pub fn column(&self, attribute: usize) -> &[u32] {
         &self.by_column[attribute * self.stride..][..self.len]
+    }
+
+    pub fn rows_of(&self, tiles: Range<usize>) -> Range<usize> {
+        tiles.start * TILE..self.len.min(tiles.end * TILE)
     }
 
     pub fn has_gaps(&self, attribute: usize) -> bool {

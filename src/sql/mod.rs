@@ -4,6 +4,7 @@
 mod exec;
 mod parse;
 mod plan;
+mod scalar;
 mod settings;
 
 use std::sync::Arc;
@@ -24,11 +25,13 @@ pub fn register(context: &SessionContext) -> Result<()> {
     let mut state = SessionStateBuilder::new_from_existing(snapshot.clone())
         .with_session_id(snapshot.session_id().to_owned())
         .with_query_planner(Arc::new(plan::LinkageQueryPlanner::around(Arc::clone(snapshot.query_planner()))))
+        .with_optimizer_rule(Arc::new(plan::NgramJoin))
         .with_physical_optimizer_rule(Arc::new(plan::KeepInputOrder))
         .build();
     state.config_mut().options_mut().extensions.insert(Settings::default());
     state.register_relation_planner(Arc::new(parse::FunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
     *context.state_ref().write() = state;
+    scalar::all().into_iter().for_each(|function| context.register_udf(function));
     Ok(())
 }
 

@@ -1,13 +1,14 @@
 //! The `linkage` program: record linkage and fuzzy text matching from a SQL shell.
 
 mod console;
+mod devices;
 mod format;
 mod runner;
 mod sample;
 mod shell;
 mod staging;
 
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,13 +20,6 @@ use crate::runner::{Failure, Runner};
 /// Arrow allocates and frees large buffers all the time, which the system allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-const DRIVER_HINT: &str = "\
-No OpenCL device was found. Queries run on the native backend, with the same results.
-A graphics card's driver brings OpenCL with it. For the CPU, install PoCL:
-  Debian, Ubuntu   apt install pocl-opencl-icd
-  Fedora           dnf install pocl
-  Arch             pacman -S pocl";
 
 /// Record linkage and fuzzy text matching as SQL. Without -c or -f, it starts a shell.
 #[derive(Parser)]
@@ -63,6 +57,12 @@ enum Task {
     },
     /// List the devices that queries can run on
     Devices,
+    /// Tune the kernels for this machine's OpenCL devices
+    Tune {
+        /// The time to spend on all devices together
+        #[arg(long, default_value_t = 120)]
+        seconds: u32,
+    },
 }
 
 fn parse_memory(text: &str) -> Result<usize, String> {
@@ -90,7 +90,8 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
     match &arguments.task {
         Some(Task::Sample { dir, rows }) => sample::write(dir, *rows as usize),
-        Some(Task::Devices) => list_devices(),
+        Some(Task::Devices) => devices::list(),
+        Some(Task::Tune { seconds }) => devices::tune(*seconds),
         None => {
             let scripts = scripts(arguments, matches)?;
             let runner = Runner::new(arguments.format, arguments.memory_limit)?;
@@ -100,17 +101,6 @@ fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
             scripts.iter().try_for_each(|script| runner.run(script, false))
         }
     }
-}
-
-fn list_devices() -> Result<(), Failure> {
-    let devices = datafusion_linkage::devices();
-    for device in &devices {
-        writeln!(std::io::stdout(), "{:<10}{}", device.id, device.description)?;
-    }
-    if devices.len() == 1 {
-        writeln!(std::io::stdout(), "\n{DRIVER_HINT}")?;
-    }
-    Ok(())
 }
 
 /// The texts of -c and -f in the order given, or else what is piped in.

@@ -7,6 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Device;
 
+/// The files of `kernels/`, joined and embedded in the program.
+macro_rules! kernel_files {
+    ($($file:literal),+) => {
+        concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $file))),+)
+    };
+}
+pub(crate) use kernel_files;
+
 pub struct KernelSource {
     pub name: &'static str,
     pub source: &'static str,
@@ -40,6 +48,23 @@ impl KernelSource {
         Some(self.shaped_for(device.is_cpu))
             .filter(|shape| self.allows(shape, device))
             .unwrap_or_else(|| self.shaped_for(true))
+    }
+
+    /// What differs in one constant, the smallest changes first.
+    pub fn neighbours(&self, centre: &Constants) -> Vec<Constants> {
+        let mut changes = Vec::new();
+        for constant in self.constants {
+            let place = constant.choices.iter().position(|&choice| choice == centre.get(constant.name)).unwrap_or(0);
+            changes.extend(
+                constant
+                    .choices
+                    .iter()
+                    .enumerate()
+                    .map(|(index, &choice)| (index.abs_diff(place), constant.name, choice)),
+            );
+        }
+        changes.sort_by_key(|&(distance, ..)| distance);
+        changes.into_iter().map(|(_, name, choice)| centre.clone().with(name, choice)).collect()
     }
 
     pub fn allows(&self, constants: &Constants, device: &Device) -> bool {

@@ -6,6 +6,7 @@ mod lane;
 mod session;
 pub mod tuning_cache;
 
+pub(crate) use constants::kernel_files;
 pub use constants::{Constant, Constants, KernelSource};
 pub use discover::{Device, device, devices};
 pub use lane::{Argument, Buffer, Lane};

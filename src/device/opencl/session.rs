@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::{Constants, Device, KernelSource, Lane, tuning_cache};
+use crate::device::{Found, Sink};
 use crate::error::{Error, Result};
 
 /// Launches gain nothing from buffers larger than this.
@@ -110,6 +112,33 @@ impl Session {
             residents.insert(name, if fits { Some(Arc::new(upload()?)) } else { None });
         }
         Ok(residents[name].clone().and_then(|resident| resident.downcast().ok()))
+    }
+
+    /// Launches some queries against some tiles, and halves the launch until its pairs fit. `launch`
+    /// numbers its queries from 0, and returns `None` if they do not fit.
+    pub fn launch_in_pieces(
+        &self,
+        queries: Range<usize>,
+        tiles: Range<usize>,
+        launch: &dyn Fn(Range<usize>, Range<usize>) -> Result<Option<Vec<Found>>>,
+        sink: &mut Sink<'_>,
+    ) -> Result<()> {
+        let halves = |range: &Range<usize>| {
+            [range.start..range.start + range.len() / 2, range.start + range.len() / 2..range.end]
+        };
+        match launch(queries.clone(), tiles.clone())? {
+            Some(mut found) => {
+                found.iter_mut().for_each(|found| found.query += queries.start as u32);
+                sink(&found)
+            }
+            None if queries.len() > 1 => halves(&queries)
+                .into_iter()
+                .try_for_each(|half| self.launch_in_pieces(half, tiles.clone(), launch, sink)),
+            None if tiles.len() > 1 => halves(&tiles)
+                .into_iter()
+                .try_for_each(|half| self.launch_in_pieces(queries.clone(), half, launch, sink)),
+            None => Err(self.too_small()),
+        }
     }
 
     /// Waits for a free lane.

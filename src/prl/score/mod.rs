@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
+pub use self::opencl_candidates::CANDIDATES_KERNEL;
+pub use self::opencl_scan::SCAN_KERNEL;
 use super::dictionary::MISSING;
 use super::left::{LeftRow, LeftRows, UNMATCHABLE};
 use super::right::RightSide;
@@ -57,8 +59,7 @@ pub struct Scan<'a> {
     /// In the order of their terms.
     pub queries: &'a [Query],
     pub terms: &'a [Term],
-    /// Starts on a tile.
-    pub rows: Range<usize>,
+    pub tiles: Range<usize>,
     /// Only each query's best pair, and one that ties with it, need be reported.
     pub best_only: bool,
 }

@@ -5,7 +5,7 @@ use crate::device::simd::{Simd, prefetch};
 use crate::device::{Found, SINK_AT, Sink};
 use crate::error::Result;
 use crate::prl::dictionary::MISSING;
-use crate::prl::right::{LINE, TILE};
+use crate::prl::right::LINE;
 
 /// Far enough to cover a trip to memory.
 const PREFETCH_ROWS: usize = 32;
@@ -26,14 +26,14 @@ pub fn scan(simd: Simd, scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<()> {
 fn scan_in_steps<const STEP: usize>(scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let (columns, stride) = (&scan.right.by_column[..], scan.right.stride);
     let mut found = Vec::new();
-    for tile in scan.rows.clone().step_by(TILE) {
+    for tile in scan.tiles.clone() {
+        let rows = scan.right.rows_of(tile..tile + 1);
         for (index, query) in (0..).zip(scan.queries) {
             let terms = &scan.terms[query.first_term as usize..query.end_term as usize];
-            for start in (tile..scan.rows.end.min(tile + TILE)).step_by(STEP) {
+            for start in rows.clone().step_by(STEP) {
                 let margins = margins::<STEP>(query, terms, &columns[start..], stride);
                 if margins.iter().fold(-1, |all, margin| all & margin) >= 0 {
-                    let rows = start as u32..scan.rows.end as u32;
-                    report(&mut found, index, query.floor, rows, margins);
+                    report(&mut found, index, query.floor, start as u32..rows.end as u32, margins);
                 }
             }
             if found.len() >= SINK_AT {

@@ -1,14 +1,14 @@
 //! The host's side of `kernels/prl_candidates.cl`.
 
 use super::{Candidates, Task};
-use crate::device::opencl::{Argument, Buffer, Constant, KernelSource, Program, Session};
+use crate::device::opencl::{Argument, Buffer, Constant, KernelSource, Program, Session, kernel_files};
 use crate::device::{Found, Sink};
 use crate::error::Result;
 use crate::prl::right::LINE;
 
 pub static CANDIDATES_KERNEL: KernelSource = KernelSource {
     name: "prl_candidates",
-    source: concat!(include_str!("../../../kernels/report.cl"), include_str!("../../../kernels/prl_candidates.cl")),
+    source: kernel_files!("report.cl", "prl_candidates.cl"),
     constants: &[
         Constant { name: "GROUP_ROWS", on_cpu: 1, on_gpu: 16, choices: &[1, 4, 16, 32] },
         Constant { name: "GROUP_TASKS", on_cpu: 1, on_gpu: 8, choices: &[1, 4, 8, 16] },

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::{Query, Scan, Term};
-use crate::device::opencl::{Argument, Buffer, Constant, Constants, KernelSource, Program, Session};
-use crate::device::{Found, Sink, sink_from};
+use crate::device::opencl::{Argument, Buffer, Constant, Constants, KernelSource, Program, Session, kernel_files};
+use crate::device::{Found, Sink};
 use crate::error::Result;
 use crate::prl::right::TILE;
 
 pub static SCAN_KERNEL: KernelSource = KernelSource {
     name: "prl_scan",
-    source: concat!(include_str!("../../../kernels/report.cl"), include_str!("../../../kernels/prl_scan.cl")),
+    source: kernel_files!("vectors.cl", "report.cl", "prl_scan.cl"),
     constants: &[
         Constant { name: "GROUP_RIGHT", on_cpu: 1, on_gpu: 32, choices: &[1, 4, 16, 32, 64] },
         Constant { name: "GROUP_LEFT", on_cpu: 1, on_gpu: 8, choices: &[1, 2, 4, 8] },
@@ -52,13 +52,19 @@ pub fn scan(session: &Session, scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<(
 
     // Of a lane, half is for a partition of the right side and an eighth for the left rows.
     let partition_tiles = session.lane_bytes() / 2 / (right.attributes() * TILE * size_of::<u32>());
-    let rows_per_launch = if resident.is_some() { scan.rows.len().max(1) } else { partition_tiles.max(1) * TILE };
+    let tiles_per_launch = if resident.is_some() { scan.tiles.len() } else { partition_tiles }.max(1);
     let query_bytes = size_of::<Query>() + 2 * right.attributes() * size_of::<Term>();
     let queries_per_launch = (session.lane_bytes() / 8 / query_bytes).max(1);
-    for start in scan.rows.clone().step_by(rows_per_launch) {
+    for start in scan.tiles.clone().step_by(tiles_per_launch) {
+        let tiles = start..scan.tiles.end.min(start + tiles_per_launch);
         for first in (0..scan.queries.len()).step_by(queries_per_launch) {
             let queries = first..scan.queries.len().min(first + queries_per_launch);
-            launcher.launch_in_pieces(queries, start..scan.rows.end.min(start + rows_per_launch), sink)?;
+            session.launch_in_pieces(
+                queries,
+                tiles.clone(),
+                &|queries, tiles| launcher.launch(queries, tiles),
+                sink,
+            )?;
         }
     }
     Ok(())
@@ -73,26 +79,9 @@ struct Launcher<'a> {
 }
 
 impl Launcher<'_> {
-    /// Halves a launch until its pairs fit. One query against one tile always does.
-    fn launch_in_pieces(&self, queries: Range<usize>, rows: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
-        match self.launch(&self.scan.queries[queries.clone()], rows.clone())? {
-            Some(found) => sink_from(queries.start, found, sink),
-            None if queries.len() > 1 => {
-                let middle = queries.start + queries.len() / 2;
-                self.launch_in_pieces(queries.start..middle, rows.clone(), sink)?;
-                self.launch_in_pieces(middle..queries.end, rows, sink)
-            }
-            None if rows.len() > TILE => {
-                let middle = rows.start + (rows.len() / 2).next_multiple_of(TILE);
-                self.launch_in_pieces(queries.clone(), rows.start..middle, sink)?;
-                self.launch_in_pieces(queries, middle..rows.end, sink)
-            }
-            None => Err(self.session.too_small()),
-        }
-    }
-
-    fn launch(&self, queries: &[Query], rows: Range<usize>) -> Result<Option<Vec<Found>>> {
+    fn launch(&self, queries: Range<usize>, tiles: Range<usize>) -> Result<Option<Vec<Found>>> {
         let (right, constants) = (self.scan.right, &self.program.constants);
+        let (queries, rows) = (&self.scan.queries[queries], right.rows_of(tiles));
         let first_term = queries[0].first_term;
         let terms = &self.scan.terms[first_term as usize..queries[queries.len() - 1].end_term as usize];
         let rebase = |query: &Query| Query {

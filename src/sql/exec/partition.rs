@@ -96,9 +96,13 @@ impl Writer {
             })
             .await?;
             for outcomes in outcomes.chunks(batch_size.max(LEAST_ASSEMBLED_ROWS)) {
-                let timer = self.metrics.elapsed_compute().timer();
-                let batch = chunk.assemble(outcomes)?;
-                timer.done();
+                let (chunk, outcomes, time) =
+                    (Arc::clone(&chunk), outcomes.to_vec(), self.metrics.elapsed_compute().clone());
+                let batch = off_the_runtime(move || {
+                    let _timer = time.timer();
+                    chunk.assemble(&outcomes)
+                })
+                .await?;
                 for start in (0..batch.num_rows()).step_by(batch_size) {
                     let batch =
                         batch.slice(start, batch_size.min(batch.num_rows() - start)).record_output(&self.metrics);

@@ -8,6 +8,7 @@ mod call;
 mod catalog;
 mod comparisons;
 mod matching;
+mod ngram_match;
 mod prl_link;
 mod side;
 
@@ -33,7 +34,7 @@ struct TableFunction {
     plan: fn(&mut Call<'_>) -> Result<LogicalPlan, Error>,
 }
 
-const TABLE_FUNCTIONS: &[TableFunction] = &[prl_link::PRL_LINK];
+const TABLE_FUNCTIONS: &[TableFunction] = &[prl_link::PRL_LINK, ngram_match::NGRAM_MATCH];
 
 #[derive(Debug)]
 pub struct FunctionPlanner(Catalog);

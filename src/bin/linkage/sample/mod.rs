@@ -1,12 +1,14 @@
 //! `linkage sample`: synthetic data, the same on every run.
 
+mod names;
 mod people;
 mod words;
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use arrow::error::ArrowError;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -25,9 +27,14 @@ struct Table {
     batch: Box<dyn Fn(std::ops::Range<usize>) -> Result<RecordBatch, ArrowError>>,
 }
 
+/// Ids count from 1.
+fn ids(numbers: impl Iterator<Item = usize>) -> ArrayRef {
+    Arc::new(Int64Array::from_iter_values(numbers.map(|number| number as i64 + 1)))
+}
+
 pub fn write(folder: &Path, rows: usize) -> Result<(), Failure> {
     std::fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
-    for table in people::tables(rows) {
+    for table in people::tables(rows).into_iter().chain(names::tables(rows)) {
         let path = folder.join(table.name).with_extension("parquet");
         write_table(&table, folder, &path).map_err(|error| cannot_write(&path, &*error))?;
         writeln!(std::io::stderr(), "{}: {} rows", path.display(), table.rows)?;

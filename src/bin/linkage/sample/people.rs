@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int32Array, Int64Array, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 use arrow::error::ArrowError;
 use fastrand::Rng;
 
-use super::Table;
 use super::words::{generator, mistype, skewed, word};
+use super::{Table, ids};
 
 const SURNAME: usize = 0;
 const FORENAME: usize = 1;
@@ -101,10 +101,6 @@ fn report(number: usize) -> Person {
         person.municipality = stranger.municipality;
     }
     person
-}
-
-fn ids(numbers: impl Iterator<Item = usize>) -> ArrayRef {
-    Arc::new(Int64Array::from_iter_values(numbers.map(|number| number as i64 + 1)))
 }
 
 fn batch(rows: Range<usize>, person: fn(usize) -> Person) -> Result<RecordBatch, ArrowError> {

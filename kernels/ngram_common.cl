@@ -1,0 +1,41 @@
+// Shared by the text kernels. The layouts are those of src/ngram/tiles.rs and src/ngram/kernel/mod.rs.
+
+#define TILE_SETS 512
+#define LINE 16
+#define REACHES 0
+#define STANDS_FOR_ROW TILE_SETS
+#define GRAM_STARTS (2 * TILE_SETS)
+#define BIT_ROWS (3 * TILE_SETS + LINE)
+
+// A right set passes if overlap >= floor * (base + slope * reach).
+typedef struct {
+    float floor, base, slope, most_overlap, least_reach, rows_per_weight;
+    uint first_tile, end_tile, first_word, grams, bit_rows;
+} Query;
+
+typedef struct {
+    uint first_line, sets;
+} Tile;
+
+// The buffers hold the left words from first_word, the tiles from first_tile, and their lines from first_line.
+#define NGRAM_PARAMETERS                                                                                  \
+    __global const Query* queries, const uint query_count, __global const uint* left_words,               \
+    const uint first_word, __global const Tile* tiles, const uint first_tile, const uint tile_count,      \
+    __global const uint* right_words, const uint first_line
+
+#define BLOCK_OF(tile) (right_words + (size_t)(tiles[tile].first_line - first_line) * LINE)
+#define REPORT_SET(query, tile, lane, overlap) \
+    REPORT(query, (first_tile + (tile)) * TILE_SETS + (lane), (uint)min(overlap, (ulong)INT_MAX))
+
+// Merges two ascending lists of grams. The left one's weights follow it.
+ulong shared_weight(__global const uint* left, const uint left_count, __global const uint* block, const uint lane) {
+    const uint end = block[GRAM_STARTS + lane + 1];
+    ulong shared = 0;
+    for (uint l = 0, r = block[GRAM_STARTS + lane]; l < left_count && r < end;) {
+        const uint x = left[l], y = block[r];
+        shared += left[left_count + l] * (uint)(x == y);
+        l += x <= y;
+        r += y <= x;
+    }
+    return shared;
+}

@@ -1,0 +1,52 @@
+//! `linkage devices` and `linkage tune`.
+
+use std::io::{Write, stdout};
+use std::time::Duration;
+
+use datafusion_linkage::Tuning;
+
+use crate::runner::Failure;
+
+const DRIVER_HINT: &str = "\
+No OpenCL device was found. Queries run on the native backend, with the same results.
+A graphics card's driver brings OpenCL with it. For the CPU, install PoCL:
+  Debian, Ubuntu   apt install pocl-opencl-icd
+  Fedora           dnf install pocl
+  Arch             pacman -S pocl";
+
+pub fn list() -> Result<(), Failure> {
+    let devices = datafusion_linkage::devices();
+    for device in &devices {
+        writeln!(stdout(), "{:<10}{}", device.id, device.description)?;
+    }
+    if devices.len() == 1 {
+        writeln!(stdout(), "\n{DRIVER_HINT}")?;
+    }
+    Ok(())
+}
+
+pub fn tune(seconds: u32) -> Result<(), Failure> {
+    if datafusion_linkage::devices().len() == 1 {
+        return Err(Failure::Error(format!("there is nothing to tune. {DRIVER_HINT}")));
+    }
+    eprintln!("Tuning for about {seconds} s. Keep the machine idle meanwhile.");
+    writeln!(stdout(), "{}", row(["device", "kernel", "untuned", "tuned", "tried", "failed", "constants"]))?;
+    let mut all_work = true;
+    datafusion_linkage::tune(Duration::from_secs(seconds.into()), |tuning| {
+        let Tuning { device, kernel, untuned, tuned, tried, failed, summary, .. } = tuning;
+        let [untuned, tuned] = [untuned, tuned]
+            .map(|time| time.map_or("failed".to_owned(), |time| format!("{:.1} ms", time.as_secs_f64() * 1e3)));
+        all_work &= tuning.tuned.is_some();
+        // The winners are saved even if nobody reads about them.
+        let _ = writeln!(
+            stdout(),
+            "{}",
+            row([device, kernel, &untuned, &tuned, &tried.to_string(), &failed.to_string(), summary])
+        );
+    })?;
+    if all_work { Ok(()) } else { Err(Failure::Error("a kernel does not work on a device; see above".to_owned())) }
+}
+
+fn row([device, kernel, untuned, tuned, tried, failed, constants]: [&str; 7]) -> String {
+    format!("{device:<10}{kernel:<16}{untuned:>10}{tuned:>10}{tried:>7}{failed:>8}  {constants}")
+}

@@ -1,0 +1,88 @@
+//! Texts to match: two ontologies with synonyms, and two lists of company names.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, ListBuilder, RecordBatch, StringArray, StringBuilder};
+use arrow::error::ArrowError;
+use fastrand::Rng;
+
+use super::words::{generator, mistype, pick, skewed, word};
+use super::{Table, ids};
+
+const PLACES: [&str; 8] = ["left", "right", "upper", "lower", "inner", "outer", "deep", "lateral"];
+const PARTS: [&str; 10] =
+    ["artery", "vein", "nerve", "muscle", "bone", "gland", "duct", "ligament", "valve", "membrane"];
+const TRADES: [&str; 10] =
+    ["Tools", "Foods", "Logistics", "Textiles", "Optics", "Books", "Timber", "Dairy", "Paper", "Glass"];
+const FORMS: [(&str, &str); 4] = [("GmbH", "G.m.b.H."), ("Ltd", "Limited"), ("AG", "A.G."), ("& Co", "and Co.")];
+const COUNTRIES: [&str; 4] = ["DE", "AT", "CH", "GB"];
+
+/// In each pair of files, the second describes things from the middle of the first onwards.
+pub fn tables(registry_rows: usize) -> [Table; 4] {
+    let rows = registry_rows / 10;
+    [
+        Table { name: "mouse_anatomy", rows, batch: Box::new(|rows| concepts("MOUSE", rows, 0)) },
+        Table { name: "human_anatomy", rows, batch: Box::new(move |range| concepts("HUMAN", range, rows.div_ceil(2))) },
+        Table { name: "vendors", rows, batch: Box::new(|rows| companies("title", rows, 0)) },
+        Table { name: "shops", rows, batch: Box::new(move |range| companies("name", range, rows.div_ceil(2))) },
+    ]
+}
+
+fn texts(texts: impl Iterator<Item = String>) -> ArrayRef {
+    Arc::new(StringArray::from_iter_values(texts))
+}
+
+/// The label first, then the synonyms.
+fn concept(number: usize, style: &mut Rng) -> Vec<String> {
+    let random = &mut generator(10, number);
+    let mut stem = || word(11, 1000 + skewed(random, 200_000, 300.0), &["al", "ic", "oid", "ar"]).to_lowercase();
+    let (first, second) = (stem(), stem());
+    let (place, part) = (pick(random, &PLACES), pick(random, &PARTS));
+    let mut names = vec![
+        format!("{place} {first} {second} {part}"),
+        format!("{part} of the {first} {second}, {place}"),
+        format!("{first}-{second} {part}s ({place})"),
+        format!("{place} {} {second} {part}", mistype(style, &first)),
+    ];
+    style.shuffle(&mut names);
+    names.truncate(style.usize(1..=3));
+    names
+}
+
+fn concepts(prefix: &str, rows: Range<usize>, first_thing: usize) -> Result<RecordBatch, ArrowError> {
+    let style = |row: usize| generator(12 + u64::from(first_thing > 0), row);
+    let names: Vec<Vec<String>> = rows.clone().map(|row| concept(first_thing + row, &mut style(row))).collect();
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    names.iter().for_each(|names| lists.append_value(names.iter().map(Some)));
+    RecordBatch::try_from_iter([
+        ("id", texts(rows.map(|row| format!("{prefix}:{:07}", row + 1)))),
+        ("label", texts(names.iter().map(|names| names[0].clone()))),
+        ("names", Arc::new(lists.finish())),
+    ])
+}
+
+fn company(number: usize, is_retyped: bool) -> (String, String) {
+    let random = &mut generator(14, number);
+    let mut founder = || word(15, 1000 + random.usize(..1_000_000), &["er", "mann", "", "berg"]);
+    let (first, second) = (founder(), founder());
+    let (trade, (form, long_form)) = (pick(random, &TRADES), FORMS[random.usize(..FORMS.len())]);
+    let country = pick(random, &COUNTRIES).to_owned();
+    let name = match if is_retyped { random.u8(..4) } else { 0 } {
+        0 => format!("{first} {second} {trade} {form}"),
+        1 => format!("{first}-{second} {trade} {long_form}"),
+        2 => format!("{trade} {first} {second}").to_uppercase(),
+        _ => format!("{} {second} {trade} {form}", mistype(random, &first)),
+    };
+    (name, country)
+}
+
+fn companies(column: &str, rows: Range<usize>, first_thing: usize) -> Result<RecordBatch, ArrowError> {
+    let (names, countries): (Vec<String>, Vec<String>) =
+        rows.clone().map(|row| company(first_thing + row, first_thing > 0)).unzip();
+    RecordBatch::try_from_iter([
+        ("id", ids(rows)),
+        (column, texts(names.into_iter())),
+        ("country", texts(countries.into_iter())),
+    ])
+}

@@ -1,0 +1,148 @@
+//! The text kernels on the CPU. `kernels/ngram_filter.cl` explains the filter.
+
+use std::ops::Range;
+
+use super::{Method, Queries, Query, ROWS_PER_STEP};
+use crate::device::simd::Simd;
+use crate::device::{Found, SINK_AT, Sink};
+use crate::error::Result;
+use crate::ngram::measure::{MARGIN, overlap};
+use crate::ngram::tiles::{BIT_ROWS, LINE, REACHES, STANDS_FOR_ROW, TILE_SETS, grams_in};
+
+/// One bit for each set of a tile.
+type Bits = [u64; LINE / 2];
+
+/// The counter's bits, for usual texts and for the longest.
+const SHORT_COUNTER: usize = 6;
+const LONG_COUNTER: usize = 28;
+
+pub fn run(simd: Simd, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+    match queries.method {
+        Method::Merge { keep } => merge_all(queries, keep, tiles, sink),
+        Method::Filter => simd.run(
+            #[inline(always)]
+            || filter(queries, tiles, sink),
+        ),
+    }
+}
+
+#[inline(always)]
+fn shared_weight(query: &Query, words: &[u32], block: &[u32], lane: usize) -> u64 {
+    let (grams, weights) = words[..2 * query.grams as usize].split_at(query.grams as usize);
+    overlap(grams, grams_in(block, lane), |position| weights[position])
+}
+
+fn pair(query: u32, tile: usize, lane: usize, overlap: u64) -> Found {
+    Found { query, right: (tile * TILE_SETS + lane) as u32, value: i32::try_from(overlap).unwrap_or(i32::MAX) }
+}
+
+fn merge_all(queries: &Queries<'_>, keep: usize, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+    let mut found = Vec::new();
+    for (index, query) in (0..).zip(&queries.queries) {
+        let words = &queries.words[query.words()];
+        // Ascending, so the first is the floor.
+        let mut kept = vec![query.floor; keep.max(1)];
+        for tile in tiles.clone() {
+            let block = queries.tiles.block(tile..tile + 1);
+            for lane in 0..queries.tiles.table[tile].sets as usize {
+                let overlap = shared_weight(query, words, block, lane);
+                let value = overlap as f32 / (query.base + query.slope * f32::from_bits(block[REACHES + lane]));
+                if value >= kept[0] {
+                    found.push(pair(index, tile, lane, overlap));
+                    if keep > 0 && block[STANDS_FOR_ROW + lane] == 1 {
+                        kept[0] = kept[0].max(value * (1.0 - MARGIN) as f32);
+                        kept.sort_unstable_by(f32::total_cmp);
+                    }
+                }
+            }
+            sink(&found)?;
+            found.clear();
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn filter(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+    let mut found = Vec::new();
+    for tile in tiles {
+        let (block, sets) = (queries.tiles.block(tile..tile + 1), queries.tiles.table[tile].sets as usize);
+        let bit_rows: &[Bits] = bytemuck::cast_slice(&block[BIT_ROWS..]);
+        let reach = |lane: usize| f32::from_bits(block[REACHES + lane]);
+        for (index, query) in (0..).zip(&queries.queries) {
+            if !(query.first_tile..query.end_tile).contains(&(tile as u32)) {
+                continue;
+            }
+            let needed = |reach: f32| query.floor * (query.base + query.slope * reach);
+            let allowed =
+                ((query.most_overlap - needed(reach(0).max(query.least_reach))) * query.rows_per_weight) as u32;
+            let words = &queries.words[query.words()];
+            let (steps, _) = words[2 * query.grams as usize..].as_chunks();
+            let passed = if allowed < 1 << SHORT_COUNTER {
+                miss_at_most::<SHORT_COUNTER>(allowed, steps, bit_rows)
+            } else {
+                miss_at_most::<LONG_COUNTER>(allowed, steps, bit_rows)
+            };
+            let Some(passed) = passed else { continue };
+            for (word, mut bits) in passed.into_iter().enumerate() {
+                while bits != 0 {
+                    let lane = 64 * word + bits.trailing_zeros() as usize;
+                    bits &= bits - 1;
+                    if lane < sets && reach(lane) >= query.least_reach && needed(reach(lane)) <= query.most_overlap {
+                        let overlap = shared_weight(query, words, block, lane);
+                        found.extend((overlap as f32 >= needed(reach(lane))).then(|| pair(index, tile, lane, overlap)));
+                    }
+                }
+            }
+            if found.len() >= SINK_AT {
+                sink(&found)?;
+                found.clear();
+            }
+        }
+    }
+    sink(&found)
+}
+
+/// Adds two bits to each lane of `sum`, and returns the carry.
+#[inline(always)]
+fn add(sum: &mut u64, a: u64, b: u64) -> u64 {
+    let carry = (*sum & a) | (*sum & b) | (a & b);
+    *sum ^= a ^ b;
+    carry
+}
+
+/// The sets that lack at most `allowed` of the rows, or `None` if there is none.
+#[inline(always)]
+fn miss_at_most<const PLANES: usize>(allowed: u32, steps: &[[u32; ROWS_PER_STEP]], bit_rows: &[Bits]) -> Option<Bits> {
+    let mut planes: [Bits; PLANES] = [[0; LINE / 2]; PLANES];
+    for (bit, plane) in planes.iter_mut().enumerate() {
+        *plane = [u64::from(allowed >> bit & 1).wrapping_sub(1); LINE / 2];
+    }
+    let mut alive: Bits = [u64::MAX; LINE / 2];
+    for step in steps {
+        let mut rows = [&alive; ROWS_PER_STEP];
+        for (row, &number) in rows.iter_mut().zip(step) {
+            *row = &bit_rows[number as usize];
+        }
+        let mut overflow: Bits = [0; LINE / 2];
+        for lane in 0..LINE / 2 {
+            let mut two = |pair: usize| add(&mut planes[0][lane], !rows[2 * pair][lane], !rows[2 * pair + 1][lane]);
+            let twos = [two(0), two(1), two(2), two(3)];
+            let fours = [add(&mut planes[1][lane], twos[0], twos[1]), add(&mut planes[1][lane], twos[2], twos[3])];
+            let mut carry = add(&mut planes[2][lane], fours[0], fours[1]);
+            for plane in &mut planes[3..] {
+                carry = add(&mut plane[lane], carry, 0);
+            }
+            overflow[lane] = carry;
+        }
+        let mut any_alive = 0;
+        for lane in 0..LINE / 2 {
+            alive[lane] &= !overflow[lane];
+            any_alive |= alive[lane];
+        }
+        if any_alive == 0 {
+            return None;
+        }
+    }
+    Some(alive)
+}
