@@ -4,6 +4,9 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use rayon::prelude::*;
+
+const STRINGS_PER_JOB: usize = 4096;
 
 #[derive(Clone, Default)]
 pub struct Strings {
@@ -23,6 +26,24 @@ impl Strings {
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Rewrites every string, in parallel. `write` replaces its second argument.
+    pub fn map(&self, write: impl Fn(&str, &mut String) + Sync) -> Self {
+        let map_piece = |first: usize| {
+            let (mut piece, mut buffer) = (Self::default(), String::new());
+            for index in first..self.len().min(first + STRINGS_PER_JOB) {
+                write(self.get(index), &mut buffer);
+                piece.push(&buffer);
+            }
+            piece
+        };
+        let mut all = Self::default();
+        for piece in (0..self.len()).into_par_iter().step_by(STRINGS_PER_JOB).map(map_piece).collect::<Vec<_>>() {
+            all.ends.extend(piece.ends.iter().map(|end| all.text.len() + end));
+            all.text.push_str(&piece.text);
+        }
+        all
     }
 
     pub fn push(&mut self, value: &str) -> u32 {
@@ -45,7 +66,8 @@ pub struct StringSet {
     strings: Strings,
     /// Most names are short. With the key in the table, finding one touches no other memory.
     short: HashTable<(ShortKey, u32)>,
-    long: HashTable<u32>,
+    /// With 32 bits of each hash, so that growing the table reads no string.
+    long: HashTable<(u32, u32)>,
     hasher: RandomState,
 }
 
@@ -74,11 +96,13 @@ impl StringSet {
     pub fn find(&self, value: &str) -> Option<u32> {
         match short_key(value) {
             Some(key) => self.find_short(key),
-            None => {
-                let same = |&number: &u32| self.strings.get(number as usize) == value;
-                self.long.find(self.hasher.hash_one(value), same).copied()
-            }
+            None => self.find_long(self.hasher.hash_one(value) as u32, value),
         }
+    }
+
+    fn find_long(&self, hash: u32, value: &str) -> Option<u32> {
+        let same = |entry: &(u32, u32)| entry.0 == hash && self.strings.get(entry.1 as usize) == value;
+        self.long.find(widen(hash), same).map(|entry| entry.1)
     }
 
     #[inline]
@@ -87,23 +111,31 @@ impl StringSet {
     }
 
     pub fn insert(&mut self, value: &str) -> u32 {
-        if let Some(number) = self.find(value) {
-            return number;
-        }
-        let number = self.strings.push(value);
-        let Self { strings, short, long, hasher } = self;
+        let next = self.strings.len() as u32;
         if let Some(key) = short_key(value) {
-            short.insert_unique(hash_short(hasher, key), (key, number), |entry| hash_short(hasher, entry.0));
+            if let Some(number) = self.find_short(key) {
+                return number;
+            }
+            self.short
+                .insert_unique(hash_short(&self.hasher, key), (key, next), |entry| hash_short(&self.hasher, entry.0));
         } else {
-            let rehash = |&number: &u32| hasher.hash_one(strings.get(number as usize));
-            long.insert_unique(hasher.hash_one(value), number, rehash);
+            let hash = self.hasher.hash_one(value) as u32;
+            if let Some(number) = self.find_long(hash, value) {
+                return number;
+            }
+            self.long.insert_unique(widen(hash), (hash, next), |entry| widen(entry.0));
         }
-        number
+        self.strings.push(value)
     }
 
     pub fn bytes(&self) -> usize {
         self.strings.bytes() + self.short.allocation_size() + self.long.allocation_size()
     }
+}
+
+/// The table uses both ends of a hash.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use super::matching::NgramMatch;
 use super::texts::Texts;
-use super::tiles::{RightSet, Tiles};
+use super::tiles::{RightSet, TILE_SETS, Tiles};
 use super::vocabulary::{Vocabulary, split_into_grams};
 use crate::column::{Groups, StringSet};
 use crate::error::Result;
@@ -17,6 +17,8 @@ pub struct RightSide {
     pub tiles: Tiles,
     /// By set, and so ascending.
     pub sizes: Vec<u64>,
+    /// By tile: its largest size, and its least reach.
+    pub size_ranges: Vec<(u64, f64)>,
     /// By set, each ascending.
     pub holders: Groups,
     very_texts: VeryTexts,
@@ -71,7 +73,9 @@ impl RightSide {
                 + very_texts.folded.bytes()
                 + very_texts.holders.bytes(),
         )?;
-        Ok(Self { texts, vocabulary, tiles: tiles?, sizes, holders, very_texts })
+        let size_ranges =
+            sizes.chunks(TILE_SETS).map(|sizes| (sizes[sizes.len() - 1], options.measure.reach(sizes[0]))).collect();
+        Ok(Self { texts, vocabulary, tiles: tiles?, sizes, size_ranges, holders, very_texts })
     }
 
     /// Ascending.

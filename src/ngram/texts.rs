@@ -22,7 +22,8 @@ impl Texts {
     /// Sets are numbered as [`Self::distinct`] lists them.
     pub fn read(column: &Column, tokenizer: &Tokenizer) -> Result<Self> {
         let written = column.values().clone();
-        let (mut rows, mut normalised, mut buffer) = (Groups::default(), StringSet::default(), String::new());
+        let prepared = written.map(|text, out| tokenizer.prepare(text, out));
+        let (mut rows, mut normalised) = (Groups::default(), StringSet::default());
         let mut set_of = vec![NO_SET; written.len()];
         let mut is_seen = vec![false; written.len()];
         for values in column.lists().iter() {
@@ -34,9 +35,8 @@ impl Texts {
                         text.chars().count()
                     );
                 }
-                tokenizer.prepare(text, &mut buffer);
-                if !buffer.is_empty() {
-                    set_of[value as usize] = normalised.insert(&buffer) - 1;
+                if !prepared.get(value as usize).is_empty() {
+                    set_of[value as usize] = normalised.insert(prepared.get(value as usize)) - 1;
                 }
             }
             rows.push(values.iter().copied().filter(|&value| set_of[value as usize] != NO_SET));

@@ -80,12 +80,13 @@ impl<'a> Queries<'a> {
             words: Vec::new(),
             pairs: 0,
         };
+        let size_ranges = &right.size_ranges;
         for &(set, similarity) in floors {
             let (grams, size) = (probe.sets.grams.get(set as usize), probe.sets.sizes[set as usize]);
             let weights = || grams.iter().map(|&gram| right.vocabulary.weights[gram as usize]);
             let floor = (measure.kernel_floor(similarity) * (1.0 - MARGIN)).max(LEAST_FLOOR);
             let (base, slope) = measure.line(size);
-            let most_overlap = weights().map(f64::from).sum::<f64>() * (1.0 + MARGIN);
+            let most_overlap = weights().map(u64::from).sum::<u64>() as f64 * (1.0 + MARGIN);
             let least_size = measure.least_size(size, floor).floor() as u64;
             let unit = if right.vocabulary.is_weighted {
                 (most_overlap / grams.len().max(1) as f64 / REPEATS).max(1.0).floor()
@@ -94,19 +95,25 @@ impl<'a> Queries<'a> {
             };
 
             let first_word = all.words.len();
-            all.words.extend(grams.iter().copied().chain(weights()));
-            let mut sets = 0..right.sizes.len();
+            all.words.extend_from_slice(grams);
+            all.words.extend(weights());
+            let mut tiles = 0..size_ranges.len();
             if method == Method::Filter {
-                sets.start = right.sizes.partition_point(|&size| size < least_size);
-                sets.end =
-                    right.sizes.partition_point(|&size| floor * (base + slope * measure.reach(size)) <= most_overlap);
+                tiles.start = size_ranges.partition_point(|&(largest, _)| largest < least_size);
+                tiles.end = size_ranges
+                    .partition_point(|&(_, least_reach)| floor * (base + slope * least_reach) <= most_overlap);
                 let first_row = all.words.len();
-                for (&gram, weight) in grams.iter().zip(weights()) {
-                    all.words.extend(std::iter::repeat_n(right.tiles.bit_row(gram), (weight / unit as u32) as usize));
+                if right.vocabulary.is_weighted {
+                    for (&gram, weight) in grams.iter().zip(weights()) {
+                        all.words
+                            .extend(std::iter::repeat_n(right.tiles.bit_row(gram), (weight / unit as u32) as usize));
+                    }
+                } else {
+                    all.words.extend(grams.iter().map(|&gram| right.tiles.bit_row(gram)));
                 }
                 all.words.resize(first_row + (all.words.len() - first_row).next_multiple_of(ROWS_PER_STEP), FULL_ROW);
             }
-            all.pairs += sets.len();
+            all.pairs += (tiles.start * TILE_SETS..right.sizes.len().min(tiles.end * TILE_SETS)).len();
             all.queries.push(Query {
                 floor: floor as f32,
                 base: base as f32,
@@ -114,8 +121,8 @@ impl<'a> Queries<'a> {
                 most_overlap: most_overlap as f32,
                 least_reach: measure.reach(least_size) as f32,
                 rows_per_weight: (1.0 / unit) as f32,
-                first_tile: (sets.start / TILE_SETS) as u32,
-                end_tile: if sets.is_empty() { 0 } else { sets.end.div_ceil(TILE_SETS) as u32 },
+                first_tile: tiles.start as u32,
+                end_tile: tiles.end as u32,
                 first_word: first_word as u32,
                 grams: grams.len() as u32,
                 bit_rows: (all.words.len() - first_word - 2 * grams.len()) as u32,

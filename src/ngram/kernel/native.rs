@@ -3,14 +3,11 @@
 use std::ops::Range;
 
 use super::{Method, Queries, Query, ROWS_PER_STEP};
-use crate::device::simd::Simd;
+use crate::device::simd::{Bits, Line, Simd, WithBits};
 use crate::device::{Found, SINK_AT, Sink};
 use crate::error::Result;
 use crate::ngram::measure::{MARGIN, overlap};
-use crate::ngram::tiles::{BIT_ROWS, LINE, REACHES, STANDS_FOR_ROW, TILE_SETS, grams_in};
-
-/// One bit for each set of a tile.
-type Bits = [u64; LINE / 2];
+use crate::ngram::tiles::{BIT_ROWS, REACHES, STANDS_FOR_ROW, TILE_SETS, grams_in};
 
 /// The counter's bits, for usual texts and for the longest.
 const SHORT_COUNTER: usize = 6;
@@ -19,10 +16,22 @@ const LONG_COUNTER: usize = 28;
 pub fn run(simd: Simd, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     match queries.method {
         Method::Merge { keep } => merge_all(queries, keep, tiles, sink),
-        Method::Filter => simd.run(
-            #[inline(always)]
-            || filter(queries, tiles, sink),
-        ),
+        Method::Filter => simd.with_bits(Filter { queries, tiles, sink }),
+    }
+}
+
+struct Filter<'a, 's> {
+    queries: &'a Queries<'a>,
+    tiles: Range<usize>,
+    sink: &'a mut Sink<'s>,
+}
+
+impl WithBits for Filter<'_, '_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<B: Bits>(self) -> Result<()> {
+        filter::<B>(self.queries, self.tiles, self.sink)
     }
 }
 
@@ -63,11 +72,11 @@ fn merge_all(queries: &Queries<'_>, keep: usize, tiles: Range<usize>, sink: &mut
 }
 
 #[inline(always)]
-fn filter(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+fn filter<B: Bits>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     let mut found = Vec::new();
     for tile in tiles {
         let (block, sets) = (queries.tiles.block(tile..tile + 1), queries.tiles.table[tile].sets as usize);
-        let bit_rows: &[Bits] = bytemuck::cast_slice(&block[BIT_ROWS..]);
+        let bit_rows: &[Line] = bytemuck::cast_slice(&block[BIT_ROWS..]);
         let reach = |lane: usize| f32::from_bits(block[REACHES + lane]);
         for (index, query) in (0..).zip(&queries.queries) {
             if !(query.first_tile..query.end_tile).contains(&(tile as u32)) {
@@ -79,9 +88,9 @@ fn filter(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Re
             let words = &queries.words[query.words()];
             let (steps, _) = words[2 * query.grams as usize..].as_chunks();
             let passed = if allowed < 1 << SHORT_COUNTER {
-                miss_at_most::<SHORT_COUNTER>(allowed, steps, bit_rows)
+                miss_at_most::<B, SHORT_COUNTER>(allowed, steps, bit_rows)
             } else {
-                miss_at_most::<LONG_COUNTER>(allowed, steps, bit_rows)
+                miss_at_most::<B, LONG_COUNTER>(allowed, steps, bit_rows)
             };
             let Some(passed) = passed else { continue };
             for (word, mut bits) in passed.into_iter().enumerate() {
@@ -105,44 +114,43 @@ fn filter(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Re
 
 /// Adds two bits to each lane of `sum`, and returns the carry.
 #[inline(always)]
-fn add(sum: &mut u64, a: u64, b: u64) -> u64 {
+fn add<B: Bits>(sum: &mut B, a: B, b: B) -> B {
     let carry = (*sum & a) | (*sum & b) | (a & b);
-    *sum ^= a ^ b;
+    *sum = *sum ^ a ^ b;
     carry
 }
 
 /// The sets that lack at most `allowed` of the rows, or `None` if there is none.
 #[inline(always)]
-fn miss_at_most<const PLANES: usize>(allowed: u32, steps: &[[u32; ROWS_PER_STEP]], bit_rows: &[Bits]) -> Option<Bits> {
-    let mut planes: [Bits; PLANES] = [[0; LINE / 2]; PLANES];
+fn miss_at_most<B: Bits, const PLANES: usize>(
+    allowed: u32,
+    steps: &[[u32; ROWS_PER_STEP]],
+    bit_rows: &[Line],
+) -> Option<Line> {
+    static EMPTY_AND_FULL: [Line; 2] = [[0; 8], [u64::MAX; 8]];
+    let (none, all) = (B::load(&EMPTY_AND_FULL[0]), B::load(&EMPTY_AND_FULL[1]));
+    let (mut planes, mut ruled_out) = ([none; PLANES], none);
     for (bit, plane) in planes.iter_mut().enumerate() {
-        *plane = [u64::from(allowed >> bit & 1).wrapping_sub(1); LINE / 2];
+        *plane = B::load(&EMPTY_AND_FULL[!allowed as usize >> bit & 1]);
     }
-    let mut alive: Bits = [u64::MAX; LINE / 2];
     for step in steps {
-        let mut rows = [&alive; ROWS_PER_STEP];
-        for (row, &number) in rows.iter_mut().zip(step) {
-            *row = &bit_rows[number as usize];
+        let mut twos = [none; ROWS_PER_STEP / 2];
+        for (two, pair) in twos.iter_mut().zip(step.as_chunks::<2>().0) {
+            *two = add(
+                &mut planes[0],
+                all ^ B::load(&bit_rows[pair[0] as usize]),
+                all ^ B::load(&bit_rows[pair[1] as usize]),
+            );
         }
-        let mut overflow: Bits = [0; LINE / 2];
-        for lane in 0..LINE / 2 {
-            let mut two = |pair: usize| add(&mut planes[0][lane], !rows[2 * pair][lane], !rows[2 * pair + 1][lane]);
-            let twos = [two(0), two(1), two(2), two(3)];
-            let fours = [add(&mut planes[1][lane], twos[0], twos[1]), add(&mut planes[1][lane], twos[2], twos[3])];
-            let mut carry = add(&mut planes[2][lane], fours[0], fours[1]);
-            for plane in &mut planes[3..] {
-                carry = add(&mut plane[lane], carry, 0);
-            }
-            overflow[lane] = carry;
+        let fours = [add(&mut planes[1], twos[0], twos[1]), add(&mut planes[1], twos[2], twos[3])];
+        let mut carry = add(&mut planes[2], fours[0], fours[1]);
+        for plane in &mut planes[3..] {
+            carry = add(plane, carry, none);
         }
-        let mut any_alive = 0;
-        for lane in 0..LINE / 2 {
-            alive[lane] &= !overflow[lane];
-            any_alive |= alive[lane];
-        }
-        if any_alive == 0 {
+        ruled_out = ruled_out | carry;
+        if ruled_out.is_full() {
             return None;
         }
     }
-    Some(alive)
+    Some((all ^ ruled_out).store())
 }

@@ -1,6 +1,10 @@
 //! Runs plain Rust loops with the widest vectors that this CPU has.
 #![allow(unsafe_code)]
 
+mod bits;
+
+pub use bits::{Bits, Line, WithBits};
+
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug)]
 pub struct Simd(Level);

@@ -1,0 +1,161 @@
+"""Times both operators beside their peers on generated data, and prints the tables of docs/performance.md."""
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from program import Program, Result, measure
+
+HERE = Path(__file__).parent
+THREADS = os.cpu_count() or 1
+REGISTRY_ROWS = 5_400_000
+DEVICES = ["native", "opencl", "hybrid"]
+EXHAUSTIVE = "linkage.search = 'exhaustive'"
+
+
+def on(device: str) -> str:
+    return f"linkage.device = '{device}'"
+
+
+def link_query(sample: Path, arguments: str = "", reports: int | None = None) -> str:
+    left = f"'{sample}/reports.parquet'"
+    if reports:
+        left = f"(SELECT * FROM {left} LIMIT {reports})"
+    call = f"PRL_LINK({left}, '{sample}/registry.parquet', {arguments})"
+    return f"SELECT a_id, b_id, weight FROM {call} WHERE b_id IS NOT NULL"
+
+
+def match_query(sample: Path, threshold: float, concepts: int | None = None) -> str:
+    left = f"'{sample}/mouse_anatomy.parquet'"
+    if concepts:
+        left = f"(SELECT * FROM {left} LIMIT {concepts})"
+    inputs = f"{left}, '{sample}/human_anatomy.parquet'"
+    call = f"NGRAM_MATCH({inputs}, on => label, measure => 'cosine', threshold => {threshold})"
+    return f"SELECT a_id, b_id, similarity FROM {call} WHERE b_id IS NOT NULL"
+
+
+def peer(function: str, sample: Path, arguments: str) -> Result:
+    """The better of two runs, each in a process of its own. The time leaves out the imports."""
+    script = f"""import pathlib, time, peers
+start = time.perf_counter()
+print(peers.{function}(pathlib.Path({str(sample)!r}), {arguments}), time.perf_counter() - start)"""
+    results = []
+    for _ in range(2):
+        result = measure([sys.executable, "-c", script], {**os.environ, "PYTHONPATH": str(HERE)})
+        rows, seconds = result.last_line.split()
+        results.append(Result(float(seconds), result.gigabytes, rows))
+    return min(results, key=lambda result: result.seconds)
+
+
+def header(*cells: str) -> None:
+    print(f"\n| {' | '.join(cells)} |\n|{' --- |' * len(cells)}")
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def timing(name: str, result: Result, baseline: Result) -> None:
+    figures = f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{int(result.last_line):,}"
+    row(name, *figures, f"{baseline.seconds / result.seconds:.1f}×")
+
+
+def link(program: Program) -> None:
+    sample = program.sample(REGISTRY_ROWS)
+    header("Linkage", "Time", "Memory", "Matches", "Speed")
+    duckdb = peer("duckdb_link", sample, "peers.TIGHT_RULES")
+    timing("DuckDB, four tight rules", duckdb, duckdb)
+    for name, arguments in (("all pairs", "model => 'ekr', block => []"), ("seven rules", "model => 'ekr'")):
+        for device in DEVICES:
+            timing(f"`'ekr'`, {name}, {device}", program.copy(link_query(sample, arguments), on(device)), duckdb)
+
+
+def growth(program: Program) -> None:
+    header("Reports × registry", "Time", "Memory")
+    for rows in (REGISTRY_ROWS // 100, REGISTRY_ROWS // 10, REGISTRY_ROWS, REGISTRY_ROWS * 4):
+        result = program.copy(link_query(program.sample(rows), "model => 'ekr', block => []"))
+        row(f"{rows // 5:,} × {rows:,}", f"{result.seconds:.2f} s", f"{result.gigabytes:.2f} GB")
+
+
+def match(program: Program) -> None:
+    sample = program.sample(1_500_000)
+    header("Text matching", "Time", "Memory", "Matches", "Speed")
+    for threshold in (0.8, 0.5):
+        sparse = peer("sparse_match", sample, f"{threshold}, {THREADS}")
+        timing(f"sp_matmul_rs, {threshold}", sparse, sparse)
+        for device in DEVICES:
+            timing(
+                f"`NGRAM_MATCH`, {threshold}, {device}",
+                program.copy(match_query(sample, threshold), on(device)),
+                sparse,
+            )
+
+
+def kernel(program: Program) -> None:
+    """Every pair, with reading and encoding included on both sides."""
+    rows, peer_reports = 250_000, 2000
+    sample = program.sample(rows)
+    header("Scoring every pair", "Million pairs a second", "Speed")
+    duckdb = rows * peer_reports / peer("duckdb_link", sample, f"peers.ALL_PAIRS, {peer_reports}").seconds
+    row("DuckDB", f"{duckdb / 1e6:,.0f}", "1×")
+    for device in DEVICES:
+        ours = (
+            rows
+            * (rows // 5)
+            / program.copy(link_query(sample, "model => 'ekr', block => []"), on(device), EXHAUSTIVE).seconds
+        )
+        row(device, f"{ours / 1e6:,.0f}", f"{ours / duckdb:.0f}×")
+
+
+def limits(program: Program) -> None:
+    """Each kernel's rate, against all cores doing nothing but its innermost step."""
+    subprocess.run(["cc", "-O3", "-march=native", "-o", program.folder / "limits", HERE / "limits.c"], check=True)
+    lines = subprocess.run([program.folder / "limits"], check=True, capture_output=True, text=True).stdout.splitlines()
+    steps = {name: THREADS * float(rate) for name, rate in map(str.split, lines)}
+    registry, names = program.sample(REGISTRY_ROWS), program.sample(1_500_000)
+    # A report of the sample has about 9 terms, and a label about 34 grams, of which a merge takes about 60 steps.
+    cases = [
+        (
+            "prl_scan",
+            link_query(registry, "model => 'ekr', block => []", 4000),
+            [EXHAUSTIVE],
+            steps["compare_and_add"] * 16 / 9,
+        ),
+        ("prl_candidates", link_query(registry, "model => 'ekr'", 50_000), [EXHAUSTIVE], steps["line_from_memory"]),
+        ("ngram_filter", match_query(names, 0.5), [], steps["line_from_l2"] * 512 / 34),
+        ("ngram_merge", match_query(names, 0.8, 500), [EXHAUSTIVE], steps["merge_step"] / 60),
+    ]
+    header("Million pairs a second", "Limit", "native", "opencl")
+    for name, query, settings, limit in cases:
+        rates = (program.pairs_per_second(query, on(device), *settings) for device in ("native", "opencl"))
+        row(f"`{name}`", f"{limit / 1e6:,.0f}", *(f"{rate / 1e6:,.0f} ({rate / limit:.0%})" for rate in rates))
+
+
+def tune(program: Program) -> None:
+    print(f"\n```\n{program.tune()}```")
+
+
+BENCHMARKS: dict[str, Callable[[Program], None]] = {
+    benchmark.__name__: benchmark for benchmark in (link, growth, match, kernel, limits, tune)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, required=True)
+    parser.add_argument("--folder", type=Path, required=True, help="for generated data and results")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
+    program = Program(arguments.program.resolve(), arguments.folder.resolve())
+    subprocess.run([program.path, "devices"], check=True)
+    for name in arguments.names or BENCHMARKS:
+        BENCHMARKS[name](program)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,227 @@
+//! A session to run SQL in, and the program in a folder of its own.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use datafusion::datasource::MemTable;
+use datafusion::error::Result;
+use datafusion::prelude::SessionContext;
+use datafusion_linkage::Listener;
+use fastrand::Rng;
+use tokio::runtime::Runtime;
+
+/// Each device with each search.
+pub const ENGINES: [(&str, &str); 5] =
+    [("native", "auto"), ("native", "exhaustive"), ("opencl", "auto"), ("opencl", "exhaustive"), ("hybrid", "auto")];
+
+#[derive(Default)]
+pub struct Warnings(pub Mutex<Vec<String>>);
+
+impl Listener for Warnings {
+    fn warning(&self, message: &str) {
+        self.0.lock().unwrap().push(message.to_owned());
+    }
+}
+
+pub struct Session {
+    pub context: SessionContext,
+    pub runtime: Runtime,
+    pub warnings: Arc<Warnings>,
+}
+
+impl Session {
+    pub fn new() -> Self {
+        Self::around(SessionContext::new())
+    }
+
+    pub fn around(context: SessionContext) -> Self {
+        let warnings = Arc::new(Warnings::default());
+        datafusion_linkage::register(&context).unwrap();
+        datafusion_linkage::set_listener(&context, warnings.clone());
+        Self { context, runtime: Runtime::new().unwrap(), warnings }
+    }
+
+    /// A session that has run these statements.
+    pub fn after(script: &str) -> Self {
+        let session = Self::new();
+        script.split(';').for_each(|statement| drop(session.rows(statement)));
+        session
+    }
+
+    pub fn batches(&self, sql: &str) -> Result<Vec<RecordBatch>> {
+        self.runtime.block_on(async { self.context.sql(sql).await?.collect().await })
+    }
+
+    /// Each row as its cells with a space between them, and `-` for NULL.
+    pub fn rows(&self, sql: &str) -> Vec<String> {
+        let options = FormatOptions::new().with_null("-");
+        let mut rows = Vec::new();
+        for batch in self.batches(sql).unwrap_or_else(|error| panic!("{sql}: {error}")) {
+            let columns: Vec<_> =
+                batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options).unwrap()).collect();
+            let row = |row| columns.iter().map(|column| column.value(row).to_string()).collect::<Vec<_>>().join(" ");
+            rows.extend((0..batch.num_rows()).map(row));
+        }
+        rows
+    }
+
+    pub fn sorted_rows(&self, sql: &str) -> Vec<String> {
+        let mut rows = self.rows(sql);
+        rows.sort();
+        rows
+    }
+
+    #[track_caller]
+    pub fn expect(&self, sql: &str, rows: &[&str]) {
+        assert_eq!(self.sorted_rows(sql), rows, "{sql}");
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, sql: &str, words: &[&str]) {
+        let message = self.batches(sql).expect_err(sql).to_string();
+        assert!(words.iter().all(|word| message.contains(word)), "{sql}: {words:?} not in {message:?}");
+    }
+
+    pub fn use_engine(&self, (device, search): (&str, &str)) {
+        self.rows(&format!("SET linkage.device = '{device}'"));
+        self.rows(&format!("SET linkage.search = '{search}'"));
+    }
+
+    /// Draws the settings that must not change a result.
+    pub fn shake_settings(&self, random: &mut Rng) {
+        self.rows(&format!("SET datafusion.execution.batch_size = {}", pick(random, &[1, 7, 100, 8192])));
+        self.rows(&format!("SET datafusion.execution.target_partitions = {}", pick(random, &[1, 2, 5])));
+        self.rows(&format!("SET linkage.device_memory = '{}'", pick(random, &["auto", "1M"])));
+    }
+
+    /// Registers a table in batches of uneven sizes.
+    pub fn table(&self, name: &str, columns: Vec<(String, ArrayRef)>) {
+        let all =
+            RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, column)| (name, column, true)))
+                .unwrap();
+        let cuts = [0, 1, 3, 4, 9, 10, 16].map(|sixteenths| all.num_rows() * sixteenths / 16);
+        let batches = cuts.windows(2).map(|cut| all.slice(cut[0], cut[1] - cut[0])).collect();
+        self.context.register_table(name, Arc::new(MemTable::try_new(all.schema(), vec![batches]).unwrap())).unwrap();
+    }
+
+    pub fn plan(&self, explain: &str) -> String {
+        self.rows(explain).join("\n")
+    }
+}
+
+pub fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+/// A pair that has passed the threshold and `only_if`.
+#[derive(Clone, Copy, Debug)]
+pub struct Pair<Score> {
+    pub left: usize,
+    pub right: usize,
+    pub score: Score,
+}
+
+/// A pair with its rank and whether it is tied.
+pub type Ranked<Score> = (Pair<Score>, usize, bool);
+
+/// The naive form of `top_k` and `one_to_one`. Rows are given their keys, and then their positions, to break ties.
+pub fn rank<Score: PartialOrd + Copy>(
+    mut pairs: Vec<Pair<Score>>,
+    keys: [&[i64]; 2],
+    top_k: usize,
+    one_to_one: bool,
+) -> Vec<Ranked<Score>> {
+    let place = |pair: &Pair<Score>| (keys[0][pair.left], pair.left, keys[1][pair.right], pair.right);
+    let better_first =
+        |a: &Pair<Score>, b: &Pair<Score>| b.score.partial_cmp(&a.score).unwrap().then(place(a).cmp(&place(b)));
+    pairs.sort_by(|a, b| a.left.cmp(&b.left).then(better_first(a, b)));
+    let mut ranked = Vec::new();
+    for of_row in pairs.chunk_by(|a, b| a.left == b.left) {
+        let equals = of_row
+            .chunk_by(|a, b| a.score == b.score)
+            .flat_map(|equal| equal.iter().map(|&pair| (pair, equal.len() > 1)));
+        ranked.extend(equals.zip(1..).map(|((pair, tied), rank)| (pair, rank, tied)));
+    }
+    ranked.sort_by(|a, b| better_first(&a.0, &b.0));
+    let mut is_taken = keys.map(|keys| vec![false; keys.len()]);
+    ranked.retain(|&(pair, rank, _)| {
+        let is_free = !is_taken[0][pair.left] && !is_taken[1][pair.right];
+        if is_free {
+            (is_taken[0][pair.left], is_taken[1][pair.right]) = (true, true);
+        }
+        if one_to_one { is_free } else { rank <= top_k }
+    });
+    ranked
+}
+
+/// Keys that are in order, shuffled, or often equal.
+pub fn random_keys(random: &mut Rng, rows: usize) -> Vec<i64> {
+    let mut keys: Vec<i64> = (0..rows as i64).collect();
+    match random.u8(..3) {
+        0 => random.shuffle(&mut keys),
+        1 => keys.fill_with(|| random.i64(0..5)),
+        _ => {}
+    }
+    keys
+}
+
+#[track_caller]
+pub fn assert_same_rows(found: &[String], expected: &[String], what: &str) {
+    let first_difference = found.iter().zip(expected).find(|(found, expected)| found != expected);
+    assert_eq!(first_difference, None, "found and expected differ: {what}");
+    assert_eq!(found.len(), expected.len(), "{what}");
+}
+
+pub struct Output {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+pub struct Program {
+    folder: tempfile::TempDir,
+}
+
+impl Program {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap() }
+    }
+
+    /// With the files of `linkage sample` in the folder `sample`.
+    pub fn with_sample(rows: usize) -> Self {
+        let program = Self::new();
+        program.succeed(&["sample", "sample", "--rows", &rows.to_string()]);
+        program
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_linkage"));
+        command
+            .args(arguments)
+            .current_dir(self.folder())
+            .env("LINKAGE_CACHE_DIR", self.folder().join("cache"))
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str], environment: &[(&str, &str)]) -> Output {
+        let output = self.command(arguments).envs(environment.iter().copied()).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!err.contains("panicked"), "{err}");
+        Output { code: output.status.code(), out, err }
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, arguments: &[&str]) -> String {
+        let output = self.run(arguments, &[]);
+        assert_eq!(output.code, Some(0), "{arguments:?}: {}", output.err);
+        output.out
+    }
+}
