@@ -1,5 +1,7 @@
 """The same jobs in the tools that people use today. Each returns the number of matched left rows."""
 
+import re
+import unicodedata
 from pathlib import Path
 
 import duckdb
@@ -55,12 +57,20 @@ def duckdb_link(sample: Path, rules: list[list[str]], reports: int | None = None
     return int(database.execute(f"COPY ({best}) TO '{sample}/peer.parquet'").fetchall()[0][0])
 
 
+def marked_words(text: str) -> str:
+    """The vectorizer puts one space before a word. A mark stands in for the second, which gives our grams."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold()
+    return " ".join(f"^{word}" for word in re.findall(r"[^\W_]+", plain))
+
+
 def sparse_match(sample: Path, threshold: float, threads: int) -> int:
-    """Trigram cosine of the labels as a sparse matrix product. Its grams differ slightly from ours at word starts."""
+    """Trigram cosine of the labels as a sparse matrix product."""
     mouse, human = (
         pq.read_table(sample / f"{name}_anatomy.parquet")["label"].to_pylist() for name in ("mouse", "human")
     )
-    trigrams = CountVectorizer(analyzer="char_wb", ngram_range=(3, 3), binary=True, dtype=np.float32)
+    trigrams = CountVectorizer(
+        analyzer="char_wb", ngram_range=(3, 3), preprocessor=marked_words, binary=True, dtype=np.float32
+    )
     vectors = normalize(trigrams.fit_transform(mouse + human))
     left, right = vectors[: len(mouse)], vectors[len(mouse) :]
     return int(sp_matmul_topn(left, right.T.tocsr(), top_n=1, threshold=threshold, n_threads=threads).nnz)

@@ -1,12 +1,17 @@
 //! How a running query speaks to the program around it.
 
-/// Receives warnings and progress from running queries. See [`set_listener`](crate::set_listener).
+/// Receives warnings, notices and progress from running queries. See [`set_listener`](crate::set_listener).
 ///
 /// The methods are called from worker threads, and should return quickly.
 pub trait Listener: Send + Sync {
     /// Something the user should know about the result or the run. By default it is logged.
     fn warning(&self, message: &str) {
         log::warn!("{message}");
+    }
+
+    /// Something that was decided for the user, such as the comparisons of a model. By default it is logged.
+    fn notice(&self, message: &str) {
+        log::info!("{message}");
     }
 
     /// An operator has got further. By default nothing happens.

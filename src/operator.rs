@@ -45,6 +45,24 @@ pub trait Matcher: Send + Sync {
 
     /// Called once, after the last left row.
     fn finish(&self) {}
+
+    /// The whole result, for an operator that sums up its inputs instead of matching their rows.
+    fn summary(&self) -> Option<&[ArrayRef]> {
+        None
+    }
+}
+
+/// The columns of [`Operator::added_fields`], from an operator that needs the whole left side.
+pub struct Summary(pub Vec<ArrayRef>);
+
+impl Matcher for Summary {
+    fn prepare(self: Arc<Self>, _left: &Rows) -> Result<Box<dyn Probe>> {
+        Err(Error::Other("a summary has no rows to match".into()))
+    }
+
+    fn summary(&self) -> Option<&[ArrayRef]> {
+        Some(&self.0)
+    }
 }
 
 /// Some left rows, ready to be searched for.

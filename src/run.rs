@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crate::device::Dispatcher;
+use crate::device::simd::Simd;
 use crate::error::{Error, Result};
 use crate::listener::{Listener, Progress};
 
@@ -52,6 +53,14 @@ impl Run {
             pairs_scored: AtomicU64::new(0),
             matching_since: OnceLock::new(),
         }
+    }
+
+    /// For a search that serves this one. It runs on the CPU and shares the memory, but its pairs do not count.
+    pub fn side_run(self: &Arc<Self>) -> Arc<Self> {
+        let parent = Arc::clone(self);
+        let reserve = move |bytes| parent.reserve(bytes);
+        let dispatcher = Dispatcher::with_workers(Some(Simd::widest()), Vec::new());
+        Arc::new(Self::new(Search::Auto, dispatcher, Arc::clone(&self.listener), Box::new(reserve)))
     }
 
     pub fn reserve(&self, bytes: usize) -> Result<()> {

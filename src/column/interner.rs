@@ -20,7 +20,7 @@ pub struct Interner {
     /// The last Arrow dictionary and its values' numbers. Batches of one row group share it.
     dictionary: Option<(ArrayRef, Vec<u32>)>,
     chunks: Vec<Chunk>,
-    list_lengths: Option<Vec<u32>>,
+    list_lengths: Option<Vec<Option<u32>>>,
     entries: usize,
 }
 
@@ -73,7 +73,7 @@ impl Interner {
             // A NULL list may still cover elements.
             let length = if lists.is_valid(row) { (ends[1] - ends[0]) as usize } else { 0 };
             entries.extend(&elements[ends[0] as usize - first..][..length]);
-            lengths.push(length as u32);
+            lengths.push(lists.is_valid(row).then_some(length as u32));
         }
         Ok(entries)
     }

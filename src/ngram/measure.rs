@@ -1,5 +1,7 @@
 //! Similarity from the sizes of two gram sets and of their overlap.
 
+use std::hint::select_unpredictable;
+
 use crate::error::{Result, invalid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,12 +82,12 @@ pub fn similarity_of(score: i64) -> f64 {
 
 /// The weight of the items that two ascending lists share. `weight` takes a position in `left`.
 #[inline(always)]
-pub fn overlap<T: Ord>(left: &[T], right: &[T], weight: impl Fn(usize) -> u32) -> u64 {
+pub fn overlap<T: Ord + Copy>(left: &[T], right: &[T], weight: impl Fn(usize) -> u32) -> u64 {
     let (mut l, mut r, mut shared) = (0, 0, 0);
     // Without a branch, which could not be predicted.
     while l < left.len() && r < right.len() {
-        let (x, y) = (&left[l], &right[r]);
-        shared += u64::from(weight(l)) * u64::from(x == y);
+        let (x, y) = (left[l], right[r]);
+        shared += u64::from(select_unpredictable(x == y, weight(l), 0));
         l += usize::from(x <= y);
         r += usize::from(y <= x);
     }

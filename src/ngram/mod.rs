@@ -16,4 +16,4 @@ mod vocabulary;
 pub use kernel::{FILTER_KERNEL, MERGE_KERNEL};
 pub use matching::NgramMatch;
 pub use measure::{Aggregate, Measure, check_threshold};
-pub use pairwise::default_similarities;
+pub use pairwise::{default_grams, default_similarities, dice};

@@ -1,4 +1,4 @@
-//! The similarity of given pairs, for the scalar function.
+//! The similarity of given pairs, for the scalar function and for linkage.
 
 use super::measure::{Measure, overlap};
 use super::texts::Texts;
@@ -10,23 +10,34 @@ use crate::text::{Gram, Tokenizer};
 pub fn default_similarities(columns: [&Column; 2], rows: usize) -> Result<Vec<f64>> {
     let tokenizer = Tokenizer::default();
     let sides = [Texts::read(columns[0], &tokenizer)?, Texts::read(columns[1], &tokenizer)?];
-    let gram_set = |text: &str| {
-        let mut grams: Vec<Gram> = Vec::new();
-        tokenizer.for_each_gram(text, |gram| grams.push(gram));
-        grams.sort_unstable();
-        grams.dedup();
-        grams
-    };
-    let sets: [Vec<Vec<Gram>>; 2] = sides.each_ref().map(|side| side.distinct().map(gram_set).collect());
+    let sets: [Vec<Vec<Gram>>; 2] =
+        sides.each_ref().map(|side| side.distinct().map(|text| gram_set(&tokenizer, text)).collect());
     let similarity = |row: usize| {
         let [left, right] = [0, 1].map(|half| {
             let (side, sets) = (&sides[half], &sets[half]);
             side.sets_of(row.min(side.len() - 1)).map(move |set| &sets[set as usize])
         });
         let pairs = left.flat_map(|left| right.clone().map(move |right| (left, right)));
-        pairs
-            .map(|(x, y)| Measure::Dice.similarity(overlap(x, y, |_| 1), x.len() as u64, y.len() as u64))
-            .fold(0.0, f64::max)
+        pairs.map(|(x, y)| dice(x, y)).fold(0.0, f64::max)
     };
     Ok((0..rows).map(similarity).collect())
+}
+
+fn gram_set(tokenizer: &Tokenizer, prepared: &str) -> Vec<Gram> {
+    let mut grams = Vec::new();
+    tokenizer.for_each_gram(prepared, |gram| grams.push(gram));
+    grams.sort_unstable();
+    grams.dedup();
+    grams
+}
+
+/// A text's grams with the operator's defaults, ascending.
+pub fn default_grams(text: &str) -> Vec<Gram> {
+    let (tokenizer, mut prepared) = (Tokenizer::default(), String::new());
+    tokenizer.prepare(text, &mut prepared);
+    gram_set(&tokenizer, &prepared)
+}
+
+pub fn dice(x: &[Gram], y: &[Gram]) -> f64 {
+    if x.is_empty() { 0.0 } else { Measure::Dice.similarity(overlap(x, y, |_| 1), x.len() as u64, y.len() as u64) }
 }

@@ -1,68 +1,66 @@
 //! The codes of one attribute's values, and how often the right side holds each.
 
-use crate::column::{Column, Kind, StringSet};
-use crate::text::{canonical_number, fold_into};
+use super::attribute::Domain;
+use super::compare::{Finders, Memos, Value};
+use crate::column::{Column, StringSet, Strings};
 
 /// The code of a missing value.
 pub const MISSING: u32 = 0;
 
-/// When two values are equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Domain {
-    Text,
-    /// Text that spells a number is that number.
-    Number,
-}
-
-impl Domain {
-    pub fn of(left: Kind, right: Kind) -> Self {
-        if left == Kind::Number || right == Kind::Number { Self::Number } else { Self::Text }
-    }
-
-    /// The spelling that equal values share, or `None` for a missing value.
-    pub fn canonical<'a>(self, value: &str, buffer: &'a mut String) -> Option<&'a str> {
-        let value = value.trim();
-        match (self == Self::Number).then(|| canonical_number(value)).flatten() {
-            Some(number) => *buffer = number,
-            None => fold_into(value, buffer),
-        }
-        (!buffer.is_empty()).then_some(buffer)
-    }
-}
-
 pub struct Dictionary {
-    pub domain: Domain,
     values: StringSet,
     /// Right rows by code.
     counts: Vec<u32>,
     /// Right rows that have a value.
     pub present: usize,
+    memos: Memos,
+    pub finders: Finders,
 }
 
 impl Dictionary {
     /// Also writes each row's code to `codes`.
     pub fn encode(domain: Domain, column: &Column, codes: &mut [u32]) -> Self {
-        let mut values = StringSet::default();
-        let mut buffer = String::new();
-        let code_of = |value| domain.canonical(value, &mut buffer).map_or(MISSING, |value| values.insert(value));
-        column.translate(&column.values().iter().map(code_of).collect::<Vec<_>>(), codes);
+        let (mut values, mut spelling) = (StringSet::default(), String::new());
+        let code_of = |(index, value)| {
+            domain.spell(value, &mut spelling);
+            if domain.is_missing(index, &spelling) { MISSING } else { values.insert(&spelling) }
+        };
+        column.translate(&column.values().iter().enumerate().map(code_of).collect::<Vec<_>>(), codes);
         let mut counts = vec![0; values.len()];
         let mut present = 0;
         for &code in codes.iter().filter(|&&code| code != MISSING) {
             counts[code as usize] += 1;
             present += 1;
         }
-        Self { domain, values, counts, present }
+        Self { memos: Memos::new(values.len()), values, counts, present, finders: Finders::default() }
     }
 
-    /// The code of a canonical value, and the right rows that hold it.
-    pub fn find(&self, value: &str) -> Option<(u32, u32)> {
-        self.values.find(value).map(|code| (code, self.counts[code as usize]))
+    /// One more than the greatest code.
+    pub fn len(&self) -> usize {
+        self.values.len()
     }
 
-    /// The share of the right side's values, for a value held by `count` rows.
-    pub fn frequency(&self, count: u32) -> f64 {
-        if count == 0 { 1.0 / (self.present + 1) as f64 } else { f64::from(count) / self.present as f64 }
+    /// The code of a value that some right row holds.
+    pub fn find(&self, value: &str) -> Option<u32> {
+        self.values.find(value).filter(|&code| self.count(code) > 0)
+    }
+
+    pub fn count(&self, code: u32) -> u32 {
+        self.counts[code as usize]
+    }
+
+    /// By code.
+    pub fn texts(&self) -> &Strings {
+        self.values.strings()
+    }
+
+    pub fn value(&self, code: u32) -> Value<'_> {
+        self.memos.value(self.texts(), code)
+    }
+
+    /// The share of the right side's values, for a value with this code or none.
+    pub fn frequency(&self, code: Option<u32>) -> f64 {
+        code.map_or(1.0 / (self.present + 1) as f64, |code| f64::from(self.count(code)) / self.present as f64)
     }
 
     /// The chance that two values drawn from the right side agree.

@@ -1,12 +1,14 @@
 //! The argument `frequencies`: chances that replace the counted ones.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::Float64Type;
 
-use super::model::{Comparison, check_probability};
-use super::{Domain, Frequency};
+use super::attribute::Attribute;
+use super::model::{Comparison, Frequency, check_probability};
+
 use crate::column::Interner;
 use crate::error::{Result, invalid, list};
 
@@ -26,9 +28,13 @@ impl GivenFrequencies {
     }
 
     /// Splits a table of `field`, `value`, `u` and `m`, the last two as doubles, by comparison.
-    pub fn read(table: Option<&RecordBatch>, comparisons: &[Comparison], domains: &[Domain]) -> Result<Vec<Self>> {
+    pub fn read(
+        table: Option<&RecordBatch>,
+        comparisons: &[Comparison],
+        attributes: &[Attribute],
+    ) -> Result<Vec<Arc<Self>>> {
         let mut given: Vec<Self> = comparisons.iter().map(|_| Self::default()).collect();
-        let Some(table) = table else { return Ok(given) };
+        let Some(table) = table else { return Ok(given.into_iter().map(Arc::new).collect()) };
         let (fields, values) = (Interner::column_of(table.column(0))?, Interner::column_of(table.column(1))?);
         let [u, m] = [2, 3].map(|column| table.column(column).as_primitive::<Float64Type>());
         let mut buffer = String::new();
@@ -53,17 +59,17 @@ impl GivenFrequencies {
             }
             for index in indexes {
                 if comparisons[index].frequency == Frequency::Off {
-                    invalid!("frequencies names the field '{field}', which is compared with frequency => false");
+                    invalid!("frequencies names the field '{field}', whose comparison does not go by frequency");
                 }
+                attributes[index].domains[1].spell(value, &mut buffer);
                 // A blank value is missing, and so never weighed.
-                let Some(key) = domains[index].canonical(value, &mut buffer).or(is_default.then_some("")) else {
-                    continue;
-                };
-                if given[index].0.insert(key.to_owned(), entry).is_some_and(|earlier| earlier != entry) {
+                if (is_default || !buffer.is_empty())
+                    && given[index].0.insert(buffer.clone(), entry).is_some_and(|earlier| earlier != entry)
+                {
                     invalid!("frequencies has two different rows for {place}, letter case and spaces aside");
                 }
             }
         }
-        Ok(given)
+        Ok(given.into_iter().map(Arc::new).collect())
     }
 }

@@ -1,137 +1,188 @@
-//! `PRL_LINK` as an operator.
+//! `PRL_LINK` and its relatives as an operator: from the arguments to a model and a right side.
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::ArrayRef;
 use arrow::datatypes::Field;
 
+use super::attribute::Attribute;
 use super::frequencies::GivenFrequencies;
-use super::left::{LeftRows, Weigher};
-use super::model::{Model, Thresholds};
-use super::output::{self, Output};
+use super::learn::{self, Trainer};
+use super::linker::Linker;
+use super::model::{Comparison, Model, Reading, Thresholds, file};
 use super::right::RightSide;
-use super::search::Searcher;
-use super::{Domain, Mask, mask_of};
+use super::scoring::{Scoring, Setup};
+use super::{InputColumn, MAX_ATTRIBUTES, Mask, blocks, mask_of, output};
 use crate::column::Rows;
-use crate::error::{Result, list};
-use crate::operator::{Inputs, Matcher, Operator, Probe, Request};
-use crate::rank::{Hit, Outcome};
+use crate::error::{Result, invalid, list};
+use crate::operator::{Inputs, Matcher, Operator, Summary};
 use crate::run::Run;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Link,
+    Train,
+    CountBlocks,
+}
 
 #[derive(Clone, Debug)]
 pub struct Link {
+    pub task: Task,
+    /// Both inputs are one table, and each pair counts once.
+    pub is_within: bool,
+    pub columns: Vec<InputColumn>,
     pub model: Model,
-    /// One for each attribute: first the compared ones, then those that are only blocked on.
-    pub domains: Vec<Domain>,
-    /// Each rule's attributes. Without rules all pairs are candidates.
-    pub rules: Vec<Vec<usize>>,
+    /// Present if the comparisons are to be chosen from the data.
+    pub inference: Option<Inference>,
+    /// Without rules all pairs are candidates.
+    pub rules: Vec<Rule>,
     pub stop_at_link: bool,
     pub min_weight: Option<f64>,
     pub details: bool,
 }
 
+#[derive(Clone, Debug)]
+pub struct Inference {
+    /// It chooses among so many of the first columns.
+    pub candidates: usize,
+    /// Other columns, each with the reason.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub sql: String,
+    /// Positions among the operator's columns.
+    pub columns: Vec<usize>,
+    pub reading: Reading,
+}
+
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fields = list(self.model.comparisons.iter().map(|comparison| &comparison.field));
-        write!(f, "compare=[{fields}], rules={}", self.rules.len())
+        let fields = self.model.comparisons.iter().map(|comparison| &comparison.field);
+        let compare = if self.inference.is_some() { "inferred".to_owned() } else { format!("[{}]", list(fields)) };
+        write!(f, "compare={compare}, rules={}", self.rules.len())
     }
 }
 
 impl Operator for Link {
     fn name(&self) -> &'static str {
-        "PrlLink"
+        self.exec_name().trim_end_matches("Exec")
     }
 
     fn exec_name(&self) -> &'static str {
-        "PrlLinkExec"
+        match self.task {
+            Task::Link => "PrlLinkExec",
+            Task::Train => "PrlTrainExec",
+            Task::CountBlocks => "PrlBlocksExec",
+        }
     }
 
     fn added_fields(&self) -> Vec<Field> {
-        output::fields(self.details)
+        match self.task {
+            Task::Link => output::fields(self.details),
+            Task::Train => file::row_fields(),
+            Task::CountBlocks => blocks::fields(),
+        }
     }
 
     fn needs_whole_left(&self) -> bool {
-        false
+        let compared = self
+            .model
+            .comparisons
+            .iter()
+            .flat_map(|comparison| self.positions(comparison).map(|position| (position, comparison.reading)));
+        let blocked = self.rules.iter().flat_map(|rule| rule.columns.iter().map(|&position| (position, rule.reading)));
+        self.task != Task::Link
+            || self.is_within
+            || self.learns()
+            || self.model.is_from_splink()
+            || compared.chain(blocked).any(|(position, reading)| self.columns[position].needs_whole_left(reading))
     }
 
     fn build(&self, inputs: Inputs<'_>, run: &Arc<Run>) -> Result<Arc<dyn Matcher>> {
-        let comparisons = &self.model.comparisons;
-        let thresholds = self.model.thresholds(inputs.right.len, self.min_weight)?;
-        let given = GivenFrequencies::read(inputs.tables.first(), comparisons, &self.domains)?;
-        let right = RightSide::encode(inputs.right, &self.domains, run)?;
-        inputs.cancel.check()?;
-        let weighers = (comparisons.iter().zip(&right.dictionaries).zip(given))
-            .map(|((comparison, dictionary), given)| Weigher::new(comparison, dictionary.chance_of_agreement(), given))
-            .collect();
-        let rules: Vec<Mask> = self.rules.iter().map(|rule| mask_of(rule.iter().copied())).collect();
-        Ok(Arc::new(Linker {
-            link: self.clone(),
-            thresholds,
-            weighers,
-            searcher: Searcher::new(right, rules, thresholds.least_returned, Arc::clone(run)),
-            tied_links: AtomicUsize::new(0),
-        }))
+        let Inputs { right, left, tables, cancel } = inputs;
+        if self.is_within && right.repeats_key {
+            invalid!("the table's key is NULL or repeated in some rows. Name a unique column with id => ...");
+        }
+        let mut model = Model { rules: self.rules.iter().map(|rule| rule.sql.clone()).collect(), ..self.model.clone() };
+        let choice = self
+            .inference
+            .as_ref()
+            .zip(left)
+            .map(|(inference, left)| learn::choose(inference, &self.columns, [left, &right]))
+            .transpose()?;
+        if let Some(choice) = &choice {
+            model.comparisons = choice.comparisons()?;
+        }
+        let (attributes, rules) = self.attributes(&model, [left, Some(&right)])?;
+        let given = GivenFrequencies::read(tables.first(), &model.comparisons, &attributes)?;
+        let hashes = self.learns().then(|| learn::RowHashes::of(&attributes[..model.comparisons.len()], left, &right));
+        let right = Arc::new(RightSide::encode(right, &attributes, run)?);
+        cancel.check()?;
+        let setup = Setup { columns: self.columns.clone(), attributes, given, right, run: Arc::clone(run) };
+
+        if let Some((left, hashes)) = left.zip(hashes) {
+            // The rules under scrutiny must not shape the model that judges them.
+            let rules = if self.task == Task::CountBlocks { &[] } else { &rules[..] };
+            model = Trainer { setup: &setup, left, hashes, rules, is_within: self.is_within, cancel }
+                .learn(model, choice)?;
+        }
+        if self.task == Task::Train {
+            return Ok(Arc::new(Summary(file::as_row(&model)?)));
+        }
+        let thresholds = Thresholds::of(&model, setup.right.len, self.min_weight)?;
+        let scoring = Scoring::new(&setup, &model, left.filter(|_| !self.is_within));
+        match left {
+            Some(left) if self.task == Task::CountBlocks => {
+                Ok(Arc::new(Summary(blocks::count(scoring, left, &model.rules, &rules, &thresholds, cancel)?)))
+            }
+            _ => Ok(Arc::new(Linker::new(self, model, scoring, rules, thresholds))),
+        }
     }
 }
 
-struct Linker {
-    link: Link,
-    thresholds: Thresholds,
-    weighers: Vec<Weigher>,
-    searcher: Searcher,
-    tied_links: AtomicUsize,
-}
-
-impl Matcher for Linker {
-    fn prepare(self: Arc<Self>, left: &Rows) -> Result<Box<dyn Probe>> {
-        Ok(Box::new(LinkProbe { left: LeftRows::encode(left, &self.searcher.right, &self.weighers), linker: self }))
+impl Link {
+    fn learns(&self) -> bool {
+        self.task == Task::Train
+            || self.inference.is_some()
+            || self.model.comparisons.iter().any(|comparison| comparison.lacks_m() || comparison.lacks_u())
     }
 
-    fn finish(&self) {
-        let count = match self.tied_links.load(Relaxed) {
-            0 => return,
-            1 => "1 link is".to_owned(),
-            many => format!("{many} links are"),
+    fn positions<'a>(&'a self, comparison: &'a Comparison) -> impl Iterator<Item = usize> + 'a {
+        comparison.columns.iter().filter_map(|names| self.columns.iter().position(|column| column.names == *names))
+    }
+
+    /// First one attribute for each comparison, and then those that only the rules need.
+    fn attributes(&self, model: &Model, sides: [Option<&Rows>; 2]) -> Result<(Vec<Attribute>, Vec<Mask>)> {
+        let attribute = |positions: Vec<usize>, reading| {
+            Attribute::new(
+                positions.into_iter().map(|position| (position, self.columns[position].clone())).collect(),
+                reading,
+                sides,
+            )
         };
-        self.searcher.run.listener.warning(&format!(
-            "{count} tied: another right row has the same weight. To see which, add WHERE tied AND status = 'link'"
-        ));
-    }
-}
-
-struct LinkProbe {
-    linker: Arc<Linker>,
-    left: LeftRows,
-}
-
-impl Probe for LinkProbe {
-    fn passes(&self) -> usize {
-        if self.linker.link.stop_at_link { self.linker.link.rules.len().max(1) } else { 1 }
-    }
-
-    fn ends_search(&self, best: Hit) -> bool {
-        best.score >= self.linker.thresholds.least_link
-    }
-
-    fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
-        let searcher = &self.linker.searcher;
-        let rules = if self.passes() > 1 { &searcher.rules[request.pass..=request.pass] } else { &searcher.rules[..] };
-        searcher.search(&self.left, rows, rules, request)
-    }
-
-    fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
-        let Linker { link, thresholds, searcher, tied_links, .. } = &*self.linker;
-        let found = outcomes.iter().filter_map(|outcome| outcome.found);
-        tied_links.fetch_add(found.filter(|found| found.tied && self.ends_search(found.hit)).count(), Relaxed);
-        let output = Output { left: &self.left, right: &searcher.right, outcomes };
-        let mut columns = output.columns(thresholds, &searcher.rules);
-        columns.extend(link.details.then(|| output.details(&link.model)).transpose()?);
-        Ok(columns)
-    }
-
-    fn bytes(&self) -> usize {
-        self.left.bytes()
+        let compared = model
+            .comparisons
+            .iter()
+            .map(|comparison| attribute(self.positions(comparison).collect(), comparison.reading));
+        let mut attributes = compared.collect::<Result<Vec<_>>>()?;
+        let mut rules = Vec::new();
+        for rule in &self.rules {
+            let mut parts = Vec::new();
+            for &position in &rule.columns {
+                let known = attributes.iter().position(|attribute| attribute.is(position, rule.reading));
+                parts.push(known.unwrap_or(attributes.len()));
+                attributes.extend(known.is_none().then(|| attribute(vec![position], rule.reading)).transpose()?);
+            }
+            rules.push(parts);
+        }
+        if attributes.len() > MAX_ATTRIBUTES {
+            invalid!(
+                "there are {} comparisons and blocking expressions; the most is {MAX_ATTRIBUTES}",
+                attributes.len()
+            );
+        }
+        Ok((attributes, rules.into_iter().map(mask_of).collect()))
     }
 }

@@ -1,24 +1,34 @@
 //! Probabilistic record linkage after Fellegi and Sunter.
 //!
-//! An *attribute* is a pair of a left and a right column that is compared or blocked on. Its values
+//! An *attribute* is what one comparison or one part of a blocking rule reads from a row. Its values
 //! become integer codes, and weights become fixed-point integers, so every device sums alike.
 
+mod attribute;
+mod blocks;
+mod cluster;
+mod compare;
 mod dictionary;
 mod frequencies;
+mod learn;
 mod left;
 mod link;
-mod model;
+mod linker;
+pub mod model;
 mod output;
-pub mod preset;
+mod quality;
 mod right;
 mod score;
+mod scoring;
 mod search;
+mod splink;
 mod weight;
 
-pub use dictionary::Domain;
-pub use link::Link;
-pub use model::{Comparison, Frequency, Model};
+pub use attribute::InputColumn;
+pub use cluster::Cluster;
+pub use link::{Inference, Link, Rule, Task};
+pub use quality::MatchQuality;
 pub use score::{CANDIDATES_KERNEL, SCAN_KERNEL};
+pub use splink::parse_sql;
 
 /// A set of attributes, one bit each.
 type Mask = u64;

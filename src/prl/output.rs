@@ -8,10 +8,11 @@ use arrow::array::{
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
-use super::dictionary::MISSING;
 use super::left::LeftRows;
 use super::model::{Model, Thresholds};
 use super::right::RightSide;
+use super::scoring::Scoring;
+use super::search::Within;
 use super::{Mask, members, weight};
 use crate::error::Result;
 use crate::rank::{Outcome, rank_columns, rank_fields};
@@ -37,9 +38,18 @@ fn detail_field() -> FieldRef {
     Arc::new(Field::new_list_field(DataType::Struct(detail_parts()), true))
 }
 
+/// The position of the first rule that the pair satisfies.
+pub fn first_rule(left: &LeftRows, row: u32, right: &RightSide, right_row: u32, rules: &[Mask]) -> Option<usize> {
+    let codes = left.row(row).codes;
+    rules.iter().position(|&rule| {
+        members(rule).all(|attribute| codes[attribute] == right.column(attribute)[right_row as usize] as i32)
+    })
+}
+
 pub struct Output<'a> {
     pub left: &'a LeftRows,
-    pub right: &'a RightSide,
+    pub scoring: &'a Scoring,
+    pub within: Option<&'a Within>,
     pub outcomes: &'a [Outcome],
 }
 
@@ -65,28 +75,25 @@ impl Output<'_> {
     }
 
     fn stage(&self, outcome: &Outcome, rules: &[Mask]) -> Option<i64> {
-        let (left, row) = (self.left.row(outcome.left), outcome.found?.hit.row as usize);
-        let agrees = |attribute: usize| left.codes[attribute] == self.right.column(attribute)[row] as i32;
-        rules.iter().position(|&rule| members(rule).all(agrees)).map(|index| index as i64 + 1)
+        first_rule(self.left, outcome.left, &self.scoring.right, outcome.found?.hit.row, rules)
+            .map(|index| index as i64 + 1)
     }
 
     pub fn details(&self, model: &Model) -> Result<ArrayRef> {
         let (mut fields, mut levels, mut weights) = (StringBuilder::new(), StringBuilder::new(), Float64Builder::new());
         for outcome in self.outcomes {
             let Some(found) = outcome.found else { continue };
-            let left = self.left.row(outcome.left);
-            for (attribute, comparison) in model.comparisons.iter().enumerate() {
-                let code = self.right.column(attribute)[found.hit.row as usize];
-                let (level, score) = if code == MISSING || !self.left.is_present(outcome.left, attribute) {
-                    ("missing", 0)
-                } else if code as i32 == left.codes[attribute] {
-                    (comparison.levels[0].name, left.agree[attribute])
-                } else {
-                    (comparison.levels[1].name, left.differ[attribute])
-                };
+            // Within one table, the weight may be that of the other direction.
+            let directions = [(outcome.left, found.hit.row)]
+                .into_iter()
+                .chain(self.within.and_then(|within| within.reversed(outcome.left, found.hit.row)));
+            let verdicts =
+                directions.map(|(left, right)| self.scoring.verdicts(self.left, left, right).collect::<Vec<_>>());
+            let lowest = verdicts.min_by_key(|verdicts| verdicts.iter().map(|verdict| verdict.weight).sum::<i32>());
+            for (comparison, verdict) in model.comparisons.iter().zip(lowest.unwrap_or_default()) {
                 fields.append_value(&comparison.field);
-                levels.append_value(level);
-                weights.append_value(weight::to_bits(score.into()));
+                levels.append_value(verdict.level.map_or("missing", |level| &comparison.levels[level].name));
+                weights.append_value(weight::to_bits(verdict.weight.into()));
             }
         }
         let parts: Vec<ArrayRef> =

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::dictionary::{Dictionary, Domain};
+use super::attribute::Attribute;
+use super::dictionary::Dictionary;
+use super::search::Indexes;
 use crate::column::Rows;
 use crate::device::Words;
 use crate::error::Result;
@@ -23,20 +25,24 @@ pub struct RightSide {
     /// Column `a` starts at `a * stride`, and is padded to whole tiles.
     pub by_column: Arc<Words>,
     pub stride: usize,
+    pub indexes: Indexes,
     by_row: Mutex<Option<Arc<Words>>>,
 }
 
 impl RightSide {
-    pub fn encode(rows: Rows, domains: &[Domain], run: &Run) -> Result<Self> {
-        let Rows { len, columns, key_order } = rows;
+    pub fn encode(rows: Rows, attributes: &[Attribute], run: &Run) -> Result<Self> {
+        let len = rows.len;
         // An odd number of tiles keeps the columns out of each other's cache sets.
         let stride = (len.div_ceil(TILE) | 1) * TILE;
-        run.reserve(domains.len() * stride * size_of::<u32>())?;
-        let mut by_column = Words::zeroed(domains.len() * stride)?;
-        let jobs = by_column.par_chunks_mut(stride).zip(columns).zip(domains).with_max_len(1);
+        run.reserve(attributes.len() * stride * size_of::<u32>())?;
+        let mut by_column = Words::zeroed(attributes.len() * stride)?;
+        let jobs = by_column.par_chunks_mut(stride).zip(attributes).with_max_len(1);
         let dictionaries: Vec<Dictionary> = jobs
-            .map(|((codes, column), &domain)| {
-                let Some(order) = &key_order else { return Dictionary::encode(domain, &column, &mut codes[..len]) };
+            .map(|(codes, attribute)| {
+                let (column, domain) = (attribute.column(&rows, 1), attribute.domains[1]);
+                let Some(order) = &rows.key_order else {
+                    return Dictionary::encode(domain, &column, &mut codes[..len]);
+                };
                 let mut unordered = vec![0; len];
                 let dictionary = Dictionary::encode(domain, &column, &mut unordered);
                 codes.iter_mut().zip(order).for_each(|(code, &position)| *code = unordered[position as usize]);
@@ -44,7 +50,14 @@ impl RightSide {
             })
             .collect();
         run.reserve(dictionaries.iter().map(Dictionary::bytes).sum())?;
-        Ok(Self { len, dictionaries, by_column: Arc::new(by_column), stride, by_row: Mutex::default() })
+        Ok(Self {
+            len,
+            dictionaries,
+            by_column: Arc::new(by_column),
+            stride,
+            indexes: Indexes::default(),
+            by_row: Mutex::default(),
+        })
     }
 
     pub fn attributes(&self) -> usize {

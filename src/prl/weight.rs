@@ -11,7 +11,11 @@ pub const LEAST_PROBABILITY: f64 = 1e-30;
 
 /// The weight of a level with these chances among matches and non-matches.
 pub fn of_ratio(m: f64, u: f64) -> i32 {
-    ((m / u).log2().clamp(-MOST_BITS, MOST_BITS) * SCALE).round() as i32
+    of_bits((m / u).log2())
+}
+
+pub fn of_bits(bits: f64) -> i32 {
+    (bits.clamp(-MOST_BITS, MOST_BITS) * SCALE).round() as i32
 }
 
 pub fn to_bits(score: i64) -> f64 {

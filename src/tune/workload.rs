@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray};
+use arrow::datatypes::DataType;
 use fastrand::Rng;
 
 use crate::column::{Interner, Rows};
@@ -12,7 +13,9 @@ use crate::error::Result;
 use crate::listener::{Listener, LogListener};
 use crate::ngram::{FILTER_KERNEL, MERGE_KERNEL, NgramMatch};
 use crate::operator::{HitBudget, Inputs, Operator, Probe, Request};
-use crate::prl::{CANDIDATES_KERNEL, Comparison, Domain, Link, Model, SCAN_KERNEL};
+use crate::prl::model::library::Call;
+use crate::prl::model::{Model, Reading};
+use crate::prl::{CANDIDATES_KERNEL, InputColumn, Link, Rule, SCAN_KERNEL, Task};
 use crate::rank::Hit;
 use crate::run::{Cancel, Run, Search};
 
@@ -106,11 +109,22 @@ fn names(records: &[Record]) -> Vec<ArrayRef> {
 }
 
 fn link(blocked_on: &[usize]) -> Result<Box<dyn Operator>> {
-    let comparisons = FIELDS.iter().map(|_| Comparison::exact("field", 0.95, None, true)).collect::<Result<_>>()?;
+    let names = || (0..FIELDS.len()).map(|field| field.to_string());
+    let comparisons = names()
+        .map(|name| Call { m: Some(vec![0.95]), ..Call::new("exact", &name) }.comparison())
+        .collect::<Result<_>>()?;
     Ok(Box::new(Link {
+        task: Task::Link,
+        is_within: false,
+        columns: names()
+            .map(|name| InputColumn { names: [name.clone(), name], types: [DataType::Int64, DataType::Int64] })
+            .collect(),
         model: Model { comparisons, ..Model::default() },
-        domains: vec![Domain::Number; FIELDS.len()],
-        rules: blocked_on.iter().map(|&attribute| vec![attribute]).collect(),
+        inference: None,
+        rules: blocked_on
+            .iter()
+            .map(|&field| Rule { sql: field.to_string(), columns: vec![field], reading: Reading::Plain })
+            .collect(),
         stop_at_link: false,
         min_weight: Some(5.0),
         details: false,
@@ -137,7 +151,7 @@ impl Workload {
         };
         let rows = |records: Vec<Record>| -> Result<Rows> {
             let columns = (self.columns)(&records).iter().map(Interner::column_of).collect::<Result<_>>()?;
-            Ok(Rows { len: records.len(), columns, key_order: None })
+            Ok(Rows::unordered(records.len(), columns))
         };
         // Every tenth right row repeats its neighbour, which makes ties. Half of the left rows are strangers.
         let right = rows(

@@ -187,7 +187,7 @@ fn tied_links_are_counted_in_one_warning() {
     let session = people();
     session.rows("SELECT a_id FROM PRL_LINK(a, b, compare => [exact(name, m => 0.9)], lower => 0, upper => 1)");
     session.rows(&format!("SELECT a_id FROM {}", link("")));
-    assert!(matches!(&session.warnings.0.lock().unwrap()[..], [only] if only.starts_with("1 link is tied")));
+    assert!(matches!(&session.messages.warnings.lock().unwrap()[..], [only] if only.starts_with("1 link is tied")));
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn errors_name_their_cause_and_what_is_valid() {
         ("a, b, compare => [exact('name', m => 0.9)]", &["without single quotes"]),
         ("a, b, compare => [exact(name, m => 1)]", &["m of exact(name)", "below 1"]),
         ("a, b, compare => [exact(name, mm => 0.9)]", &["mm", "m, u, frequency"]),
-        ("a, b, compare => [exakt(name)]", &["exakt", "exact"]),
+        ("a, b, compare => [exakt(name)]", &["exakt", "exact, levenshtein"]),
         ("a, b, compare => []", &["compare is empty"]),
         ("a, b, compare => [exact(id, m => 0.9)]", &["id is the key"]),
         ("a, (SELECT [1] AS name), EXACT", &["name", "right input", "List"]),

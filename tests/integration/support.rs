@@ -18,18 +18,25 @@ pub const ENGINES: [(&str, &str); 5] =
     [("native", "auto"), ("native", "exhaustive"), ("opencl", "auto"), ("opencl", "exhaustive"), ("hybrid", "auto")];
 
 #[derive(Default)]
-pub struct Warnings(pub Mutex<Vec<String>>);
+pub struct Messages {
+    pub warnings: Mutex<Vec<String>>,
+    pub notices: Mutex<Vec<String>>,
+}
 
-impl Listener for Warnings {
+impl Listener for Messages {
     fn warning(&self, message: &str) {
-        self.0.lock().unwrap().push(message.to_owned());
+        self.warnings.lock().unwrap().push(message.to_owned());
+    }
+
+    fn notice(&self, message: &str) {
+        self.notices.lock().unwrap().push(message.to_owned());
     }
 }
 
 pub struct Session {
     pub context: SessionContext,
     pub runtime: Runtime,
-    pub warnings: Arc<Warnings>,
+    pub messages: Arc<Messages>,
 }
 
 impl Session {
@@ -38,10 +45,10 @@ impl Session {
     }
 
     pub fn around(context: SessionContext) -> Self {
-        let warnings = Arc::new(Warnings::default());
+        let messages = Arc::new(Messages::default());
         datafusion_linkage::register(&context).unwrap();
-        datafusion_linkage::set_listener(&context, warnings.clone());
-        Self { context, runtime: Runtime::new().unwrap(), warnings }
+        datafusion_linkage::set_listener(&context, messages.clone());
+        Self { context, runtime: Runtime::new().unwrap(), messages }
     }
 
     /// A session that has run these statements.

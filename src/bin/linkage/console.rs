@@ -52,6 +52,10 @@ impl Listener for Console {
         let _ = self.without_bar(|| writeln!(std::io::stderr(), "Warning: {message}"));
     }
 
+    fn notice(&self, message: &str) {
+        let _ = self.without_bar(|| writeln!(std::io::stderr(), "{message}"));
+    }
+
     fn progress(&self, progress: &Progress) {
         let mut state = self.0.lock();
         if state.started.is_none_or(|started| started.elapsed() < QUIET_TIME) {

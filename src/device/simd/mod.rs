@@ -1,9 +1,9 @@
 //! Runs plain Rust loops with the widest vectors that this CPU has.
 #![allow(unsafe_code)]
 
-mod bits;
+mod vector;
 
-pub use bits::{Bits, Line, WithBits};
+pub use vector::{Line, Vector, WithVectors};
 
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug)]
@@ -36,17 +36,6 @@ impl Simd {
 
     pub fn widest() -> Self {
         Self::supported().last().unwrap_or(Self(Level::Baseline))
-    }
-
-    /// The 32-bit integers in one vector.
-    pub fn lanes(self) -> usize {
-        match self.0 {
-            Level::Baseline => 4,
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => 8,
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => 16,
-        }
     }
 
     pub fn name(self) -> &'static str {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Method, Queries, Query, ROWS_PER_STEP};
-use crate::device::simd::{Bits, Line, Simd, WithBits};
+use crate::device::simd::{Line, Simd, Vector, WithVectors};
 use crate::device::{Found, SINK_AT, Sink};
 use crate::error::Result;
 use crate::ngram::measure::{MARGIN, overlap};
@@ -16,7 +16,7 @@ const LONG_COUNTER: usize = 28;
 pub fn run(simd: Simd, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     match queries.method {
         Method::Merge { keep } => merge_all(queries, keep, tiles, sink),
-        Method::Filter => simd.with_bits(Filter { queries, tiles, sink }),
+        Method::Filter => simd.with_vectors(Filter { queries, tiles, sink }),
     }
 }
 
@@ -26,12 +26,12 @@ struct Filter<'a, 's> {
     sink: &'a mut Sink<'s>,
 }
 
-impl WithBits for Filter<'_, '_> {
+impl WithVectors for Filter<'_, '_> {
     type Output = Result<()>;
 
     #[inline(always)]
-    fn run<B: Bits>(self) -> Result<()> {
-        filter::<B>(self.queries, self.tiles, self.sink)
+    fn run<V: Vector>(self) -> Result<()> {
+        filter::<V>(self.queries, self.tiles, self.sink)
     }
 }
 
@@ -72,11 +72,11 @@ fn merge_all(queries: &Queries<'_>, keep: usize, tiles: Range<usize>, sink: &mut
 }
 
 #[inline(always)]
-fn filter<B: Bits>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+fn filter<V: Vector>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     let mut found = Vec::new();
     for tile in tiles {
         let (block, sets) = (queries.tiles.block(tile..tile + 1), queries.tiles.table[tile].sets as usize);
-        let bit_rows: &[Line] = bytemuck::cast_slice(&block[BIT_ROWS..]);
+        let (bit_rows, _) = block[BIT_ROWS..].as_chunks();
         let reach = |lane: usize| f32::from_bits(block[REACHES + lane]);
         for (index, query) in (0..).zip(&queries.queries) {
             if !(query.first_tile..query.end_tile).contains(&(tile as u32)) {
@@ -88,14 +88,14 @@ fn filter<B: Bits>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'
             let words = &queries.words[query.words()];
             let (steps, _) = words[2 * query.grams as usize..].as_chunks();
             let passed = if allowed < 1 << SHORT_COUNTER {
-                miss_at_most::<B, SHORT_COUNTER>(allowed, steps, bit_rows)
+                miss_at_most::<V, SHORT_COUNTER>(allowed, steps, bit_rows)
             } else {
-                miss_at_most::<B, LONG_COUNTER>(allowed, steps, bit_rows)
+                miss_at_most::<V, LONG_COUNTER>(allowed, steps, bit_rows)
             };
             let Some(passed) = passed else { continue };
             for (word, mut bits) in passed.into_iter().enumerate() {
                 while bits != 0 {
-                    let lane = 64 * word + bits.trailing_zeros() as usize;
+                    let lane = 32 * word + bits.trailing_zeros() as usize;
                     bits &= bits - 1;
                     if lane < sets && reach(lane) >= query.least_reach && needed(reach(lane)) <= query.most_overlap {
                         let overlap = shared_weight(query, words, block, lane);
@@ -114,7 +114,7 @@ fn filter<B: Bits>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'
 
 /// Adds two bits to each lane of `sum`, and returns the carry.
 #[inline(always)]
-fn add<B: Bits>(sum: &mut B, a: B, b: B) -> B {
+fn add<V: Vector>(sum: &mut V, a: V, b: V) -> V {
     let carry = (*sum & a) | (*sum & b) | (a & b);
     *sum = *sum ^ a ^ b;
     carry
@@ -122,24 +122,23 @@ fn add<B: Bits>(sum: &mut B, a: B, b: B) -> B {
 
 /// The sets that lack at most `allowed` of the rows, or `None` if there is none.
 #[inline(always)]
-fn miss_at_most<B: Bits, const PLANES: usize>(
+fn miss_at_most<V: Vector, const PLANES: usize>(
     allowed: u32,
     steps: &[[u32; ROWS_PER_STEP]],
     bit_rows: &[Line],
 ) -> Option<Line> {
-    static EMPTY_AND_FULL: [Line; 2] = [[0; 8], [u64::MAX; 8]];
-    let (none, all) = (B::load(&EMPTY_AND_FULL[0]), B::load(&EMPTY_AND_FULL[1]));
+    let (none, all) = (V::splat(0), V::splat(u32::MAX));
     let (mut planes, mut ruled_out) = ([none; PLANES], none);
     for (bit, plane) in planes.iter_mut().enumerate() {
-        *plane = B::load(&EMPTY_AND_FULL[!allowed as usize >> bit & 1]);
+        *plane = V::splat((allowed >> bit & 1).wrapping_sub(1));
     }
     for step in steps {
         let mut twos = [none; ROWS_PER_STEP / 2];
         for (two, pair) in twos.iter_mut().zip(step.as_chunks::<2>().0) {
             *two = add(
                 &mut planes[0],
-                all ^ B::load(&bit_rows[pair[0] as usize]),
-                all ^ B::load(&bit_rows[pair[1] as usize]),
+                all ^ V::load(&bit_rows[pair[0] as usize]),
+                all ^ V::load(&bit_rows[pair[1] as usize]),
             );
         }
         let fours = [add(&mut planes[1], twos[0], twos[1]), add(&mut planes[1], twos[2], twos[3])];
@@ -148,7 +147,7 @@ fn miss_at_most<B: Bits, const PLANES: usize>(
             carry = add(plane, carry, none);
         }
         ruled_out = ruled_out | carry;
-        if ruled_out.is_full() {
+        if ruled_out.contains(all) {
             return None;
         }
     }

@@ -1,39 +1,65 @@
-//! The linkage kernels on the CPU, as loops over fixed arrays that the compiler vectorises.
+//! The linkage kernels on the CPU.
 
-use super::{Candidates, Query, Scan, Term};
-use crate::device::simd::{Simd, prefetch};
+use super::{Candidates, Scan};
+use crate::device::simd::{Line, Simd, Vector, WithVectors, prefetch};
 use crate::device::{Found, SINK_AT, Sink};
 use crate::error::Result;
 use crate::prl::dictionary::MISSING;
 use crate::prl::right::LINE;
 
 /// Far enough to cover a trip to memory.
-const PREFETCH_ROWS: usize = 32;
+const PREFETCH_ROWS: usize = 48;
 
 pub fn scan(simd: Simd, scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    // Eight vectors of sums stay in registers.
-    simd.run(
-        #[inline(always)]
-        || match simd.lanes() {
-            16 => scan_in_steps::<128>(scan, sink),
-            8 => scan_in_steps::<64>(scan, sink),
-            _ => scan_in_steps::<32>(scan, sink),
-        },
-    )
+    simd.with_vectors(Scanner { scan, sink })
+}
+
+struct Scanner<'a, 's> {
+    scan: &'a Scan<'a>,
+    sink: &'a mut Sink<'s>,
+}
+
+impl WithVectors for Scanner<'_, '_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<V: Vector>(self) -> Result<()> {
+        match V::IN_REGISTERS {
+            8 => scan_in_steps::<V, 8>(self.scan, self.sink),
+            4 => scan_in_steps::<V, 4>(self.scan, self.sink),
+            _ => scan_in_steps::<V, 2>(self.scan, self.sink),
+        }
+    }
 }
 
 #[inline(always)]
-fn scan_in_steps<const STEP: usize>(scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let (columns, stride) = (&scan.right.by_column[..], scan.right.stride);
-    let mut found = Vec::new();
+fn scan_in_steps<V: Vector, const LINES: usize>(scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    let ((columns, _), stride) = (scan.right.by_column.as_chunks::<LINE>(), scan.right.stride / LINE);
+    let (mut found, sign) = (Vec::new(), V::splat(1 << 31));
     for tile in scan.tiles.clone() {
         let rows = scan.right.rows_of(tile..tile + 1);
         for (index, query) in (0..).zip(scan.queries) {
             let terms = &scan.terms[query.first_term as usize..query.end_term as usize];
-            for start in rows.clone().step_by(STEP) {
-                let margins = margins::<STEP>(query, terms, &columns[start..], stride);
-                if margins.iter().fold(-1, |all, margin| all & margin) >= 0 {
-                    report(&mut found, index, query.floor, start as u32..rows.end as u32, margins);
+            for start in rows.clone().step_by(LINES * LINE) {
+                // Scores are counted from the floor, so that one sign test covers them all.
+                let mut margins = [V::splat((query.base - query.floor) as u32); LINES];
+                for term in terms {
+                    let (code, gain) = (V::splat(term.code), V::splat(term.gain as u32));
+                    let lines = &columns[term.column as usize * stride + start / LINE..][..LINES];
+                    for line in 0..LINES {
+                        margins[line] = margins[line].add_where_equal(V::load(&lines[line]), code, gain);
+                    }
+                }
+                let mut all_below = sign;
+                for margin in margins {
+                    all_below = all_below & margin;
+                }
+                if !all_below.contains(sign) {
+                    for (margin, first) in margins.into_iter().zip((start as u32..).step_by(LINE)) {
+                        if !margin.contains(sign) {
+                            report(&mut found, index, query.floor, first..rows.end as u32, margin.store());
+                        }
+                    }
                 }
             }
             if found.len() >= SINK_AT {
@@ -45,30 +71,10 @@ fn scan_in_steps<const STEP: usize>(scan: &Scan<'_>, sink: &mut Sink<'_>) -> Res
     sink(&found)
 }
 
-/// Scores are counted from the floor, so that one sign test covers them all.
-#[inline(always)]
-fn margins<const STEP: usize>(query: &Query, terms: &[Term], columns: &[u32], stride: usize) -> [i32; STEP] {
-    let mut margins = [query.base - query.floor; STEP];
-    for term in terms {
-        let codes = &columns[term.column as usize * stride..][..STEP];
-        for lane in 0..STEP {
-            margins[lane] += if codes[lane] == term.code { term.gain } else { 0 };
-        }
-    }
-    margins
-}
-
-#[cold]
 #[inline(never)]
-fn report<const STEP: usize>(
-    found: &mut Vec<Found>,
-    query: u32,
-    floor: i32,
-    rows: std::ops::Range<u32>,
-    margins: [i32; STEP],
-) {
-    let reached = rows.zip(margins).filter(|&(_, margin)| margin >= 0);
-    found.extend(reached.map(|(right, margin)| Found { query, right, value: margin + floor }));
+fn report(found: &mut Vec<Found>, query: u32, floor: i32, rows: std::ops::Range<u32>, margins: Line) {
+    let reached = rows.zip(margins).filter(|&(_, margin)| margin as i32 >= 0);
+    found.extend(reached.map(|(right, margin)| Found { query, right, value: margin as i32 + floor }));
 }
 
 pub fn score_candidates(simd: Simd, candidates: &Candidates<'_>, sink: &mut Sink<'_>) -> Result<()> {

@@ -13,7 +13,7 @@ pub static CANDIDATES_KERNEL: KernelSource = KernelSource {
         Constant { name: "GROUP_ROWS", on_cpu: 1, on_gpu: 16, choices: &[1, 4, 16, 32] },
         Constant { name: "GROUP_TASKS", on_cpu: 1, on_gpu: 8, choices: &[1, 4, 8, 16] },
         Constant { name: "TASKS_PER_ITEM", on_cpu: 64, on_gpu: 1, choices: &[1, 4, 16, 64, 256] },
-        Constant { name: "PREFETCH", on_cpu: 32, on_gpu: 0, choices: &[0, 8, 16, 32, 64] },
+        Constant { name: "PREFETCH", on_cpu: 64, on_gpu: 0, choices: &[0, 8, 16, 32, 64] },
     ],
     supports: |_| true,
 };

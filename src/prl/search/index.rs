@@ -29,15 +29,11 @@ pub struct Index {
     row_mask: u32,
 }
 
+/// A key's hash starts at 0, and takes in its codes by ascending attribute.
 #[inline(always)]
-fn mix(hash: u32, code: u32) -> u32 {
+pub fn mix(hash: u32, code: u32) -> u32 {
     let hash = hash.wrapping_add(code).wrapping_mul(0x9E37_79B1);
     (hash ^ hash >> 15).wrapping_mul(0x85EB_CA77)
-}
-
-#[inline]
-pub fn hash_codes(codes: impl Iterator<Item = u32>) -> u32 {
-    codes.fold(0, mix)
 }
 
 impl Index {
@@ -168,6 +164,11 @@ impl LazyIndex {
 pub struct Indexes(Mutex<HashMap<Mask, Arc<LazyIndex>>>);
 
 impl Indexes {
+    /// Lets go of the other indexes, which earlier models may have built.
+    pub fn keep_only(&self, keys: &[Mask]) {
+        self.0.lock().retain(|key, _| keys.contains(key));
+    }
+
     pub fn of(&self, key: Mask) -> Arc<LazyIndex> {
         Arc::clone(self.0.lock().entry(key).or_insert_with(|| Arc::new(LazyIndex { key, index: OnceLock::new() })))
     }

@@ -1,6 +1,6 @@
 //! Scores left rows against all right rows, in ranges between which their floors rise.
 
-use super::{Job, State};
+use super::job::{Job, State};
 use crate::device::{Worker, in_timed_ranges};
 use crate::error::Result;
 use crate::prl::right::TILE;
@@ -8,11 +8,11 @@ use crate::prl::score::{Query, Scan};
 use crate::prl::weight;
 
 pub fn scan(job: Job<'_>, worker: Worker<'_>, mut states: Vec<State>) -> Result<Vec<State>> {
-    let right = &job.searcher.right;
+    let right = &job.searcher.scoring.right;
     let mut terms = Vec::new();
     let all_queries: Vec<Query> =
         states.iter().map(|state| Query::new(job.left.row(state.left), right, &mut terms)).collect();
-    let best_only = job.request.k == 1 && job.rules.is_empty();
+    let best_only = job.request.k == 1 && job.trusts_kernels();
     in_timed_ranges(right.len.div_ceil(TILE), 1, |tiles| {
         let rows = right.rows_of(tiles.clone());
         job.request.cancel.check()?;
@@ -24,7 +24,7 @@ pub fn scan(job: Job<'_>, worker: Worker<'_>, mut states: Vec<State>) -> Result<
                 state_of.push(index);
             }
         }
-        job.searcher.run.count_pairs(queries.len() * rows.len());
+        job.searcher.scoring.run.count_pairs(queries.len() * rows.len());
         let scan = Scan { right, queries: &queries, terms: &terms, tiles, best_only };
         scan.run(worker, &mut |found| job.admit(found, &state_of, &mut states))?;
         Ok(!queries.is_empty())

@@ -1,16 +1,16 @@
 //! Which key a left row probes next.
 
-use super::bound::{Escape, Prospect};
-use crate::prl::{MAX_ATTRIBUTES, MAX_RULES, Mask, members};
+use super::bound::{Escape, NEAR, Prospect};
+use crate::prl::{Mask, members};
 
-/// Beside one for each attribute and each rule.
-pub const MOST_CHOSEN_KEYS: usize = 32;
-const MOST_KEYS: usize = MAX_ATTRIBUTES + MAX_RULES + MOST_CHOSEN_KEYS;
-
-/// A scan scores about so many pairs in the time of one pair from an index.
+/// A scan scores about so many pairs in the time of one pair from an index. It gains less if many of
+/// its pairs must be refined.
 const SCAN_SPEEDUP: usize = 16;
+const FUZZY_SCAN_SPEEDUP: usize = 4;
 /// Below this many rows, setting up a scan costs more than it saves.
 const LEAST_SCAN_COST: usize = 1024;
+/// Looking up one combination of near values costs as much as scoring so many pairs.
+const LOOKUP_COST: f32 = 4.0;
 
 #[derive(Clone)]
 pub struct KeyList {
@@ -20,100 +20,97 @@ pub struct KeyList {
     pub most_rows_to_probe: usize,
 }
 
-/// A set of positions in a [`KeyList`].
-#[derive(Clone, Copy, Default)]
-pub struct Probed(u128);
-
-impl Probed {
-    pub fn insert(&mut self, key: usize) {
-        self.0 |= 1 << key;
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        members(self.0 as u64).chain(members((self.0 >> 64) as u64).map(|key| key + 64))
-    }
-}
-
 /// `bound` is the most that a right row not yet seen can score.
 pub enum Step {
     Done,
-    Probe { key: usize, bound: i64 },
-    Scan { bound: i64 },
+    /// `probed` is the key at this position, with the second bits of the attributes that it widens.
+    Probe {
+        key: usize,
+        probed: Mask,
+        bound: i64,
+    },
+    Scan {
+        bound: i64,
+    },
+}
+
+/// What an escape leaves for a key to find it by.
+#[derive(Clone, Copy)]
+pub struct Opening {
+    pub blocked: Mask,
+    /// Attributes whose value is given up, but not their near values.
+    widened: Mask,
+}
+
+impl Opening {
+    pub fn of(given_up: Mask, prospect: &Prospect<'_>) -> Self {
+        let (values, near) = prospect.split(given_up);
+        let widened = values & prospect.with_near & !near;
+        Self { blocked: values & !widened, widened }
+    }
+
+    /// The share of the right rows that a key finds on this attribute.
+    #[inline]
+    pub fn share(self, attribute: usize, prospect: &Prospect<'_>) -> f32 {
+        let near = (self.widened >> attribute & 1 == 1).then(|| prospect.near[attribute].as_deref()).flatten();
+        prospect.shares[attribute] + near.map_or(0.0, |near| near.share)
+    }
 }
 
 impl KeyList {
-    pub fn new(masks: Vec<Mask>, right_rows: usize) -> Self {
-        Self { masks, right_rows, most_rows_to_probe: (right_rows / SCAN_SPEEDUP).max(LEAST_SCAN_COST) }
+    pub fn new(masks: Vec<Mask>, right_rows: usize, is_fuzzy: bool) -> Self {
+        let speedup = if is_fuzzy { FUZZY_SCAN_SPEEDUP } else { SCAN_SPEEDUP };
+        Self { masks, right_rows, most_rows_to_probe: (right_rows / speedup).max(LEAST_SCAN_COST) }
     }
 
-    /// Assumes that attributes are independent. If they are not, the search is only slower.
+    /// In pairs. It assumes that attributes are independent. If they are not, the search is only slower.
     #[inline]
-    pub fn expected_rows(&self, key: Mask, shares: &[f32]) -> f32 {
-        members(key).fold(self.right_rows as f32, |rows, attribute| rows * shares[attribute])
+    pub fn expected_cost(&self, key: Mask, opening: Opening, prospect: &Prospect<'_>) -> f32 {
+        let rows =
+            members(key).fold(self.right_rows as f32, |rows, attribute| rows * opening.share(attribute, prospect));
+        let lists = members(key & opening.widened).filter_map(|attribute| prospect.near[attribute].as_deref());
+        rows + (lists.fold(1.0, |lookups, near| lookups * (near.values.len() + 1) as f32) - 1.0) * LOOKUP_COST
     }
 
-    pub fn escape(&self, prospect: &Prospect<'_>, probed: &Probed, rules: &[Mask], floor: i64) -> Escape {
-        // Most rows probe few keys, and clearing the large array would show in their time.
-        fn gather<'a>(list: &KeyList, probed: &Probed, masks: &'a mut [Mask]) -> &'a [Mask] {
-            let len = masks.iter_mut().zip(probed.iter()).map(|(slot, key)| *slot = list.masks[key]).count();
-            &masks[..len]
-        }
-        if probed.0.count_ones() <= 8 {
-            prospect.escape(gather(self, probed, &mut [0; 8]), rules, floor)
-        } else {
-            prospect.escape(gather(self, probed, &mut [0; MOST_KEYS]), rules, floor)
-        }
-    }
-
-    /// Closes the best way of escape that an unseen row still has, with the smallest bucket.
-    pub fn next_step(
-        &self,
-        prospect: &Prospect<'_>,
-        shares: &[f32],
-        probed: &Probed,
-        rules: &[Mask],
-        floor: i64,
-    ) -> Step {
-        self.step_against(self.escape(prospect, probed, rules, floor), prospect, shares, probed, rules)
-    }
-
-    pub fn step_against(
-        &self,
-        escape: Escape,
-        prospect: &Prospect<'_>,
-        shares: &[f32],
-        probed: &Probed,
-        rules: &[Mask],
-    ) -> Step {
-        let (given_up, bound) = match escape {
+    /// Closes the best way of escape that an unseen row still has, with the cheapest probe.
+    pub fn next_step(&self, escape: &Escape, prospect: &Prospect<'_>, probed: &[Mask], rules: &[Mask]) -> Step {
+        let (opening, bound) = match *escape {
             Escape::Impossible => return Step::Done,
             Escape::Unknown if rules.is_empty() => return Step::Scan { bound: prospect.top },
             Escape::Unknown => return self.next_rule(prospect, probed, rules, prospect.top),
-            Escape::Cheapest { given_up, bound } => (given_up, bound),
+            Escape::Cheapest { given_up, bound } => (Opening::of(given_up, prospect), bound),
         };
-        let (mut smallest, mut least_rows) = (None, f32::INFINITY);
-        for (key, &mask) in self.masks.iter().enumerate().filter(|&(_, mask)| mask & given_up == 0) {
-            let rows = self.expected_rows(mask, shares);
-            if rows < least_rows {
-                (smallest, least_rows) = (Some(key), rows);
+        let (mut cheapest, mut least_cost) = (None, f32::INFINITY);
+        for (key, &mask) in self.masks.iter().enumerate().filter(|&(_, mask)| mask & opening.blocked == 0) {
+            let cost = self.expected_cost(mask, opening, prospect);
+            if cost < least_cost {
+                (cheapest, least_cost) = (Some((key, mask)), cost);
             }
         }
         // If a key holds all that the escape keeps, its first rows may reach the bound and end the search.
-        let ends_early = |key: usize| {
-            (0..prospect.gains.len())
-                .all(|attribute| (given_up | self.masks[key]) >> attribute & 1 == 1 || prospect.gains[attribute] == 0)
+        let ends_early = |mask: Mask| {
+            let is_spent = |attribute: usize| {
+                (opening.blocked | mask) >> attribute & 1 == 1 || prospect.gains[attribute] == [0; 2]
+            };
+            opening.widened == 0 && (0..prospect.gains.len()).all(is_spent)
         };
-        match smallest {
-            Some(key) if least_rows <= self.most_rows_to_probe as f32 || ends_early(key) => Step::Probe { key, bound },
+        match cheapest {
+            Some((key, mask)) if least_cost <= self.most_rows_to_probe as f32 || ends_early(mask) => {
+                Step::Probe { key, probed: mask & !opening.widened | (mask & opening.widened) << NEAR, bound }
+            }
             _ => Step::Scan { bound },
         }
     }
 
     /// Goes through the rules' blocks without pruning.
-    pub fn next_rule(&self, prospect: &Prospect<'_>, probed: &Probed, rules: &[Mask], bound: i64) -> Step {
-        let is_open = |(key, mask): &(usize, &Mask)| {
-            probed.0 >> key & 1 == 0 && *mask & prospect.hopeless == 0 && rules.contains(mask)
+    pub fn next_rule(&self, prospect: &Prospect<'_>, probed: &[Mask], rules: &[Mask], bound: i64) -> Step {
+        let is_open = |(_, mask): &(usize, &Mask)| {
+            *mask & prospect.hopeless == 0 && rules.contains(mask) && !probed.contains(mask)
         };
-        self.masks.iter().enumerate().find(is_open).map_or(Step::Done, |(key, _)| Step::Probe { key, bound })
+        self.masks.iter().enumerate().find(is_open).map_or(Step::Done, |(key, &probed)| Step::Probe {
+            key,
+            probed,
+            bound,
+        })
     }
 }

@@ -6,14 +6,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::bound::Prospect;
-use super::index::{Index, hash_codes};
+use super::index::{Index, mix};
+use super::job::{Job, State};
 use super::keys::Keys;
-use super::step::{Probed, Step};
-use super::{Job, State};
+use super::step::Step;
 use crate::device::{Words, Worker};
 use crate::error::Result;
+use crate::prl::left::UNMATCHABLE;
 use crate::prl::score::{Candidates, Task};
-use crate::prl::{members, weight};
+use crate::prl::{Mask, members, weight};
 use crate::run::Search;
 
 /// A large bucket is taken in growing pieces, because its first rows may settle the left row.
@@ -22,12 +23,16 @@ const LARGEST_PIECE: usize = 1 << 16;
 /// The CPU scores pairs while their list is still in the cache. A device wants few launches.
 const NATIVE_BATCH: usize = 1 << 14;
 const DEVICE_BATCH: usize = 1 << 20;
+/// So many buckets of near values are loaded at once.
+const NEAR_BUCKETS: usize = 256;
 
 struct Walker<'a> {
     state: u32,
     prospect: Prospect<'a>,
-    probed: Probed,
+    probed: Vec<Mask>,
     cursor: Option<Cursor<'a>>,
+    /// Instead of a cursor: the hashes of all combinations of near values that are still to be looked up.
+    near_hashes: Option<(&'a Index, Vec<u32>)>,
 }
 
 /// What is left of the bucket being scored.
@@ -48,23 +53,29 @@ struct Batch {
     rows: Vec<u32>,
 }
 
-pub fn walk(job: Job<'_>, keys: &Keys, by_row: &Arc<Words>, worker: Worker<'_>, rows: &[u32]) -> Result<Vec<State>> {
-    let right = &job.searcher.right;
-    let mut states: Vec<State> = rows.iter().map(|&left| job.start(left, None)).collect();
-    let mut gains = vec![0; rows.len() * right.attributes()];
-    let mut walkers: Vec<Walker<'_>> = ((0..).zip(rows).zip(gains.chunks_mut(right.attributes())))
-        .map(|((state, &left), gains)| Walker {
-            state,
-            prospect: Prospect::new(job.left.row(left), right, gains),
-            probed: Probed::default(),
+pub fn walk(
+    job: Job<'_>,
+    keys: &Keys,
+    by_row: &Arc<Words>,
+    worker: Worker<'_>,
+    mut states: Vec<State>,
+) -> Result<Vec<State>> {
+    let (right, run) = (&job.searcher.scoring.right, &job.searcher.scoring.run);
+    let mut gains = vec![[0; 2]; states.len() * right.attributes()];
+    let mut walkers: Vec<Walker<'_>> = ((0..).zip(&states).zip(gains.chunks_mut(right.attributes())))
+        .map(|((index, state), gains)| Walker {
+            state: index,
+            prospect: Prospect::new(job.left.row(state.left), job.near.of(state.place), right, gains),
+            probed: Vec::new(),
             cursor: None,
+            near_hashes: None,
         })
         .collect();
     let batch_rows = if matches!(worker, Worker::Native(_)) { NATIVE_BATCH } else { DEVICE_BATCH };
     let mut batch = Batch::default();
     let score = |batch: &mut Batch, states: &mut [State]| {
         job.request.cancel.check()?;
-        job.searcher.run.count_pairs(batch.rows.len());
+        run.count_pairs(batch.rows.len());
         let candidates =
             Candidates { left: job.left, by_row, width: right.width(), tasks: &batch.tasks, rows: &batch.rows };
         let result = candidates.run(worker, &mut |found| job.admit(found, &batch.state_of, states));
@@ -76,7 +87,7 @@ pub fn walk(job: Job<'_>, keys: &Keys, by_row: &Arc<Words>, worker: Worker<'_>, 
         for walker in &mut walkers {
             walker.advance(job, keys, &mut states[walker.state as usize])?;
         }
-        walkers.retain(|walker| walker.cursor.is_some());
+        walkers.retain(|walker| walker.cursor.is_some() || walker.near_hashes.is_some());
         if walkers.is_empty() {
             return Ok(states);
         }
@@ -96,49 +107,85 @@ pub fn walk(job: Job<'_>, keys: &Keys, by_row: &Arc<Words>, worker: Worker<'_>, 
 impl<'a> Walker<'a> {
     /// Leaves the cursor on the next rows to score, or `None` if the indexes have done their part.
     fn advance(&mut self, job: Job<'a>, keys: &'a Keys, state: &mut State) -> Result<()> {
-        let (right, run) = (&job.searcher.right, &*job.searcher.run);
+        let (right, run) = (&job.searcher.scoring.right, &*job.searcher.scoring.run);
+        if self.near_hashes.as_ref().is_some_and(|(_, hashes)| !hashes.is_empty()) {
+            return Ok(());
+        }
         if let Some(Cursor { index, positions: Some(rest), bound, .. }) = &self.cursor
             && !rest.is_empty()
             && state.best.wants(*bound, index.row_at(rest.start))
         {
-            if run.search == Search::Auto && rest.len() > keys.list.most_rows_to_probe {
+            if job.searcher.search == Search::Auto && rest.len() > keys.list.most_rows_to_probe {
                 state.unseen = Some(*bound);
                 self.cursor = None;
             }
             return Ok(());
         }
-        self.cursor = None;
-        let row = job.left.row(state.left);
-        let step = match run.search {
-            Search::Auto => {
-                keys.list.next_step(&self.prospect, row.shares, &self.probed, job.rules, state.best.floor())
-            }
+        (self.cursor, self.near_hashes) = (None, None);
+        let step = match job.searcher.search {
+            Search::Auto => keys.list.next_step(
+                &self.prospect.escape(&self.probed, job.rules, state.best.floor()),
+                &self.prospect,
+                &self.probed,
+                job.rules,
+            ),
             Search::Exhaustive => keys.list.next_rule(&self.prospect, &self.probed, job.rules, i64::MAX),
         };
         match step {
             Step::Done => {}
             Step::Scan { bound } => state.unseen = Some(bound),
-            Step::Probe { key, bound } => {
-                self.probed.insert(key);
-                let index = keys.indexes[key].get(right, run)?;
-                let hash = hash_codes(members(keys.list.masks[key]).map(|attribute| row.codes[attribute] as u32));
-                index.prefetch_bucket(hash);
-                self.cursor = Some(Cursor { index, hash, positions: None, piece: FIRST_PIECE, bound });
+            Step::Probe { key, probed, bound } => {
+                self.probed.push(probed);
+                let (index, codes) = (keys.indexes[key].get(right, run)?, job.left.row(state.left).codes);
+                let (key, widened) = (keys.list.masks[key], self.prospect.split(probed).1);
+                if widened == 0 {
+                    let hash = members(key).fold(0, |hash, attribute| mix(hash, codes[attribute] as u32));
+                    index.prefetch_bucket(hash);
+                    self.cursor = Some(Cursor { index, hash, positions: None, piece: FIRST_PIECE, bound });
+                } else {
+                    self.near_hashes = Some((index, self.hashes_of_near_values(key, widened, codes)));
+                }
             }
         }
         Ok(())
+    }
+
+    fn hashes_of_near_values(&self, key: Mask, widened: Mask, codes: &[i32]) -> Vec<u32> {
+        members(key).fold(vec![0], |hashes, attribute| {
+            let own = Some(codes[attribute]).filter(|&code| code != UNMATCHABLE).map(|code| code as u32);
+            let near = self.prospect.near[attribute]
+                .as_deref()
+                .filter(|_| widened >> attribute & 1 == 1)
+                .map_or(&[][..], |near| &near.values);
+            let codes = own.into_iter().chain(near.iter().map(|&(code, _)| code));
+            codes.flat_map(|code| hashes.iter().map(move |&hash| mix(hash, code))).collect()
+        })
     }
 }
 
 impl Batch {
     fn take_piece(&mut self, walker: &mut Walker<'_>, state: &State) {
-        let Some(Cursor { index, hash, positions: Some(rest), piece, .. }) = &mut walker.cursor else { return };
-        let (first, end) = (self.rows.len() as u32, rest.end.min(rest.start + *piece));
-        index.append_rows(*hash, rest.start..end, &mut self.rows);
-        (rest.start, *piece) = (end, (4 * *piece).min(LARGEST_PIECE));
-        if self.rows.len() as u32 > first {
-            let floor = weight::for_kernel(state.best.floor_from(self.rows[first as usize]));
-            self.tasks.push(Task { left: state.left, floor, first, end: self.rows.len() as u32 });
+        let first = self.rows.len();
+        let mut floor = state.best.floor();
+        if let Some(Cursor { index, hash, positions: Some(rest), piece, .. }) = &mut walker.cursor {
+            let end = rest.end.min(rest.start + *piece);
+            index.append_rows(*hash, rest.start..end, &mut self.rows);
+            (rest.start, *piece) = (end, (4 * *piece).min(LARGEST_PIECE));
+            // One bucket's rows ascend, so all may come too late to win a tie.
+            floor = self.rows.get(first).map_or(floor, |&row| state.best.floor_from(row));
+        } else if let Some((index, hashes)) = &mut walker.near_hashes {
+            let hashes = hashes.split_off(hashes.len().saturating_sub(NEAR_BUCKETS));
+            hashes.iter().for_each(|&hash| index.prefetch_bucket(hash));
+            let buckets: Vec<Range<usize>> = hashes.iter().map(|&hash| index.bucket(hash)).collect();
+            hashes.into_iter().zip(buckets).for_each(|(hash, bucket)| index.append_rows(hash, bucket, &mut self.rows));
+        }
+        if self.rows.len() > first {
+            self.tasks.push(Task {
+                left: state.left,
+                floor: weight::for_kernel(floor),
+                first: first as u32,
+                end: self.rows.len() as u32,
+            });
             self.state_of.push(walker.state);
         }
     }

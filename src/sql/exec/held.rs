@@ -115,7 +115,8 @@ impl Holder {
         let join = |parts: Vec<Interner>| parts.into_iter().map(Interner::finish).reduce(Column::followed_by);
         let (columns, key_order) =
             rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(&self.keys));
-        let rows = Rows { len: self.payload.len(), columns, key_order: key_order? };
+        let (key_order, repeats_key) = key_order?;
+        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key };
         Ok(Held { rows, payload: self.payload, rows_reservation: self.rows_reservation })
     }
 }
@@ -154,15 +155,21 @@ pub async fn hold(
 }
 
 /// Positions by ascending key, with NULL last and equal keys in input order. `None` if sorted already.
-fn key_order(keys: &[ArrayRef]) -> Result<Option<Vec<u32>>> {
+/// Also tells whether a key is NULL or repeated.
+fn key_order(keys: &[ArrayRef]) -> Result<(Option<Vec<u32>>, bool)> {
     if keys.is_empty() {
-        return Ok(None);
+        return Ok((None, false));
     }
     let keys = concat(&keys.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?;
     let options = SortOptions { descending: false, nulls_first: false };
     let compare = make_comparator(&keys, &keys, options)?;
-    if (1..keys.len()).all(|row| compare(row - 1, row).is_le()) {
-        return Ok(None);
+    let mut repeats_key = keys.logical_null_count() > 0;
+    if (1..keys.len())
+        .map(|row| compare(row - 1, row))
+        .inspect(|order| repeats_key |= order.is_eq())
+        .all(|order| order.is_le())
+    {
+        return Ok((None, repeats_key));
     }
     let by_key = |a: &u32, b: &u32| compare(*a as usize, *b as usize);
     let mut order = match sort_to_indices(&keys, Some(options), None) {
@@ -174,6 +181,9 @@ fn key_order(keys: &[ArrayRef]) -> Result<Option<Vec<u32>>> {
             order
         }
     };
-    order.chunk_by_mut(|a, b| by_key(a, b).is_eq()).for_each(<[u32]>::sort_unstable);
-    Ok(Some(order))
+    for equal in order.chunk_by_mut(|a, b| by_key(a, b).is_eq()).filter(|equal| equal.len() > 1) {
+        equal.sort_unstable();
+        repeats_key = true;
+    }
+    Ok((Some(order), repeats_key))
 }

@@ -55,6 +55,10 @@ struct Writer {
 
 impl Writer {
     async fn write_partition(&self, partition: usize) -> Result<()> {
+        if let Some(columns) = self.built.matcher.summary() {
+            self.send(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns.to_vec())?).await;
+            return Ok(());
+        }
         if let Some(left) = &self.built.left {
             return self.write_matches(Arc::clone(left), Pace::default()).await.map(drop);
         }
@@ -103,15 +107,19 @@ impl Writer {
                     chunk.assemble(&outcomes)
                 })
                 .await?;
-                for start in (0..batch.num_rows()).step_by(batch_size) {
-                    let batch =
-                        batch.slice(start, batch_size.min(batch.num_rows() - start)).record_output(&self.metrics);
-                    // Without a receiver this task is about to be aborted.
-                    let _ = self.output.send(Ok(batch)).await;
-                }
+                self.send(batch).await;
             }
         }
         Ok(pace)
+    }
+
+    async fn send(&self, batch: RecordBatch) {
+        let batch_size = self.execution.context.session_config().batch_size();
+        for start in (0..batch.num_rows()).step_by(batch_size) {
+            let batch = batch.slice(start, batch_size.min(batch.num_rows() - start)).record_output(&self.metrics);
+            // Without a receiver this task is about to be aborted.
+            let _ = self.output.send(Ok(batch)).await;
+        }
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Call<'a> {
     pub arguments: Arguments,
     pub context: &'a mut dyn RelationPlannerContext,
     pub catalog: &'a Catalog,
+    /// Columns that are never chosen for comparison, as if `ignore` named them.
+    pub unchosen: Vec<String>,
 }
 
 impl Call<'_> {

@@ -4,30 +4,50 @@ use datafusion::sql::sqlparser::ast::Expr;
 
 use super::arguments::{Arguments, function_call, items, require_column_pair};
 use super::call::Call;
-use super::matching::{Pair, Sides};
 use crate::error::{Error, Result, invalid};
-use crate::prl::Comparison;
+use crate::prl::model::{Comparison, library};
 
-pub fn read(call: &mut Call<'_>, sides: &Sides, compare: &Expr) -> Result<Vec<(Comparison, Pair)>> {
+pub fn read(call: &mut Call<'_>, compare: &Expr) -> Result<Vec<Comparison>> {
     if items(compare).is_empty() {
-        invalid!("compare is empty; it needs a comparison, such as exact(surname, m => 0.95)");
+        invalid!("compare is empty; give comparisons such as name(surname), or leave it out");
     }
-    items(compare).iter().map(|item| read_one(call, sides, item)).collect()
+    items(compare)
+        .iter()
+        .map(|item| read_one(call, item).map_err(|error| Error::Invalid(format!("{item}: {error}"))))
+        .collect()
 }
 
-fn read_one(call: &mut Call<'_>, sides: &Sides, item: &Expr) -> Result<(Comparison, Pair)> {
-    let Some((_, arguments)) = function_call(item).filter(|(name, _)| name == "exact") else {
-        invalid!("compare: {item} is no comparison. The comparisons are: exact(column, m => ...)");
+fn read_one(call: &mut Call<'_>, item: &Expr) -> Result<Comparison> {
+    let Some((name, arguments)) = function_call(item) else {
+        invalid!("write a comparison as a call, such as name({item})")
     };
-    let arguments = Arguments::sort(arguments, 1..=1, &["m", "u", "frequency"])
-        .map_err(|error| Error::Invalid(format!("{item}: {error}")))?;
-    let names = require_column_pair("exact", &arguments.positional[0])?.map(|name| name.value.as_str());
-    let columns = sides.columns(names)?;
-    let field = sides.sides[0].column(names[0])?.name;
-    let mut number = |name: &str| arguments.get(name).map(|expr| call.number_of(name, &expr)).transpose();
-    let (Some(m), u) = (number("m")?, number("u")?) else {
-        invalid!("{item} needs m, the chance that two records of one person agree: exact({field}, m => 0.95)");
+    let takes = library::find(&name)?.columns.clone();
+    let mut arguments =
+        Arguments::sort(arguments, *takes.start()..=takes.end() + 1, &["m", "u", "frequency", "moved_from"])?;
+    let thresholds = arguments.positional.pop_if(|last| {
+        matches!(last, Expr::Array(_)) || !call.constant(last).is_null() && call.text_of(last).is_none()
+    });
+    if !takes.contains(&arguments.positional.len()) {
+        invalid!("{name} takes {} to {} columns", takes.start(), takes.end());
+    }
+    let names = |expr: &Expr| require_column_pair(&name, expr).map(|pair| pair.map(|name| name.value.clone()));
+    let mut numbers = |name: &str, given: Option<Expr>| {
+        given.map(|given| items(&given).iter().map(|item| call.number_of(name, item)).collect()).transpose()
     };
-    let by_frequency = arguments.get("frequency").map_or(Ok(true), |expr| call.flag_of("frequency", &expr))?;
-    Ok((Comparison::exact(&field, m, u, by_frequency)?, columns))
+    let moved_from = arguments.get("moved_from");
+    library::Call {
+        columns: arguments.positional.iter().map(names).collect::<Result<_>>()?,
+        moved_from: moved_from
+            .iter()
+            .flat_map(items)
+            .map(|expr| names(expr).map(|[left, _]| left))
+            .collect::<Result<_>>()?,
+        thresholds: numbers("a threshold", thresholds)?,
+        m: numbers("m", arguments.get("m"))?,
+        u: numbers("u", arguments.get("u"))?,
+        ignores_frequency: arguments.get("frequency").map(|expr| call.flag_of("frequency", &expr)).transpose()?
+            == Some(false),
+        function: name,
+    }
+    .comparison()
 }

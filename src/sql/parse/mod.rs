@@ -4,12 +4,15 @@
 //! relation planner.
 
 mod arguments;
+mod binding;
 mod call;
 mod catalog;
+mod checking;
+mod cluster;
 mod comparisons;
+mod linkage;
 mod matching;
 mod ngram_match;
-mod prl_link;
 mod side;
 
 use std::sync::Weak;
@@ -34,7 +37,16 @@ struct TableFunction {
     plan: fn(&mut Call<'_>) -> Result<LogicalPlan, Error>,
 }
 
-const TABLE_FUNCTIONS: &[TableFunction] = &[prl_link::PRL_LINK, ngram_match::NGRAM_MATCH];
+const TABLE_FUNCTIONS: &[TableFunction] = &[
+    linkage::PRL_LINK,
+    linkage::PRL_DEDUPE,
+    linkage::PRL_TRAIN,
+    linkage::PRL_BLOCKS,
+    cluster::PRL_CLUSTER,
+    checking::PRL_MODEL,
+    checking::MATCH_QUALITY,
+    ngram_match::NGRAM_MATCH,
+];
 
 #[derive(Debug)]
 pub struct FunctionPlanner(Catalog);
@@ -58,7 +70,9 @@ impl RelationPlanner for FunctionPlanner {
         let plan = match (args, TABLE_FUNCTIONS.iter().find(called), quoted_path(name)) {
             (Some(arguments), Some(function), _) => {
                 Arguments::sort(&arguments.args, function.inputs.clone(), &function.arguments.concat())
-                    .and_then(|arguments| (function.plan)(&mut Call { arguments, context, catalog: &self.0 }))
+                    .and_then(|arguments| {
+                        (function.plan)(&mut Call { arguments, context, catalog: &self.0, unchosen: Vec::new() })
+                    })
                     .map_err(|error| planning_error(&format!("{}: ", function.name), error))?
             }
             (None, _, Some(path)) if !is_known(name, context) => {

@@ -7,7 +7,7 @@ use datafusion::logical_expr::LogicalPlan;
 use super::TableFunction;
 use super::arguments::require_column_pair;
 use super::call::Call;
-use super::matching::{self, Sides};
+use super::matching::{self, Output, Sides};
 use crate::column::holds_text;
 use crate::error::{Result, invalid, list};
 use crate::ngram::{Aggregate, Measure, NgramMatch, check_threshold};
@@ -61,5 +61,5 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
             .unwrap_or(defaults.aggregate),
         ..defaults
     };
-    sides.plan(call, Arc::new(operator), &[columns], Vec::new())
+    sides.plan(call, Arc::new(operator), Output::LeftJoin, &[columns], Vec::new())
 }

@@ -76,7 +76,7 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
     };
     let input = |half: usize| Input {
         plan: LogicalPlan::clone(sides[half]),
-        names: (0..sides[half].schema().fields().len()).map(|index| index.to_string()).collect(),
+        names: (0..sides[half].schema().fields().len()).map(|index| Some(index.to_string())).collect(),
         key: None,
         attributes: vec![similar.texts[half].clone()],
     };

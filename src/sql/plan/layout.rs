@@ -13,8 +13,8 @@ const HIDDEN: &str = "__";
 
 pub struct Input {
     pub plan: LogicalPlan,
-    /// The output name of each of the plan's columns, without its prefix.
-    pub names: Vec<String>,
+    /// The output name of each of the plan's columns, without its prefix, if it is to have one.
+    pub names: Vec<Option<String>>,
     pub key: Option<Column>,
     pub attributes: Vec<Expr>,
 }
@@ -22,7 +22,8 @@ pub struct Input {
 impl Input {
     pub fn project(self, prefix: &str) -> Result<LogicalPlan> {
         let columns = self.plan.schema().columns().into_iter().zip(&self.names);
-        let visible = columns.map(|(column, name)| Expr::Column(column).alias(format!("{prefix}_{name}")));
+        let visible = columns
+            .filter_map(|(column, name)| Some(Expr::Column(column).alias(format!("{prefix}_{}", name.as_ref()?))));
         let key = self.key.map(|key| Expr::Column(key).alias(format!("{HIDDEN}{prefix}_key")));
         let attributes =
             (0..).zip(self.attributes).map(|(index, expr): (usize, _)| expr.alias(format!("{HIDDEN}{prefix}_{index}")));

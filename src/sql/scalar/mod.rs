@@ -1,11 +1,15 @@
 //! The scalar functions.
 
 mod ngram;
+mod text;
 
 use datafusion::logical_expr::ScalarUDF;
 
 pub use ngram::NgramFunction;
 
 pub fn all() -> Vec<ScalarUDF> {
-    vec![NgramFunction::similarity().into(), NgramFunction::condition().into()]
+    [NgramFunction::similarity().into(), NgramFunction::condition().into()]
+        .into_iter()
+        .chain(text::functions())
+        .collect()
 }

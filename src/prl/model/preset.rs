@@ -1,10 +1,14 @@
 //! The model `'ekr'`: the cancer registry's weights from Rasch et al. (2019), Table 1.
 
-pub const EKR_UPPER: f64 = 45.0;
-pub const EKR_LOWER: f64 = 15.0;
+use super::Model;
+use super::library::Call;
+use crate::error::Result;
+
+const EKR_UPPER: f64 = 45.0;
+const EKR_LOWER: f64 = 15.0;
 
 /// Each column with its `m`.
-pub const EKR_COLUMNS: [(&str, f64); 14] = [
+const EKR_COLUMNS: [(&str, f64); 14] = [
     ("surname1", 0.975),
     ("surname2", 0.975),
     ("surname3", 0.975),
@@ -22,7 +26,7 @@ pub const EKR_COLUMNS: [(&str, f64); 14] = [
 ];
 
 /// The paper prints the first two of its seven rules. The others are this preset's.
-pub const EKR_RULES: [&[&str]; 7] = [
+const EKR_RULES: [&[&str]; 7] = [
     &["surname1", "forename1", "birth_day", "birth_month", "birth_year"],
     &["surname1", "forename1", "municipality"],
     &["forename1", "birth_day"],
@@ -31,3 +35,14 @@ pub const EKR_RULES: [&[&str]; 7] = [
     &["birth_day", "birth_month", "birth_year"],
     &["surname1"],
 ];
+
+pub fn ekr() -> Result<Model> {
+    let exact = |(column, m): (&str, f64)| Call { m: Some(vec![m]), ..Call::new("exact", column) }.comparison();
+    Ok(Model {
+        comparisons: EKR_COLUMNS.into_iter().map(exact).collect::<Result<_>>()?,
+        upper: Some(EKR_UPPER),
+        lower: Some(EKR_LOWER),
+        prior: None,
+        rules: EKR_RULES.iter().map(|columns| format!("({})", columns.join(", "))).collect(),
+    })
+}

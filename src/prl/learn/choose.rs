@@ -1,0 +1,217 @@
+//! Chooses a comparison for each column from its type and its values. A name is only ever a hint.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use rayon::prelude::*;
+
+use super::em::{Candidate, Fit};
+use super::profile::Profile;
+use super::sample::{Purpose, hash_rows, smallest};
+use crate::column::{Kind, Rows};
+use crate::error::{Result, invalid, list};
+use crate::prl::attribute::{Domain, Values};
+use crate::prl::left::LeftRows;
+use crate::prl::model::Comparison;
+use crate::prl::model::library::Call;
+use crate::prl::right::RightSide;
+use crate::prl::{Inference, InputColumn};
+use crate::text::words;
+
+/// A column is of a kind if this share of its values is. The rest are errors and placeholders.
+const MOST: f64 = 0.8;
+/// A column with fewer values, each in many rows, is a category.
+const MOST_CATEGORIES: f64 = 35.0;
+/// A column repeats others if they hold this share of its words.
+const REPEATED_WORDS: f64 = 0.7;
+const PROFILED_ROWS: usize = 2000;
+/// Values move from one column to another if that explains so many matches, and this share of those that disagree.
+const LEAST_MOVED: (f64, f64) = (3.0, 0.03);
+const DOUBT_FORGIVEN: f64 = 16.0;
+
+pub struct Choice {
+    calls: Vec<Call>,
+    left_out: Vec<String>,
+}
+
+struct Profiled<'a> {
+    position: usize,
+    column: &'a InputColumn,
+    profile: Profile,
+}
+
+pub fn choose(inference: &Inference, columns: &[InputColumn], sides: [&Rows; 2]) -> Result<Choice> {
+    let profile = |(position, column)| Profiled {
+        position,
+        column,
+        profile: Profile::of(sides.map(|rows| &rows.columns[position])),
+    };
+    let mut kept: Vec<Profiled<'_>> =
+        columns[..inference.candidates].par_iter().enumerate().with_max_len(1).map(profile).collect();
+    let mut choice = Choice { calls: Vec::new(), left_out: inference.left_out.clone() };
+    let mut leave_out =
+        |column: &Profiled<'_>, reason: &str| choice.left_out.push(format!("{} ({reason})", column.name()));
+    kept.retain(|column| column.flaw().inspect(|flaw| leave_out(column, flaw)).is_none());
+    for position in repeating_columns(&kept, sides[1]) {
+        kept.extract_if(.., |column| column.position == position)
+            .for_each(|column| leave_out(&column, "other columns hold its words"));
+    }
+
+    let coordinate = |hints: &[&str], most: f64| {
+        let is_in_range = |profile: &Profile| {
+            profile.number_share >= MOST && profile.quantiles[1] >= -most && profile.quantiles[3] <= most
+        };
+        kept.iter().find(|column| {
+            words(&column.name().to_lowercase()).any(|word| hints.contains(&word)) && is_in_range(&column.profile)
+        })
+    };
+    let point = coordinate(&["lat", "latitude"], 90.0).zip(coordinate(&["lon", "lng", "long", "longitude"], 180.0));
+    for column in &kept {
+        choice.calls.extend(match point {
+            Some((_, longitude)) if longitude.position == column.position => None,
+            Some((latitude, longitude)) if latitude.position == column.position => {
+                let mut call = column.call("distance_km", &[0.1, 1.0, 10.0]);
+                call.columns.push(longitude.column.names.clone());
+                Some(call)
+            }
+            _ => Some(column.best_call()),
+        });
+    }
+    if choice.calls.len() < 2 {
+        invalid!(
+            "a model needs two columns that both inputs have, besides the key, and there is {}. {choice}",
+            if choice.calls.is_empty() { "none" } else { "one" }
+        );
+    }
+    Ok(choice)
+}
+
+impl Profiled<'_> {
+    fn name(&self) -> &str {
+        &self.column.names[0]
+    }
+
+    fn flaw(&self) -> Option<&'static str> {
+        let Profile { rows, distinct, shared, .. } = self.profile;
+        match self.best_call().function.as_str() {
+            _ if rows.contains(&0) => Some("empty on one side"),
+            _ if distinct == 1 => Some("one value in all rows"),
+            // Across types, the spellings may differ where the values do not.
+            "exact" if shared == 0 && self.column.types[0] == self.column.types[1] => Some("the sides share no value"),
+            _ => None,
+        }
+    }
+
+    fn call(&self, function: &str, thresholds: &[f64]) -> Call {
+        let thresholds = Some(thresholds.to_vec()).filter(|thresholds| !thresholds.is_empty());
+        Call { function: function.to_owned(), columns: vec![self.column.names.clone()], thresholds, ..Call::default() }
+    }
+
+    fn best_call(&self) -> Call {
+        let (profile, name) = (&self.profile, self.name().to_lowercase());
+        let [_, low, _, high, _] = profile.quantiles;
+        let is_number = profile.number_share >= MOST;
+        let repeats = profile.rows[0] + profile.rows[1] >= 10 * profile.distinct.min(2 * profile.spread as usize);
+        let has_postcode_name = ["post", "zip", "plz"].iter().any(|hint| name.contains(hint));
+        // Such as "SW1A 1AA" or "1012 AB".
+        let has_postcode_shape = (1.7..2.1).contains(&profile.mean_words)
+            && (0.25..0.7).contains(&profile.digit_share)
+            && profile.mean_length <= 8.5;
+
+        if self.column.is_list(0) {
+            self.call("overlap", &[])
+        } else if profile.date_share >= MOST || (0..2).any(|side| self.column.kind(side) == Kind::Date) {
+            self.call("date", &[])
+        } else if profile.email_share >= MOST {
+            self.call("email", &[])
+        } else if is_number && profile.whole_number_share < MOST {
+            // A measure. Its scale is unknown, so the thresholds follow its spread.
+            let scale = 10f64.powi((high - low).max(1e-9).log10().floor() as i32);
+            self.call("number", &[scale / 100.0, scale / 10.0])
+        } else if is_number
+            && ((1500.0..2100.0).contains(&low) && high < 2100.0 && high - low < 200.0
+                || words(&name).any(|word| word == "age"))
+            && !has_postcode_name
+        {
+            self.call("number", &[1.0, 3.0])
+        } else if profile.mean_length < 3.5 || (repeats && profile.spread < MOST_CATEGORIES && profile.distinct < 100) {
+            self.call("exact", &[])
+        } else if has_postcode_shape
+            || (has_postcode_name && profile.digit_share >= 0.25 && profile.mean_length <= 10.5)
+        {
+            self.call("postcode", &[])
+        } else if profile.digit_share >= 0.4 && profile.mean_length <= 24.0 {
+            self.call("damerau", if profile.mean_length >= 6.5 { &[1.0, 2.0] } else { &[1.0] })
+        } else if profile.mean_words <= 1.6 && profile.mean_length <= 16.0 {
+            self.call("name", &[])
+        } else {
+            self.call("ngram", &[0.9, 0.75, 0.6, 0.4])
+        }
+    }
+}
+
+/// Columns such as a full name beside its parts. They would count the same evidence twice.
+fn repeating_columns(columns: &[Profiled<'_>], rows: &Rows) -> Vec<usize> {
+    let mut texts: Vec<&Profiled<'_>> =
+        columns.iter().filter(|column| !column.column.is_list(1) && column.profile.digit_share < 0.9).collect();
+    texts.sort_by(|a, b| b.profile.mean_words.total_cmp(&a.profile.mean_words));
+    let positions: Vec<usize> = texts.iter().map(|column| column.position).collect();
+    let sample = smallest(&hash_rows(rows, &positions), Purpose::Profile, PROFILED_ROWS, |_| true);
+    let values: Vec<Values> =
+        positions.iter().map(|&position| Values::read(&rows.columns[position].take(&sample), Domain::Text)).collect();
+    let words_of = |index: usize, row: usize| words(values[index].of_row(row).unwrap_or_default());
+    let repeats_shorter = |&index: &usize| {
+        let (mut all, mut repeated) = (0, 0);
+        for row in 0..sample.len() {
+            let elsewhere: HashSet<&str> = (index + 1..texts.len()).flat_map(|other| words_of(other, row)).collect();
+            all += words_of(index, row).count();
+            repeated += words_of(index, row).filter(|word| elsewhere.contains(word)).count();
+        }
+        // Short codes such as "y" and "n" repeat each other by chance.
+        texts[index].profile.spread >= MOST_CATEGORIES && all > 0 && repeated as f64 >= REPEATED_WORDS * all as f64
+    };
+    (0..texts.len()).filter(repeats_shorter).map(|index| positions[index]).collect()
+}
+
+impl Choice {
+    pub fn comparisons(&self) -> Result<Vec<Comparison>> {
+        self.calls.iter().map(Call::comparison).collect()
+    }
+
+    /// Looks among the learned matches for texts that stand in another column on the other side.
+    pub fn notice_moved_values(&mut self, fit: &Fit, left: &LeftRows, right: &RightSide) -> bool {
+        let texts: Vec<usize> = (0..self.calls.len())
+            .filter(|&index| matches!(self.calls[index].function.as_str(), "name" | "ngram"))
+            .collect();
+        for &attribute in &texts {
+            let disagrees = |candidate: &&Candidate| {
+                candidate.evidence.iter().any(|evidence| evidence.attribute == attribute && evidence.level > 1)
+            };
+            let disagreeing = || fit.candidates.iter().filter(disagrees);
+            // A pair has lost much of its weight to the move, so doubtful pairs count in full.
+            let weight = |candidate: &Candidate| (candidate.posterior * DOUBT_FORGIVEN).min(1.0);
+            let least = LEAST_MOVED.0.max(LEAST_MOVED.1 * disagreeing().map(weight).sum::<f64>());
+            for &other in texts.iter().filter(|&&other| other != attribute) {
+                let right_text =
+                    |row: u32| right.dictionaries[attribute].value(right.column(attribute)[row as usize]).text;
+                let moved = disagreeing()
+                    .filter(|candidate| left.value(candidate.left, other).text == right_text(candidate.right));
+                if moved.map(weight).sum::<f64>() >= least {
+                    let source = self.calls[other].columns[0][0].clone();
+                    self.calls[attribute].moved_from.push(source);
+                }
+            }
+        }
+        self.calls.iter().any(|call| !call.moved_from.is_empty())
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Chosen: compare => [{}]", list(&self.calls))?;
+        if !self.left_out.is_empty() {
+            write!(f, "\nLeft out: {}", list(&self.left_out))?;
+        }
+        Ok(())
+    }
+}

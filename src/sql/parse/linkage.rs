@@ -1,0 +1,138 @@
+//! The functions that run a linkage model: `PRL_LINK`, `PRL_DEDUPE`, `PRL_TRAIN` and `PRL_BLOCKS`.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuilder, cast, lit};
+use datafusion::sql::sqlparser::ast::Expr;
+
+use super::arguments::{items, require_column_pair};
+use super::binding::Binding;
+use super::call::Call;
+use super::matching::{self, Output, Sides};
+use super::side::Side;
+use super::{TableFunction, comparisons};
+use crate::error::{Error, Result, invalid};
+use crate::prl::model::{Model, Reading, file};
+use crate::prl::{Link, MAX_RULES, Task, parse_sql};
+
+const LEARNING: &[&str] = &["compare", "ignore", "block"];
+const WEIGHING: &[&str] = &["model", "upper", "lower", "min_weight", "prior", "frequencies"];
+const PAIRS: &[&str] = &["stop_at_link", "details"];
+
+pub const PRL_LINK: TableFunction = TableFunction {
+    name: "PRL_LINK",
+    inputs: 2..=2,
+    arguments: &[LEARNING, WEIGHING, PAIRS, matching::ARGUMENTS],
+    plan: |call| plan(call, Task::Link, Output::LeftJoin),
+};
+
+pub const PRL_DEDUPE: TableFunction = TableFunction {
+    name: "PRL_DEDUPE",
+    inputs: 1..=1,
+    arguments: &[LEARNING, WEIGHING, PAIRS, &["id", "only_if", "top_k"]],
+    plan: |call| plan(call, Task::Link, Output::AllPairs),
+};
+
+/// Those of `PRL_CLUSTER` that go to `PRL_DEDUPE`.
+pub const FOR_CLUSTERS: [&[&str]; 3] = [LEARNING, WEIGHING, &["stop_at_link", "only_if", "top_k"]];
+
+pub const PRL_TRAIN: TableFunction = TableFunction {
+    name: "PRL_TRAIN",
+    inputs: 1..=2,
+    arguments: &[LEARNING, &["id"]],
+    plan: |call| plan(call, Task::Train, Output::Summary),
+};
+
+pub const PRL_BLOCKS: TableFunction = TableFunction {
+    name: "PRL_BLOCKS",
+    inputs: 2..=2,
+    arguments: &[LEARNING, WEIGHING, &["id"]],
+    plan: |call| plan(call, Task::CountBlocks, Output::Summary),
+};
+
+pub fn plan(call: &mut Call<'_>, task: Task, output: Output) -> Result<LogicalPlan> {
+    let sides = Sides::read(call)?;
+    let mut binding = Binding::new(&sides);
+    let (model, ignore) = (read_model(call)?, call.arguments.get("ignore"));
+    if model.is_some() && ignore.is_some() {
+        invalid!("ignore is for columns that would be chosen for you, so it cannot go with model or compare");
+    }
+    let ignored = ignore.iter().flat_map(items).map(|name| Ok(require_column_pair("ignore", name)?[0].value.as_str()));
+    let ignored: Vec<&str> =
+        ignored.chain(call.unchosen.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
+    let inference = model.is_none().then(|| binding.candidates(&ignored)).transpose()?;
+    let mut model = model.unwrap_or_default();
+    binding.model(&mut model)?;
+    model.upper = call.number("upper")?.or(model.upper);
+    model.lower = call.number("lower")?.or(model.lower);
+    model.prior = call.number("prior")?.or(model.prior);
+    model.check()?;
+
+    let parse =
+        |sql: &String| parse_sql(sql).map_err(|error| Error::Invalid(format!("the model's rule `{sql}`: {error}")));
+    let (rules, reading) = match call.arguments.get("block") {
+        Some(block) => (items(&block).to_vec(), Reading::Plain),
+        None => (
+            model.rules.iter().map(parse).collect::<Result<_>>()?,
+            if model.is_from_splink() { Reading::Raw } else { Reading::Plain },
+        ),
+    };
+    if rules.len() > MAX_RULES {
+        invalid!("there are {} blocking rules; the most is {MAX_RULES}", rules.len());
+    }
+    if rules.is_empty() && task == Task::CountBlocks {
+        invalid!("there are no rules to count. Give them as block => [(surname, born), postcode]");
+    }
+    let link = Link {
+        task,
+        is_within: call.arguments.positional.len() == 1,
+        rules: rules.iter().map(|rule| binding.rule(call, rule, reading)).collect::<Result<_>>()?,
+        columns: binding.columns,
+        model,
+        inference,
+        stop_at_link: call.flag("stop_at_link")?.unwrap_or(false),
+        min_weight: call.number("min_weight")?,
+        details: call.flag("details")?.unwrap_or(false),
+    };
+    let tables = call
+        .arguments
+        .get("frequencies")
+        .map(|table| read_frequencies(call, &table))
+        .into_iter()
+        .collect::<Result<_>>()?;
+    sides.plan(call, Arc::new(link), output, &binding.pairs, tables)
+}
+
+fn read_model(call: &mut Call<'_>) -> Result<Option<Model>> {
+    match (call.arguments.get("model"), call.arguments.get("compare")) {
+        (Some(model), None) => load_model(call, &model).map(Some),
+        (None, Some(compare)) => {
+            Ok(Some(Model { comparisons: comparisons::read(call, &compare)?, ..Model::default() }))
+        }
+        (Some(_), Some(_)) => invalid!("give model or compare, not both"),
+        (None, None) => Ok(None),
+    }
+}
+
+pub fn load_model(call: &mut Call<'_>, model: &Expr) -> Result<Model> {
+    match call.text_of(model) {
+        Some(source) => file::load(&source),
+        None => invalid!("a model is 'ekr', a quoted path or quoted JSON, but this is {model}"),
+    }
+}
+
+/// The table as `field`, `value`, `u` and `m`.
+fn read_frequencies(call: &mut Call<'_>, table: &Expr) -> Result<LogicalPlan> {
+    let table = Side { plan: call.relation(table)?, role: "frequencies" };
+    let column = |name: &str| -> Result<LogicalExpr> {
+        let column = table.column(name)?.into();
+        table.kind(&column).map(|_| column)
+    };
+    let m = table.find("m")?.map_or(lit(ScalarValue::Null), Into::into);
+    let columns =
+        [column("field")?, column("value")?, cast(column("u")?, DataType::Float64), cast(m, DataType::Float64)];
+    let named = columns.into_iter().zip(["field", "value", "u", "m"]).map(|(column, name)| column.alias(name));
+    Ok(LogicalPlanBuilder::from(table.plan.clone()).project(named)?.build()?)
+}

@@ -1,0 +1,38 @@
+//! Distances and phonetic codes of texts as they are written. NULL gives NULL.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringArray, StringViewArray};
+use arrow::datatypes::DataType;
+use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
+
+use crate::text::{cologne, soundex};
+
+pub fn functions() -> [ScalarUDF; 4] {
+    [
+        function("jaro_winkler", 2, DataType::Float64, |texts| {
+            Arc::new(pairs(texts, strsim::jaro_winkler).collect::<Float64Array>())
+        }),
+        function("damerau", 2, DataType::Int64, |texts| {
+            Arc::new(pairs(texts, |a, b| strsim::damerau_levenshtein(a, b) as i64).collect::<Int64Array>())
+        }),
+        function("cologne", 1, DataType::Utf8, |texts| {
+            Arc::new(texts[0].iter().map(|text| text.map(cologne)).collect::<StringArray>())
+        }),
+        function("soundex", 1, DataType::Utf8, |texts| {
+            Arc::new(texts[0].iter().map(|text| text.map(soundex)).collect::<StringArray>())
+        }),
+    ]
+}
+
+fn pairs<T>(texts: &[&StringViewArray], measure: fn(&str, &str) -> T) -> impl Iterator<Item = Option<T>> {
+    texts[0].iter().zip(texts[1]).map(move |(a, b)| Some(measure(a?, b?)))
+}
+
+fn function(name: &str, arguments: usize, result: DataType, compute: fn(&[&StringViewArray]) -> ArrayRef) -> ScalarUDF {
+    let invoke = move |values: &[ColumnarValue]| {
+        let arrays = ColumnarValue::values_to_arrays(values)?;
+        Ok(ColumnarValue::Array(compute(&arrays.iter().map(|array| array.as_string_view()).collect::<Vec<_>>())))
+    };
+    create_udf(name, vec![DataType::Utf8View; arguments], result, Volatility::Immutable, Arc::new(invoke))
+}

@@ -1,0 +1,163 @@
+//! Dates in their usual spellings. An impossible one, such as 31 April, is a typing error, and is
+//! read all the same.
+
+/// How to read `03/04/1970`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DayOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+const MONTHS: [&[&str]; 12] = [
+    &["jan"],
+    &["feb"],
+    &["mar", "mär"],
+    &["apr"],
+    &["may", "mai"],
+    &["jun"],
+    &["jul"],
+    &["aug"],
+    &["sep"],
+    &["oct", "okt"],
+    &["nov"],
+    &["dec", "dez"],
+];
+
+enum Written {
+    YearMonthDay([u32; 3]),
+    /// Two numbers of unknown order, and the year.
+    Ambiguous([u32; 3]),
+}
+
+/// The date, and the time unless it is midnight.
+fn split_time(text: &str) -> (&str, &str) {
+    let start = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T', 't']));
+    let Some(start) = start else { return (text, "") };
+    let time = &text[start + 1..];
+    let clock = time.split(['Z', 'z', '+', '-']).next().unwrap_or(time);
+    (&text[..start], if clock.chars().all(|character| "0:. ".contains(character)) { "" } else { time })
+}
+
+fn read(date: &str) -> Option<Written> {
+    let digits = |part: &str, lens: std::ops::RangeInclusive<usize>| {
+        (lens.contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()))
+            .then(|| part.parse::<u32>().ok())
+            .flatten()
+    };
+    if let Some(number) = digits(date, 8..=8) {
+        return Some(Written::YearMonthDay([number / 10_000, number / 100 % 100, number % 100]));
+    }
+    let named_month = |part: &str| {
+        let name = part.to_lowercase();
+        MONTHS
+            .iter()
+            .position(|starts| starts.iter().any(|start| name.starts_with(start)))
+            .map(|index| index as u32 + 1)
+    };
+    let (year, small) = (|part| digits(part, 4..=4), |part| digits(part, 1..=2));
+    let mut parts = date.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
+    let (Some(first), Some(second), Some(third), None) = (parts.next(), parts.next(), parts.next(), parts.next())
+    else {
+        // As SAS writes it: 02MAR1970.
+        return Some(Written::YearMonthDay([
+            year(date.get(5..)?)?,
+            named_month(date.get(2..5)?)?,
+            small(date.get(..2)?)?,
+        ]));
+    };
+    Some(match (year(first), small(first), small(second)) {
+        (Some(year), _, month) => Written::YearMonthDay([year, month.or_else(|| named_month(second))?, small(third)?]),
+        (None, Some(a), Some(b)) => Written::Ambiguous([a, b, year(third)?]),
+        (None, Some(day), None) => Written::YearMonthDay([year(third)?, named_month(second)?, day]),
+        (None, None, day) => Written::YearMonthDay([year(third)?, named_month(first)?, day?]),
+    })
+}
+
+/// `1970-03-02`, with the time behind a `t` unless it is midnight.
+pub fn canonical(text: &str, order: DayOrder) -> Option<String> {
+    let (date, time) = split_time(text);
+    let [year, month, day] = match (read(date)?, order) {
+        (Written::YearMonthDay(parts), _) => parts,
+        (Written::Ambiguous([day, month, year]), DayOrder::DayFirst)
+        | (Written::Ambiguous([month, day, year]), DayOrder::MonthFirst) => [year, month, day],
+    };
+    Some(format!("{year:04}-{month:02}-{day:02}{}{time}", if time.is_empty() { "" } else { "t" }))
+}
+
+/// Whether the text is a date that a record could hold, in either order of day and month.
+pub fn is_plausible(text: &str) -> bool {
+    let in_range = |order| {
+        canonical(text, order).is_some_and(|date| day_number(&date).is_some() && ("1000".."2200").contains(&&date[..4]))
+    };
+    in_range(DayOrder::DayFirst) || in_range(DayOrder::MonthFirst)
+}
+
+/// The order that a column's values show, each with its number of rows. The error is a value that
+/// can be read both ways.
+pub fn day_order<'a>(values: impl Iterator<Item = (&'a str, usize)>) -> Result<DayOrder, &'a str> {
+    let (mut day_first, mut month_first, mut doubtful) = (0, 0, None);
+    for (text, rows) in values.filter(|&(_, rows)| rows > 0) {
+        let date = split_time(text.trim()).0;
+        let Some(Written::Ambiguous([a, b, _])) = read(date) else { continue };
+        day_first += rows * usize::from(a > 12 && b <= 12);
+        month_first += rows * usize::from(b > 12 && a <= 12);
+        // With dots, the day comes first everywhere.
+        doubtful = doubtful.or((a != b && !date.contains('.')).then_some(text));
+    }
+    // A few votes for the other order are swapped days and months.
+    match doubtful {
+        _ if month_first > 4 * day_first => Ok(DayOrder::MonthFirst),
+        Some(text) if day_first <= 4 * month_first => Err(text),
+        _ => Ok(DayOrder::DayFirst),
+    }
+}
+
+/// The year, month and day of a canonical date.
+pub fn parts(canonical: &str) -> Option<[&str; 3]> {
+    let is_dashed = canonical.as_bytes().get(4) == Some(&b'-') && canonical.as_bytes().get(7) == Some(&b'-');
+    Some([canonical.get(..4).filter(|_| is_dashed)?, canonical.get(5..7)?, canonical.get(8..10)?])
+}
+
+/// Counts days, for a canonical date.
+pub fn day_number(canonical: &str) -> Option<i64> {
+    let [year, month, day] = parts(canonical)?.map(|part| part.parse::<u32>().ok());
+    let first = chrono::NaiveDate::from_ymd_opt(year? as i32, month?, 1)?;
+    day.filter(|day| (1..=31).contains(day))
+        .map(|day| i64::from(chrono::Datelike::num_days_from_ce(&first)) + i64::from(day))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn usual_spellings_agree() {
+        for text in [
+            "1970-03-02",
+            "19700302",
+            "2.3.1970",
+            "02/03/1970 0:00",
+            "1970/3/2",
+            "2 March 1970",
+            "Mar 2, 1970",
+            "02MAR1970",
+            "1970-03-02T00:00:00Z",
+        ] {
+            assert_eq!(canonical(text, DayOrder::DayFirst).as_deref(), Some("1970-03-02"), "{text}");
+        }
+        assert_eq!(canonical("04/31/1970 10:30", DayOrder::MonthFirst).as_deref(), Some("1970-04-31t10:30"));
+        for text in ["", "1970", "02.03.70", "unknown", "ääääääää", "1-2-3-4"] {
+            assert_eq!(canonical(text, DayOrder::DayFirst), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_column_decides_whether_the_day_comes_first() {
+        let order = |values: &[&'static str]| day_order(values.iter().map(|&value| (value, 1)));
+        assert_eq!(order(&["03/04/1970", "13/04/1970"]), Ok(DayOrder::DayFirst));
+        assert_eq!(order(&["03/04/1970", "04/13/1970"]), Ok(DayOrder::MonthFirst));
+        assert_eq!(order(&["03.04.1970", "1970-01-02"]), Ok(DayOrder::DayFirst));
+        assert_eq!(order(&["03/04/1970"]), Err("03/04/1970"));
+        assert!(order(&["13/04/1970", "04/13/1970"]).is_err());
+    }
+}

@@ -1,0 +1,205 @@
+//! Chosen comparisons, learned weights, and the functions around them.
+
+use crate::support::{Program, Session, assert_same_rows};
+
+/// The sample as `reports`, `registry` and `truth`.
+fn sample(rows: usize) -> (Program, Session) {
+    let program = Program::with_sample(rows);
+    let table = |(name, file): (&str, &str)| {
+        format!("CREATE TABLE {name} AS SELECT * FROM '{}/sample/{file}.parquet'", program.folder().display())
+    };
+    let session = Session::after(
+        &[("reports", "reports"), ("registry", "registry"), ("truth", "true_links")].map(table).join(";"),
+    );
+    (program, session)
+}
+
+fn f1(session: &Session, call: &str) -> f64 {
+    let links = format!("(SELECT * FROM {call} WHERE status = 'link')");
+    session.rows(&format!("SELECT f1 FROM MATCH_QUALITY({links}, truth) ORDER BY threshold LIMIT 1"))[0]
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn no_arguments_link_well_and_the_printed_choice_gives_the_same() {
+    let (_program, session) = sample(10_000);
+    assert!(f1(&session, "PRL_LINK(reports, registry)") > 0.99);
+    let notice = session.messages.notices.lock().unwrap()[0].clone();
+    let (chosen, left_out) = notice.trim_start_matches("Chosen: ").split_once('\n').unwrap();
+    assert!(
+        chosen.contains("name(surname1, moved_from => [birth_name1])") && left_out.contains("id (the key)"),
+        "{notice}"
+    );
+    let link = |arguments: &str| {
+        session
+            .sorted_rows(&format!("SELECT a_id, b_id, weight, probability FROM PRL_LINK(reports, registry{arguments})"))
+    };
+    assert_same_rows(&link(&format!(", {chosen}")), &link(""), chosen);
+}
+
+#[test]
+fn a_model_does_not_depend_on_row_order_or_settings_and_gives_the_same_when_saved() {
+    let (program, session) = sample(5000);
+    let path = program.folder().join("model.json").display().to_string();
+    let shuffled =
+        |table: &str| format!("(SELECT * EXCLUDE (id) FROM {table} ORDER BY md5(CAST(id AS TEXT)) LIMIT 99999)");
+    let model =
+        session.rows("SELECT * FROM PRL_TRAIN(reports, registry, block => [surname1, (birth_day, birth_year)])");
+    session.use_engine(("opencl", "exhaustive"));
+    session.rows("SET datafusion.execution.target_partitions = 5");
+    assert_eq!(
+        session.rows(&format!(
+            "SELECT * FROM PRL_TRAIN({}, {}, block => [surname1, (birth_day, birth_year)])",
+            shuffled("reports"),
+            shuffled("registry")
+        )),
+        model
+    );
+
+    session.use_engine(("native", "auto"));
+    session.rows(&format!("COPY (SELECT * FROM PRL_TRAIN(reports, registry, ignore => [gender], block => [surname1, forename1])) TO '{path}'"));
+    let link = |arguments: &str| {
+        session.sorted_rows(&format!(
+            "SELECT a_id, b_id, weight, probability, status, stage FROM PRL_LINK(reports, registry, {arguments})"
+        ))
+    };
+    assert_same_rows(
+        &link(&format!("model => '{path}'")),
+        &link("ignore => [gender], block => [surname1, forename1]"),
+        "saved",
+    );
+    session.expect(
+        &format!(
+            "SELECT count(*) > 20, bool_and(abs(weight) < 40), bool_or(field = 'gender') FROM PRL_MODEL('{path}')"
+        ),
+        &["true true false"],
+    );
+}
+
+#[test]
+fn given_chances_stay_as_they_are() {
+    let (_program, session) = sample(3000);
+    let train = "PRL_TRAIN(reports, registry, compare => [exact(gender, m => 0.75), name(surname1), name(forename1), exact(municipality)])";
+    session.expect(&format!("SELECT comparisons[1]['levels'][1]['m'], comparisons[4]['levels'][1]['m'] BETWEEN 0.8 AND 0.97 FROM {train}"), &["0.75 true"]);
+}
+
+#[test]
+fn columns_are_told_apart_by_their_values() {
+    let (_program, session) = sample(3000);
+    session.rows(
+        "CREATE TABLE t AS SELECT id, surname1 AS c1, forename1 AS c2, forename1 || ' ' || surname1 AS c3,
+             birth_day || '.' || birth_month || '.' || birth_year AS c4, lower(forename1) || id || '@mail.example' AS c5,
+             'AB' || (id % 40) || ' ' || (id % 9) || 'XY' AS c6, 1000000 + id * 37 AS c7, gender AS c8,
+             to_hex(id * 7919) || 'th road past the old ' || md5(surname1) AS c9, 'same' AS c10, NULL AS c11, id / 7.0 AS c12, [id, 1] AS c13,
+             50 + id / 999.0 AS lat, id % 90 / 7.0 AS lon FROM registry",
+    );
+    session.rows("SELECT * FROM PRL_TRAIN(t, (SELECT *, 1 AS extra FROM t))");
+    assert_eq!(
+        session.messages.notices.lock().unwrap()[0],
+        "Chosen: compare => [name(c1), name(c2), date(c4), email(c5), postcode(c6), damerau(c7, [1, 2]), exact(c8), ngram(c9, [0.9, 0.75, 0.6, 0.4]), \
+         number(c12, [1, 10]), overlap(c13), distance_km(lat, lon, [0.1, 1, 10])]\n\
+         Left out: id (the key), extra (only on the right), c10 (one value in all rows), c11 (empty on one side), c3 (other columns hold its words)"
+    );
+}
+
+#[test]
+fn neighbours_who_share_postcode_town_and_region_are_not_linked() {
+    let (_program, session) = sample(4000);
+    let at_home = |key: &str| {
+        format!(
+            "surname1, forename1, birth_year, 10000 + {key} % 400 AS zip, md5(CAST({key} % 200 AS TEXT)) AS town, {key} % 40 AS region"
+        )
+    };
+    session.rows(&format!("CREATE TABLE b AS SELECT id, {} FROM registry", at_home("id")));
+    session.rows(&format!(
+        "CREATE TABLE a AS SELECT id, {} FROM reports LEFT JOIN truth ON id = report_id",
+        at_home("coalesce(patient_id, id)")
+    ));
+    assert!(f1(&session, "PRL_LINK(a, b)") > 0.98);
+}
+
+#[test]
+fn data_that_cannot_support_a_model_is_named() {
+    let (_program, session) = sample(4000);
+    session.expect("SELECT count(*) FROM PRL_LINK((SELECT * FROM registry WHERE id <= 2000), (SELECT * FROM registry WHERE id > 2000)) WHERE status = 'link'", &["0"]);
+    assert!(session.messages.warnings.lock().unwrap().iter().any(|warning| warning.contains("nothing to learn")));
+    session.refuses("SELECT * FROM PRL_LINK(reports, (SELECT * FROM registry LIMIT 5))", &["too few"]);
+    session.refuses(
+        "SELECT * FROM PRL_LINK((SELECT id, surname1 FROM reports), registry)",
+        &["two columns", "only on the right"],
+    );
+    session.refuses("SELECT * FROM PRL_LINK(reports, registry, compare => [name(surname1)])", &["one comparison"]);
+    session.refuses("SELECT * FROM PRL_LINK(reports, registry, ignore => [outcome])", &["outcome", "surname1"]);
+    session.refuses("SELECT * FROM PRL_DEDUPE((SELECT surname1, forename1 FROM reports))", &["unique key"]);
+    session.refuses("SELECT * FROM PRL_DEDUPE(reports, id => gender)", &["repeated"]);
+}
+
+#[test]
+fn one_table_is_deduplicated_without_arguments() {
+    let (_program, session) = sample(5000);
+    session.rows("CREATE TABLE t AS SELECT *, 0 AS cluster_id FROM registry UNION ALL SELECT * REPLACE (-id AS id), 1 FROM reports");
+    session.rows("CREATE TABLE clusters AS SELECT * FROM PRL_CLUSTER(t)");
+    session
+        .expect("SELECT count(*), count(DISTINCT id), bool_and(cluster_id <= id) FROM clusters", &["6000 6000 true"]);
+    let sql = "SELECT count(patient_id) > 590, count(*) - count(patient_id) < 4
+               FROM clusters LEFT JOIN truth ON (id = patient_id AND cluster_id = -report_id) WHERE id > 0 AND cluster_size > 1";
+    session.expect(sql, &["true true"]);
+}
+
+#[test]
+fn one_pair_does_not_chain_two_large_clusters() {
+    // Rows 3 and 4 share a phone, and nothing else connects their groups.
+    let session = Session::after(
+        "CREATE TABLE t (id INT, \"Name\" TEXT, phone TEXT) AS VALUES (1, 'a', NULL), (2, 'a', NULL), (3, 'a', 'p'), (4, 'b', 'p'), (5, 'b', NULL), (6, 'b', NULL), (7, 'c', 'q'), (8, 'd', 'q'), (9, 'e', NULL)",
+    );
+    let model = "compare => [exact(name, m => 0.5, u => 0.01, frequency => false), exact(phone, m => 0.5, u => 0.01, frequency => false)], lower => 1, upper => 1";
+    session.expect(
+        &format!("SELECT id, \"Name\", cluster_id, cluster_size FROM PRL_CLUSTER(t, {model})"),
+        &["1 a 1 3", "2 a 1 3", "3 a 1 3", "4 b 4 3", "5 b 4 3", "6 b 4 3", "7 c 7 2", "8 d 7 2", "9 e 9 1"],
+    );
+    session.expect(&format!("SELECT DISTINCT cluster_id, cluster_size FROM PRL_CLUSTER(t, pairs => (SELECT * FROM PRL_DEDUPE(t, {model})))"), &["1 6", "7 2", "9 1"]);
+    session.expect("SELECT max(cluster_size) FROM PRL_CLUSTER(t, pairs => (SELECT 1 AS a_id, 99 AS b_id))", &["1"]);
+    assert!(session.messages.warnings.lock().unwrap()[0].contains("key that the table lacks"));
+}
+
+#[test]
+fn blocks_are_counted_as_joins_count_them() {
+    let (_program, session) = sample(3000);
+    let rules = [
+        "a.birth_year = b.birth_year AND a.gender = b.gender",
+        "a.municipality = b.municipality",
+        "a.birth_year = b.birth_year",
+    ];
+    let count = |condition: &str| {
+        session.rows(&format!("SELECT count(*) FROM reports a JOIN registry b ON {condition}")).concat()
+    };
+    let expected = (0..3).map(|index| {
+        let is_new: String = rules[..index].iter().map(|rule| format!(" AND ({rule}) IS NOT TRUE")).collect();
+        let is_lost: String = rules[..=index].iter().map(|rule| format!(" AND ({}) IS NOT TRUE", rule.replace('.', "_"))).collect();
+        let lost = session.rows(&format!("SELECT count(*) FROM PRL_LINK(reports, registry, model => 'ekr', block => [], upper => 20) WHERE status = 'link'{is_lost}"));
+        format!("{} {} {} {}", index + 1, count(rules[index]), count(&format!("{}{is_new}", rules[index])), lost[0])
+    });
+    let call = "PRL_BLOCKS(reports, registry, model => 'ekr', upper => 20, block => [(birth_year, gender), municipality, birth_year])";
+    assert_eq!(
+        session.sorted_rows(&format!("SELECT stage, pairs, new_pairs, links_lost FROM {call}")),
+        expected.collect::<Vec<_>>()
+    );
+    assert_eq!(
+        session.rows(&format!("SELECT rule, largest_block FROM {call} WHERE stage = 2")),
+        session.rows("SELECT 'municipality', count(*) FROM reports JOIN registry USING (municipality) GROUP BY municipality ORDER BY 2 DESC LIMIT 1"),
+    );
+}
+
+#[test]
+fn quality_is_counted_at_each_threshold() {
+    let session = Session::after(
+        "CREATE TABLE m (a_shop_id TEXT, b_vendor_id TEXT, similarity DOUBLE) AS VALUES ('1', 'x', 1), ('1', 'x', 0.5), ('2', 'y', 0.5), ('3', 'y', 0.5), ('4', NULL, NULL);
+         CREATE TABLE truth AS VALUES (1, 'x'), (2, 'y'), (4, 'z'), (5, 'w'), (5, 'w')",
+    );
+    session.expect(
+        "SELECT threshold, true_positives, false_positives, false_negatives, round(precision, 2), recall, round(f1, 2) FROM MATCH_QUALITY(m, truth)",
+        &["0.5 2 1 2 0.67 0.5 0.57", "1.0 1 0 3 1.0 0.25 0.4"],
+    );
+    session.refuses("SELECT * FROM MATCH_QUALITY(truth, m)", &["neither weight nor similarity"]);
+}
