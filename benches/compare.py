@@ -73,9 +73,24 @@ def link(program: Program) -> None:
             timing(f"`'ekr'`, {name}, {device}", program.copy(link_query(sample, arguments), on(device)), duckdb)
 
 
+def learn(program: Program) -> None:
+    """No arguments, beside the given model at a threshold that suits the sample."""
+    sample = program.sample(REGISTRY_ROWS)
+    header("Model", "Time", "Memory", "F1")
+    for name, arguments in (
+        ("learned, training included", ""),
+        ("`'ekr'`, `upper` 25", ", model => 'ekr', upper => 25"),
+    ):
+        call = f"PRL_LINK('{sample}/reports.parquet', '{sample}/registry.parquet'{arguments})"
+        result = program.copy(f"SELECT a_id, b_id, weight FROM {call} WHERE status = 'link'")
+        quality = f"MATCH_QUALITY('{program.folder}/result.parquet', '{sample}/true_links.parquet')"
+        f1 = float(program.run(f"SELECT f1 FROM {quality} ORDER BY threshold LIMIT 1").last_line)
+        row(name, f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{f1:.4f}")
+
+
 def growth(program: Program) -> None:
     header("Reports × registry", "Time", "Memory")
-    for rows in (REGISTRY_ROWS // 100, REGISTRY_ROWS // 10, REGISTRY_ROWS, REGISTRY_ROWS * 4):
+    for rows in (REGISTRY_ROWS // 100, REGISTRY_ROWS // 10, REGISTRY_ROWS, REGISTRY_ROWS * 2):
         result = program.copy(link_query(program.sample(rows), "model => 'ekr', block => []"))
         row(f"{rows // 5:,} × {rows:,}", f"{result.seconds:.2f} s", f"{result.gigabytes:.2f} GB")
 
@@ -139,7 +154,7 @@ def tune(program: Program) -> None:
 
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
-    benchmark.__name__: benchmark for benchmark in (link, growth, match, kernel, limits, tune)
+    benchmark.__name__: benchmark for benchmark in (link, learn, growth, match, kernel, limits, tune)
 }
 
 

@@ -52,3 +52,8 @@ pub fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     if items.is_empty() { "none".to_owned() } else { items.join(", ") }
 }
+
+/// "2" or "1 to 16", for a message.
+pub fn count_in(range: &std::ops::RangeInclusive<usize>) -> String {
+    if range.start() == range.end() { range.end().to_string() } else { format!("{} to {}", range.start(), range.end()) }
+}

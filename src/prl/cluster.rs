@@ -12,6 +12,7 @@ use crate::error::{Result, invalid};
 use crate::operator::{Inputs, Matcher, Operator, Probe, Request};
 use crate::rank::{Hit, Outcome};
 use crate::run::Run;
+use crate::text::canonical_number;
 
 /// Clusters of at least so many rows each need more than one link to merge.
 const LARGE_CLUSTER: u32 = 3;
@@ -21,7 +22,10 @@ const LEAST_LINKED_SHARE: f64 = 0.1;
 /// Both sides are the table, with its key as their one column. The named table holds pairs of
 /// keys, and then their weights unless every pair is to merge.
 #[derive(Debug)]
-pub struct Cluster;
+pub struct Cluster {
+    /// Whether the keys of both tables are numbers, which may be of different types.
+    pub has_numbers: bool,
+}
 
 impl fmt::Display for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -60,7 +64,8 @@ impl Operator for Cluster {
         let ends = [Interner::column_of(pairs.column(0))?, Interner::column_of(pairs.column(1))?];
         let weights = pairs.columns().get(2).map(|weights| weights.as_primitive::<Float64Type>());
         let (mut links, mut strays) = (Vec::new(), 0);
-        for (index, (a, b)) in rows_of(&ends[0], &keys).zip(rows_of(&ends[1], &keys)).enumerate() {
+        let [a_rows, b_rows] = ends.each_ref().map(|end| rows_of(end, &keys, self.has_numbers));
+        for (index, (a, b)) in a_rows.zip(b_rows).enumerate() {
             match (a, b) {
                 (Some(a), Some(b)) => {
                     links.push((weights.map_or(0.0, |weights| weights.value(index)), a.min(b), a.max(b)))
@@ -80,8 +85,9 @@ impl Operator for Cluster {
     }
 }
 
-fn rows_of<'a>(column: &'a Column, keys: &'a StringSet) -> impl Iterator<Item = Option<u32>> + 'a {
-    column.entries().map(|entry| Some(keys.find(column.values().get(entry as usize))? - 1))
+fn rows_of<'a>(column: &'a Column, keys: &'a StringSet, are_numbers: bool) -> impl Iterator<Item = Option<u32>> + 'a {
+    let find = move |key: &str| keys.find(key).or_else(|| keys.find(&canonical_number(key).filter(|_| are_numbers)?));
+    column.entries().map(move |entry| Some(find(column.values().get(entry as usize))? - 1))
 }
 
 struct Forest {
@@ -156,7 +162,7 @@ struct Clusters {
 
 impl Matcher for Clusters {
     fn prepare(self: Arc<Self>, left: &Rows) -> Result<Box<dyn Probe>> {
-        let Some(rows) = rows_of(&left.columns[0], &self.keys).collect() else {
+        let Some(rows) = rows_of(&left.columns[0], &self.keys, false).collect() else {
             invalid!("the input gave other rows when it was read again. Store it first, with CREATE TABLE ... AS");
         };
         Ok(Box::new(ClusterProbe { clusters: self, rows }))

@@ -12,7 +12,7 @@ use super::linker::Linker;
 use super::model::{Comparison, Model, Reading, Thresholds, file};
 use super::right::RightSide;
 use super::scoring::{Scoring, Setup};
-use super::{InputColumn, MAX_ATTRIBUTES, Mask, blocks, mask_of, output};
+use super::{InputColumn, MAX_ATTRIBUTES, Mask, blocks, doubts, mask_of, output};
 use crate::column::Rows;
 use crate::error::{Result, invalid, list};
 use crate::operator::{Inputs, Matcher, Operator, Summary};
@@ -120,6 +120,12 @@ impl Operator for Link {
         let hashes = self.learns().then(|| learn::RowHashes::of(&attributes[..model.comparisons.len()], left, &right));
         let right = Arc::new(RightSide::encode(right, &attributes, run)?);
         cancel.check()?;
+        let all_doubts = model
+            .comparisons
+            .iter()
+            .zip(&right.dictionaries)
+            .flat_map(|(comparison, values)| doubts::about(comparison, values));
+        all_doubts.for_each(|doubt| run.listener.warning(&doubt));
         let setup = Setup { columns: self.columns.clone(), attributes, given, right, run: Arc::clone(run) };
 
         if let Some((left, hashes)) = left.zip(hashes) {

@@ -8,6 +8,7 @@ mod blocks;
 mod cluster;
 mod compare;
 mod dictionary;
+mod doubts;
 mod frequencies;
 mod learn;
 mod left;
@@ -28,7 +29,7 @@ pub use cluster::Cluster;
 pub use link::{Inference, Link, Rule, Task};
 pub use quality::MatchQuality;
 pub use score::{CANDIDATES_KERNEL, SCAN_KERNEL};
-pub use splink::parse_sql;
+pub use splink::{parse_sql, split_sql};
 
 /// A set of attributes, one bit each.
 type Mask = u64;

@@ -87,8 +87,7 @@ impl Output<'_> {
             let directions = [(outcome.left, found.hit.row)]
                 .into_iter()
                 .chain(self.within.and_then(|within| within.reversed(outcome.left, found.hit.row)));
-            let verdicts =
-                directions.map(|(left, right)| self.scoring.verdicts(self.left, left, right).collect::<Vec<_>>());
+            let verdicts = directions.map(|(left, right)| self.scoring.verdicts(self.left, left, right));
             let lowest = verdicts.min_by_key(|verdicts| verdicts.iter().map(|verdict| verdict.weight).sum::<i32>());
             for (comparison, verdict) in model.comparisons.iter().zip(lowest.unwrap_or_default()) {
                 fields.append_value(&comparison.field);

@@ -13,6 +13,9 @@ use crate::error::Result;
 use crate::operator::{Inputs, Matcher, Operator, Summary};
 use crate::run::Run;
 
+/// Fewer reversed pairs may be chance, where both sides use the same keys.
+const REVERSED_ONE_IN: usize = 20;
+
 /// The left side is the matches: two keys and a score. The right side is the truth: two keys.
 #[derive(Debug)]
 pub struct MatchQuality {
@@ -65,6 +68,13 @@ impl Operator for MatchQuality {
             if let Some((pair, score)) = pair.zip(scores.of_row(row).and_then(|score| score.parse::<f64>().ok())) {
                 best_scores.entry(pair).and_modify(|best: &mut f64| *best = best.max(score)).or_insert(score);
             }
+        }
+        let reversed =
+            best_scores.keys().filter(|&&(a, b)| !true_pairs.contains(&(a, b)) && true_pairs.contains(&(b, a))).count();
+        if reversed * REVERSED_ONE_IN > best_scores.len() {
+            run.listener.warning(&format!(
+                "{reversed} pairs count as wrong because the truth has their keys the other way round. For pairs within one table, put the smaller key first"
+            ));
         }
         let mut found: Vec<(f64, bool)> =
             best_scores.into_iter().map(|(pair, score)| (score, true_pairs.contains(&pair))).collect();

@@ -13,7 +13,7 @@ use super::left::LeftRows;
 use super::model::Model;
 use super::right::RightSide;
 use super::splink::SplinkJudge;
-use super::{InputColumn, Mask, mask_of, members};
+use super::{InputColumn, Mask, mask_of, members, weight};
 use crate::column::Rows;
 use crate::run::Run;
 
@@ -37,6 +37,8 @@ pub struct Scoring {
     /// For each comparison, the positions of the columns that its values move from.
     pub moved_from: Vec<Vec<usize>>,
     pub fuzzy: Mask,
+    /// As in [`Model::implications`], with scores.
+    implications: Vec<(usize, usize, i32)>,
 }
 
 impl Scoring {
@@ -62,6 +64,11 @@ impl Scoring {
             judges,
             moved_from,
             fuzzy,
+            implications: model
+                .implications()
+                .into_iter()
+                .map(|(source, implied, keeps)| (source, implied, weight::of_bits(keeps)))
+                .collect(),
         }
     }
 
@@ -80,13 +87,29 @@ impl Scoring {
         }
     }
 
-    /// One for each comparison.
-    pub fn verdicts<'a>(&'a self, left: &'a LeftRows, row: u32, right_row: u32) -> impl Iterator<Item = Verdict> + 'a {
-        (0..self.judges.len())
-            .map(move |attribute| self.verdict(left, row, attribute, self.right.column(attribute)[right_row as usize]))
+    /// One for each comparison. Their weights add up to the pair's.
+    pub fn verdicts(&self, left: &LeftRows, row: u32, right_row: u32) -> Vec<Verdict> {
+        let own =
+            |attribute: usize| self.verdict(left, row, attribute, self.right.column(attribute)[right_row as usize]);
+        let own: Vec<Verdict> = (0..self.judges.len()).map(own).collect();
+        let mut verdicts = own.clone();
+        for &(source, implied, keeps) in &self.implications {
+            let lowered = (own[implied].weight - own[source].weight).max(keeps);
+            verdicts[implied].weight = verdicts[implied].weight.min(lowered);
+        }
+        verdicts
     }
 
-    /// The weight of a pair that a kernel scored as `bound`, unless it is below the floor.
+    pub fn score(&self, left: &LeftRows, row: u32, right_row: u32) -> i64 {
+        self.verdicts(left, row, right_row).iter().map(|verdict| i64::from(verdict.weight)).sum()
+    }
+
+    /// Whether [`Self::refine`] gives only a bound too.
+    pub fn has_implications(&self) -> bool {
+        !self.implications.is_empty()
+    }
+
+    /// The weight, before implications, of a pair that a kernel scored as `bound`, unless it is below the floor.
     #[inline]
     pub fn refine(
         &self,

@@ -264,10 +264,24 @@ fn errors_name_the_comparison() {
         ("name(v, [1])", &["no thresholds"]),
         ("name(v, m => 0.9)", &["exact, typo, similar, initial, else"]),
         ("distance_km(v)", &["2"]),
+        ("overlap(v)", &["lists", "string_to_array"]),
         ("v", &["name(v)"]),
         ("name(v, moved_from => [w])", &["no column w"]),
         ("date(born), name(v)", &["born", "to_date"]),
     ] {
         session.refuses(&format!("SELECT * FROM PRL_LINK(t, t, compare => [{compare}])"), words);
+    }
+}
+
+#[test]
+fn doubtful_arguments_are_warned_of() {
+    for (compare, words) in [
+        ("exact(v, m => 0.9, u => 0.1)", "frequency => false"),
+        ("levenshtein(v, [1], m => [0.9, 0.9, 0.9], u => [0.1, 0.1, 0.8])", "add up to 2.70"),
+        ("number(v, [1], m => [0.8, 0.1, 0.1], u => [0.1, 0.1, 0.8])", "not numbers"),
+    ] {
+        let session = Session::after("CREATE TABLE t AS SELECT '12,5' AS v");
+        session.rows(&format!("SELECT * FROM PRL_LINK(t, t, compare => [{compare}])"));
+        assert!(matches!(&session.messages.warnings.lock().unwrap()[..], [only] if only.contains(words)), "{compare}");
     }
 }

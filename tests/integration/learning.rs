@@ -120,11 +120,25 @@ fn neighbours_who_share_postcode_town_and_region_are_not_linked() {
 }
 
 #[test]
+fn people_of_one_household_are_not_linked() {
+    let (_program, session) = sample(9000);
+    session.rows(
+        "CREATE TABLE people AS SELECT p.id, p.forename1, p.gender, head.surname1, 'house ' || md5(CAST(head.id AS TEXT)) AS address, head.municipality,
+             CASE WHEN p.id % 4 = 0 THEN p.birth_year END AS year
+         FROM registry p JOIN registry head ON head.id = p.id / 3 + 1",
+    );
+    let call = "PRL_LINK((SELECT * FROM people WHERE id % 5 < 3), (SELECT * FROM people WHERE id % 5 > 1))";
+    // A fifth of the people are on both sides.
+    session.expect(&format!("SELECT count(*) FILTER (WHERE a_id = b_id) > 1600, count(*) FILTER (WHERE a_id <> b_id) < 40 FROM {call} WHERE status = 'link'"), &["true true"]);
+}
+
+#[test]
 fn data_that_cannot_support_a_model_is_named() {
     let (_program, session) = sample(4000);
     session.expect("SELECT count(*) FROM PRL_LINK((SELECT * FROM registry WHERE id <= 2000), (SELECT * FROM registry WHERE id > 2000)) WHERE status = 'link'", &["0"]);
     assert!(session.messages.warnings.lock().unwrap().iter().any(|warning| warning.contains("nothing to learn")));
     session.refuses("SELECT * FROM PRL_LINK(reports, (SELECT * FROM registry LIMIT 5))", &["too few"]);
+    session.refuses("SELECT * FROM PRL_LINK((SELECT * FROM reports LIMIT 0), registry)", &["no rows"]);
     session.refuses(
         "SELECT * FROM PRL_LINK((SELECT id, surname1 FROM reports), registry)",
         &["two columns", "only on the right"],
@@ -159,7 +173,7 @@ fn one_pair_does_not_chain_two_large_clusters() {
         &["1 a 1 3", "2 a 1 3", "3 a 1 3", "4 b 4 3", "5 b 4 3", "6 b 4 3", "7 c 7 2", "8 d 7 2", "9 e 9 1"],
     );
     session.expect(&format!("SELECT DISTINCT cluster_id, cluster_size FROM PRL_CLUSTER(t, pairs => (SELECT * FROM PRL_DEDUPE(t, {model})))"), &["1 6", "7 2", "9 1"]);
-    session.expect("SELECT max(cluster_size) FROM PRL_CLUSTER(t, pairs => (SELECT 1 AS a_id, 99 AS b_id))", &["1"]);
+    session.expect("SELECT max(cluster_size) FROM PRL_CLUSTER(t, pairs => (SELECT 1 AS a_id, 2.9 AS b_id))", &["1"]);
     assert!(session.messages.warnings.lock().unwrap()[0].contains("key that the table lacks"));
 }
 
@@ -201,5 +215,7 @@ fn quality_is_counted_at_each_threshold() {
         "SELECT threshold, true_positives, false_positives, false_negatives, round(precision, 2), recall, round(f1, 2) FROM MATCH_QUALITY(m, truth)",
         &["0.5 2 1 2 0.67 0.5 0.57", "1.0 1 0 3 1.0 0.25 0.4"],
     );
+    session.rows("SELECT * FROM MATCH_QUALITY((SELECT 1 AS a_id, 2 AS b_id, 9.0 AS weight), (SELECT 2 AS x, 1 AS y))");
+    assert!(matches!(&session.messages.warnings.lock().unwrap()[..], [only] if only.contains("other way round")));
     session.refuses("SELECT * FROM MATCH_QUALITY(truth, m)", &["neither weight nor similarity"]);
 }

@@ -142,6 +142,7 @@ fn rules_take_expressions_and_pairs_of_columns() {
         )
     };
     session.expect(&sql("[(name = surname, id = k), substr(TOWN = place, 1, 1)]"), &["1 8 2", "2 7 2", "3 - -"]);
+    session.expect(&sql("[a.name = c.surname AND town = place]"), &["1 8 1", "2 7 1", "3 - -"]);
     session.expect(&sql("[id + 2 = k]"), &["1 3 1", "2 4 1", "3 5 1"]);
 }
 
@@ -178,6 +179,7 @@ fn only_if_takes_any_condition() {
     };
     assert_eq!(matched("coalesce(b_name, '') LIKE 'W%'"), ["9"]);
     assert_eq!(matched("b_id > (SELECT max(id) * 2 FROM a)"), ["9"]);
+    assert_eq!(matched("\"B_Id\" = 9"), ["9"]);
     assert_eq!(matched("true"), ["8"]);
     assert_eq!(matched("NULL"), ["-"]);
 }
@@ -237,6 +239,7 @@ fn errors_name_their_cause_and_what_is_valid() {
         ("a, b, EXACT, details => 1", &["details", "true or false"]),
         ("a, b, EXACT, block => ['name']", &["names no column"]),
         ("a, b, EXACT, block => [upper(city)]", &["city", "town"]),
+        ("a, b, EXACT, block => [count(name)]", &["block: count(name)", "each row"]),
         ("a, b, EXACT, id => nr", &["nr", "id, name"]),
         ("a, b, EXACT, only_if => name = 'x'", &["only_if", "a_name"]),
         ("a, b, EXACT, only_if => a_id + 1", &["only_if must be a condition"]),

@@ -15,7 +15,7 @@ fn version_1_keeps_its_meaning() {
     );
     session.expect(
         &format!("SELECT b_id, round(weight, 3), status, stage FROM PRL_LINK(a, b, model => '{MODELS}/version-1.json', top_k => 'all', min_weight => -9)"),
-        &["1 11.807 possible_link 1", "2 11.807 possible_link 1", "3 5.807 possible_link 1", "4 9.0 possible_link 2", "5 -1.193 non_link 1"],
+        &["1 10.5 possible_link 1", "2 11.5 possible_link 1", "3 5.5 possible_link 1", "4 9.0 possible_link 2", "5 -1.193 non_link 1"],
     );
     session.expect(
         &format!("SELECT * FROM PRL_MODEL('{MODELS}/version-1.json') WHERE level = 'typo'"),

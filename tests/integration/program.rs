@@ -8,7 +8,7 @@ use crate::support::Program;
 const LINK: &str = "SELECT count(b_id) AS n, sum(b_id) AS ids FROM PRL_LINK('sample/reports.parquet', 'sample/registry.parquet', model => 'ekr')";
 const MATCH: &str = "SELECT count(b_id) AS n, sum(b_id) AS ids FROM NGRAM_MATCH('sample/shops.parquet', 'sample/vendors.parquet', on => name = title)";
 /// It has 4 * 10^12 pairs to score.
-const ENDLESS: &str = "SELECT a_value FROM PRL_LINK((SELECT * FROM range(2000000)), (SELECT * FROM range(2000000)), compare => [exact(value, m => 0.9)])";
+const ENDLESS: &str = "CREATE TABLE t AS SELECT * FROM range(2000000); SELECT count(*) FROM PRL_LINK(t, t, compare => [exact(value, m => 0.9)])";
 
 #[test]
 fn statements_run_in_the_order_given_and_print_in_each_format() {
@@ -150,7 +150,7 @@ fn the_shell_takes_several_lines_shows_progress_and_survives_ctrl_c() {
     let program = Program::new();
     let shell = format!("stty cols 200; exec {}", env!("CARGO_BIN_EXE_linkage"));
     let mut command = Command::new("timeout");
-    command.args(["120", "script", "-qec", &shell, "/dev/null"]).env("HOME", program.folder()).env("TERM", "xterm");
+    command.args(["60", "script", "-qec", &shell, "/dev/null"]).env("HOME", program.folder()).env("TERM", "xterm");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut keyboard, mut screen) =
         (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).bytes());

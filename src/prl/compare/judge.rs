@@ -29,7 +29,6 @@ pub struct Judge {
     m: [f64; 2],
     u: [f64; 2],
     frequency: Frequency,
-    frequency_factor: f64,
     given: Arc<GivenFrequencies>,
     /// The pairs of levels `1..=tight` are looked up, and so are moved values.
     pub tight: usize,
@@ -69,7 +68,7 @@ impl Judge {
             m: [m(0), m(last)],
             u: [u(0), u(last)],
             frequency: comparison.frequency,
-            frequency_factor: comparison.frequency_factor,
+
             given,
             tight,
             splink,
@@ -92,8 +91,11 @@ impl Judge {
 
     /// The chance that a stranger has this left value, which so many right rows hold.
     pub fn chance_of_agreement(&self, value: &str, counted: f64) -> f64 {
-        let own = || self.given.get(value).map_or(counted, |given| given.u) * self.frequency_factor;
-        if self.frequency == Frequency::Off { self.u[0] } else { own() }
+        if self.frequency == Frequency::Off {
+            self.u[0]
+        } else {
+            self.given.get(value).map_or(counted, |given| given.u)
+        }
     }
 
     /// The weight of agreement with this left value, and the most that a different value weighs.
@@ -105,7 +107,7 @@ impl Judge {
         let u = self.chance_of_agreement(value.text, counted).min(m);
         let differ = match self.frequency {
             _ if self.is_fuzzy() => self.weights[1..].iter().copied().max().unwrap_or(0),
-            Frequency::Both => weight::of_ratio(other_m, 1.0 - (u / self.frequency_factor).min(m)),
+            Frequency::Both => weight::of_ratio(other_m, 1.0 - u),
             _ => weight::of_ratio(other_m, self.u[1].max(other_m)),
         };
         (weight::of_ratio(m, u), differ)

@@ -135,7 +135,8 @@ impl Test {
         .filter(|stem| !stem.is_empty())
     }
 
-    fn position(&self, text: &str) -> Option<f64> {
+    /// The number or the day that a value is.
+    pub fn position(&self, text: &str) -> Option<f64> {
         match self.kind {
             TestKind::Days => date::day_number(text).map(|day| day as f64),
             _ => text.parse().ok().filter(|number: &f64| number.is_finite()),

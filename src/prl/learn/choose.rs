@@ -41,6 +41,11 @@ struct Profiled<'a> {
 }
 
 pub fn choose(inference: &Inference, columns: &[InputColumn], sides: [&Rows; 2]) -> Result<Choice> {
+    if sides.iter().any(|rows| rows.len == 0) {
+        invalid!(
+            "an input has no rows, which is too few to learn a model from. Give a model, or comparisons with their m"
+        );
+    }
     let profile = |(position, column)| Profiled {
         position,
         column,
@@ -116,6 +121,7 @@ impl Profiled<'_> {
         // Such as "SW1A 1AA" or "1012 AB".
         let has_postcode_shape = (1.7..2.1).contains(&profile.mean_words)
             && (0.25..0.7).contains(&profile.digit_share)
+            && profile.letter_share >= 0.2
             && profile.mean_length <= 8.5;
 
         if self.column.is_list(0) {

@@ -2,8 +2,9 @@
 //!
 //! Strangers who share a postcode also share the city, and those who share an address often share the
 //! surname. Adding up such weights overrates neighbours, until learning settles on "same household"
-//! instead of "same person". So a column gives up the weight of the coarser ones that it implies.
-//! Where it only makes another likely to be close, learning counts the stronger of the two.
+//! instead of "same person". So what one column implies about another is found here, and taken out.
+
+use std::cmp::Ordering;
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
@@ -12,17 +13,18 @@ use super::Trainer;
 use super::chance::ROWS;
 use super::sample::{Purpose, lot, smallest};
 use crate::prl::dictionary::MISSING;
-use crate::prl::model::Model;
+use crate::prl::model::{Implication, Model, TestKind};
 use crate::prl::scoring::Scoring;
 
 /// Fewer pairs of strangers show nothing for sure.
 const LEAST_PAIRS: usize = 30;
-/// One column implies another if it brings agreement there to this share of strangers.
-const LEAST_IMPLIED_SHARE: f64 = 0.5;
-/// Smaller discounts are noise.
-const LEAST_BITS: f64 = 0.5;
-/// It overlaps with another if it brings closeness there to this share, and to so many times the usual one.
-const LEAST_OVERLAP: (f64, f64) = (0.2, 8.0);
+/// One column implies another if it makes strangers close there: in most pairs, or in a fair share
+/// of them that is many times the usual one.
+const MOST_PAIRS: f64 = 0.8;
+const FAIR_SHARE: f64 = 0.2;
+const MANY_TIMES: f64 = 8.0;
+/// Less than this is noise.
+const LEAST_BITS: f64 = 0.75;
 /// A level that holds for more strangers than this is a disagreement.
 const COMMON_LEVEL: f64 = 0.02;
 
@@ -43,52 +45,43 @@ impl Strangers {
     }
 }
 
-/// Raises the `u` of comparisons that `given` leaves wholly to be learned. Also returns the overlaps.
-pub fn discount(trainer: &Trainer<'_>, given: &Model, mut model: Model) -> (Model, Vec<[usize; 2]>) {
+/// Adds the implications between the comparisons that `given` leaves to be learned.
+pub fn find_implications(trainer: &Trainer<'_>, given: &Model, mut model: Model) -> Model {
     let scoring = Scoring::new(trainer.setup, &model, None);
     let count = model.comparisons.len();
     let strangers: Vec<Strangers> =
         (0..count).into_par_iter().map(|attribute| agreeing_strangers(trainer, &scoring, &model, attribute)).collect();
-    let mut bits: Vec<f64> =
-        model.comparisons.iter().map(|comparison| -comparison.levels[0].u.unwrap_or(1.0).log2()).collect();
-    let mut coarsest_first: Vec<usize> = (0..count).collect();
-    coarsest_first.sort_by(|&a, &b| bits[a].total_cmp(&bits[b]));
 
-    let (mut discounts, mut implied) = (vec![0.0; count], Vec::new());
-    let is_learned =
-        |attribute: usize| given.comparisons[attribute].lacks_m() && given.comparisons[attribute].levels[0].u.is_none();
-    for (place, &attribute) in coarsest_first.iter().enumerate().filter(|&(_, &attribute)| is_learned(attribute)) {
-        for &coarser in &coarsest_first[..place] {
-            let share = strangers[attribute].share(coarser, 0);
-            // A few shared values, such as a recurring title, say nothing about all the others.
-            let gain = (bits[coarser] + share.log2()) * strangers[attribute].reach;
-            if share >= LEAST_IMPLIED_SHARE && gain >= LEAST_BITS {
-                discounts[attribute] = f64::min(discounts[attribute] + gain, bits[attribute]);
-                implied.extend([[attribute, coarser], [coarser, attribute]]);
-            }
-        }
-        bits[attribute] -= discounts[attribute];
-    }
-
-    let draws = |attribute: usize, other: usize| {
-        let mut usual = 0.0;
-        strangers[attribute].reach >= LEAST_OVERLAP.0
-            && model.comparisons[other].levels.iter().enumerate().any(|(level, chances)| {
-                usual += chances.u.unwrap_or(1.0);
-                strangers[attribute].share(other, level) >= f64::max(LEAST_OVERLAP.0, LEAST_OVERLAP.1 * usual)
-            })
+    // What closeness in `other` still says, once `source` agrees. A few shared values, such as a
+    // recurring title, say little about all the others, so the reach counts too.
+    let bits_left = |source: usize, other: usize| {
+        let (strangers, mut usual) = (&strangers[source], 0.0);
+        model.comparisons[other].levels.iter().enumerate().find_map(|(level, chances)| {
+            usual += chances.u.unwrap_or(1.0);
+            let share = strangers.share(other, level);
+            let is_implied = share >= MOST_PAIRS || share >= FAIR_SHARE.max(MANY_TIMES * usual);
+            (is_implied && (share * strangers.reach / usual).log2() >= LEAST_BITS)
+                .then(|| (1.0 / (share * strangers.reach)).log2())
+        })
     };
-    let pairs = (0..count).flat_map(|a| (0..a).map(move |b| [a, b]));
-    let overlaps = pairs.filter(|&[a, b]| !implied.contains(&[a, b]) && (draws(a, b) || draws(b, a))).collect();
-
-    for (comparison, discount) in model.comparisons.iter_mut().zip(discounts).filter(|(_, discount)| *discount > 0.0) {
-        comparison.frequency_factor = discount.exp2();
-        let last = comparison.levels.len() - 1;
-        for u in comparison.levels[..last].iter_mut().filter_map(|level| level.u.as_mut()) {
-            *u = (*u * comparison.frequency_factor).min(0.5).max(*u);
+    let mut finest_first: Vec<usize> = (0..count).filter(|&attribute| given.comparisons[attribute].lacks_m()).collect();
+    finest_first.sort_by(|&a, &b| {
+        model.comparisons[a].levels[0].u.partial_cmp(&model.comparisons[b].levels[0].u).unwrap_or(Ordering::Equal)
+    });
+    let mut found = Vec::new();
+    for (place, &finer) in finest_first.iter().enumerate() {
+        for &coarser in &finest_first[place + 1..] {
+            let either_way = [(finer, coarser), (coarser, finer)].into_iter();
+            found.extend(
+                either_way.filter_map(|(source, other)| Some((source, other, bits_left(source, other)?))).take(1),
+            );
         }
     }
-    (model, overlaps)
+    for (source, other, keeps) in found {
+        let field = model.comparisons[source].field.clone();
+        model.comparisons[other].implied_by.push(Implication { field, keeps: (keeps * 100.0).round() / 100.0 });
+    }
+    model
 }
 
 /// There are none if most pairs that agree on the attribute look like one person: then the rest
@@ -123,10 +116,20 @@ fn agreeing_strangers(trainer: &Trainer<'_>, scoring: &Scoring, model: &Model, a
     let pairs = levels.len();
 
     let least_differences = if count <= 3 { 1 } else { (count / 3).clamp(2, 3) };
-    let differs = |(other, level): &(usize, &Option<usize>)| {
-        level.is_some_and(|level| level > 0 && model.comparisons[*other].levels[level].u > Some(COMMON_LEVEL))
+    let differs = |levels: &[Option<usize>], other: usize| {
+        levels[other].is_some_and(|level| level > 0 && model.comparisons[other].levels[level].u > Some(COMMON_LEVEL))
     };
-    levels.retain(|levels| levels.iter().enumerate().filter(differs).count() >= least_differences);
+    let in_several =
+        |levels: &[Option<usize>]| (0..count).filter(|&other| differs(levels, other)).count() >= least_differences;
+    // Errors strike any column, but the people of one household all differ in the same name.
+    let names = (0..count)
+        .filter(|&other| model.comparisons[other].levels.iter().any(|level| level.test.kind == TestKind::SimilarName));
+    match names.map(|name| (levels.iter().filter(|levels| differs(levels, name)).count(), name)).max() {
+        Some((differing, name)) if differing > levels.iter().filter(|levels| in_several(levels)).count() => {
+            levels.retain(|levels| differs(levels, name))
+        }
+        _ => levels.retain(|levels| in_several(levels)),
+    }
     if 2 * levels.len() < pairs {
         levels.clear();
     }

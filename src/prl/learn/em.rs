@@ -32,17 +32,19 @@ pub struct Fit {
     /// In the order of their left rows.
     pub candidates: Vec<Candidate>,
     is_learned: Vec<bool>,
-    /// Comparisons that strangers tend to pass together.
-    overlaps: Vec<[usize; 2]>,
     /// The matches that a left row is expected to have.
     share: f64,
     right_rows: f64,
     is_within: bool,
 }
 
-/// Each level in between starts at half of the one before.
-fn starting_m(levels: usize) -> Vec<f64> {
-    let between = (0..levels - 2).map(|index| (1.0 - START_EXACT - START_ELSE) * 0.5f64.powi(index as i32 + 1));
+/// Each level in between starts at half of the one before. Long texts seldom agree exactly, so their
+/// levels start out even.
+fn starting_m(levels: &[Level]) -> Vec<f64> {
+    if levels.iter().any(|level| level.test.kind == TestKind::Ngram) {
+        return (0..levels.len()).map(|index| if index == 0 { 0.5 } else { 0.5 / (levels.len() - 1) as f64 }).collect();
+    }
+    let between = (0..levels.len() - 2).map(|index| (1.0 - START_EXACT - START_ELSE) * 0.5f64.powi(index as i32 + 1));
     let mut m: Vec<f64> = [START_EXACT].into_iter().chain(between).collect();
     m.push(1.0 - m.iter().sum::<f64>());
     m
@@ -50,27 +52,13 @@ fn starting_m(levels: usize) -> Vec<f64> {
 
 impl Fit {
     /// `model` is `given` with all its `u`.
-    pub fn start(
-        given: &Model,
-        mut model: Model,
-        overlaps: Vec<[usize; 2]>,
-        right_rows: usize,
-        is_within: bool,
-    ) -> Self {
+    pub fn start(given: &Model, mut model: Model, right_rows: usize, is_within: bool) -> Self {
         let is_learned: Vec<bool> = given.comparisons.iter().map(|comparison| comparison.lacks_m()).collect();
         for (comparison, _) in model.comparisons.iter_mut().zip(&is_learned).filter(|(_, is_learned)| **is_learned) {
             let counts = vec![0.0; comparison.levels.len()];
             set_m(&mut comparison.levels, &counts);
         }
-        Self {
-            model,
-            candidates: Vec::new(),
-            is_learned,
-            overlaps,
-            share: START_SHARE,
-            right_rows: right_rows as f64,
-            is_within,
-        }
+        Self { model, candidates: Vec::new(), is_learned, share: START_SHARE, right_rows: right_rows as f64, is_within }
     }
 
     pub fn matches(&self) -> f64 {
@@ -81,9 +69,10 @@ impl Fit {
         (self.share / self.right_rows).min(0.5)
     }
 
-    /// The weight at which a pair is as likely a match as not.
-    pub fn even_odds_bits(&self) -> f64 {
-        -log_odds(self.prior())
+    /// The weight at which a pair is as likely a match as not. It does not rise when few matches have
+    /// been found so far, which would keep the others from being found.
+    pub fn least_even_odds_bits(&self) -> f64 {
+        -log_odds((self.share.max(START_SHARE) / self.right_rows).min(0.5))
     }
 
     pub fn improve(&mut self, candidates: Vec<Candidate>, sample_rows: usize) {
@@ -101,6 +90,7 @@ impl Fit {
     /// Returns how much the posteriors have changed.
     fn expect(&mut self) -> f64 {
         let (prior, comparisons) = (self.prior(), &self.model.comparisons);
+        let implications = self.model.implications();
         let ratio = |&Evidence { attribute, level, u }: &Evidence| {
             let ratio = comparisons[attribute].levels[level].m.unwrap_or(u) / u;
             if level == 0 { ratio.max(1.0) } else { ratio }
@@ -108,10 +98,9 @@ impl Fit {
         let odds = |candidate: &Candidate| {
             let mut ratios = [1.0; MAX_ATTRIBUTES];
             candidate.evidence.iter().for_each(|evidence| ratios[evidence.attribute] = ratio(evidence));
-            // Where two overlap, only the stronger speaks for a match.
-            for &[a, b] in &self.overlaps {
-                let weaker = if ratios[a] < ratios[b] { a } else { b };
-                ratios[weaker] = ratios[weaker].min(1.0);
+            let own = ratios;
+            for &(source, implied, keeps) in &implications {
+                ratios[implied] = ratios[implied].min((own[implied] / own[source]).max(keeps.exp2()));
             }
             ratios[..comparisons.len()].iter().fold(prior, |odds, ratio| (odds * ratio).min(1e200))
         };
@@ -168,7 +157,8 @@ impl Fit {
 /// Smooths the counted matches, and pools neighbouring levels until no looser one weighs more than a stricter one.
 fn set_m(levels: &mut [Level], counts: &[f64]) {
     let total = counts.iter().sum::<f64>() + START_MATCHES;
-    for ((level, count), start) in levels.iter_mut().zip(counts).zip(starting_m(counts.len())) {
+    let starts = starting_m(levels);
+    for ((level, count), start) in levels.iter_mut().zip(counts).zip(starts) {
         level.m = Some(((count + START_MATCHES * start) / total).max(1e-12));
     }
     // A moved value is neither stricter nor looser than a misspelled one.

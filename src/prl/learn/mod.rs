@@ -58,7 +58,7 @@ impl Trainer<'_> {
     pub fn learn(&self, mut model: Model, mut choice: Option<Choice>) -> Result<Model> {
         let listener = &self.setup.run.listener;
         if !model.comparisons.iter().any(|comparison| comparison.lacks_m()) {
-            return chance::fill_in(self, model).map(rounded);
+            return chance::fill_in(self, model);
         }
         if model.comparisons.len() < 2 {
             invalid!(
@@ -95,8 +95,8 @@ impl Trainer<'_> {
     }
 
     fn fit(&self, model: &Model) -> Result<(Fit, Sample)> {
-        let (with_u, overlaps) = dependence::discount(self, model, chance::fill_in(self, model.clone())?);
-        let mut fit = Fit::start(model, with_u, overlaps, self.setup.right.len, self.is_within);
+        let with_u = dependence::find_implications(self, model, chance::fill_in(self, model.clone())?);
+        let mut fit = Fit::start(model, with_u, self.setup.right.len, self.is_within);
         let mut sample = self.sample(SAMPLE_ROWS[0]);
         let mut searched = 0;
         for round in 0..MOST_SEARCHES {
@@ -109,7 +109,7 @@ impl Trainer<'_> {
                 break;
             }
         }
-        fit.model = rounded(fit.model);
+        fit.model = rounded(fit.model, model);
         Ok((fit, sample))
     }
 
@@ -124,7 +124,7 @@ impl Trainer<'_> {
     }
 
     fn candidates(&self, sample: &Sample, fit: &Fit, searched: &mut u64) -> Result<Vec<Candidate>> {
-        let floor = weight::at_least(fit.even_odds_bits() - SEARCH_MARGIN_BITS);
+        let floor = weight::at_least(fit.least_even_odds_bits() - SEARCH_MARGIN_BITS);
         let searcher = Searcher::new(Scoring::new(self.setup, &fit.model, None), self.rules.to_vec(), floor).pruning();
         let scoring = &searcher.scoring;
         let left = LeftRows::encode(&sample.rows, scoring);
@@ -136,7 +136,7 @@ impl Trainer<'_> {
             let own = scoring.judges[attribute].chance_of_agreement(text, dictionary.frequency(dictionary.find(text)));
             let u = match (level, comparison.frequency) {
                 (0, _) => own,
-                (_, Frequency::Both) => 1.0 - own / comparison.frequency_factor,
+                (_, Frequency::Both) => 1.0 - own,
                 _ => comparison.levels[level].u.unwrap_or(1.0),
             };
             Evidence { attribute, level, u: u.clamp(1e-15, 1.0) }
@@ -150,7 +150,7 @@ impl Trainer<'_> {
                 // Which of several tied rows made the list depends on their order, so none is used.
                 let cut_score = hits.get(k).map(|witness| witness.score);
                 for hit in hits.iter().filter(|hit| Some(hit.score) != cut_score) {
-                    let levels = scoring.verdicts(&left, row, hit.row).enumerate();
+                    let levels = scoring.verdicts(&left, row, hit.row).into_iter().enumerate();
                     let evidence = levels
                         .filter_map(|(attribute, verdict)| Some(evidence(row, attribute, verdict.level?)))
                         .collect();
@@ -165,12 +165,11 @@ impl Trainer<'_> {
 }
 
 /// Five digits are more than the estimates have, and hide the order in which floats were summed.
-fn rounded(mut model: Model) -> Model {
+fn rounded(mut model: Model, given: &Model) -> Model {
     let round = |number: f64| format!("{number:.4e}").parse().unwrap_or(number);
     let chance = |chance: f64| if chance > 0.5 { round(chance).min(0.99999) } else { round(chance) };
     model.prior = model.prior.map(chance);
-    for comparison in &mut model.comparisons {
-        comparison.frequency_factor = round(comparison.frequency_factor);
+    for (comparison, _) in model.comparisons.iter_mut().zip(&given.comparisons).filter(|(_, given)| given.lacks_m()) {
         comparison.levels.iter_mut().for_each(|level| (level.m, level.u) = (level.m.map(chance), level.u.map(chance)));
     }
     model

@@ -17,8 +17,9 @@ pub struct Profile {
     pub spread: f64,
     pub mean_length: f64,
     pub mean_words: f64,
-    /// Of the characters.
+    /// These two are of the characters.
     pub digit_share: f64,
+    pub letter_share: f64,
     pub date_share: f64,
     pub email_share: f64,
     pub number_share: f64,
@@ -62,6 +63,8 @@ impl Profile {
             mean_length: characters / rows,
             mean_words: sum(&|text| words(text).count()) / rows,
             digit_share: sum(&|text| text.bytes().filter(u8::is_ascii_digit).count()) / characters.max(1.0),
+            letter_share: sum(&|text| text.chars().filter(|character| character.is_alphabetic()).count())
+                / characters.max(1.0),
             date_share: share(&|text| text.bytes().any(|byte| byte.is_ascii_digit()) && date::is_plausible(text)),
             email_share: share(&|text| text.contains('@') && !text.contains(' ')),
             number_share: number_rows as f64 / rows,

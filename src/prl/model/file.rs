@@ -8,8 +8,8 @@ use arrow::datatypes::{DataType, Field, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::library::MOST_LEVELS;
-use super::{Comparison, Frequency, Level, Model, Reading, TestKind, check_probability, ekr};
-use crate::error::{Error, Result, invalid};
+use super::{Comparison, Frequency, Implication, Level, Model, Reading, TestKind, check_probability, ekr};
+use crate::error::{Error, Result, count_in, invalid};
 use crate::prl::{splink, weight};
 
 const FORMAT_VERSION: u64 = 1;
@@ -38,7 +38,7 @@ struct ComparisonEntry {
     values: Reading,
     #[serde(default)]
     frequency: Frequency,
-    frequency_factor: Option<f64>,
+    implied_by: Option<Vec<Implication>>,
     levels: Vec<LevelEntry>,
 }
 
@@ -98,7 +98,14 @@ impl ModelFile {
             let field = entry.field.clone();
             entry.into_comparison().map_err(|error| Error::Invalid(format!("comparison {field}: {error}")))
         };
-        let comparisons = self.comparisons.into_iter().map(read).collect::<Result<_>>()?;
+        let comparisons: Vec<Comparison> = self.comparisons.into_iter().map(read).collect::<Result<_>>()?;
+        for Implication { field, keeps } in comparisons.iter().flat_map(|comparison| &comparison.implied_by) {
+            if *keeps < 0.0 || comparisons.iter().all(|comparison| comparison.field != *field) {
+                invalid!(
+                    "implied_by needs another comparison's field and keeps of at least 0, but has {field} and {keeps}"
+                );
+            }
+        }
         Ok(Model { comparisons, upper: self.upper, lower: self.lower, prior: self.prior, rules: self.block })
     }
 }
@@ -112,7 +119,7 @@ impl ComparisonEntry {
             _ => 1..=1,
         };
         if !takes.contains(&self.columns.len()) || right_columns.len() != self.columns.len() {
-            invalid!("columns and right_columns each need {} to {} names", takes.start(), takes.end());
+            invalid!("columns and right_columns each need {} names", count_in(&takes));
         }
         let kinds: Vec<TestKind> = self.levels.iter().map(|level| level.test).collect();
         let is_inner = |kind: &TestKind| !matches!(kind, TestKind::Exact | TestKind::Else);
@@ -132,10 +139,6 @@ impl ComparisonEntry {
         {
             invalid!("moved_from and a level with the test \"moved\" go together, on plain values");
         }
-        let frequency_factor = self.frequency_factor.unwrap_or(1.0);
-        if !(1e-9..=1e12).contains(&frequency_factor) {
-            invalid!("frequency_factor must be between 1e-9 and 1e12, but is {frequency_factor}");
-        }
         let read = |LevelEntry { level: name, test, limit, m, u }: LevelEntry| {
             if m.is_none() || (u.is_none() && kinds.len() > 2) || limit.is_some() != test.has_limit() {
                 invalid!("level {name} needs m and u, and {} limit", if test.has_limit() { "a" } else { "no" });
@@ -151,7 +154,7 @@ impl ComparisonEntry {
             moved_from,
             reading: self.values,
             frequency: self.frequency,
-            frequency_factor,
+            implied_by: self.implied_by.unwrap_or_default(),
             conditions: None,
         })
     }
@@ -173,7 +176,7 @@ impl ComparisonEntry {
             moved_from: Some(comparison.moved_from.clone()).filter(|names| !names.is_empty()),
             values: comparison.reading,
             frequency: comparison.frequency,
-            frequency_factor: Some(comparison.frequency_factor).filter(|&factor| factor != 1.0),
+            implied_by: Some(comparison.implied_by.clone()).filter(|all| !all.is_empty()),
             levels: comparison.levels.iter().map(level).collect(),
         }
     }
@@ -193,7 +196,7 @@ pub fn row_fields() -> Vec<Field> {
         texts("moved_from"),
         text("values"),
         text("frequency"),
-        number("frequency_factor"),
+        structs("implied_by", vec![text("field"), number("keeps")]),
         levels,
     ];
     vec![

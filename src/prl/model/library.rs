@@ -163,7 +163,7 @@ impl Call {
             reading: function.reading,
             levels,
             frequency,
-            frequency_factor: 1.0,
+            implied_by: Vec::new(),
             conditions: None,
         })
     }

@@ -37,10 +37,18 @@ pub struct Comparison {
     /// From exact agreement to anything else. The first that holds counts.
     pub levels: Vec<Level>,
     pub frequency: Frequency,
-    /// Multiplies a value's frequency, to take out what other columns say too.
-    pub frequency_factor: f64,
+    pub implied_by: Vec<Implication>,
     /// For a comparison of Splink's. They decide among the levels in place of their tests.
     pub conditions: Option<Arc<Conditions>>,
+}
+
+/// Another comparison that says much of what this one says. A positive weight there lowers a positive
+/// weight here by as much, but not below `keeps`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Implication {
+    pub field: String,
+    pub keeps: f64,
 }
 
 /// How columns become one value.
@@ -122,6 +130,22 @@ impl Model {
     pub fn check(&self) -> Result<()> {
         check_probability("prior", self.prior)?;
         self.lower.zip(self.upper).map_or(Ok(()), |(lower, upper)| thresholds::check_order(lower, upper))
+    }
+
+    /// Each as the implying comparison, the implied one, and the bits that it keeps.
+    pub fn implications(&self) -> Vec<(usize, usize, f64)> {
+        let position = |field: &str| {
+            self.comparisons.iter().position(|comparison| comparison.field.to_lowercase() == field.to_lowercase())
+        };
+        let all = self
+            .comparisons
+            .iter()
+            .enumerate()
+            .flat_map(|(implied, comparison)| comparison.implied_by.iter().map(move |by| (implied, by)));
+        all.filter_map(|(implied, by)| {
+            Some((position(&by.field).filter(|&source| source != implied)?, implied, by.keeps))
+        })
+        .collect()
     }
 
     pub fn is_from_splink(&self) -> bool {

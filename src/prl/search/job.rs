@@ -64,7 +64,8 @@ impl Job<'_> {
 
     /// Whether every pair that a kernel reports is a candidate, with its true score.
     pub fn trusts_kernels(&self) -> bool {
-        self.rules.is_empty() && self.within.is_none() && self.searcher.scoring.fuzzy == 0
+        let scoring = &self.searcher.scoring;
+        self.rules.is_empty() && self.within.is_none() && scoring.fuzzy == 0 && !scoring.has_implications()
     }
 
     pub fn find_neighbours(&self, rows: &[u32]) -> Result<Neighbourhoods> {
@@ -130,11 +131,10 @@ impl Job<'_> {
                 state.best.floor_from(found.right),
             )?;
         }
-        Some(match self.within.and_then(|within| within.reversed(state.left, found.right)) {
-            Some((left, right)) => {
-                score.min(scoring.verdicts(self.left, left, right).map(|verdict| i64::from(verdict.weight)).sum())
-            }
-            None => score,
-        })
+        if scoring.has_implications() {
+            score = scoring.score(self.left, state.left, found.right);
+        }
+        let reversed = self.within.and_then(|within| within.reversed(state.left, found.right));
+        Some(reversed.map_or(score, |(left, right)| score.min(scoring.score(self.left, left, right))))
     }
 }

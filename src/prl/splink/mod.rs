@@ -14,6 +14,7 @@ pub use self::cell::Cell;
 pub use self::expression::parse_sql;
 use self::expression::{Expression, Scope};
 pub use self::judge::SplinkJudge;
+pub use self::rules::split_sql;
 use super::model::library::MOST_LEVELS;
 use super::model::{Comparison, Frequency, Level, Model, Reading, Test, TestKind};
 use crate::error::{Error, Result, invalid};
@@ -152,7 +153,7 @@ fn read_comparison(entry: ComparisonEntry) -> Result<Comparison> {
         reading: Reading::Cells,
         levels,
         frequency: Frequency::Off,
-        frequency_factor: 1.0,
+        implied_by: Vec::new(),
         conditions: Some(Arc::new(Conditions(conditions))),
     })
 }

@@ -17,11 +17,11 @@ pub fn translate(entries: &[Value]) -> Result<Vec<String>> {
         };
         let explodes =
             entry.get("arrays_to_explode").and_then(Value::as_array).is_some_and(|arrays| !arrays.is_empty());
-        for alternative in split(parse_sql(sql)?, &BinaryOperator::Or) {
+        for alternative in split_sql(parse_sql(sql)?, &BinaryOperator::Or) {
             if ["1 = 1", "true"].contains(&alternative.to_string().as_str()) {
                 return Ok(Vec::new());
             }
-            match split(alternative, &BinaryOperator::And).into_iter().map(equality).collect::<Option<Vec<_>>>() {
+            match split_sql(alternative, &BinaryOperator::And).into_iter().map(equality).collect::<Option<Vec<_>>>() {
                 Some(parts) if !explodes => rules.push(format!("({})", list(parts))),
                 _ => invalid!(
                     "cannot run the blocking rule `{sql}`: it must be equalities between l and r. Remove it from the file"
@@ -32,7 +32,8 @@ pub fn translate(entries: &[Value]) -> Result<Vec<String>> {
     Ok(rules)
 }
 
-fn split(expr: Expr, operator: &BinaryOperator) -> Vec<Expr> {
+/// The operands of a chain of one operator.
+pub fn split_sql(expr: Expr, operator: &BinaryOperator) -> Vec<Expr> {
     let (mut open, mut parts) = (vec![expr], Vec::new());
     while let Some(expr) = open.pop() {
         match expr {

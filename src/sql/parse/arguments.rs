@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Value,
 };
 
-use crate::error::{Result, invalid, list};
+use crate::error::{Result, count_in, invalid, list};
 
 pub struct Arguments {
     pub positional: Vec<Expr>,
@@ -36,8 +36,7 @@ impl Arguments {
             }
         }
         if !positional.contains(&sorted.positional.len()) {
-            let (least, most) = positional.into_inner();
-            let expected = if least == most { least.to_string() } else { format!("{least} to {most}") };
+            let expected = count_in(&positional);
             invalid!(
                 "expected {expected} unnamed arguments, but found {}. All others are written name => value: {}",
                 sorted.positional.len(),

@@ -4,15 +4,15 @@ use std::ops::ControlFlow;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, lit};
-use datafusion::sql::sqlparser::ast::{Expr, visit_expressions};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, visit_expressions};
 
 use super::arguments::{halves, without_parentheses};
 use super::call::Call;
 use super::matching::{Pair, Sides};
 use crate::column::{Kind, element_type};
-use crate::error::{Result, invalid, list};
+use crate::error::{Error, Result, invalid, list};
 use crate::prl::model::{Comparison, Model, Reading};
-use crate::prl::{Inference, InputColumn, MAX_ATTRIBUTES, Rule};
+use crate::prl::{Inference, InputColumn, MAX_ATTRIBUTES, Rule, split_sql};
 
 /// The columns and expressions that the operator will be given.
 pub struct Binding<'a> {
@@ -71,6 +71,11 @@ impl<'a> Binding<'a> {
                 }
                 match (comparison.reading, element_type(&side.data_type(column)?).and_then(Kind::of)) {
                     (Reading::List | Reading::Cells, Some(_)) => {}
+                    (Reading::List, None) => invalid!(
+                        "overlap compares lists, and {} of {} is none; string_to_array makes one",
+                        column.human_display(),
+                        side.role
+                    ),
                     _ => side.kind(column).map(drop)?,
                 }
             }
@@ -140,27 +145,25 @@ impl<'a> Binding<'a> {
 
     pub fn rule(&mut self, call: &mut Call<'_>, rule: &Expr, reading: Reading) -> Result<Rule> {
         let values = match without_parentheses(rule) {
-            Expr::Tuple(values) if !values.is_empty() => &values[..],
+            Expr::Tuple(values) if !values.is_empty() => values.clone(),
             Expr::Array(_) => invalid!("block: write the rule {rule} in round brackets"),
-            value => std::slice::from_ref(value),
+            value => split_sql(value.clone(), &BinaryOperator::And),
         };
         let mut columns = Vec::new();
-        for value in values {
-            if !names_a_column(value)
-                || holds(value, |expr| {
-                    matches!(expr, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. })
-                })
-            {
+        for value in &values {
+            if !names_a_column(value) {
                 invalid!(
-                    "block: {value} names no column, or holds a subquery. Write columns without single quotes: block => [(surname, born)]"
+                    "block: {value} names no column. Write columns without single quotes: block => [(surname, born)]"
                 );
             }
             let [left, right] =
                 halves(value).filter(|halves| halves.iter().all(|half| names_a_column(half))).unwrap_or([value; 2]);
-            let pair = [
-                self.sides.sides[0].expression(left, 0, call.context)?,
-                self.sides.sides[1].expression(right, 1, call.context)?,
-            ];
+            let mut plan = |half: usize, expr: &Expr| {
+                self.sides.sides[half]
+                    .expression(expr, half, call.context)
+                    .map_err(|error| Error::Invalid(format!("block: {value}: {error}")))
+            };
+            let pair = [plan(0, left)?, plan(1, right)?];
             self.require_flat(&pair)?;
             columns.push(self.add(pair)?);
         }
@@ -169,10 +172,7 @@ impl<'a> Binding<'a> {
 }
 
 fn names_a_column(expr: &Expr) -> bool {
-    holds(expr, |expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_)))
-}
-
-fn holds(expr: &Expr, is_sought: fn(&Expr) -> bool) -> bool {
-    visit_expressions(expr, |expr| if is_sought(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    let is_column = |expr: &Expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
+    visit_expressions(expr, |expr| if is_column(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         .is_break()
 }

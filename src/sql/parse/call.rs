@@ -88,9 +88,9 @@ impl Call<'_> {
             })?),
             other => match quoted_text(other) {
                 Some(path) => self.table(vec![Ident::with_quote('\'', path)]),
-                None => invalid!(
-                    "{other} is no input. Give a table's name, a subquery in parentheses, or a quoted file path"
-                ),
+                None => {
+                    invalid!("{other} is no input. Give a table's name, a SELECT in parentheses, or a quoted file path")
+                }
             },
         }
     }

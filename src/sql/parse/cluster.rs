@@ -32,6 +32,7 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
     // An earlier clustering is no evidence for a new one.
     call.unchosen = table.names().filter(|name| !is_kept(name)).map(str::to_owned).collect();
     let pairs = pairs(call, &table, &key)?;
+    let has_numbers = table.data_type(&key.clone().into())?.is_numeric();
 
     let input = |names: Vec<Option<String>>| Input {
         plan: table.plan.clone(),
@@ -44,7 +45,8 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
         columns.iter().enumerate().map(|(index, column)| is_kept(&column.name).then(|| index.to_string())).collect(),
     );
     let right = input(columns.iter().map(|column| (*column == key).then(|| "key".to_owned())).collect());
-    let matching = Matching { operator: Arc::new(Cluster), top_k: 1, one_to_one: false, keeps_unmatched: true };
+    let matching =
+        Matching { operator: Arc::new(Cluster { has_numbers }), top_k: 1, one_to_one: false, keeps_unmatched: true };
     let kept = columns
         .iter()
         .enumerate()
@@ -72,11 +74,13 @@ fn pairs(call: &mut Call<'_>, table: &Side, key: &Column) -> Result<LogicalPlan>
     };
     let pairs = Side { plan, role: "pairs" };
     let key_type = table.data_type(&key.clone().into())?;
-    let end = |prefix: &str| pairs.column(&format!("{prefix}_{}", key.name)).map(Expr::from);
+    let end = |prefix: &str| -> Result<Expr> {
+        let end = pairs.column(&format!("{prefix}_{}", key.name))?.into();
+        // A cast between numbers would round a stray key to one that exists.
+        Ok(if key_type.is_integer() && pairs.data_type(&end)?.is_numeric() { end } else { cast(end, key_type.clone()) })
+    };
     let (a, b) = (end("a")?, end("b")?);
     let matched =
         LogicalPlanBuilder::from(pairs.plan.clone()).filter(a.clone().is_not_null().and(b.clone().is_not_null()))?;
-    Ok(matched
-        .project([cast(a, key_type.clone()).alias("a"), cast(b, key_type).alias("b")].into_iter().chain(weight))?
-        .build()?)
+    Ok(matched.project([a.alias("a"), b.alias("b")].into_iter().chain(weight))?.build()?)
 }

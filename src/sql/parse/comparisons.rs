@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::ast::Expr;
 
 use super::arguments::{Arguments, function_call, items, require_column_pair};
 use super::call::Call;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, count_in, invalid};
 use crate::prl::model::{Comparison, library};
 
 pub fn read(call: &mut Call<'_>, compare: &Expr) -> Result<Vec<Comparison>> {
@@ -28,7 +28,7 @@ fn read_one(call: &mut Call<'_>, item: &Expr) -> Result<Comparison> {
         matches!(last, Expr::Array(_)) || !call.constant(last).is_null() && call.text_of(last).is_none()
     });
     if !takes.contains(&arguments.positional.len()) {
-        invalid!("{name} takes {} to {} columns", takes.start(), takes.end());
+        invalid!("{name} takes {} columns", count_in(&takes));
     }
     let names = |expr: &Expr| require_column_pair(&name, expr).map(|pair| pair.map(|name| name.value.clone()));
     let mut numbers = |name: &str, given: Option<Expr>| {

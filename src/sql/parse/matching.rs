@@ -1,10 +1,12 @@
 //! The inputs and arguments that all matching functions share.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
+use datafusion::sql::sqlparser::ast::{Expr, visit_expressions_mut};
 
 use super::arguments::require_column_pair;
 use super::call::Call;
@@ -92,9 +94,20 @@ impl Sides {
         };
         let matching = Matching { operator, top_k, one_to_one, keeps_unmatched: output == Output::LeftJoin };
         let node = MatchNode::new(matching, [input(0)?, input(1)?], tables)?;
-        let Some(only_if) = call.arguments.get("only_if") else { return Ok(node.into_plan()) };
+        let Some(mut only_if) = call.arguments.get("only_if") else { return Ok(node.into_plan()) };
 
         let schema = node.pair_schema()?;
+        let has = |name: &str| schema.has_column_with_unqualified_name(name);
+        let _: ControlFlow<()> = visit_expressions_mut(&mut only_if, |expr| {
+            // Quotes keep a name's case, which the output columns have lost.
+            if let Expr::Identifier(name) = expr
+                && !has(&name.value)
+                && has(&name.value.to_lowercase())
+            {
+                name.value = name.value.to_lowercase();
+            }
+            ControlFlow::Continue(())
+        });
         let condition = call.context.sql_to_expr(only_if.clone(), &schema);
         let condition = condition.map_err(|error| Error::Invalid(format!("only_if: {}", error.message())))?;
         if !matches!(condition.get_type(&schema)?, DataType::Boolean | DataType::Null) {

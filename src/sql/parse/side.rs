@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident, visit_expressions_mut};
@@ -92,9 +93,19 @@ impl Side {
                 ControlFlow::Continue(())
             })
         });
-        match spelled {
-            ControlFlow::Break(error) => Err(error),
-            ControlFlow::Continue(()) => Ok(context.sql_to_expr(expr, self.plan.schema())?),
+        if let ControlFlow::Break(error) = spelled {
+            return Err(error);
         }
+        let planned = context.sql_to_expr(expr, self.plan.schema())?;
+        use LogicalExpr::{AggregateFunction, Exists, InSubquery, ScalarSubquery, Unnest, WindowFunction};
+        if planned.exists(|part| {
+            Ok(matches!(
+                part,
+                AggregateFunction(_) | WindowFunction(_) | Unnest(_) | ScalarSubquery(_) | InSubquery(_) | Exists(_)
+            ))
+        })? {
+            invalid!("it must give one value for each row, from that row alone");
+        }
+        Ok(planned)
     }
 }

@@ -38,6 +38,11 @@ impl ScalarUDFImpl for NgramFunction {
         &self.signature
     }
 
+    /// Lets DataFusion move the condition from WHERE into an outer join.
+    fn is_strict(&self) -> bool {
+        true
+    }
+
     fn coerce_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
         match types {
             [x, y] if holds_text(x) && holds_text(y) => Ok(types.to_vec()),
