@@ -18,11 +18,8 @@ use crate::prl::scoring::Scoring;
 
 /// Fewer pairs of strangers show nothing for sure.
 const LEAST_PAIRS: usize = 30;
-/// One column implies another if it makes strangers close there: in most pairs, or in a fair share
-/// of them that is many times the usual one.
-const MOST_PAIRS: f64 = 0.8;
-const FAIR_SHARE: f64 = 0.2;
-const MANY_TIMES: f64 = 8.0;
+/// One column implies another if it makes this share of strangers close there.
+const LEAST_SHARE: f64 = 0.5;
 /// Less than this is noise.
 const LEAST_BITS: f64 = 0.75;
 /// A level that holds for more strangers than this is a disagreement.
@@ -59,8 +56,7 @@ pub fn find_implications(trainer: &Trainer<'_>, given: &Model, mut model: Model)
         model.comparisons[other].levels.iter().enumerate().find_map(|(level, chances)| {
             usual += chances.u.unwrap_or(1.0);
             let share = strangers.share(other, level);
-            let is_implied = share >= MOST_PAIRS || share >= FAIR_SHARE.max(MANY_TIMES * usual);
-            (is_implied && (share * strangers.reach / usual).log2() >= LEAST_BITS)
+            (share >= LEAST_SHARE && (share * strangers.reach / usual).log2() >= LEAST_BITS)
                 .then(|| (1.0 / (share * strangers.reach)).log2())
         })
     };

@@ -101,6 +101,11 @@ impl Fit {
             let own = ratios;
             for &(source, implied, keeps) in &implications {
                 ratios[implied] = ratios[implied].min((own[implied] / own[source]).max(keeps.exp2()));
+                // Someone who moves differs in street, postcode and city at once. Counted three times, that
+                // would hide all movers, and then learning would conclude that there are none.
+                if own[implied] < 1.0 && own[source] < 1.0 {
+                    ratios[implied] = ratios[implied].max((own[implied] / own[source]).min(1.0));
+                }
             }
             ratios[..comparisons.len()].iter().fold(prior, |odds, ratio| (odds * ratio).min(1e200))
         };

@@ -96,7 +96,9 @@ impl Descent<'_> {
     /// `kept` holds the bits that earlier branches have tried to give up already.
     fn descend(&mut self, probed: &[Mask], given_up: Mask, mut kept: Mask, loss: i64) {
         self.steps += 1;
-        if self.steps > MOST_STEPS || (!self.rules.is_empty() && self.rules.iter().all(|rule| rule & given_up != 0)) {
+        // Counting has no branch to mispredict.
+        let whole_rules = self.rules.iter().filter(|&rule| rule & given_up == 0).count();
+        if self.steps > MOST_STEPS || (whole_rules == 0 && !self.rules.is_empty()) {
             return;
         }
         let Some(whole) = probed.iter().position(|key| key & given_up == 0) else {

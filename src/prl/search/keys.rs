@@ -25,7 +25,7 @@ const MOST_KEY_ATTRIBUTES: usize = 4;
 const SHORTLIST: usize = 8;
 
 // Costs, in units of one pair scored from an index, which is about 4 ns.
-const PROBE_COST: f64 = 50.0;
+const PROBE_COST: f64 = 90.0;
 const INDEXED_ROW_COST: f64 = 1.5;
 
 pub struct Keys {
@@ -177,7 +177,7 @@ impl Planner<'_> {
 
     /// The new keys that would shorten the plan's moves the most, were each move to stay as it is.
     fn shortlist(&self, plan: &Plan) -> Vec<Mask> {
-        let worthwhile = || plan.moves.iter().filter(|step| f64::from(step.pairs) > PROBE_COST / 4.0);
+        let worthwhile = || plan.moves.iter().filter(|step| f64::from(step.pairs) > PROBE_COST / 8.0);
         let mut savings: BTreeMap<Mask, f32> = BTreeMap::new();
         for step in worthwhile() {
             let (prospect, Some(opening)) = (&self.sample[step.row].prospect, step.opening) else { continue };
@@ -190,7 +190,7 @@ impl Planner<'_> {
             {
                 let key = members(subset).fold(0, |key, index| key | 1 << rarest[index]);
                 // Below a few rows a longer key gains nothing, and closes fewer escapes.
-                let rows = plan.list.expected_cost(key, opening, prospect).max(PROBE_COST as f32 / 8.0);
+                let rows = plan.list.expected_cost(key, opening, prospect).max(PROBE_COST as f32 / 16.0);
                 *savings.entry(key).or_default() += (step.pairs - rows).max(0.0);
             }
         }

@@ -1,5 +1,7 @@
 //! Which key a left row probes next.
 
+use std::hint::select_unpredictable;
+
 use super::bound::{Escape, NEAR, Prospect};
 use crate::prl::{Mask, members};
 
@@ -66,6 +68,9 @@ impl KeyList {
     /// In pairs. It assumes that attributes are independent. If they are not, the search is only slower.
     #[inline]
     pub fn expected_cost(&self, key: Mask, opening: Opening, prospect: &Prospect<'_>) -> f32 {
+        if key & opening.widened == 0 {
+            return members(key).fold(self.right_rows as f32, |rows, attribute| rows * prospect.shares[attribute]);
+        }
         let rows =
             members(key).fold(self.right_rows as f32, |rows, attribute| rows * opening.share(attribute, prospect));
         let lists = members(key & opening.widened).filter_map(|attribute| prospect.near[attribute].as_deref());
@@ -81,10 +86,19 @@ impl KeyList {
             Escape::Cheapest { given_up, bound } => (Opening::of(given_up, prospect), bound),
         };
         let (mut cheapest, mut least_cost) = (None, f32::INFINITY);
-        for (key, &mask) in self.masks.iter().enumerate().filter(|&(_, mask)| mask & opening.blocked == 0) {
-            let cost = self.expected_cost(mask, opening, prospect);
-            if cost < least_cost {
-                (cheapest, least_cost) = (Some((key, mask)), cost);
+        for (first, masks) in (0..).step_by(Mask::BITS as usize).zip(self.masks.chunks(Mask::BITS as usize)) {
+            // Gathering the usable keys first spares a branch for each, which could not be predicted.
+            let usable = masks
+                .iter()
+                .enumerate()
+                .fold(0, |usable, (key, mask)| usable | Mask::from(mask & opening.blocked == 0) << key);
+            for key in members(usable) {
+                let cost = self.expected_cost(masks[key], opening, prospect);
+                (cheapest, least_cost) = select_unpredictable(
+                    cost < least_cost,
+                    (Some((first + key, masks[key])), cost),
+                    (cheapest, least_cost),
+                );
             }
         }
         // If a key holds all that the escape keeps, its first rows may reach the bound and end the search.

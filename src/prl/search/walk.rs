@@ -23,6 +23,8 @@ const LARGEST_PIECE: usize = 1 << 16;
 /// The CPU scores pairs while their list is still in the cache. A device wants few launches.
 const NATIVE_BATCH: usize = 1 << 14;
 const DEVICE_BATCH: usize = 1 << 20;
+/// The buckets of so many rows are loaded together, and are still in the cache when they are read.
+const WALKERS_IN_STEP: usize = 64;
 /// So many buckets of near values are loaded at once.
 const NEAR_BUCKETS: usize = 256;
 
@@ -83,25 +85,25 @@ pub fn walk(
         result
     };
 
-    loop {
-        for walker in &mut walkers {
-            walker.advance(job, keys, &mut states[walker.state as usize])?;
-        }
-        walkers.retain(|walker| walker.cursor.is_some() || walker.near_hashes.is_some());
-        if walkers.is_empty() {
-            return Ok(states);
-        }
-        for cursor in walkers.iter_mut().filter_map(|walker| walker.cursor.as_mut()) {
-            cursor.positions.get_or_insert_with(|| cursor.index.bucket(cursor.hash));
-        }
-        for walker in &mut walkers {
-            batch.take_piece(walker, &states[walker.state as usize]);
-            if batch.rows.len() >= batch_rows {
-                score(&mut batch, &mut states)?;
+    while !walkers.is_empty() {
+        for walkers in walkers.chunks_mut(WALKERS_IN_STEP) {
+            for walker in &mut *walkers {
+                walker.advance(job, keys, &mut states[walker.state as usize])?;
+            }
+            for cursor in walkers.iter_mut().filter_map(|walker| walker.cursor.as_mut()) {
+                cursor.positions.get_or_insert_with(|| cursor.index.bucket(cursor.hash));
+            }
+            for walker in walkers {
+                batch.take_piece(walker, &states[walker.state as usize]);
+                if batch.rows.len() >= batch_rows {
+                    score(&mut batch, &mut states)?;
+                }
             }
         }
         score(&mut batch, &mut states)?;
+        walkers.retain(|walker| walker.cursor.is_some() || walker.near_hashes.is_some());
     }
+    Ok(states)
 }
 
 impl<'a> Walker<'a> {
