@@ -204,11 +204,7 @@ fn fuzzy_searches_equal_ranking_all_pairs() {
             )
         };
         let compare = (0..[1, 2, 3, 5][seed as usize % 4]).map(comparison).collect::<Vec<_>>().join(", ");
-        let (block, min_weight, top_k) = (
-            pick(random, &["", "", "left(born, 3)", "x, size"]),
-            pick(random, &[-5, 2, 6, 12]),
-            pick(random, &[1, 1, 3, 500]),
-        );
+        let (block, top_k) = (pick(random, &["", "", "left(born, 3)", "x, size"]), pick(random, &[1, 1, 3, 500]));
 
         for (call, is_within) in [("PRL_LINK(a, b", false), ("PRL_DEDUPE(a", true)] {
             let inputs = if is_within { "a, a" } else { "a, b" };
@@ -222,6 +218,10 @@ fn fuzzy_searches_equal_ranking_all_pairs() {
             let weights: HashMap<(usize, usize), f64> =
                 cells.map(|cells| ((cells[0] as usize, cells[1] as usize), cells[2])).collect();
             assert!(!block.is_empty() || weights.len() == left_rows * if is_within { left_rows } else { right_rows });
+            // A threshold that some pairs reach exactly shows the smallest error in a bound.
+            let mut heaviest: Vec<f64> = weights.values().copied().chain([0.0]).collect();
+            heaviest.sort_by(|a, b| b.total_cmp(a));
+            let min_weight = heaviest[random.usize(..heaviest.len()) / pick(random, &[2, 20, 200])];
             let pairs = weights.iter().filter(|((left, right), _)| !is_within || left < right).map(
                 |(&(left, right), &weight)| Pair {
                     left,
@@ -229,12 +229,8 @@ fn fuzzy_searches_equal_ranking_all_pairs() {
                     score: if is_within { weight.min(weights[&(right, left)]) } else { weight },
                 },
             );
-            let ranked = rank(
-                pairs.filter(|pair| pair.score >= f64::from(min_weight)).collect(),
-                [&[0; 400], &[0; 400]],
-                top_k,
-                false,
-            );
+            let ranked =
+                rank(pairs.filter(|pair| pair.score >= min_weight).collect(), [&[0; 400], &[0; 400]], top_k, false);
             let mut expected: Vec<String> = ranked
                 .iter()
                 .map(|(pair, rank, tied)| {

@@ -164,13 +164,7 @@ fn every_engine_equals_a_nested_loop() {
         let random = &mut Rng::with_seed(seed);
         let case = Case::random(random);
         let (session, sql, expected) = (case.session(), case.sql(), case.expected());
-        for engine in ENGINES {
-            session.use_engine(engine);
-            if expected.len() < 2000 {
-                session.shake_settings(random);
-            }
-            assert_same_rows(&session.sorted_rows(&sql), &expected, &format!("seed {seed}, {engine:?}: {sql}"));
-        }
+        session.expect_on_every_engine(&sql, &expected, seed, random);
     }
 }
 

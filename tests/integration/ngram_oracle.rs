@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, ListBuilder, StringBuilder};
 use fastrand::Rng;
 
-use crate::support::{ENGINES, Pair, Session, assert_same_rows, pick, random_keys, rank};
+use crate::support::{Pair, Session, pick, random_keys, rank};
 
 struct Case {
     sides: [Vec<Vec<String>>; 2],
@@ -171,10 +171,6 @@ fn every_engine_equals_a_nested_loop() {
         let random = &mut Rng::with_seed(seed);
         let case = Case::random(random);
         let (session, sql, expected) = (case.session(), case.sql(), case.expected());
-        for engine in ENGINES {
-            session.use_engine(engine);
-            session.shake_settings(random);
-            assert_same_rows(&session.sorted_rows(&sql), &expected, &format!("seed {seed}, {engine:?}: {sql}"));
-        }
+        session.expect_on_every_engine(&sql, &expected, seed, random);
     }
 }

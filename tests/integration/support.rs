@@ -97,8 +97,19 @@ impl Session {
         self.rows(&format!("SET linkage.search = '{search}'"));
     }
 
+    pub fn expect_on_every_engine(&self, sql: &str, expected: &[String], seed: u64, random: &mut Rng) {
+        for engine in ENGINES {
+            self.use_engine(engine);
+            // Large results are slow in batches of one row.
+            if expected.len() < 2000 {
+                self.shake_settings(random);
+            }
+            assert_same_rows(&self.sorted_rows(sql), expected, &format!("seed {seed}, {engine:?}: {sql}"));
+        }
+    }
+
     /// Draws the settings that must not change a result.
-    pub fn shake_settings(&self, random: &mut Rng) {
+    fn shake_settings(&self, random: &mut Rng) {
         self.rows(&format!("SET datafusion.execution.batch_size = {}", pick(random, &[1, 7, 100, 8192])));
         self.rows(&format!("SET datafusion.execution.target_partitions = {}", pick(random, &[1, 2, 5])));
         self.rows(&format!("SET linkage.device_memory = '{}'", pick(random, &["auto", "1M"])));
