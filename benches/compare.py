@@ -143,7 +143,7 @@ def limits(program: Program) -> None:
         ("ngram_filter", match_query(names, 0.5), [], steps["line_from_l2"] * 512 / 34),
         ("ngram_merge", match_query(names, 0.8, 500), [EXHAUSTIVE], steps["merge_step"] / 60),
     ]
-    header("Million pairs a second", "Limit", "native", "opencl")
+    header("Million pairs a second", "Bare loop", "native", "opencl")
     for name, query, settings, limit in cases:
         rates = (program.pairs_per_second(query, on(device), *settings) for device in ("native", "opencl"))
         row(f"`{name}`", f"{limit / 1e6:,.0f}", *(f"{rate / 1e6:,.0f} ({rate / limit:.0%})" for rate in rates))
