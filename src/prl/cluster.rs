@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::{DataType, Field, Float64Type};
 
+use super::{INPUT_CHANGED, KEY_NOT_UNIQUE};
 use crate::column::{Column, Interner, Rows, StringSet};
 use crate::error::{Result, invalid};
 use crate::operator::{Inputs, Matcher, Operator, Probe, Request};
@@ -57,7 +58,7 @@ impl Operator for Cluster {
         (0..rows.len)
             .for_each(|rank| _ = keys.insert(rows.columns[0].values().get(entries[rows.position(rank)] as usize)));
         if rows.repeats_key || keys.len() != rows.len + 1 {
-            invalid!("the table's key is NULL or repeated in some rows. Name a unique column with id => ...");
+            invalid!("{KEY_NOT_UNIQUE}");
         }
         run.reserve(keys.bytes() + rows.len * size_of::<[u32; 8]>() + pairs.num_rows() * size_of::<[u64; 8]>())?;
 
@@ -163,7 +164,7 @@ struct Clusters {
 impl Matcher for Clusters {
     fn prepare(self: Arc<Self>, left: &Rows) -> Result<Box<dyn Probe>> {
         let Some(rows) = rows_of(&left.columns[0], &self.keys, false).collect() else {
-            invalid!("the input gave other rows when it was read again. Store it first, with CREATE TABLE ... AS");
+            invalid!("{INPUT_CHANGED}");
         };
         Ok(Box::new(ClusterProbe { clusters: self, rows }))
     }

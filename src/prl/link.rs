@@ -12,7 +12,7 @@ use super::linker::Linker;
 use super::model::{Comparison, Model, Reading, Thresholds, file};
 use super::right::RightSide;
 use super::scoring::{Scoring, Setup};
-use super::{InputColumn, MAX_ATTRIBUTES, Mask, blocks, doubts, mask_of, output};
+use super::{InputColumn, KEY_NOT_UNIQUE, MAX_ATTRIBUTES, Mask, blocks, doubts, mask_of, output};
 use crate::column::Rows;
 use crate::error::{Result, invalid, list};
 use crate::operator::{Inputs, Matcher, Operator, Summary};
@@ -103,7 +103,7 @@ impl Operator for Link {
     fn build(&self, inputs: Inputs<'_>, run: &Arc<Run>) -> Result<Arc<dyn Matcher>> {
         let Inputs { right, left, tables, cancel } = inputs;
         if self.is_within && right.repeats_key {
-            invalid!("the table's key is NULL or repeated in some rows. Name a unique column with id => ...");
+            invalid!("{KEY_NOT_UNIQUE}");
         }
         let mut model = Model { rules: self.rules.iter().map(|rule| rule.sql.clone()).collect(), ..self.model.clone() };
         let choice = self

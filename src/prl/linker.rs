@@ -10,7 +10,7 @@ use super::model::{Model, Thresholds};
 use super::output::Output;
 use super::scoring::Scoring;
 use super::search::{Searcher, Within};
-use super::{Link, Mask};
+use super::{INPUT_CHANGED, Link, Mask};
 use crate::column::Rows;
 use crate::error::{Result, invalid};
 use crate::operator::{Matcher, Probe, Request};
@@ -50,7 +50,7 @@ impl Linker {
                 .all(|(&position, &code)| left.row(position).codes[attribute].max(0) as u32 == code)
         };
         if rows.len != right.len || !(0..right.attributes()).all(is_same) {
-            invalid!("the input gave other rows when it was read again. Store it first, with CREATE TABLE ... AS");
+            invalid!("{INPUT_CHANGED}");
         }
         Ok(Within { ranks: rows.ranks(), positions: Some(positions) })
     }

@@ -37,6 +37,11 @@ type Mask = u64;
 pub const MAX_ATTRIBUTES: usize = Mask::BITS as usize;
 pub const MAX_RULES: usize = 32;
 
+// What the functions within one table ask of it.
+const KEY_NOT_UNIQUE: &str = "the table's key is NULL or repeated in some rows. Name a unique column with id => ...";
+const INPUT_CHANGED: &str =
+    "the input gave other rows when it was read again. Store it first, with CREATE TABLE ... AS";
+
 fn members(mut mask: Mask) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lowest = (mask != 0).then_some(mask.trailing_zeros() as usize);
