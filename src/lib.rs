@@ -22,9 +22,15 @@
 //!
 //! The SQL itself is described in the `docs` folder of the repository.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod column;
 mod device;
 mod error;
+mod files;
+mod findings;
+#[doc(hidden)]
+pub mod internal;
 mod listener;
 mod machine;
 mod ngram;
@@ -59,6 +65,15 @@ pub fn register(context: &SessionContext) -> Result<()> {
 /// warnings go to the [`log`] crate.
 pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
     sql::set_listener(context, listener);
+}
+
+/// Runs the matching in the context's queries on the Ballista cluster whose scheduler is at `url`, such
+/// as `df://localhost:50050`. Its processes are `linkage scheduler` and `linkage executor`.
+///
+/// Call it after [`register`]. The first query connects.
+#[cfg(feature = "cluster")]
+pub fn use_cluster(context: &SessionContext, url: &str) -> Result<()> {
+    Ok(cluster::use_cluster(context, url)?)
 }
 
 /// Searches the best constants of every kernel on every OpenCL device for about `budget`, and saves

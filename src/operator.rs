@@ -7,9 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Field;
+use serde::{Deserialize, Serialize};
 
 use crate::column::Rows;
 use crate::error::{Error, Result};
+use crate::findings::Findings;
+use crate::ngram::NgramMatch;
+use crate::prl::{Cluster, Link, MatchQuality};
 use crate::rank::{Hit, Outcome};
 use crate::run::{Cancel, Run};
 
@@ -21,12 +25,59 @@ pub trait Operator: fmt::Debug + fmt::Display + Send + Sync {
     /// The name of its execution plan.
     fn exec_name(&self) -> &'static str;
 
+    /// Itself, in a form that can be sent to another machine.
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
+    fn plain(&self) -> Plain;
+
     /// The output columns that follow those of both inputs.
     fn added_fields(&self) -> Vec<Field>;
 
     /// Whether scores depend on all left rows, which then cannot stream.
     fn needs_whole_left(&self) -> bool;
 
+    /// Whether both inputs are one table, whose pairs count once.
+    fn is_within(&self) -> bool {
+        false
+    }
+
+    fn build(&self, inputs: Inputs<'_>, run: &Arc<Run>) -> Result<Arc<dyn Matcher>>;
+
+    /// The way to take the right side in pieces. The error says why there is none.
+    fn census(&self) -> Result<Box<dyn Census>> {
+        Err(Error::Memory("This function holds all its input in memory".to_owned()))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Plain {
+    Link(Box<Link>),
+    NgramMatch(NgramMatch),
+    Cluster(Cluster),
+    MatchQuality(MatchQuality),
+}
+
+#[cfg(feature = "cluster")]
+impl Plain {
+    pub fn into_operator(self) -> Arc<dyn Operator> {
+        match self {
+            Self::Link(link) => Arc::new(*link),
+            Self::NgramMatch(matching) => Arc::new(matching),
+            Self::Cluster(cluster) => Arc::new(cluster),
+            Self::MatchQuality(quality) => Arc::new(quality),
+        }
+    }
+}
+
+/// Counts what scores take from the whole right side, so that a piece of it can be searched alone.
+pub trait Census: Send + Sync {
+    /// Starts a pass over all pieces, unless the count is complete. Scores will hold for these left rows.
+    fn next_pass(&mut self, left: &Rows) -> Result<bool>;
+
+    fn count(&mut self, piece: &Rows, findings: &Findings) -> Result<()>;
+
+    fn bytes(&self) -> usize;
+
+    /// As [`Operator::build`], for some of the right rows.
     fn build(&self, inputs: Inputs<'_>, run: &Arc<Run>) -> Result<Arc<dyn Matcher>>;
 }
 
@@ -43,8 +94,10 @@ pub struct Inputs<'a> {
 pub trait Matcher: Send + Sync {
     fn prepare(self: Arc<Self>, left: &Rows) -> Result<Box<dyn Probe>>;
 
-    /// Called once, after the last left row.
-    fn finish(&self) {}
+    /// The memory that searches may still take for their indexes.
+    fn bytes_to_come(&self) -> usize {
+        0
+    }
 
     /// The whole result, for an operator that sums up its inputs instead of matching their rows.
     fn summary(&self) -> Option<&[ArrayRef]> {

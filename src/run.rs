@@ -1,12 +1,16 @@
 //! What all parts of one running operator share.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
+
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::error::DataFusionError;
 
 use crate::device::Dispatcher;
 use crate::device::simd::Simd;
 use crate::error::{Error, Result};
+use crate::findings::Findings;
 use crate::listener::{Listener, Progress};
 
 /// The setting `linkage.search`.
@@ -33,7 +37,10 @@ pub struct Run {
     pub search: Search,
     pub dispatcher: Dispatcher,
     pub listener: Arc<dyn Listener>,
+    pub findings: Findings,
     reserve: Reserve,
+    /// Reserved, and not yet used.
+    spare_bytes: AtomicUsize,
     /// From statistics, until the rows have been counted. Zero is unknown.
     expected_left_rows: AtomicU64,
     finished_left_rows: AtomicU64,
@@ -47,7 +54,9 @@ impl Run {
             search,
             dispatcher,
             listener,
+            findings: Findings::default(),
             reserve,
+            spare_bytes: AtomicUsize::new(0),
             expected_left_rows: AtomicU64::new(0),
             finished_left_rows: AtomicU64::new(0),
             pairs_scored: AtomicU64::new(0),
@@ -64,7 +73,17 @@ impl Run {
     }
 
     pub fn reserve(&self, bytes: usize) -> Result<()> {
-        (self.reserve)(bytes)
+        match self.spare_bytes.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(bytes)) {
+            Ok(_) => Ok(()),
+            Err(_) => (self.reserve)(bytes),
+        }
+    }
+
+    /// Reserves now for later calls of [`Self::reserve`].
+    pub fn set_aside(&self, bytes: usize) -> Result<()> {
+        (self.reserve)(bytes)?;
+        self.spare_bytes.fetch_add(bytes, Relaxed);
+        Ok(())
     }
 
     pub fn expect_left_rows(&self, rows: usize) {
@@ -125,4 +144,11 @@ impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.0.store(true, Relaxed);
     }
+}
+
+/// Searches wait for devices and for the thread pool, which must not stall DataFusion's async workers.
+pub async fn off_the_runtime<T: Send + 'static, E: From<DataFusionError> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
+    SpawnedTask::spawn_blocking(work).await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
 }

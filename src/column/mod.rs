@@ -5,13 +5,14 @@ mod interner;
 mod strings;
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 pub use groups::Groups;
 pub use interner::Interner;
 pub use strings::{StringSet, Strings};
 
 /// What an Arrow type means for matching.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Text,
     Number,

@@ -6,20 +6,22 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array, StringArray};
 use arrow::datatypes::{DataType, Field};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use super::census::GramCensus;
 use super::measure::{Aggregate, Measure, overlap, similarity_of};
 use super::right::RightSide;
 use super::search;
 use super::texts::Texts;
-use super::vocabulary::{GramSets, split_into_grams};
+use super::vocabulary::{GramCounts, GramSets, split_into_grams};
 use crate::column::Rows;
 use crate::error::Result;
-use crate::operator::{Inputs, Matcher, Operator, Probe, Request};
+use crate::operator::{Census, Inputs, Matcher, Operator, Plain, Probe, Request};
 use crate::rank::{Hit, Outcome, rank_columns, rank_fields};
 use crate::run::Run;
 use crate::text::Tokenizer;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NgramMatch {
     pub tokenizer: Tokenizer,
     pub threshold: f64,
@@ -58,6 +60,10 @@ impl Operator for NgramMatch {
         "NgramMatchExec"
     }
 
+    fn plain(&self) -> Plain {
+        Plain::NgramMatch(self.clone())
+    }
+
     fn added_fields(&self) -> Vec<Field> {
         let texts = ["matched_a", "matched_b"].map(|name| Field::new(name, DataType::Utf8, true));
         let mut fields = vec![Field::new("similarity", DataType::Float64, true)];
@@ -70,11 +76,23 @@ impl Operator for NgramMatch {
     }
 
     fn build(&self, inputs: Inputs<'_>, run: &Arc<Run>) -> Result<Arc<dyn Matcher>> {
-        Ok(Arc::new(TextMatcher {
-            right: RightSide::build(self, &inputs, run)?,
-            options: self.clone(),
-            run: Arc::clone(run),
-        }))
+        self.build_with(inputs, None, run)
+    }
+
+    fn census(&self) -> Result<Box<dyn Census>> {
+        Ok(Box::new(GramCensus::new(self.clone())))
+    }
+}
+
+impl NgramMatch {
+    pub(super) fn build_with(
+        &self,
+        inputs: Inputs<'_>,
+        census: Option<&GramCounts>,
+        run: &Arc<Run>,
+    ) -> Result<Arc<dyn Matcher>> {
+        let right = RightSide::build(self, &inputs, census, run)?;
+        Ok(Arc::new(TextMatcher { right, options: self.clone(), run: Arc::clone(run) }))
     }
 }
 

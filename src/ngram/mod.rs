@@ -3,6 +3,7 @@
 //! Kernels work on *gram sets*, one for each distinct normalised text. They only filter, in floating
 //! point and with a safety margin. The host decides every similarity from integers.
 
+mod census;
 mod kernel;
 mod matching;
 mod measure;

@@ -3,7 +3,7 @@
 use super::matching::NgramMatch;
 use super::texts::Texts;
 use super::tiles::{RightSet, TILE_SETS, Tiles};
-use super::vocabulary::{Vocabulary, split_into_grams};
+use super::vocabulary::{GramCounts, Vocabulary, split_into_grams};
 use crate::column::{Groups, StringSet};
 use crate::error::Result;
 use crate::operator::Inputs;
@@ -31,16 +31,20 @@ struct VeryTexts {
 }
 
 impl RightSide {
-    pub fn build(options: &NgramMatch, inputs: &Inputs<'_>, run: &Run) -> Result<Self> {
+    /// `census` is present if the right rows are only a part, and IDF counts.
+    pub fn build(options: &NgramMatch, inputs: &Inputs<'_>, census: Option<&GramCounts>, run: &Run) -> Result<Self> {
         let tokenizer = &options.tokenizer;
         let mut texts = Texts::read(&inputs.right.columns[0], tokenizer)?;
         run.reserve(texts.bytes())?;
         inputs.cancel.check()?;
         let pieces = split_into_grams(texts.distinct(), tokenizer);
-        let left =
-            inputs.left.filter(|_| options.idf).map(|left| Texts::read(&left.columns[0], tokenizer)).transpose()?;
-        let left_only = left.map(|left| split_into_grams(left.distinct().filter(|text| !texts.holds(text)), tokenizer));
-        let vocabulary = Vocabulary::learn(&pieces, left_only.as_deref());
+        let mut counts = GramCounts::default();
+        if let Some(left) = inputs.left.filter(|_| options.idf && census.is_none()) {
+            let left = Texts::read(&left.columns[0], tokenizer)?;
+            counts.add(&pieces);
+            counts.add(&split_into_grams(left.distinct().filter(|text| !texts.holds(text)), tokenizer));
+        }
+        let vocabulary = Vocabulary::learn(&pieces, census.or(options.idf.then_some(&counts)));
         let sets = vocabulary.encode(pieces);
         inputs.cancel.check()?;
 

@@ -44,6 +44,35 @@ pub fn split_into_grams<'a>(texts: impl Iterator<Item = &'a str>, tokenizer: &To
     texts.collect::<Vec<_>>().par_chunks(TEXTS_PER_PIECE).map(split).collect()
 }
 
+/// The distinct texts of both sides, and how many of them hold each gram.
+#[derive(Default)]
+pub struct GramCounts {
+    texts: usize,
+    holders: HashMap<Gram, u32>,
+}
+
+impl GramCounts {
+    pub fn add(&mut self, pieces: &[Piece]) {
+        for piece in pieces {
+            self.texts += piece.texts.len();
+            piece
+                .grams
+                .iter()
+                .zip(&piece.holders)
+                .for_each(|(&gram, count)| *self.holders.entry(gram).or_default() += count);
+        }
+    }
+
+    fn weight(&self, holders: u32) -> u32 {
+        let idf = 1.0 + ((1 + self.texts) as f64 / f64::from(1 + holders)).ln();
+        (idf * idf * IDF_SCALE).round() as u32
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.holders.allocation_size()
+    }
+}
+
 pub struct Vocabulary {
     /// Each gram's number and weight. Grams of the left side alone have only a weight.
     entries: HashMap<Gram, (u32, u32)>,
@@ -61,34 +90,21 @@ pub struct GramSets {
 }
 
 impl Vocabulary {
-    /// With `left_only`, the left texts that the right side lacks, grams weigh by their IDF.
-    pub fn learn(right: &[Piece], left_only: Option<&[Piece]>) -> Self {
-        let mut holders: HashMap<Gram, [u32; 2]> = HashMap::new();
-        let mut texts = 0;
-        for (side, pieces) in [right, left_only.unwrap_or_default()].into_iter().enumerate() {
-            for piece in pieces {
-                texts += piece.texts.len();
-                piece
-                    .grams
-                    .iter()
-                    .zip(&piece.holders)
-                    .for_each(|(&gram, count)| holders.entry(gram).or_default()[side] += count);
-            }
-        }
-        let mut holders: Vec<(Gram, [u32; 2])> = holders.into_iter().collect();
-        holders.sort_unstable_by_key(|&(gram, [on_the_right, _])| (on_the_right, gram));
+    /// With `idf`, grams weigh by their IDF there.
+    pub fn learn(right: &[Piece], idf: Option<&GramCounts>) -> Self {
+        let mut own = GramCounts::default();
+        own.add(right);
+        let mut grams: Vec<(u32, Gram)> = own.holders.into_iter().map(|(gram, holders)| (holders, gram)).collect();
+        grams.sort_unstable();
 
-        let mut vocabulary = Self {
-            entries: HashMap::with_capacity(holders.len()),
-            weights: Vec::new(),
-            is_weighted: left_only.is_some(),
-        };
-        for (gram, [on_the_right, on_the_left]) in holders {
-            let idf = 1.0 + ((1 + texts) as f64 / f64::from(1 + on_the_right + on_the_left)).ln();
-            let weight = if vocabulary.is_weighted { (idf * idf * IDF_SCALE).round() as u32 } else { 1 };
-            let number = if on_the_right == 0 { UNMATCHABLE } else { vocabulary.weights.len() as u32 };
-            vocabulary.weights.extend((on_the_right > 0).then_some(weight));
-            vocabulary.entries.insert(gram, (number, weight));
+        let all_grams = idf
+            .into_iter()
+            .flat_map(|idf| idf.holders.iter().map(|(&gram, &holders)| (gram, (UNMATCHABLE, idf.weight(holders)))));
+        let mut vocabulary = Self { entries: all_grams.collect(), weights: Vec::new(), is_weighted: idf.is_some() };
+        for (number, (_, gram)) in (0..).zip(grams) {
+            let entry = vocabulary.entries.entry(gram).or_insert((number, 1));
+            entry.0 = number;
+            vocabulary.weights.push(entry.1);
         }
         vocabulary
     }

@@ -3,22 +3,34 @@
 use std::borrow::Cow;
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::model::Reading;
 use crate::column::{Column, Kind, Rows, Strings, element_type};
 use crate::error::{Result, invalid};
-use crate::text::date::{self, DayOrder};
+use crate::text::date::{self, DayOrder, DayVotes};
 use crate::text::{canonical_number, fold_into};
 
 /// Parts the elements of a value that is made of several.
 pub const SEPARATOR: char = '\u{1f}';
 
 /// A left and a right column or expression that the operator is given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InputColumn {
     pub names: [String; 2],
+    #[serde(serialize_with = "write_types", deserialize_with = "read_types")]
     pub types: [DataType; 2],
+}
+
+fn write_types<S: Serializer>(types: &[DataType; 2], serializer: S) -> Result<S::Ok, S::Error> {
+    types.each_ref().map(DataType::to_string).serialize(serializer)
+}
+
+fn read_types<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[DataType; 2], D::Error> {
+    let [left, right] =
+        <[String; 2]>::deserialize(deserializer)?.map(|name| name.parse().map_err(serde::de::Error::custom));
+    Ok([left?, right?])
 }
 
 impl InputColumn {
@@ -39,9 +51,9 @@ impl InputColumn {
         reading == Reading::Date || (reading == Reading::Plain && self.either_is(Kind::Date))
     }
 
-    /// Whether the left side must tell if its days or its months come first.
-    pub fn needs_whole_left(&self, reading: Reading) -> bool {
-        self.holds_dates(reading) && self.kind(0) == Kind::Text
+    /// Whether all of the side's values must tell if its days or its months come first.
+    pub fn holds_text_dates(&self, reading: Reading, side: usize) -> bool {
+        self.holds_dates(reading) && self.kind(side) == Kind::Text
     }
 }
 
@@ -95,19 +107,24 @@ pub struct Values {
     pub entries: Vec<u32>,
 }
 
+/// What the dates of a side and a column show.
+pub type Votes<'a> = dyn Fn(usize, usize) -> DayVotes + 'a;
+
 impl Attribute {
-    /// The left rows are needed only where [`InputColumn::needs_whole_left`] says so.
-    pub fn new(columns: Vec<(usize, InputColumn)>, reading: Reading, sides: [Option<&Rows>; 2]) -> Result<Self> {
+    /// `votes` is asked only where [`InputColumn::holds_text_dates`] says so.
+    pub fn new(columns: Vec<(usize, InputColumn)>, reading: Reading, votes: &Votes<'_>) -> Result<Self> {
         let (position, column) = &columns[0];
         let domain = |side: usize| -> Result<Domain> {
             Ok(match reading {
                 _ if column.holds_dates(reading) => {
-                    let values = sides[side]
-                        .filter(|_| column.kind(side) == Kind::Text)
-                        .map(|rows| rows.columns[*position].counted());
-                    match values.map_or(Ok(DayOrder::DayFirst), date::day_order) {
-                        Ok(order) => Domain::Date(order),
-                        Err(_) => invalid!(
+                    let votes = if column.holds_text_dates(reading, side) {
+                        votes(side, *position)
+                    } else {
+                        DayVotes::default()
+                    };
+                    match votes.order() {
+                        Some(order) => Domain::Date(order),
+                        None => invalid!(
                             "the dates in {0} do not show whether the day or the month comes first. Convert them in a subquery, with to_date({0}, '%d/%m/%Y') or '%m/%d/%Y'",
                             column.names[side]
                         ),

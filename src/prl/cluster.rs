@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::{DataType, Field, Float64Type};
+use serde::{Deserialize, Serialize};
 
 use super::{INPUT_CHANGED, KEY_NOT_UNIQUE};
 use crate::column::{Column, Interner, Rows, StringSet};
 use crate::error::{Result, invalid};
-use crate::operator::{Inputs, Matcher, Operator, Probe, Request};
+use crate::operator::{Inputs, Matcher, Operator, Plain, Probe, Request};
 use crate::rank::{Hit, Outcome};
 use crate::run::Run;
 use crate::text::canonical_number;
@@ -22,7 +23,7 @@ const LEAST_LINKED_SHARE: f64 = 0.1;
 
 /// Both sides are the table, with its key as their one column. The named table holds pairs of
 /// keys, and then their weights unless every pair is to merge.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
     /// Whether the keys of both tables are numbers, which may be of different types.
     pub has_numbers: bool,
@@ -41,6 +42,10 @@ impl Operator for Cluster {
 
     fn exec_name(&self) -> &'static str {
         "PrlClusterExec"
+    }
+
+    fn plain(&self) -> Plain {
+        Plain::Cluster(self.clone())
     }
 
     fn added_fields(&self) -> Vec<Field> {

@@ -35,6 +35,31 @@ impl Dictionary {
         Self { memos: Memos::new(values.len()), values, counts, present, finders: Finders::default() }
     }
 
+    /// For counting these values in the pieces of a right side.
+    pub fn awaiting(texts: &Strings) -> Self {
+        let mut values = StringSet::default();
+        texts.iter().skip(1).for_each(|text| _ = values.insert(text));
+        Self {
+            memos: Memos::new(values.len()),
+            counts: vec![0; values.len()],
+            values,
+            present: 0,
+            finders: Finders::default(),
+        }
+    }
+
+    /// Adds a piece's counts. Without `learns_values`, only those of known values.
+    pub fn absorb(&mut self, piece: &Self, learns_values: bool) {
+        for (text, &count) in piece.texts().iter().zip(&piece.counts).skip(1) {
+            if let Some(code) = if learns_values { Some(self.values.insert(text)) } else { self.values.find(text) } {
+                self.counts.resize(self.values.len(), 0);
+                self.counts[code as usize] += count;
+            }
+        }
+        self.present += piece.present;
+        self.memos = Memos::new(self.values.len());
+    }
+
     /// One more than the greatest code.
     pub fn len(&self) -> usize {
         self.values.len()

@@ -1,35 +1,178 @@
-//! Warnings about a model that will run, but probably not as its author meant.
+//! Warnings about a linkage that will run, but probably not as its author meant.
 
+use super::attribute::{Attribute, Domain};
 use super::dictionary::Dictionary;
-use super::model::{Comparison, Frequency, TestKind};
+use super::left::LeftRows;
+use super::model::{Comparison, Frequency, Model, Reading, TestKind};
+use super::scoring::Scoring;
+use crate::column::Rows;
+use crate::error::{Result, invalid};
+use crate::findings::{Finding, Findings, Subject, When};
+use crate::listener::Listener;
+use crate::text::date;
 
 /// Rounded chances do not add up exactly.
 const SUM_TOLERANCE: f64 = 0.05;
 /// Some values are always placeholders or mistyped.
 const MOST_UNREADABLE_SHARE: f64 = 0.25;
+const MOST_PLACEHOLDER_SHARE: f64 = 0.005;
+/// A date that is so many times as common as the others was not anyone's real one.
+const LEAST_DATE_SURPLUS: usize = 50;
+/// Edit distances take time by the square of the length.
+const MOST_CHARACTERS: usize = 10_000;
 
-pub fn about(comparison: &Comparison, dictionary: &Dictionary) -> Vec<String> {
-    let Comparison { field, levels, frequency, .. } = comparison;
-    let mut doubts = Vec::new();
-    if levels.len() == 2 && *frequency == Frequency::Agreement {
-        doubts.push(format!("agreement on {field} weighs by each value's frequency, and not by the given u. To use that, add frequency => false"));
-    }
-    let sum: Option<f64> = levels.iter().map(|level| level.m).sum();
-    if let Some(sum) = sum.filter(|sum| (sum - 1.0).abs() > SUM_TOLERANCE && comparison.conditions.is_none()) {
-        doubts.push(format!(
-            "the m of {field} add up to {sum:.2}. As the chances of all its levels, they should add up to 1"
-        ));
-    }
-    if let Some(level) = levels.iter().find(|level| matches!(level.test.kind, TestKind::Days | TestKind::Difference)) {
-        let is_unreadable = |&code: &u32| level.test.position(dictionary.value(code).text).is_none();
-        let unreadable: usize =
-            (1..dictionary.len() as u32).filter(is_unreadable).map(|code| dictionary.count(code) as usize).sum();
-        if unreadable as f64 > MOST_UNREADABLE_SHARE * dictionary.present as f64 {
-            let kind = if level.test.kind == TestKind::Days { "dates" } else { "numbers" };
-            doubts.push(format!(
-                "{unreadable} values of {field} on the right are not {kind}, so no value counts as close to them"
+/// As values are spelled for comparison.
+const PLACEHOLDERS: &[&str] = &[
+    "unknown",
+    "unk",
+    "not known",
+    "not given",
+    "not stated",
+    "not available",
+    "missing",
+    "none",
+    "n/a",
+    "n.a.",
+    "n.n.",
+    "tbd",
+    "unbekannt",
+    "keine angabe",
+    "k.a.",
+    "inconnu",
+    "desconocido",
+    "onbekend",
+    "-",
+    "--",
+    "---",
+    ".",
+    "?",
+    "??",
+    "???",
+    "xxx",
+    "xxxx",
+    "0000-00-00",
+    "0001-01-01",
+    "1753-01-01",
+    "1800-01-01",
+    "1899-12-30",
+    "1899-12-31",
+    "1900-01-01",
+    "1901-01-01",
+    "9999-01-01",
+    "9999-09-09",
+    "9999-12-31",
+    "9999-99-99",
+    "01.01.1900",
+    "01/01/1900",
+    "19000101",
+];
+
+pub fn about_model(model: &Model, listener: &dyn Listener) {
+    for Comparison { field, levels, frequency, conditions, .. } in &model.comparisons {
+        if levels.len() == 2 && *frequency == Frequency::Agreement {
+            listener.warning(&format!("agreement on {field} weighs by each value's frequency, and not by the given u. To use that, add frequency => false"));
+        }
+        let sum: Option<f64> = levels.iter().map(|level| level.m).sum();
+        if let Some(sum) = sum.filter(|sum| (sum - 1.0).abs() > SUM_TOLERANCE && conditions.is_none()) {
+            listener.warning(&format!(
+                "the m of {field} add up to {sum:.2}. As the chances of all its levels, they should add up to 1"
             ));
         }
     }
-    doubts
+}
+
+pub fn check_lengths(model: &Model, attributes: &[Attribute], rows: &Rows, side: usize) -> Result<()> {
+    let fuzzy = model.comparisons.iter().zip(attributes).filter(|(comparison, _)| comparison.is_fuzzy());
+    for (position, column) in fuzzy.flat_map(|(_, attribute)| &attribute.columns) {
+        let long = rows.columns[*position].values().iter().filter(|text| text.len() > MOST_CHARACTERS);
+        if let Some(length) = long.map(|text| text.chars().count()).find(|&length| length > MOST_CHARACTERS) {
+            let name = &column.names[side];
+            invalid!(
+                "a value of {name} has {length} characters; the most that can be compared by similarity is {MOST_CHARACTERS}. Cut it in a subquery, with left({name}, 200)"
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn about_right(comparison: &Comparison, attribute: &Attribute, dictionary: &Dictionary, findings: &Findings) {
+    let values =
+        || (1..dictionary.len() as u32).map(|code| (dictionary.value(code).text, dictionary.count(code) as usize));
+    about_values(comparison, attribute, 1, &values, findings);
+    if let Some(level) =
+        comparison.levels.iter().find(|level| matches!(level.test.kind, TestKind::Days | TestKind::Difference))
+    {
+        let unreadable = values().filter(|(text, _)| level.test.position(text).is_none()).map(|(_, rows)| rows).sum();
+        let kind = if level.test.kind == TestKind::Days { "dates" } else { "numbers" };
+        let text = format!("of {} on the right are not {kind}, so no value counts as close to them", comparison.field);
+        let finding =
+            Finding::rows(Subject::Right, When::Above(MOST_UNREADABLE_SHARE), unreadable, dictionary.present, text);
+        findings.add(Finding { unit: ["value", "values"].map(String::from), ..finding });
+    }
+}
+
+/// Within one table, the right side has told all.
+pub fn about_left(model: &Model, scoring: &Scoring, left: &LeftRows) {
+    let findings = &scoring.run.findings;
+    for (index, comparison) in model.comparisons.iter().enumerate() {
+        let (values, right) = (left.values(index), scoring.counted(index));
+        let mut rows = vec![0; values.texts.len()];
+        values.entries.iter().for_each(|&entry| rows[entry as usize] += 1);
+        let counted = || values.texts.iter().zip(rows.iter().copied()).skip(1).filter(|&(_, rows)| rows > 0);
+        about_values(comparison, &scoring.attributes[index], 0, &counted, findings);
+        // Places and lists are seldom equal even where they match.
+        if !matches!(comparison.reading, Reading::Point | Reading::List | Reading::Parts)
+            && scoring.attributes[index].columns.len() == 1
+        {
+            let agrees = counted().any(|(text, _)| right.find(text).is_some());
+            let text = format!(
+                "no left value of {} occurs on the right, so it can never agree. Is the column empty, or written another way there?",
+                comparison.field
+            );
+            findings.add(Finding::rows(Subject::Left, When::Never, agrees.into(), left.len(), text));
+        }
+    }
+}
+
+fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
+    comparison: &Comparison,
+    attribute: &Attribute,
+    side: usize,
+    values: &dyn Fn() -> I,
+    findings: &Findings,
+) {
+    let (subject, field) = (Subject::SIDES[side], &comparison.field);
+    // Splink's comparisons hold their cells as JSON.
+    let values = || {
+        values().map(|(text, rows)| {
+            (text.strip_prefix("[\"").and_then(|cell| cell.strip_suffix("\"]")).unwrap_or(text), rows)
+        })
+    };
+    let (mut distinct, mut present, mut dates, mut impossible) = (0, 0, 0, 0);
+    for (text, rows) in values() {
+        (distinct, present) = (distinct + 1, present + rows);
+        if date::parts(text).is_some() {
+            *if date::is_impossible(text) { &mut impossible } else { &mut dates } += rows;
+        }
+    }
+    let holds_dates = matches!(attribute.domains[side], Domain::Date(_)) || 2 * dates > present;
+    if holds_dates {
+        let text = format!("an impossible date in {field}, such as 31 April. It is compared as written");
+        findings.add(Finding::rows(subject, When::Any, impossible, present, text));
+    }
+    // A bound on the work: anything rarer in this batch cannot matter much in the sum.
+    let is_common = |rows: usize| rows as f64 > 0.2 * MOST_PLACEHOLDER_SHARE * present as f64;
+    for (value, rows) in values().filter(|&(_, rows)| is_common(rows)) {
+        if is_placeholder(value) || (holds_dates && rows * distinct > LEAST_DATE_SURPLUS * present) {
+            let text = format!(
+                "'{value}' in {field}, which looks like a placeholder, and counts as a real value. To make it a gap, use nullif in a subquery"
+            );
+            findings.add(Finding::rows(subject, When::Above(MOST_PLACEHOLDER_SHARE), rows, present, text));
+        }
+    }
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let repeats = |digit: u8| value.len() >= 4 && value.bytes().all(|byte| byte == digit);
+    repeats(b'0') || repeats(b'9') || PLACEHOLDERS.iter().any(|known| known.eq_ignore_ascii_case(value))
 }

@@ -41,8 +41,11 @@ impl GivenFrequencies {
         for (row, (field, value)) in fields.entries().zip(values.entries()).enumerate() {
             let field = fields.values().get(field as usize).trim();
             let (is_default, value) = (value == 0, values.values().get(value as usize));
-            let place =
-                if is_default { format!("the unlisted values of {field}") } else { format!("{field} '{value}'") };
+            let place = if is_default {
+                format!("the unlisted values of {field}")
+            } else {
+                format!("{field} in row {}", row + 1)
+            };
             let entry = Given { u: u.value(row), m: m.is_valid(row).then(|| m.value(row)) };
             if u.is_null(row) {
                 invalid!("frequencies: u is NULL for {place}");
@@ -66,7 +69,9 @@ impl GivenFrequencies {
                 if (is_default || !buffer.is_empty())
                     && given[index].0.insert(buffer.clone(), entry).is_some_and(|earlier| earlier != entry)
                 {
-                    invalid!("frequencies has two different rows for {place}, letter case and spaces aside");
+                    invalid!(
+                        "frequencies has two different rows for one value, letter case and spaces aside: the second is {place}"
+                    );
                 }
             }
         }

@@ -103,6 +103,10 @@ impl LeftRows {
         self.attributes[attribute].values.entries[row as usize]
     }
 
+    pub fn values(&self, attribute: usize) -> &Values {
+        &self.attributes[attribute].values
+    }
+
     pub fn value(&self, row: u32, attribute: usize) -> Value<'_> {
         let LeftAttribute { values, memos, .. } = &self.attributes[attribute];
         memos.value(&values.texts, values.entries[row as usize])
@@ -141,8 +145,13 @@ impl LeftAttribute {
                 return MISSING_TERM;
             }
             let code = dictionary.find(value.text);
-            let (agree, differ) =
-                scoring.judges.get(index).map_or((0, 0), |judge| judge.weigh(value, dictionary.frequency(code)));
+            let (agree, differ) = scoring.judges.get(index).map_or((0, 0), |judge| {
+                let counted = scoring.counted(index);
+                judge.weigh(
+                    value,
+                    counted.frequency(if std::ptr::eq(counted, dictionary) { code } else { counted.find(value.text) }),
+                )
+            });
             let share = code.map_or(0.0, |code| dictionary.count(code) as f32 / scoring.right.len as f32);
             Term { code: code.map_or(UNMATCHABLE, |code| code as i32), agree, differ, share }
         };

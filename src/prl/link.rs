@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::datatypes::Field;
+use serde::{Deserialize, Serialize};
 
-use super::attribute::Attribute;
+use super::attribute::{Attribute, Votes};
+use super::census::{Counted, LinkCensus};
 use super::frequencies::GivenFrequencies;
 use super::learn::{self, Trainer};
 use super::linker::Linker;
@@ -13,19 +15,19 @@ use super::model::{Comparison, Model, Reading, Thresholds, file};
 use super::right::RightSide;
 use super::scoring::{Scoring, Setup};
 use super::{InputColumn, KEY_NOT_UNIQUE, MAX_ATTRIBUTES, Mask, blocks, doubts, mask_of, output};
-use crate::column::Rows;
-use crate::error::{Result, invalid, list};
-use crate::operator::{Inputs, Matcher, Operator, Summary};
+use crate::error::{Error, Result, invalid, list};
+use crate::operator::{Census, Inputs, Matcher, Operator, Plain, Summary};
 use crate::run::Run;
+use crate::text::date::DayVotes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Task {
     Link,
     Train,
     CountBlocks,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Link {
     pub task: Task,
     /// Both inputs are one table, and each pair counts once.
@@ -41,7 +43,7 @@ pub struct Link {
     pub details: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inference {
     /// It chooses among so many of the first columns.
     pub candidates: usize,
@@ -49,7 +51,7 @@ pub struct Inference {
     pub left_out: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rule {
     pub sql: String,
     /// Positions among the operator's columns.
@@ -78,6 +80,10 @@ impl Operator for Link {
         }
     }
 
+    fn plain(&self) -> Plain {
+        Plain::Link(Box::new(self.clone()))
+    }
+
     fn added_fields(&self) -> Vec<Field> {
         match self.task {
             Task::Link => output::fields(self.details),
@@ -87,20 +93,41 @@ impl Operator for Link {
     }
 
     fn needs_whole_left(&self) -> bool {
-        let compared = self
-            .model
-            .comparisons
-            .iter()
-            .flat_map(|comparison| self.positions(comparison).map(|position| (position, comparison.reading)));
-        let blocked = self.rules.iter().flat_map(|rule| rule.columns.iter().map(|&position| (position, rule.reading)));
         self.task != Task::Link
             || self.is_within
             || self.learns()
             || self.model.is_from_splink()
-            || compared.chain(blocked).any(|(position, reading)| self.columns[position].needs_whole_left(reading))
+            || self.text_dates(0).next().is_some()
+    }
+
+    fn is_within(&self) -> bool {
+        self.is_within
     }
 
     fn build(&self, inputs: Inputs<'_>, run: &Arc<Run>) -> Result<Arc<dyn Matcher>> {
+        self.build_with(inputs, None, run)
+    }
+
+    fn census(&self) -> Result<Box<dyn Census>> {
+        Err(Error::Memory(match self.task {
+            Task::Link if self.is_within => "A table that is matched with itself must fit in memory".to_owned(),
+            Task::Link if !self.learns() => return Ok(Box::new(LinkCensus::new(self.clone()))),
+            Task::CountBlocks => "Rules are counted in memory, so try them on a part of the data".to_owned(),
+            _ => "A model is learned in memory. Learn it from a part of the data with PRL_TRAIN; with model => ..., \
+                  the right side can be of any size"
+                .to_owned(),
+        }))
+    }
+}
+
+impl Link {
+    /// `counted` is present if the right rows are only a part.
+    pub(super) fn build_with(
+        &self,
+        inputs: Inputs<'_>,
+        counted: Option<&Counted>,
+        run: &Arc<Run>,
+    ) -> Result<Arc<dyn Matcher>> {
         let Inputs { right, left, tables, cancel } = inputs;
         if self.is_within && right.repeats_key {
             invalid!("{KEY_NOT_UNIQUE}");
@@ -115,18 +142,24 @@ impl Operator for Link {
         if let Some(choice) = &choice {
             model.comparisons = choice.comparisons()?;
         }
-        let (attributes, rules) = self.attributes(&model, [left, Some(&right)])?;
+        let votes = |side: usize, position: usize| match counted {
+            Some(counted) => counted.votes[side][position],
+            None => [left, Some(&right)][side]
+                .map_or_else(DayVotes::default, |rows| DayVotes::of(rows.columns[position].counted())),
+        };
+        let (attributes, rules) = self.attributes(&model, &votes)?;
+        left.map_or(Ok(()), |left| doubts::check_lengths(&model, &attributes, left, 0))?;
+        doubts::check_lengths(&model, &attributes, &right, 1)?;
         let given = GivenFrequencies::read(tables.first(), &model.comparisons, &attributes)?;
         let hashes = self.learns().then(|| learn::RowHashes::of(&attributes[..model.comparisons.len()], left, &right));
         let right = Arc::new(RightSide::encode(right, &attributes, run)?);
         cancel.check()?;
-        let all_doubts = model
-            .comparisons
-            .iter()
-            .zip(&right.dictionaries)
-            .flat_map(|(comparison, values)| doubts::about(comparison, values));
-        all_doubts.for_each(|doubt| run.listener.warning(&doubt));
-        let setup = Setup { columns: self.columns.clone(), attributes, given, right, run: Arc::clone(run) };
+        doubts::about_model(&model, &*run.listener);
+        for (index, comparison) in model.comparisons.iter().enumerate().filter(|_| counted.is_none()) {
+            doubts::about_right(comparison, &attributes[index], &right.dictionaries[index], &run.findings);
+        }
+        let census = counted.map(|counted| Arc::clone(&counted.dictionaries));
+        let setup = Setup { columns: self.columns.clone(), attributes, given, right, census, run: Arc::clone(run) };
 
         if let Some((left, hashes)) = left.zip(hashes) {
             // The rules under scrutiny must not shape the model that judges them.
@@ -137,7 +170,8 @@ impl Operator for Link {
         if self.task == Task::Train {
             return Ok(Arc::new(Summary(file::as_row(&model)?)));
         }
-        let thresholds = Thresholds::of(&model, setup.right.len, self.min_weight)?;
+        let thresholds =
+            Thresholds::of(&model, counted.map_or(setup.right.len, |counted| counted.rows), self.min_weight)?;
         let scoring = Scoring::new(&setup, &model, left.filter(|_| !self.is_within));
         match left {
             Some(left) if self.task == Task::CountBlocks => {
@@ -146,9 +180,21 @@ impl Operator for Link {
             _ => Ok(Arc::new(Linker::new(self, model, scoring, rules, thresholds))),
         }
     }
-}
 
-impl Link {
+    /// The positions of a side's columns whose text is read as dates. One may come twice.
+    pub(super) fn text_dates(&self, side: usize) -> impl Iterator<Item = usize> {
+        let compared = self
+            .model
+            .comparisons
+            .iter()
+            .flat_map(|comparison| self.positions(comparison).map(|position| (position, comparison.reading)));
+        let blocked = self.rules.iter().flat_map(|rule| rule.columns.iter().map(|&position| (position, rule.reading)));
+        compared
+            .chain(blocked)
+            .filter(move |&(position, reading)| self.columns[position].holds_text_dates(reading, side))
+            .map(|(position, _)| position)
+    }
+
     fn learns(&self) -> bool {
         self.task == Task::Train
             || self.inference.is_some()
@@ -160,12 +206,12 @@ impl Link {
     }
 
     /// First one attribute for each comparison, and then those that only the rules need.
-    fn attributes(&self, model: &Model, sides: [Option<&Rows>; 2]) -> Result<(Vec<Attribute>, Vec<Mask>)> {
+    pub(super) fn attributes(&self, model: &Model, votes: &Votes<'_>) -> Result<(Vec<Attribute>, Vec<Mask>)> {
         let attribute = |positions: Vec<usize>, reading| {
             Attribute::new(
                 positions.into_iter().map(|position| (position, self.columns[position].clone())).collect(),
                 reading,
-                sides,
+                votes,
             )
         };
         let compared = model

@@ -1,7 +1,6 @@
 //! Links left rows under a finished model.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::ArrayRef;
 
@@ -10,9 +9,10 @@ use super::model::{Model, Thresholds};
 use super::output::Output;
 use super::scoring::Scoring;
 use super::search::{Searcher, Within};
-use super::{INPUT_CHANGED, Link, Mask};
+use super::{INPUT_CHANGED, Link, Mask, doubts};
 use crate::column::Rows;
 use crate::error::{Result, invalid};
+use crate::findings::{Finding, Subject, When};
 use crate::operator::{Matcher, Probe, Request};
 use crate::rank::{Hit, Outcome};
 
@@ -23,7 +23,6 @@ pub struct Linker {
     passes: usize,
     is_within: bool,
     details: bool,
-    tied_links: AtomicUsize,
 }
 
 impl Linker {
@@ -35,7 +34,6 @@ impl Linker {
             searcher: Searcher::new(scoring, rules, thresholds.least_returned),
             is_within: link.is_within,
             details: link.details,
-            tied_links: AtomicUsize::new(0),
         }
     }
 
@@ -58,22 +56,18 @@ impl Linker {
 
 impl Matcher for Linker {
     fn prepare(self: Arc<Self>, rows: &Rows) -> Result<Box<dyn Probe>> {
-        let left = LeftRows::encode(rows, &self.searcher.scoring);
+        let scoring = &self.searcher.scoring;
+        doubts::check_lengths(&self.model, &scoring.attributes, rows, 0)?;
+        let left = LeftRows::encode(rows, scoring);
+        if !self.is_within {
+            doubts::about_left(&self.model, scoring, &left);
+        }
         let within = self.is_within.then(|| self.same_rows(rows, &left)).transpose()?;
         Ok(Box::new(LinkProbe { left, within, linker: self }))
     }
 
-    fn finish(&self) {
-        let count = match self.tied_links.load(Relaxed) {
-            // Within one table all pairs are returned, so a tie decides nothing.
-            _ if self.is_within => return,
-            0 => return,
-            1 => "1 link is".to_owned(),
-            many => format!("{many} links are"),
-        };
-        self.searcher.scoring.run.listener.warning(&format!(
-            "{count} tied: another right row has the same weight. To see which, add WHERE tied AND status = 'link'"
-        ));
+    fn bytes_to_come(&self) -> usize {
+        self.searcher.bytes_to_come()
     }
 }
 
@@ -99,9 +93,13 @@ impl Probe for LinkProbe {
     }
 
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
-        let Linker { model, thresholds, searcher, details, tied_links, .. } = &*self.linker;
+        let Linker { model, thresholds, searcher, details, is_within, .. } = &*self.linker;
         let found = outcomes.iter().filter_map(|outcome| outcome.found);
-        tied_links.fetch_add(found.filter(|found| found.tied && self.ends_search(found.hit)).count(), Relaxed);
+        // Within one table all pairs are returned, so a tie decides nothing.
+        let tied_links = found.filter(|found| found.tied && self.ends_search(found.hit) && !is_within).count();
+        let text = "tied: another right row has the same weight. To see which, add WHERE tied AND status = 'link'";
+        let finding = Finding::rows(Subject::Result, When::Any, tied_links, 0, text.to_owned());
+        searcher.scoring.run.findings.add(Finding { unit: ["link is", "links are"].map(String::from), ..finding });
         let output = Output { left: &self.left, scoring: &searcher.scoring, within: self.within.as_ref(), outcomes };
         let mut columns = output.columns(thresholds, &searcher.rules);
         columns.extend(details.then(|| output.details(model)).transpose()?);

@@ -5,6 +5,7 @@
 
 mod attribute;
 mod blocks;
+mod census;
 mod cluster;
 mod compare;
 mod dictionary;

@@ -6,18 +6,19 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int64Array};
 use arrow::datatypes::{DataType, Field};
+use serde::{Deserialize, Serialize};
 
 use super::attribute::{Domain, Values};
 use crate::column::{Kind, Rows};
 use crate::error::Result;
-use crate::operator::{Inputs, Matcher, Operator, Summary};
+use crate::operator::{Inputs, Matcher, Operator, Plain, Summary};
 use crate::run::Run;
 
 /// Fewer reversed pairs may be chance, where both sides use the same keys.
 const REVERSED_ONE_IN: usize = 20;
 
 /// The left side is the matches: two keys and a score. The right side is the truth: two keys.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MatchQuality {
     /// For each of the two keys, its kind in the matches and in the truth.
     pub kinds: [[Kind; 2]; 2],
@@ -36,6 +37,10 @@ impl Operator for MatchQuality {
 
     fn exec_name(&self) -> &'static str {
         "MatchQualityExec"
+    }
+
+    fn plain(&self) -> Plain {
+        Plain::MatchQuality(self.clone())
     }
 
     fn added_fields(&self) -> Vec<Field> {

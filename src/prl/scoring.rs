@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::attribute::Attribute;
 use super::compare::{Judge, Near, Verdict};
-use super::dictionary::MISSING;
+use super::dictionary::{Dictionary, MISSING};
 use super::frequencies::GivenFrequencies;
 use super::left::LeftRows;
 use super::model::Model;
@@ -25,6 +25,8 @@ pub struct Setup {
     /// One for each comparison.
     pub given: Vec<Arc<GivenFrequencies>>,
     pub right: Arc<RightSide>,
+    /// The counts of the whole right side, if `right` is only a part.
+    pub census: Option<Arc<Vec<Dictionary>>>,
     pub run: Arc<Run>,
 }
 
@@ -32,6 +34,7 @@ pub struct Scoring {
     pub attributes: Vec<Attribute>,
     pub right: Arc<RightSide>,
     pub run: Arc<Run>,
+    census: Option<Arc<Vec<Dictionary>>>,
     /// One for each comparison. Further attributes are only blocked on, and weigh nothing.
     pub judges: Vec<Judge>,
     /// For each comparison, the positions of the columns that its values move from.
@@ -48,11 +51,12 @@ impl Scoring {
         let (mut judges, mut moved_from) = (Vec::new(), Vec::new());
         for (index, comparison) in model.comparisons.iter().enumerate() {
             let (attribute, dictionary) = (&setup.attributes[index], &setup.right.dictionaries[index]);
+            let counted = setup.census.as_ref().map_or(dictionary, |census| &census[index]);
             let splink = comparison
                 .conditions
                 .as_ref()
-                .map(|conditions| SplinkJudge::new(conditions, attribute, dictionary, further_rows));
-            judges.push(Judge::new(comparison, dictionary, Arc::clone(&setup.given[index]), splink));
+                .map(|conditions| SplinkJudge::new(conditions, attribute, counted, further_rows));
+            judges.push(Judge::new(comparison, [dictionary, counted], Arc::clone(&setup.given[index]), splink));
             let position = |name: &String| setup.columns.iter().position(|column| column.names[0] == *name);
             moved_from.push(comparison.moved_from.iter().filter_map(position).collect());
         }
@@ -61,6 +65,7 @@ impl Scoring {
             attributes: setup.attributes.clone(),
             right: Arc::clone(&setup.right),
             run: Arc::clone(&setup.run),
+            census: setup.census.clone(),
             judges,
             moved_from,
             fuzzy,
@@ -70,6 +75,11 @@ impl Scoring {
                 .map(|(source, implied, keeps)| (source, implied, weight::of_bits(keeps)))
                 .collect(),
         }
+    }
+
+    /// Where a comparison's frequencies come from.
+    pub fn counted(&self, comparison: usize) -> &Dictionary {
+        self.census.as_ref().map_or(&self.right.dictionaries[comparison], |census| &census[comparison])
     }
 
     /// One comparison of a left row with a right value.

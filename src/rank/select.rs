@@ -33,6 +33,8 @@ impl Default for Pace {
 pub struct Selector<'a> {
     pub probe: &'a dyn Probe,
     pub only_if: Option<&'a Condition<'a>>,
+    /// Leaves out all passes but this.
+    pub only_pass: Option<usize>,
     pub cancel: &'a Cancel,
 }
 
@@ -58,6 +60,9 @@ impl Selector<'_> {
     }
 
     fn all_passes(&self, rows: &[u32], request: Request<'_>) -> Result<Vec<Vec<Hit>>> {
+        if let Some(pass) = self.only_pass {
+            return self.passing_hits(rows, Request { pass, ..request });
+        }
         let mut lists = self.passing_hits(rows, request)?;
         for pass in 1..self.probe.passes() {
             let is_open = |&index: &usize| !lists[index].first().is_some_and(|&best| self.probe.ends_search(best));

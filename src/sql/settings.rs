@@ -97,7 +97,8 @@ fn parse_device(word: &str) -> Option<DeviceChoice> {
 }
 
 /// Reads `64m`, `1.5 gb` or `2gib`, in powers of 1024.
-fn parse_bytes(word: &str) -> Option<usize> {
+pub fn parse_bytes(text: &str) -> Option<usize> {
+    let word = text.trim().to_lowercase();
     let (number, unit) = word.split_at(word.find(char::is_alphabetic).unwrap_or(word.len()));
     let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
     let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit)?;

@@ -73,15 +73,33 @@ fn read(date: &str) -> Option<Written> {
     })
 }
 
+impl Written {
+    fn in_order(self, order: DayOrder) -> [u32; 3] {
+        match (self, order) {
+            (Self::YearMonthDay(parts), _) => parts,
+            (Self::Ambiguous([day, month, year]), DayOrder::DayFirst)
+            | (Self::Ambiguous([month, day, year]), DayOrder::MonthFirst) => [year, month, day],
+        }
+    }
+}
+
 /// `1970-03-02`, with the time behind a `t` unless it is midnight.
 pub fn canonical(text: &str, order: DayOrder) -> Option<String> {
     let (date, time) = split_time(text);
-    let [year, month, day] = match (read(date)?, order) {
-        (Written::YearMonthDay(parts), _) => parts,
-        (Written::Ambiguous([day, month, year]), DayOrder::DayFirst)
-        | (Written::Ambiguous([month, day, year]), DayOrder::MonthFirst) => [year, month, day],
-    };
+    let [year, month, day] = read(date)?.in_order(order);
     Some(format!("{year:04}-{month:02}-{day:02}{}{time}", if time.is_empty() { "" } else { "t" }))
+}
+
+/// Year, month and day, unless the text has a time other than midnight.
+pub fn day_without_time(text: &str, order: DayOrder) -> Option<[u32; 3]> {
+    let (date, "") = split_time(text) else { return None };
+    Some(read(date)?.in_order(order))
+}
+
+/// Whether a canonical date is one that no calendar has.
+pub fn is_impossible(canonical: &str) -> bool {
+    let numbers = parts(canonical).map(|parts| parts.map(|part| part.parse::<u32>().ok()));
+    matches!(numbers, Some([Some(year), Some(month), Some(day)]) if chrono::NaiveDate::from_ymd_opt(year as i32, month, day).is_none())
 }
 
 /// Whether the text is a date that a record could hold, in either order of day and month.
@@ -92,23 +110,47 @@ pub fn is_plausible(text: &str) -> bool {
     in_range(DayOrder::DayFirst) || in_range(DayOrder::MonthFirst)
 }
 
-/// The order that a column's values show, each with its number of rows. The error is a value that
-/// can be read both ways.
-pub fn day_order<'a>(values: impl Iterator<Item = (&'a str, usize)>) -> Result<DayOrder, &'a str> {
-    let (mut day_first, mut month_first, mut doubtful) = (0, 0, None);
-    for (text, rows) in values.filter(|&(_, rows)| rows > 0) {
-        let date = split_time(text.trim()).0;
-        let Some(Written::Ambiguous([a, b, _])) = read(date) else { continue };
-        day_first += rows * usize::from(a > 12 && b <= 12);
-        month_first += rows * usize::from(b > 12 && a <= 12);
-        // With dots, the day comes first everywhere.
-        doubtful = doubtful.or((a != b && !date.contains('.')).then_some(text));
+/// What a column's values show about its order.
+#[derive(Clone, Copy, Default)]
+pub struct DayVotes {
+    day_first: usize,
+    month_first: usize,
+    /// Whether a value can be read both ways.
+    has_doubt: bool,
+}
+
+impl DayVotes {
+    /// Each value comes with its number of rows.
+    pub fn of<'a>(values: impl Iterator<Item = (&'a str, usize)>) -> Self {
+        let mut votes = Self::default();
+        values.filter(|&(_, rows)| rows > 0).for_each(|(text, rows)| votes.add(text, rows));
+        votes
     }
-    // A few votes for the other order are swapped days and months.
-    match doubtful {
-        _ if month_first > 4 * day_first => Ok(DayOrder::MonthFirst),
-        Some(text) if day_first <= 4 * month_first => Err(text),
-        _ => Ok(DayOrder::DayFirst),
+
+    pub fn add(&mut self, text: &str, rows: usize) {
+        let date = split_time(text.trim()).0;
+        let Some(Written::Ambiguous([a, b, _])) = read(date) else { return };
+        self.day_first += rows * usize::from(a > 12 && b <= 12);
+        self.month_first += rows * usize::from(b > 12 && a <= 12);
+        // With dots, the day comes first everywhere.
+        self.has_doubt |= a != b && !date.contains('.');
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.day_first += other.day_first;
+        self.month_first += other.month_first;
+        self.has_doubt |= other.has_doubt;
+    }
+
+    /// A few votes for the other order are swapped days and months.
+    pub fn shown_order(&self) -> Option<DayOrder> {
+        let day_first = (self.day_first > 4 * self.month_first).then_some(DayOrder::DayFirst);
+        day_first.or((self.month_first > 4 * self.day_first).then_some(DayOrder::MonthFirst))
+    }
+
+    /// `None` if it matters and does not show.
+    pub fn order(&self) -> Option<DayOrder> {
+        self.shown_order().or((!self.has_doubt).then_some(DayOrder::DayFirst))
     }
 }
 
@@ -153,11 +195,11 @@ mod tests {
 
     #[test]
     fn the_column_decides_whether_the_day_comes_first() {
-        let order = |values: &[&'static str]| day_order(values.iter().map(|&value| (value, 1)));
-        assert_eq!(order(&["03/04/1970", "13/04/1970"]), Ok(DayOrder::DayFirst));
-        assert_eq!(order(&["03/04/1970", "04/13/1970"]), Ok(DayOrder::MonthFirst));
-        assert_eq!(order(&["03.04.1970", "1970-01-02"]), Ok(DayOrder::DayFirst));
-        assert_eq!(order(&["03/04/1970"]), Err("03/04/1970"));
-        assert!(order(&["13/04/1970", "04/13/1970"]).is_err());
+        let order = |values: &[&'static str]| DayVotes::of(values.iter().map(|&value| (value, 1))).order();
+        assert_eq!(order(&["03/04/1970", "13/04/1970"]), Some(DayOrder::DayFirst));
+        assert_eq!(order(&["03/04/1970", "04/13/1970"]), Some(DayOrder::MonthFirst));
+        assert_eq!(order(&["03.04.1970", "1970-01-02"]), Some(DayOrder::DayFirst));
+        assert_eq!(order(&["03/04/1970"]), None);
+        assert!(order(&["13/04/1970", "04/13/1970"]).is_none());
     }
 }

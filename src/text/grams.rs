@@ -1,6 +1,7 @@
 //! Splitting a text into n-grams of characters.
 
 use caseless::Caseless;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
@@ -9,14 +10,14 @@ pub type Gram = u128;
 pub const MAX_N: usize = 5;
 const CHARACTER_BITS: usize = 21;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Padding {
     Words,
     Ends,
     None,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tokenizer {
     pub n: usize,
     pub padding: Padding,

@@ -19,18 +19,40 @@ pub struct Console(Mutex<State>);
 struct State {
     /// Present while a statement runs on a terminal.
     started: Option<Instant>,
+    /// A file that a statement names twice has the same faults twice.
+    warnings: Vec<String>,
     bar: Option<(&'static str, Option<u64>, ProgressBar)>,
 }
 
+impl State {
+    fn is_new(&mut self, warning: &str) -> bool {
+        let is_new = self.warnings.iter().all(|known| known != warning);
+        self.warnings.extend(is_new.then(|| warning.to_owned()));
+        is_new
+    }
+}
+
+/// Ends a statement when dropped. A cancelled search may still report, so the bar stays off until the next.
+pub struct Running<'a>(&'a Console);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.0.lock().started = None;
+        self.0.without_bar(|| ());
+    }
+}
+
 impl Console {
-    pub fn start_statement(&self) {
-        self.0.lock().started = std::io::stderr().is_terminal().then(Instant::now);
+    pub fn start_statement(&self) -> Running<'_> {
+        let mut state = self.0.lock();
+        state.started = std::io::stderr().is_terminal().then(Instant::now);
+        state.warnings.clear();
+        Running(self)
     }
 
-    /// A cancelled search may still report, so the bar stays off until the next statement.
-    pub fn end_statement(&self) {
-        self.0.lock().started = None;
-        self.without_bar(|| ());
+    /// Those of the latest statement.
+    pub fn warnings(&self) -> Vec<String> {
+        self.0.lock().warnings.clone()
     }
 
     /// Removes the bar while something else is written.
@@ -48,8 +70,10 @@ impl Console {
 
 impl Listener for Console {
     fn warning(&self, message: &str) {
-        // There is nowhere to report that standard error is closed.
-        let _ = self.without_bar(|| writeln!(std::io::stderr(), "Warning: {message}"));
+        if self.0.lock().is_new(message) {
+            // There is nowhere to report that standard error is closed.
+            let _ = self.without_bar(|| writeln!(std::io::stderr(), "Warning: {message}"));
+        }
     }
 
     fn notice(&self, message: &str) {

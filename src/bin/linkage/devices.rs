@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use datafusion_linkage::Tuning;
 
-use crate::runner::Failure;
+use crate::failure::Failure;
 
 const DRIVER_HINT: &str = "\
 No OpenCL device was found. Queries run on the native backend, with the same results.

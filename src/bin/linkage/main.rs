@@ -1,21 +1,31 @@
 //! The `linkage` program: record linkage and fuzzy text matching from a SQL shell.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod console;
 mod devices;
+mod engine;
+mod failure;
 mod format;
+mod report;
 mod runner;
 mod sample;
+#[cfg(feature = "server")]
+mod serve;
 mod shell;
-mod staging;
 
 use std::io::{IsTerminal, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use datafusion::prelude::SessionConfig;
+use datafusion_linkage::internal::parse_bytes;
 
+use crate::engine::{Engine, STACK_BYTES, plain_context};
+use crate::failure::Failure;
 use crate::format::Format;
-use crate::runner::{Failure, Runner};
+use crate::runner::Runner;
 
 /// Arrow allocates and frees large buffers all the time, which the system allocator does slowly.
 #[global_allocator]
@@ -41,6 +51,11 @@ struct Arguments {
     #[arg(short, long, value_name = "SIZE", value_parser = parse_memory)]
     memory_limit: Option<usize>,
 
+    /// Run the matching on the cluster of this scheduler, such as df://localhost:50050
+    #[cfg(feature = "cluster")]
+    #[arg(long, value_name = "URL")]
+    cluster: Option<String>,
+
     #[command(subcommand)]
     task: Option<Task>,
 }
@@ -63,22 +78,32 @@ enum Task {
         #[arg(long, default_value_t = 120)]
         seconds: u32,
     },
+    /// Write one self-contained page about a linkage
+    Report(report::Options),
+    /// Serve a folder's files over the PostgreSQL protocol. The password is LINKAGE_PASSWORD
+    #[cfg(feature = "server")]
+    Serve(serve::Options),
+    /// Start the scheduler of a cluster
+    #[cfg(feature = "cluster")]
+    Scheduler(cluster::Scheduler),
+    /// Start an executor of a cluster, one for each machine
+    #[cfg(feature = "cluster")]
+    Executor(cluster::Executor),
 }
 
 fn parse_memory(text: &str) -> Result<usize, String> {
-    let word = text.trim().to_lowercase();
-    let (number, unit) = word.split_at(word.find(char::is_alphabetic).unwrap_or(word.len()));
-    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit.trim_end_matches('b'));
-    match (number.trim().parse::<f64>(), power) {
-        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024f64.powi(power as i32)) as usize),
-        _ => Err("expected a size such as 4g or 500m".to_owned()),
-    }
+    parse_bytes(text).filter(|&bytes| bytes > 0).ok_or_else(|| "expected a size such as 4g or 500m".to_owned())
 }
 
 fn main() -> ExitCode {
     let matches = Arguments::command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match run(&arguments, &matches) {
+    // A panic is reported once, as the error of the work that it ended.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| ()));
+    }
+    let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&arguments, &matches));
+    match work.map_err(Failure::from).and_then(|work| work.join().map_err(Failure::of_panic)?) {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("{failure}");
@@ -92,15 +117,40 @@ fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
         Some(Task::Sample { dir, rows }) => sample::write(dir, *rows as usize),
         Some(Task::Devices) => devices::list(),
         Some(Task::Tune { seconds }) => devices::tune(*seconds),
+        Some(Task::Report(options)) => Engine::new()?.run_last(report::write(options)),
+        #[cfg(feature = "server")]
+        Some(Task::Serve(options)) => until_stopped(serve::run(options)),
+        #[cfg(feature = "cluster")]
+        Some(Task::Scheduler(options)) => until_stopped(options.run()),
+        #[cfg(feature = "cluster")]
+        Some(Task::Executor(options)) => until_stopped(options.run()),
         None => {
-            let scripts = scripts(arguments, matches)?;
-            let runner = Runner::new(arguments.format, arguments.memory_limit)?;
-            if scripts.is_empty() {
-                return shell::run(&runner);
+            let (scripts, engine) = (scripts(arguments, matches)?, Engine::new()?);
+            let runner = Runner::new(plain_context(SessionConfig::new(), arguments.memory_limit)?, arguments.format)?;
+            #[cfg(feature = "cluster")]
+            if let Some(url) = &arguments.cluster {
+                datafusion_linkage::use_cluster(&runner.context, url)?;
             }
-            scripts.iter().try_for_each(|script| runner.run(script, false))
+            if scripts.is_empty() {
+                return shell::run(&engine, &runner);
+            }
+            scripts.iter().try_for_each(|script| engine.run_last(runner.run(script, false)))
         }
     }
+}
+
+/// For a service, being told to stop is no failure.
+#[cfg(any(feature = "cluster", feature = "server"))]
+fn until_stopped(service: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+    match Engine::new()?.run_last(service) {
+        Err(Failure::Interrupted) => Ok(()),
+        result => result,
+    }
+}
+
+fn read_script(path: &Path) -> Result<String, Failure> {
+    let script = std::fs::read_to_string(path).map_err(|error| Failure::cannot_read(path, &error))?;
+    Ok(script.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// The texts of -c and -f in the order given, or else what is piped in.
@@ -108,9 +158,7 @@ fn scripts(arguments: &Arguments, matches: &ArgMatches) -> Result<Vec<String>, F
     let positions = |name: &str| matches.indices_of(name).into_iter().flatten();
     let mut scripts: Vec<(usize, String)> = positions("command").zip(arguments.command.iter().cloned()).collect();
     for (position, path) in positions("file").zip(&arguments.file) {
-        let script = std::fs::read_to_string(path)
-            .map_err(|error| Failure::Error(format!("cannot read '{}': {error}", path.display())))?;
-        scripts.push((position, script.trim_start_matches('\u{feff}').to_owned()));
+        scripts.push((position, read_script(path)?));
     }
     if scripts.is_empty() && !std::io::stdin().is_terminal() {
         let mut script = String::new();

@@ -7,7 +7,9 @@ use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
-use crate::runner::{Failure, Runner};
+use crate::engine::Engine;
+use crate::failure::Failure;
+use crate::runner::Runner;
 
 const HELP: &str = "\
 End a statement with a semicolon. Ctrl-C cancels it, and Ctrl-D leaves.
@@ -25,7 +27,7 @@ impl From<ReadlineError> for Failure {
     }
 }
 
-pub fn run(runner: &Runner) -> Result<(), Failure> {
+pub fn run(engine: &Engine, runner: &Runner) -> Result<(), Failure> {
     let mut editor = DefaultEditor::new()?;
     // The shell works without a history, so errors with its file are ignored.
     let history = history_file();
@@ -64,7 +66,7 @@ pub fn run(runner: &Runner) -> Result<(), Failure> {
         };
         editor.add_history_entry(script.trim())?;
         history.iter().for_each(|path| drop(editor.append_history(path)));
-        if let Err(failure) = runner.run(&script, true) {
+        if let Err(failure) = engine.run(runner.run(&script, true)) {
             eprintln!("{failure}\n");
         }
     }

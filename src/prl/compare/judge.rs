@@ -38,15 +38,16 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// The comparison has all its `m`, and the `u` of the levels in between.
+    /// The comparison has all its `m`, and the `u` of the levels in between. Of the dictionaries, one is
+    /// searched and the other gives the frequencies.
     pub fn new(
         comparison: &Comparison,
-        dictionary: &Dictionary,
+        [dictionary, counted]: [&Dictionary; 2],
         given: Arc<GivenFrequencies>,
         splink: Option<SplinkJudge>,
     ) -> Self {
         let (levels, last) = (&comparison.levels, comparison.levels.len() - 1);
-        let exact_u = levels[0].u.unwrap_or_else(|| dictionary.chance_of_agreement());
+        let exact_u = levels[0].u.unwrap_or_else(|| counted.chance_of_agreement());
         let m = |level: usize| levels[level].m.unwrap_or(0.5);
         let u = |level: usize| levels[level].u.unwrap_or(if level == 0 { exact_u } else { 1.0 - exact_u });
         let tests: Vec<Test> = levels.iter().map(|level| level.test).collect();

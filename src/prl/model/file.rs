@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::library::MOST_LEVELS;
 use super::{Comparison, Frequency, Implication, Level, Model, Reading, TestKind, check_probability, ekr};
 use crate::error::{Error, Result, count_in, invalid};
+use crate::files::Root;
 use crate::prl::{splink, weight};
 
 const FORMAT_VERSION: u64 = 1;
@@ -53,7 +54,7 @@ struct LevelEntry {
 }
 
 /// `source` is `ekr`, JSON text, or the path of a file with such text. The model is ours or Splink's.
-pub fn load(source: &str) -> Result<Model> {
+pub fn load(source: &str, root: &Root) -> Result<Model> {
     if source.eq_ignore_ascii_case("ekr") {
         return ekr();
     }
@@ -61,8 +62,8 @@ pub fn load(source: &str) -> Result<Model> {
         return parse(source).map_err(|error| Error::Invalid(format!("the model's JSON: {error}")));
     }
     let mut text = String::new();
-    if let Err(error) = std::fs::File::open(source).and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text))
-    {
+    let read = |path| Ok(std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_string(&mut text)?);
+    if let Err(error) = root.resolve(source.as_ref()).and_then(read) {
         invalid!("cannot read the model '{source}': {error}. A model is 'ekr', the path of a JSON file, or JSON text");
     }
     parse(text.trim_start_matches('\u{feff}')).map_err(|error| Error::Invalid(format!("the model '{source}': {error}")))
@@ -116,7 +117,8 @@ impl ComparisonEntry {
         let takes = match self.values {
             Reading::Parts => 1..=16,
             Reading::Point => 2..=2,
-            _ => 1..=1,
+            Reading::Plain | Reading::Date | Reading::List => 1..=1,
+            Reading::Raw | Reading::Cells => invalid!("values must be plain, date, parts, point or list"),
         };
         if !takes.contains(&self.columns.len()) || right_columns.len() != self.columns.len() {
             invalid!("columns and right_columns each need {} names", count_in(&takes));

@@ -15,7 +15,7 @@ use super::splink::Conditions;
 use super::weight::LEAST_PROBABILITY;
 use crate::error::{Result, invalid};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Model {
     /// Comparison `i` reads attribute `i`.
     pub comparisons: Vec<Comparison>,
@@ -26,7 +26,7 @@ pub struct Model {
     pub rules: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     pub field: String,
     /// Left and right names.
@@ -65,14 +65,12 @@ pub enum Reading {
     Point,
     List,
     /// One column as it is written, as in Splink's rules.
-    #[serde(skip)]
     Raw,
     /// Several columns as they are written, for Splink's conditions.
-    #[serde(skip)]
     Cells,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Level {
     pub name: String,
     pub test: Test,
@@ -82,7 +80,7 @@ pub struct Level {
     pub u: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Test {
     pub kind: TestKind,
     /// Zero for the kinds that have none.

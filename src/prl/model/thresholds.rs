@@ -7,6 +7,8 @@ use crate::prl::weight;
 #[derive(Clone, Copy, Debug)]
 pub struct Thresholds {
     pub prior: f64,
+    /// The lower and the upper one.
+    pub bits: [f64; 2],
     pub least_link: i64,
     pub least_possible_link: i64,
     pub least_returned: i64,
@@ -23,6 +25,7 @@ impl Thresholds {
         }
         Ok(Self {
             prior,
+            bits: [lower, upper],
             least_link: weight::above(upper),
             least_possible_link: weight::at_least(lower),
             least_returned: weight::at_least(min_weight.unwrap_or(lower)),

@@ -19,7 +19,7 @@ use crate::run::Search;
 
 const SAMPLE_ROWS: usize = 300;
 /// Beside one for each attribute and each rule.
-const MOST_CHOSEN_KEYS: usize = 32;
+pub const MOST_CHOSEN_KEYS: usize = 32;
 const MOST_KEY_ATTRIBUTES: usize = 4;
 /// Candidates that are simulated in full for each key chosen.
 const SHORTLIST: usize = 8;

@@ -17,11 +17,11 @@ use parking_lot::Mutex;
 pub use self::index::Indexes;
 pub use self::job::Within;
 use self::job::{Job, State};
-use self::keys::Keys;
-use super::Mask;
+use self::keys::{Keys, MOST_CHOSEN_KEYS};
 use super::compare::Neighbourhoods;
 use super::left::LeftRows;
 use super::scoring::Scoring;
+use super::{Mask, members};
 use crate::error::Result;
 use crate::operator::Request;
 use crate::rank::Hit;
@@ -31,6 +31,9 @@ use crate::run::Search;
 const LEAST_ROWS_TO_PRUNE: u64 = 32;
 /// Scans that will take longer than this earn a warning.
 const LONG_SECONDS: f64 = 60.0;
+
+/// What the indexes of similar values take for a name of usual length, with room to spare.
+const NEIGHBOUR_BYTES_PER_VALUE: usize = 600;
 
 pub struct Searcher {
     pub scoring: Scoring,
@@ -60,6 +63,15 @@ impl Searcher {
     /// For a search that serves the query's own, and so need not follow `linkage.search`.
     pub fn pruning(self) -> Self {
         Self { search: Search::Auto, ..self }
+    }
+
+    /// For the codes by row, and for every index that may be built.
+    pub fn bytes_to_come(&self) -> usize {
+        let Scoring { right, fuzzy, .. } = &self.scoring;
+        let indexes = right.attributes() + self.rules.len() + MOST_CHOSEN_KEYS.min(1 << right.attributes().min(16));
+        let fuzzy_values: usize = members(*fuzzy).map(|attribute| right.dictionaries[attribute].len()).sum();
+        right.len * (right.width() + indexes + indexes / 16) * size_of::<u32>()
+            + fuzzy_values * NEIGHBOUR_BYTES_PER_VALUE
     }
 
     /// A candidate satisfies one of `rules`, if there are any. They are some of the searcher's.

@@ -8,7 +8,7 @@ mod rules;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use self::cell::Cell;
 pub use self::expression::parse_sql;
@@ -30,13 +30,13 @@ pub struct Settings {
     comparisons: Vec<ComparisonEntry>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct ComparisonEntry {
     output_column_name: Option<String>,
     comparison_levels: Vec<LevelEntry>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct LevelEntry {
     sql_condition: String,
     label_for_charts: Option<String>,
@@ -51,9 +51,23 @@ struct LevelEntry {
     disable_tf_exact_match_detection: bool,
 }
 
-/// One comparison's levels in their order, null levels included.
+/// One comparison's levels in their order, null levels included, and the entry that they were read from.
 #[derive(Debug)]
-pub struct Conditions(Vec<Condition>);
+pub struct Conditions(Vec<Condition>, ComparisonEntry);
+
+impl Serialize for Conditions {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.1.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Conditions {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let comparison =
+            read_comparison(ComparisonEntry::deserialize(deserializer)?).map_err(serde::de::Error::custom)?;
+        comparison.conditions.and_then(Arc::into_inner).ok_or_else(|| serde::de::Error::custom("it has no conditions"))
+    }
+}
 
 #[derive(Debug)]
 struct Condition {
@@ -147,13 +161,13 @@ fn read_comparison(entry: ComparisonEntry) -> Result<Comparison> {
         invalid!("the comparison {} reads no column", entry.output_column_name.unwrap_or_default());
     }
     Ok(Comparison {
-        field: entry.output_column_name.unwrap_or_else(|| scope.columns.join("_")),
+        field: entry.output_column_name.clone().unwrap_or_else(|| scope.columns.join("_")),
         columns: scope.columns.into_iter().map(|name| [name.clone(), name]).collect(),
         moved_from: Vec::new(),
         reading: Reading::Cells,
         levels,
         frequency: Frequency::Off,
         implied_by: Vec::new(),
-        conditions: Some(Arc::new(Conditions(conditions))),
+        conditions: Some(Arc::new(Conditions(conditions, entry))),
     })
 }

@@ -1,98 +1,78 @@
-//! What the partitions of one running plan share: above all the right side, which is built once.
+//! What the partitions of one running plan share.
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 
-use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::TaskContext;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::physical_plan::metrics::{Count, MetricBuilder, MetricType, Time};
-use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext, collect};
-use futures::FutureExt;
-use futures::future::{BoxFuture, Shared};
+use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext};
+use parking_lot::Mutex;
 
 use super::Recipe;
-use super::held::{Held, hold};
-use super::payload::Payload;
 use crate::device::Dispatcher;
-use crate::listener::{Listener, LogListener};
-use crate::operator::{Inputs, Matcher};
-use crate::run::{Cancel, Run};
-use crate::sql::SessionListener;
+use crate::findings::Findings;
+use crate::listener::{Listener, Progress};
+use crate::run::Run;
+use crate::sql::listener_of;
 use crate::sql::plan::without_work_stealing;
 
 pub struct Execution {
     pub recipe: Recipe,
     pub schema: SchemaRef,
     pub context: Arc<TaskContext>,
-    pub run: Arc<Run>,
-    pub reservation: Arc<MemoryReservation>,
+    pub listener: Arc<dyn Listener>,
+    pub findings: Findings,
+    pub reservation: MemoryReservation,
+    pub memory_limit: Option<usize>,
     pub pairs_scored: Count,
+    pub build_time: Time,
     pub search_time: Time,
-    built: Shared<BoxFuture<'static, Result<Arc<Built>, Arc<DataFusionError>>>>,
-    unfinished_partitions: AtomicUsize,
-}
-
-pub struct Built {
-    pub matcher: Arc<dyn Matcher>,
-    pub right: Payload,
-    /// The input position of each of the matcher's rows, unless they are the same.
-    pub right_order: Option<Vec<u32>>,
-    /// Present if the left side cannot stream.
-    pub left: Option<Arc<Held>>,
+    /// The workers of the latest search.
+    pub devices: Mutex<String>,
+    without_progress: Arc<dyn Listener>,
 }
 
 impl Execution {
     pub fn new(recipe: Recipe, schema: SchemaRef, context: &TaskContext) -> Result<Self> {
-        let listener: Arc<dyn Listener> = match context.session_config().get_extension::<SessionListener>() {
-            Some(listener) => Arc::clone(&listener.0),
-            None => Arc::new(LogListener),
-        };
-        let reservation =
-            Arc::new(MemoryConsumer::new(recipe.matching.operator.exec_name()).register(context.memory_pool()));
-        let for_engine = reservation.new_empty();
-        let dispatcher = Dispatcher::new(recipe.settings.device, recipe.settings.device_memory)?;
-        let run = Arc::new(Run::new(
-            recipe.settings.search,
-            dispatcher,
-            listener,
-            Box::new(move |bytes| Ok(for_engine.try_grow(bytes)?)),
-        ));
-        run.expect_left_rows(expected_rows(&*recipe.inputs[0]).unwrap_or(0));
-
+        let (inner, said) = (listener_of(context.session_config()), Arc::default());
+        let relay = |has_progress| Arc::new(Relay { inner: Arc::clone(&inner), said: Arc::clone(&said), has_progress });
         let metric = || MetricBuilder::new(&recipe.metrics).with_type(MetricType::Summary);
-        let context = without_work_stealing(context);
-        let build = build(
-            recipe.clone(),
-            Arc::clone(&context),
-            Arc::clone(&run),
-            Arc::clone(&reservation),
-            metric().subset_time("build_time", 0),
-        );
         Ok(Self {
+            listener: relay(true),
+            without_progress: relay(false),
+            findings: Findings::default(),
+            reservation: MemoryConsumer::new(recipe.matching.operator.exec_name()).register(context.memory_pool()),
+            memory_limit: match context.memory_pool().memory_limit() {
+                MemoryLimit::Finite(bytes) => Some(bytes),
+                _ => None,
+            },
             pairs_scored: metric().global_counter("pairs_scored"),
+            build_time: metric().subset_time("build_time", 0),
             search_time: metric().subset_time("search_time", 0),
-            built: build.map(|built| built.map(Arc::new).map_err(Arc::new)).boxed().shared(),
-            unfinished_partitions: AtomicUsize::new(recipe.partitions),
+            devices: Mutex::new(Dispatcher::new(recipe.settings.device, recipe.settings.device_memory)?.describe()),
+            context: without_work_stealing(context),
             recipe,
             schema,
-            context,
-            run,
-            reservation,
         })
     }
 
-    pub async fn built(&self) -> Result<Arc<Built>> {
-        self.built.clone().await.map_err(DataFusionError::Shared)
+    /// Each right side or piece has a run of its own, whose memory and device buffers end with it.
+    pub fn new_run(&self, has_progress: bool) -> Result<Arc<Run>> {
+        let (settings, reservation) = (&self.recipe.settings, self.reservation.new_empty());
+        Ok(Arc::new(Run::new(
+            settings.search,
+            Dispatcher::new(settings.device, settings.device_memory)?,
+            Arc::clone(if has_progress { &self.listener } else { &self.without_progress }),
+            Box::new(move |bytes| Ok(reservation.try_grow(bytes)?)),
+        )))
     }
 
-    pub fn finish_partition(&self, built: &Built) {
-        if self.unfinished_partitions.fetch_sub(1, AcqRel) == 1 {
-            built.matcher.finish();
-        }
+    /// What the limit leaves at this moment.
+    pub fn free_bytes(&self) -> usize {
+        self.memory_limit.unwrap_or(usize::MAX).saturating_sub(self.context.memory_pool().reserved())
     }
 }
 
@@ -100,41 +80,29 @@ pub fn expected_rows(plan: &dyn ExecutionPlan) -> Option<usize> {
     StatisticsContext::new().compute(plan, &StatisticsArgs::new()).ok()?.num_rows.get_value().copied()
 }
 
-async fn build(
-    recipe: Recipe,
-    context: Arc<TaskContext>,
-    run: Arc<Run>,
-    reservation: Arc<MemoryReservation>,
-    time: Time,
-) -> Result<Built> {
-    let _timer = time.timer();
-    let mut tables = Vec::new();
-    for table in &recipe.inputs[2..] {
-        let batches = collect(Arc::clone(table), Arc::clone(&context)).await?;
-        reservation.try_grow(batches.iter().map(|batch| batch.get_array_memory_size()).sum())?;
-        tables.push(concat_batches(&table.schema(), &batches)?);
-    }
-    let Held { rows: right, payload, rows_reservation } = hold(&recipe.inputs[1], &context, &reservation, &run).await?;
-    let left = match recipe.holds_left() {
-        true => Some(Arc::new(hold(&recipe.inputs[0], &context, &reservation, &run).await?)),
-        false => None,
-    };
-    left.iter().for_each(|left| run.expect_left_rows(left.rows.len));
-
-    let cancel = Cancel::default();
-    let _guard = cancel.on_drop();
-    off_the_runtime(move || {
-        let right_order = right.key_order.clone();
-        run.reserve(right_order.as_deref().map_or(0, size_of_val))?;
-        let inputs = Inputs { right, left: left.as_ref().map(|left| &left.rows), tables: &tables, cancel: &cancel };
-        let matcher = recipe.matching.operator.build(inputs, &run)?;
-        drop(rows_reservation);
-        Ok(Built { matcher, right: payload, right_order, left })
-    })
-    .await
+/// Passes each message on once, however often the right side is built.
+struct Relay {
+    inner: Arc<dyn Listener>,
+    said: Arc<Mutex<HashSet<String>>>,
+    has_progress: bool,
 }
 
-/// Searches wait for devices and for the thread pool, which must not stall DataFusion's async workers.
-pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    SpawnedTask::spawn_blocking(work).await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
+impl Listener for Relay {
+    fn warning(&self, message: &str) {
+        if self.said.lock().insert(message.to_owned()) {
+            self.inner.warning(message);
+        }
+    }
+
+    fn notice(&self, message: &str) {
+        if self.said.lock().insert(message.to_owned()) {
+            self.inner.notice(message);
+        }
+    }
+
+    fn progress(&self, progress: &Progress) {
+        if self.has_progress {
+            self.inner.progress(progress);
+        }
+    }
 }

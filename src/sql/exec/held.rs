@@ -3,23 +3,23 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, RecordBatch, make_comparator};
-use arrow::compute::{SortOptions, concat, concat_batches, sort_to_indices};
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::exec_err;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
-use datafusion::execution::TaskContext;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::TryStreamExt;
 use rayon::prelude::*;
 
-use super::execution::{expected_rows, off_the_runtime};
-use super::payload::{Payload, compact};
+use super::execution::{Execution, expected_rows};
+use super::keys::{KeyFaults, key_order};
+use super::payload::{Payload, compact, own_bytes};
 use crate::column::{Column, Interner, Rows};
 use crate::listener::Progress;
-use crate::run::Run;
+use crate::run::off_the_runtime;
 use crate::sql::plan::Layout;
 
 /// Row numbers are 32 bits, and the kernels count in signed ones.
@@ -30,6 +30,7 @@ const LEAST_BATCH_ROWS: usize = 2048;
 pub struct Held {
     pub rows: Rows,
     pub payload: Payload,
+    pub key_faults: KeyFaults,
     /// For `rows`, which the right side gives up once it is encoded.
     pub rows_reservation: MemoryReservation,
 }
@@ -71,6 +72,10 @@ impl Holder {
         self.len
     }
 
+    pub fn bytes(&self) -> usize {
+        self.rows_reservation.size() + self.payload.bytes()
+    }
+
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
         self.len += batch.num_rows();
         self.small_batches.push(batch);
@@ -94,7 +99,7 @@ impl Holder {
         if let Some(index) = self.layout.key.filter(|_| self.is_lasting) {
             self.keys.push(keep(index)?);
         }
-        let key_bytes = self.keys.last().map_or(0, |keys| keys.get_array_memory_size() * self.keys.len());
+        let key_bytes = self.keys.last().map_or(0, |keys| own_bytes(keys) * self.keys.len());
         self.rows_reservation.try_resize(key_bytes + self.interners.iter().map(Interner::bytes).sum::<usize>())
     }
 
@@ -115,75 +120,50 @@ impl Holder {
         let join = |parts: Vec<Interner>| parts.into_iter().map(Interner::finish).reduce(Column::followed_by);
         let (columns, key_order) =
             rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(&self.keys));
-        let (key_order, repeats_key) = key_order?;
-        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key };
-        Ok(Held { rows, payload: self.payload, rows_reservation: self.rows_reservation })
+        let (key_order, key_faults) = key_order?;
+        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key: key_faults.is_any() };
+        Ok(Held { rows, key_faults, payload: self.payload, rows_reservation: self.rows_reservation })
     }
 }
 
-/// Reads all partitions at once.
-pub async fn hold(
-    input: &Arc<dyn ExecutionPlan>,
-    context: &Arc<TaskContext>,
-    reservation: &MemoryReservation,
-    run: &Arc<Run>,
-) -> Result<Held> {
-    let total = expected_rows(&**input).map(|rows| rows as u64);
-    let done = Arc::new(AtomicU64::new(0));
-    let mut tasks = Vec::new();
-    for partition in 0..input.output_partitioning().partition_count() {
-        let mut batches = input.execute(partition, Arc::clone(context))?;
-        let (mut holder, done, run) =
-            (Holder::new(input.schema(), reservation, true), Arc::clone(&done), Arc::clone(run));
-        let task = SpawnedTask::spawn(async move {
+/// Reads all partitions of the plan's input number `side` at once.
+pub async fn hold(execution: &Execution, side: usize, partitions: Vec<SendableRecordBatchStream>) -> Result<Held> {
+    let input = &execution.recipe.inputs[side];
+    let (total, done) = (expected_rows(&**input).map(|rows| rows as u64), Arc::new(AtomicU64::new(0)));
+    let new_holder = || Holder::new(input.schema(), &execution.reservation, true);
+    let read = |mut batches: SendableRecordBatchStream| {
+        let (mut holder, done, listener) = (new_holder(), Arc::clone(&done), Arc::clone(&execution.listener));
+        async move {
             while let Some(batch) = batches.try_next().await? {
                 let rows = batch.num_rows() as u64;
                 holder.push(batch)?;
-                run.listener.progress(&Progress { step: "reading", done: done.fetch_add(rows, Relaxed) + rows, total });
+                listener.progress(&Progress { step: "reading", done: done.fetch_add(rows, Relaxed) + rows, total });
             }
-            Ok::<_, DataFusionError>(holder)
-        });
-        tasks.push(async { task.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))? });
-    }
-    let holders = futures::future::try_join_all(tasks).await?;
-    let empty = Holder::new(input.schema(), reservation, true);
-    off_the_runtime(move || {
-        let mut holders = holders.into_iter();
-        holders.next().unwrap_or(empty).finish(holders.collect())
-    })
-    .await
-}
-
-/// Positions by ascending key, with NULL last and equal keys in input order. `None` if sorted already.
-/// Also tells whether a key is NULL or repeated.
-fn key_order(keys: &[ArrayRef]) -> Result<(Option<Vec<u32>>, bool)> {
-    if keys.is_empty() {
-        return Ok((None, false));
-    }
-    let keys = concat(&keys.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?;
-    let options = SortOptions { descending: false, nulls_first: false };
-    let compare = make_comparator(&keys, &keys, options)?;
-    let mut repeats_key = keys.logical_null_count() > 0;
-    if (1..keys.len())
-        .map(|row| compare(row - 1, row))
-        .inspect(|order| repeats_key |= order.is_eq())
-        .all(|order| order.is_le())
-    {
-        return Ok((None, repeats_key));
-    }
-    let by_key = |a: &u32, b: &u32| compare(*a as usize, *b as usize);
-    let mut order = match sort_to_indices(&keys, Some(options), None) {
-        Ok(order) => order.values().to_vec(),
-        // Arrow's fast sort lacks some types that its comparator has.
-        Err(_) => {
-            let mut order: Vec<u32> = (0..keys.len() as u32).collect();
-            order.sort_unstable_by(by_key);
-            order
+            Ok(holder)
         }
     };
-    for equal in order.chunk_by_mut(|a, b| by_key(a, b).is_eq()).filter(|equal| equal.len() > 1) {
-        equal.sort_unstable();
-        repeats_key = true;
-    }
-    Ok((Some(order), repeats_key))
+    let mut holders = all_at_once(partitions.into_iter().map(read)).await?.into_iter();
+    let first = holders.next().unwrap_or_else(new_holder);
+    off_the_runtime(move || first.finish(holders.collect())).await
+}
+
+/// Runs each as a task. After a failure it waits for the others to stop, so that their memory is free again.
+pub async fn all_at_once<T: Send + 'static>(
+    jobs: impl Iterator<Item = impl Future<Output = Result<T>> + Send + 'static>,
+) -> Result<Vec<T>> {
+    let failed = Arc::new(tokio::sync::watch::Sender::new(false));
+    let spawn = |job| {
+        let (failed, mut other) = (Arc::clone(&failed), failed.subscribe());
+        SpawnedTask::spawn(async move {
+            tokio::select! {
+                result = job => Some(Result::inspect_err(result, |_: &DataFusionError| _ = failed.send_replace(true))),
+                _ = other.changed() => None,
+            }
+        })
+    };
+    let tasks: Vec<_> = jobs.map(spawn).collect();
+    let joined = futures::future::join_all(tasks).await.into_iter();
+    joined
+        .filter_map(|task| task.unwrap_or_else(|error| Some(Err(DataFusionError::ExecutionJoin(Box::new(error))))))
+        .collect()
 }

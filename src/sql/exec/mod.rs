@@ -1,9 +1,15 @@
 //! The execution plan of both operators.
 
+mod chunk;
 mod execution;
 mod held;
+mod keys;
 mod partition;
 mod payload;
+mod pieces;
+mod right;
+mod share;
+mod spool;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +26,9 @@ use datafusion::physical_plan::{
 };
 
 use self::execution::Execution;
+use self::partition::{Portion, Running};
+#[cfg(feature = "cluster")]
+pub use self::share::Share;
 use super::plan::Matching;
 use super::settings::Settings;
 
@@ -28,7 +37,7 @@ pub struct MatchExec {
     recipe: Recipe,
     properties: Arc<PlanProperties>,
     /// What the partitions share, from the first one's start.
-    execution: OnceLock<Arc<Execution>>,
+    running: OnceLock<Arc<Running>>,
 }
 
 #[derive(Clone)]
@@ -66,6 +75,27 @@ impl MatchExec {
         })
     }
 
+    /// Answers for a part of the left rows. The right side is prepared once for all shares.
+    #[cfg(feature = "cluster")]
+    pub fn execute_share(&self, share: Arc<Share>, context: &TaskContext) -> Result<SendableRecordBatchStream> {
+        Ok(self.running(context)?.stream(Portion::Share(share)))
+    }
+
+    /// What the shares have counted since the last call.
+    #[cfg(feature = "cluster")]
+    pub fn take_findings(&self) -> Vec<crate::findings::Finding> {
+        self.running.get().map_or(Vec::new(), |running| running.execution.findings.take())
+    }
+
+    fn running(&self, context: &TaskContext) -> Result<Arc<Running>> {
+        if self.running.get().is_none() {
+            // Another partition may win the race. Nothing has started yet, so the loser is just dropped.
+            let _ =
+                self.running.set(Arc::new(Running::new(Execution::new(self.recipe.clone(), self.schema(), context)?)));
+        }
+        self.running.get().cloned().ok_or_else(|| internal_datafusion_err!("the execution was just set"))
+    }
+
     fn following(mut recipe: Recipe) -> Self {
         let (left, right) = (&recipe.inputs[0], &recipe.inputs[1]);
         let schema = Arc::new(recipe.matching.output_schema(&left.schema(), &right.schema()));
@@ -87,7 +117,7 @@ impl MatchExec {
         Self {
             recipe,
             properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
-            execution: OnceLock::new(),
+            running: OnceLock::new(),
         }
     }
 }
@@ -102,7 +132,7 @@ impl DisplayAs for MatchExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Recipe { matching, only_if, settings, .. } = &self.recipe;
         let device =
-            self.execution.get().map_or(settings.device.to_string(), |execution| execution.run.dispatcher.describe());
+            self.running.get().map_or(settings.device.to_string(), |running| running.execution.devices.lock().clone());
         let search = settings.search.name();
         if format == DisplayFormatType::TreeRender {
             return write!(f, "device={device}\nsearch={search}");
@@ -145,12 +175,7 @@ impl ExecutionPlan for MatchExec {
         if partition >= self.recipe.partitions {
             return exec_err!("{} has no partition {partition}", self.name());
         }
-        if self.execution.get().is_none() {
-            // Another partition may win the race. Nothing has started yet, so the loser is just dropped.
-            let _ = self.execution.set(Arc::new(Execution::new(self.recipe.clone(), self.schema(), &context)?));
-        }
-        let execution = self.execution.get().ok_or_else(|| internal_datafusion_err!("the execution was just set"))?;
-        Ok(partition::stream(Arc::clone(execution), partition))
+        Ok(self.running(&context)?.stream(Portion::Partition(partition)))
     }
 
     fn metrics(&self) -> Option<MetricsSet> {

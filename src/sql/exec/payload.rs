@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
 use arrow::compute::{cast, interleave};
 use arrow::datatypes::DataType;
 use datafusion::error::Result;
@@ -31,6 +31,18 @@ pub fn compact(array: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
+/// A slice of a large array costs only its own part.
+pub fn own_bytes(array: &ArrayRef) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
+}
+
+/// A few rows taken from a batch still hold all its texts.
+pub fn without_garbage(batch: &RecordBatch) -> Result<RecordBatch> {
+    let collect =
+        |column: &ArrayRef| column.as_string_view_opt().map_or(Arc::clone(column), |texts| Arc::new(texts.gc()));
+    Ok(RecordBatch::try_new(batch.schema(), batch.columns().iter().map(collect).collect())?)
+}
+
 impl Payload {
     pub fn new(types: Vec<DataType>, reservation: MemoryReservation) -> Self {
         Self { types, batches: Vec::new(), ends: Vec::new(), reservation }
@@ -40,16 +52,16 @@ impl Payload {
         self.ends.last().copied().unwrap_or(0)
     }
 
+    pub fn bytes(&self) -> usize {
+        self.reservation.size()
+    }
+
     pub fn width(&self) -> usize {
         self.types.len()
     }
 
     pub fn push(&mut self, columns: Vec<ArrayRef>, rows: usize) -> Result<()> {
-        // A slice of a large array costs only its own part.
-        let bytes = |column: &ArrayRef| {
-            column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
-        };
-        self.reservation.try_grow(columns.iter().map(bytes).sum())?;
+        self.reservation.try_grow(columns.iter().map(own_bytes).sum())?;
         self.ends.push(self.len() + rows);
         self.batches.push(columns);
         Ok(())

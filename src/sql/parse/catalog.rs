@@ -5,15 +5,15 @@ use std::sync::{Arc, Weak};
 
 use datafusion::common::TableReference;
 use datafusion::config::ConfigOptions;
-use datafusion::datasource::listing::{ListingTable, ListingTableConfig, ListingTableConfigExt, ListingTableUrl};
 use datafusion::datasource::provider_as_source;
-use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
-use futures::TryStreamExt;
 use parking_lot::RwLock;
 
-use crate::error::{Error, Result, invalid, list};
+use super::wait_for;
+use crate::error::{Result, invalid, list};
+use crate::files::{FileTable, Root};
+use crate::sql::listener_of;
 
 #[derive(Debug)]
 pub struct Catalog {
@@ -49,40 +49,14 @@ impl Catalog {
         }
     }
 
+    pub fn root(&self) -> Root {
+        self.snapshot.config().get_extension::<Root>().map_or_else(Root::default, |root| Root::clone(&root))
+    }
+
     pub fn file(&self, path: &str, options: &ConfigOptions) -> Result<LogicalPlan> {
         let state = self.state(options);
-        let table =
-            wait_for(open(path, &state))?.map_err(|error| Error::Invalid(format!("cannot read '{path}': {error}")))?;
+        let table = wait_for(FileTable::open(path, self.root(), &state))??;
+        table.warnings().for_each(|warning| listener_of(state.config()).warning(&warning));
         Ok(LogicalPlanBuilder::scan(TableReference::bare(path), provider_as_source(Arc::new(table)), None)?.build()?)
     }
-}
-
-async fn open(path: &str, state: &SessionState) -> Result<ListingTable> {
-    if path.trim().is_empty() {
-        invalid!("the path is empty");
-    }
-    let url = ListingTableUrl::parse(path)?;
-    let store = state.runtime_env().object_store(&url)?;
-    let Some(first_file) = url.list_all_files(state, &store, "").await?.try_next().await? else {
-        invalid!("there is no such file");
-    };
-    if first_file.size == 0 {
-        invalid!("the file is empty");
-    }
-    let config = match ListingTableConfig::new(url).infer_options(state).await {
-        Err(DataFusionError::Configuration(_) | DataFusionError::NotImplemented(_)) => {
-            invalid!("its name does not end in a known format: .parquet, .csv, .json or .arrow")
-        }
-        config => config?,
-    };
-    Ok(ListingTable::try_new(config.infer_partitions_from_path(state).await?.infer_schema(state).await?)?)
-}
-
-/// Planning is synchronous, and may be running on the caller's only async thread. So the future
-/// gets a thread and a runtime of its own.
-fn wait_for<T: Send>(future: impl Future<Output = T> + Send) -> Result<T> {
-    let run = || Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future));
-    let result: std::io::Result<T> = std::thread::scope(|scope| scope.spawn(run).join())
-        .unwrap_or_else(|_| Err(std::io::Error::other("looking up an input failed")));
-    result.map_err(|error| Error::Other(Box::new(error)))
 }

@@ -118,7 +118,7 @@ fn read_model(call: &mut Call<'_>) -> Result<Option<Model>> {
 
 pub fn load_model(call: &mut Call<'_>, model: &Expr) -> Result<Model> {
     match call.text_of(model) {
-        Some(source) => file::load(&source),
+        Some(source) => file::load(&source, &call.catalog.root()),
         None => invalid!("a model is 'ekr', a quoted path or quoted JSON, but this is {model}"),
     }
 }

@@ -17,6 +17,8 @@ use crate::sql::plan::{Input, MatchNode, Matching};
 
 pub const ARGUMENTS: &[&str] = &["id", "only_if", "top_k", "one_to_one"];
 
+const MOST_TOP_K: f64 = 1e9;
+
 /// A left and a right expression.
 pub type Pair = [LogicalExpr; 2];
 
@@ -120,9 +122,9 @@ impl Sides {
 fn top_k(call: &mut Call<'_>) -> Result<Option<usize>> {
     let Some(expr) = call.arguments.get("top_k") else { return Ok(None) };
     match call.number_of("top_k", &expr) {
-        Ok(number) if number >= 1.0 && number.fract() == 0.0 => Ok(Some(number as usize)),
+        Ok(number) if (1.0..=MOST_TOP_K).contains(&number) && number.fract() == 0.0 => Ok(Some(number as usize)),
         _ if call.text_of(&expr).is_some_and(|word| word.eq_ignore_ascii_case("all")) => Ok(Some(usize::MAX)),
-        _ => invalid!("top_k must be a whole number from 1, or 'all', but is {expr}"),
+        _ => invalid!("top_k must be a whole number from 1 to {MOST_TOP_K}, or 'all', but is {expr}"),
     }
 }
 

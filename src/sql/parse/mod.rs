@@ -13,7 +13,9 @@ mod comparisons;
 mod linkage;
 mod matching;
 mod ngram_match;
+mod script;
 mod side;
+mod waiting;
 
 use std::sync::Weak;
 
@@ -27,6 +29,9 @@ use parking_lot::RwLock;
 use self::arguments::Arguments;
 use self::call::Call;
 use self::catalog::Catalog;
+pub use self::script::parse_statements;
+pub use self::side::plain_name;
+pub use self::waiting::{cancellable, wait_for};
 use crate::error::Error;
 
 struct TableFunction {

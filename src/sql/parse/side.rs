@@ -19,6 +19,11 @@ pub struct Side {
     pub role: &'static str,
 }
 
+/// What the spellings of one column's name have in common.
+pub fn plain_name(name: &str) -> String {
+    name.trim().to_lowercase().replace([' ', '-'], "_")
+}
+
 impl Side {
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.plan.schema().fields().iter().map(|field| field.name().as_str())
@@ -28,15 +33,16 @@ impl Side {
         self.plan.schema().qualified_field(index).into()
     }
 
-    /// Letter case decides only between columns that differ in nothing else.
+    /// Letter case decides only between columns that differ in nothing else. `birth_date` also finds `Birth Date`.
     pub fn find(&self, name: &str) -> Result<Option<Column>> {
         let positions = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
             self.names().enumerate().filter(|(_, other)| same(other)).map(|(index, _)| index).collect()
         };
-        match (
-            &positions(&|other| other == name)[..],
-            &positions(&|other| other.to_lowercase() == name.to_lowercase())[..],
-        ) {
+        let mut similar = positions(&|other| other.to_lowercase() == name.to_lowercase());
+        if similar.is_empty() {
+            similar = positions(&|other| plain_name(other) == plain_name(name));
+        }
+        match (&positions(&|other| other == name)[..], &similar[..]) {
             (_, []) => Ok(None),
             ([index], _) | (_, [index]) => Ok(Some(self.column_at(*index))),
             _ => invalid!("{} has several columns called {name}; rename them in a subquery", self.role),

@@ -96,15 +96,18 @@ pub fn without_work_stealing(context: &TaskContext) -> Arc<TaskContext> {
 /// Below others, such as joins, rows have no order to keep.
 fn rewrite_row_by_row(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<Plan>>) -> Result<Transformed<Plan>> {
     rewrite(plan)?.transform_data(|plan| {
-        let keeps_order = plan.is::<ProjectionExec>()
-            || plan.is::<FilterExec>()
-            || plan.is::<CooperativeExec>()
-            || plan.is::<UnionExec>()
-            || plan.is::<UnnestExec>();
-        if keeps_order {
+        if goes_row_by_row(&plan) {
             plan.map_children(|child| rewrite_row_by_row(child, rewrite))
         } else {
             Ok(Transformed::no(plan))
         }
     })
+}
+
+pub fn goes_row_by_row(plan: &Plan) -> bool {
+    plan.is::<ProjectionExec>()
+        || plan.is::<FilterExec>()
+        || plan.is::<CooperativeExec>()
+        || plan.is::<UnionExec>()
+        || plan.is::<UnnestExec>()
 }

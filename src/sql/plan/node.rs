@@ -63,7 +63,11 @@ pub struct MatchNode {
 
 impl MatchNode {
     pub fn new(matching: Matching, [left, right]: [Input; 2], tables: Vec<LogicalPlan>) -> Result<Self> {
-        let inputs = [vec![left.project("a")?, right.project("b")?], tables].concat();
+        Self::over(matching, [vec![left.project("a")?, right.project("b")?], tables].concat())
+    }
+
+    /// The inputs have their [`Layout`] already.
+    pub fn over(matching: Matching, inputs: Vec<LogicalPlan>) -> Result<Self> {
         Ok(Self {
             schema: output_schema(&matching, &inputs)?,
             matching: Arc::new(matching),

@@ -73,6 +73,10 @@ impl ExtensionPlanner for NodePlanner {
         let settings = session.config_options().extensions.get::<Settings>().copied().unwrap_or_default();
         let mut plan: Arc<dyn ExecutionPlan> =
             Arc::new(MatchExec::new(Arc::clone(&node.matching), inputs, only_if.transpose()?, settings));
+        #[cfg(feature = "cluster")]
+        if let Some(remote) = crate::cluster::remote_plan(node, session)? {
+            plan = remote;
+        }
         for condition in &node.afterwards {
             plan = Arc::new(FilterExec::try_new(
                 planner.create_physical_expr(condition, &DFSchema::empty(), session, context)?,

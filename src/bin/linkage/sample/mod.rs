@@ -14,8 +14,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use crate::runner::Failure;
-use crate::staging::cannot_write;
+use crate::failure::Failure;
 
 /// Also the size of a row group, so that large files can be read in parallel.
 const BATCH_ROWS: usize = 1 << 17;
@@ -33,10 +32,10 @@ fn ids(numbers: impl Iterator<Item = usize>) -> ArrayRef {
 }
 
 pub fn write(folder: &Path, rows: usize) -> Result<(), Failure> {
-    std::fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
+    std::fs::create_dir_all(folder).map_err(|error| Failure::cannot_write(folder, &error))?;
     for table in people::tables(rows).into_iter().chain(names::tables(rows)) {
         let path = folder.join(table.name).with_extension("parquet");
-        write_table(&table, folder, &path).map_err(|error| cannot_write(&path, &*error))?;
+        write_table(&table, folder, &path).map_err(|error| Failure::cannot_write(&path, &*error))?;
         writeln!(std::io::stderr(), "{}: {} rows", path.display(), table.rows)?;
     }
     Ok(())

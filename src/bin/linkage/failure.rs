@@ -1,0 +1,69 @@
+//! Why the program stops, in words for its user.
+
+use std::path::Path;
+use std::{fmt, io};
+
+use datafusion::error::DataFusionError;
+use datafusion_linkage::internal::message_of;
+
+pub enum Failure {
+    Error(String),
+    Interrupted,
+    /// The reader of our output has seen enough, as `head` does.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub fn cannot_read(path: &Path, error: &dyn fmt::Display) -> Self {
+        Self::Error(format!("cannot read '{}': {error}", path.display()))
+    }
+
+    pub fn cannot_write(path: &Path, error: &dyn fmt::Display) -> Self {
+        Self::Error(format!("cannot write '{}': {error}", path.display()))
+    }
+
+    pub fn of_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
+        let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self::Error(format!(
+            "an internal error stopped the work. If no input is damaged, please report it: {}",
+            reason.unwrap_or("no reason given")
+        ))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Error(reason) => write!(f, "Error: {reason}"),
+            Self::Interrupted => f.write_str("Cancelled."),
+            Self::ClosedPipe => f.write_str("The output was closed."),
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::ClosedPipe } else { Self::Error(error.to_string()) }
+    }
+}
+
+impl From<DataFusionError> for Failure {
+    fn from(error: DataFusionError) -> Self {
+        Self::Error(explain(&error))
+    }
+}
+
+impl From<arrow::error::ArrowError> for Failure {
+    fn from(error: arrow::error::ArrowError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+pub fn explain(error: &DataFusionError) -> String {
+    match error.find_root() {
+        DataFusionError::ResourcesExhausted(reason) => {
+            format!("the query needs more memory than -m allows. Raise the limit, or select fewer columns. {reason}")
+        }
+        _ => message_of(error),
+    }
+}

@@ -1,0 +1,166 @@
+//! Sums up a linkage as its rows stream by.
+
+use std::collections::{BTreeMap, HashMap};
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::Float64Type;
+use datafusion_linkage::internal::{ModelOutline, plain_name};
+
+use super::facts::{numbers, text};
+use crate::failure::Failure;
+
+const EXAMPLES_PER_GROUP: usize = 3;
+/// The histogram joins these steps into its bars.
+pub const STEPS_PER_BIT: f64 = 4.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Link,
+    PossibleLink,
+    NonLink,
+}
+
+impl Status {
+    pub const ALL: [Self; 3] = [Self::Link, Self::PossibleLink, Self::NonLink];
+}
+
+pub struct Tally {
+    /// By status.
+    pub counts: [usize; 3],
+    pub without_candidate: usize,
+    /// By step of weight, and then by status.
+    pub steps: BTreeMap<i64, [usize; 3]>,
+    /// By comparison and level: the links at that level, and the number and weights of all pairs there.
+    pub levels: Vec<HashMap<String, LevelTally>>,
+    pub examples: Vec<Group>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct LevelTally {
+    pub links: usize,
+    pub pairs: usize,
+    pub weight_sum: f64,
+}
+
+/// The pairs of one status that are nearest to a threshold.
+pub struct Group {
+    pub title: &'static str,
+    status: Status,
+    threshold: f64,
+    pub pairs: Vec<Example>,
+}
+
+pub struct Example {
+    pub weight: f64,
+    pub probability: f64,
+    pub status: Status,
+    pub keys: [Option<String>; 2],
+    pub lines: Vec<Line>,
+}
+
+/// One comparison of one pair.
+pub struct Line {
+    pub field: String,
+    pub values: [String; 2],
+    pub level: String,
+    pub weight: f64,
+}
+
+impl Tally {
+    pub fn new(model: &ModelOutline, has_examples: bool) -> Self {
+        let groups = [
+            ("The weakest links", Status::Link, model.upper),
+            ("The strongest possible links", Status::PossibleLink, model.upper),
+            ("The weakest possible links", Status::PossibleLink, model.lower),
+            ("The strongest non-links", Status::NonLink, model.lower),
+        ];
+        let groups = groups.into_iter().filter(|_| has_examples);
+        Self {
+            counts: [0; 3],
+            without_candidate: 0,
+            steps: BTreeMap::new(),
+            levels: vec![HashMap::new(); model.comparisons.len()],
+            examples: groups
+                .map(|(title, status, threshold)| Group { title, status, threshold, pairs: Vec::new() })
+                .collect(),
+        }
+    }
+
+    pub fn add(&mut self, batch: &RecordBatch, model: &ModelOutline) -> Result<(), Failure> {
+        let column = |name: &str| {
+            batch.column_by_name(name).ok_or_else(|| Failure::Error(format!("the linkage has no column {name}")))
+        };
+        let (statuses, details) = (column("status")?.as_string::<i32>(), column("details")?.as_list::<i32>());
+        let parts = details.values().as_struct();
+        let (levels, level_weights) =
+            (parts.column(1).as_string::<i32>(), parts.column(2).as_primitive::<Float64Type>());
+        let probabilities = column("probability")?.as_primitive::<Float64Type>();
+        for (row, weight) in numbers(batch, "weight").into_iter().enumerate() {
+            let status = match statuses.value(row) {
+                "link" => Status::Link,
+                "possible_link" => Status::PossibleLink,
+                _ => Status::NonLink,
+            };
+            self.counts[status as usize] += 1;
+            let Some(weight) = weight else {
+                self.without_candidate += 1;
+                continue;
+            };
+            self.steps.entry((weight * STEPS_PER_BIT).floor() as i64).or_default()[status as usize] += 1;
+            let first_part = details.value_offsets()[row] as usize;
+            for (part, known) in (first_part..).zip(&mut self.levels) {
+                let level = known.entry(levels.value(part).to_owned()).or_default();
+                level.links += usize::from(status == Status::Link);
+                level.pairs += 1;
+                level.weight_sum += level_weights.value(part);
+            }
+
+            for group in self.examples.iter_mut().filter(|group| group.status == status) {
+                let distance = |weight: f64| (weight - group.threshold).abs();
+                if group.pairs.get(EXAMPLES_PER_GROUP - 1).is_some_and(|last| distance(last.weight) < distance(weight))
+                {
+                    continue;
+                }
+                let line = |(part, (field, columns)): (usize, &(String, Vec<[String; 2]>))| Line {
+                    field: field.clone(),
+                    values: [0, 1].map(|side| {
+                        columns
+                            .iter()
+                            .filter_map(|names| cell(batch, row, side, &names[side]))
+                            .collect::<Vec<_>>()
+                            .join(" · ")
+                    }),
+                    level: levels.value(part).to_owned(),
+                    weight: level_weights.value(part),
+                };
+                let lines = (first_part..).zip(&model.comparisons).map(line).collect();
+                group.pairs.push(Example {
+                    weight,
+                    probability: probabilities.value(row),
+                    status,
+                    keys: [0, 1].map(|side| key(batch, row, side)),
+                    lines,
+                });
+                // The keys make the choice the same in any order of the rows.
+                group.pairs.sort_by(|a, b| distance(a.weight).total_cmp(&distance(b.weight)).then(a.keys.cmp(&b.keys)));
+                group.pairs.truncate(EXAMPLES_PER_GROUP);
+            }
+        }
+        Ok(())
+    }
+}
+
+const PREFIXES: [&str; 2] = ["a_", "b_"];
+
+fn cell(batch: &RecordBatch, row: usize, side: usize, name: &str) -> Option<String> {
+    let (fields, wanted) = (batch.schema_ref().fields(), plain_name(name));
+    let position = fields
+        .iter()
+        .position(|field| field.name().strip_prefix(PREFIXES[side]).is_some_and(|name| plain_name(name) == wanted));
+    text(batch.column(position?), row)
+}
+
+fn key(batch: &RecordBatch, row: usize, side: usize) -> Option<String> {
+    let first = batch.schema_ref().fields().iter().find_map(|field| field.name().strip_prefix(PREFIXES[side]));
+    cell(batch, row, side, "id").or_else(|| cell(batch, row, side, first.filter(|name| name.ends_with("_id"))?))
+}

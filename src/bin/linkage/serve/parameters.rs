@@ -1,0 +1,165 @@
+//! Parameters become literals in the syntax tree, because an operator needs its arguments to be planned.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use datafusion::common::{ParamValues, ScalarValue};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{
+    self, Expr, FunctionArg, FunctionArgExpr, TableFactor, Value, VisitMut, VisitorMut, visit_expressions_mut,
+};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::parser::Parser;
+use datafusion_postgres::arrow_pg::datatypes::df::deserialize_parameters;
+use datafusion_postgres::pgwire::api::Type;
+use datafusion_postgres::pgwire::api::portal::Portal;
+use datafusion_postgres::pgwire::api::stmt::StoredStatement;
+use datafusion_postgres::pgwire::error::PgWireResult;
+use datafusion_postgres::pgwire::messages::extendedquery::Bind;
+
+use super::errors::refusal;
+
+fn plain(statement: &mut Statement) -> Option<&mut ast::Statement> {
+    match statement {
+        Statement::Statement(plain) => Some(plain),
+        Statement::Explain(explain) => plain(&mut explain.statement),
+        _ => None,
+    }
+}
+
+/// From 0.
+fn position(expr: &Expr) -> Option<usize> {
+    let Expr::Value(literal) = expr else { return None };
+    let Value::Placeholder(name) = &literal.value else { return None };
+    usize::from(name.strip_prefix('$')?.parse::<u16>().ok()?).checked_sub(1)
+}
+
+fn replace(tree: &mut impl VisitMut, mut value: impl FnMut(usize) -> Option<Expr>) {
+    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
+        if let Some(value) = position(expr).and_then(&mut value) {
+            *expr = value;
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+pub fn count(statement: &Statement) -> usize {
+    let mut count = 0;
+    if let Some(plain) = plain(&mut statement.clone()) {
+        replace(plain, |position| {
+            count = count.max(position + 1);
+            None
+        });
+    }
+    count
+}
+
+pub fn bound(statement: &Statement, values: &[Expr]) -> Statement {
+    let mut statement = statement.clone();
+    plain(&mut statement).into_iter().for_each(|plain| replace(plain, |position| values.get(position).cloned()));
+    statement
+}
+
+/// The statement as far as it can be planned without values, and the types of the parameters that were
+/// left out for that. Of the named arguments only `details` changes the columns of a result.
+pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<usize, Type>) {
+    struct Remover(BTreeMap<usize, Type>);
+    impl VisitorMut for Remover {
+        type Break = ();
+
+        fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<()> {
+            let TableFactor::Table { args: Some(arguments), .. } = table else { return ControlFlow::Continue(()) };
+            arguments.args.retain_mut(|argument| {
+                let (name, value) = match argument {
+                    FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
+                    | FunctionArg::ExprNamed {
+                        name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), ..
+                    } => (name.value.to_lowercase(), value),
+                    _ => return true,
+                };
+                let (pg_type, stand_in) = match name.as_str() {
+                    "only_if" | "block" => return true,
+                    "model" | "measure" | "weighting" | "aggregate" | "padding" => (Type::TEXT, None),
+                    "one_to_one" | "stop_at_link" | "normalize" | "details" => (Type::BOOL, None),
+                    "top_k" | "n" => (Type::INT8, None),
+                    "compare" => (Type::FLOAT8, Some(Expr::value(Value::Number("0.5".to_owned(), false)))),
+                    _ => (Type::FLOAT8, None),
+                };
+                let known = self.0.len();
+                replace(value, |position| {
+                    self.0.insert(position, pg_type.clone());
+                    stand_in.clone()
+                });
+                stand_in.is_some() || (self.0.len() == known && position(value).is_none())
+            });
+            ControlFlow::Continue(())
+        }
+    }
+    let (mut statement, mut remover) = (statement.clone(), Remover(BTreeMap::new()));
+    let _ = plain(&mut statement).map(|plain| plain.visit(&mut remover));
+    (statement, remover.0)
+}
+
+pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
+    let (given, codes) = (bind.parameters.len(), &bind.parameter_format_codes);
+    if given != types.len() || (codes.len() > 1 && codes.len() != given) {
+        return Err(refusal("08P01", format!("the statement has {} parameters, but {given} were given", types.len())));
+    }
+    let read = |index: usize| {
+        let (Some(bytes), pg_type) = (&bind.parameters[index], &types[index]) else {
+            return Some(Expr::value(Value::Null));
+        };
+        let code = codes.get(index).or(codes.first()).copied().unwrap_or(0);
+        let text = || Some(quoted(str::from_utf8(bytes).ok()?));
+        if matches!(*pg_type, Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::NAME | Type::UNKNOWN) {
+            return text();
+        }
+        let alone = Bind::new(None, None, vec![code], vec![Some(bytes.clone())], Vec::new());
+        let portal =
+            Portal::try_new(&alone, Arc::new(StoredStatement::new(String::new(), (), vec![Some(pg_type.clone())])))
+                .ok()?;
+        match deserialize_parameters(&portal, &[None]) {
+            Ok(ParamValues::List(values)) => literal(values.first()?.value()),
+            // Such as 'all' for top_k. Whoever takes it will say if it is wrong.
+            _ if code == 0 => text(),
+            _ => None,
+        }
+    };
+    (0..given)
+        .map(|index| {
+            read(index).ok_or_else(|| {
+                refusal("22P02", format!("parameter ${} is no valid {}", index + 1, types[index].name()))
+            })
+        })
+        .collect()
+}
+
+fn quoted(text: &str) -> Expr {
+    Expr::value(Value::SingleQuotedString(text.to_owned()))
+}
+
+fn literal(value: &ScalarValue) -> Option<Expr> {
+    let data_type = value.data_type();
+    let text = || arrow::util::display::array_value_to_string(&value.to_array().ok()?, 0).ok();
+    Some(match value {
+        _ if value.is_null() => Expr::value(Value::Null),
+        _ if data_type.is_integer() => Expr::value(Value::Number(text()?, false)),
+        ScalarValue::Boolean(Some(flag)) => Expr::value(Value::Boolean(*flag)),
+        ScalarValue::Utf8(Some(text)) => quoted(text),
+        ScalarValue::Binary(Some(_)) => Expr::value(Value::HexStringLiteral(text()?)),
+        ScalarValue::List(list) => {
+            let items = list.value(0);
+            let elem = (0..items.len())
+                .map(|index| literal(&ScalarValue::try_from_array(&items, index).ok()?))
+                .collect::<Option<_>>()?;
+            Expr::Array(ast::Array { elem, named: false })
+        }
+        _ => {
+            let mut cast = Parser::new(&GenericDialect).try_with_sql("arrow_cast($1, $2)").ok()?.parse_expr().ok()?;
+            let arguments = [quoted(&text()?), quoted(&data_type.to_string())];
+            replace(&mut cast, |position| arguments.get(position).cloned());
+            cast
+        }
+    })
+}

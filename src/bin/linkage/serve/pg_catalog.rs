@@ -1,0 +1,62 @@
+//! The catalog queries of PostgreSQL's clients.
+
+use std::ops::ControlFlow;
+use std::sync::LazyLock;
+
+use datafusion::error::Result;
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{self, ObjectName, visit_relations};
+use datafusion_linkage::internal::parse_statements;
+use datafusion_postgres::datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
+use datafusion_postgres::datafusion_pg_catalog::setup_pg_catalog;
+use datafusion_postgres::datafusion_pg_catalog::sql::PostgresCompatibilityParser;
+use datafusion_postgres::datafusion_pg_catalog::sql::rules::{
+    CurrentUserVariableToSessionUserFunctionCall, FixVersionColumnName, SqlStatementRewriteRule,
+};
+
+use super::tables::CATALOG;
+
+static PARSER: LazyLock<PostgresCompatibilityParser> = LazyLock::new(PostgresCompatibilityParser::new);
+
+pub fn install(context: &SessionContext) -> Result<()> {
+    setup_pg_catalog(context, CATALOG, EmptyContextProvider).map_err(|error| *error)
+}
+
+/// Catalog queries are rewritten until DataFusion can run them, at the price of some columns, such as
+/// those from subqueries. Queries over the data are parsed as in the shell, and lose nothing.
+pub fn parse(sql: &str, context: &SessionContext) -> Result<Vec<Statement>> {
+    let as_written = parse_statements(sql, context.copied_config().options());
+    let is_too_deep = matches!(as_written, Err(datafusion::error::DataFusionError::Plan(_)));
+    if sql.to_lowercase().contains("pg_")
+        && !is_too_deep
+        && let Ok(rewritten) = PARSER.parse(sql)
+        && !as_written
+            .iter()
+            .flatten()
+            .any(|statement| matches!(statement, Statement::Statement(plain) if reads_data(plain, context)))
+    {
+        return Ok(rewritten.into_iter().map(|statement| Statement::Statement(Box::new(statement))).collect());
+    }
+    let with_registers = |statement| match statement {
+        Statement::Statement(plain) => Statement::Statement(Box::new(
+            FixVersionColumnName.rewrite(CurrentUserVariableToSessionUserFunctionCall.rewrite(*plain)),
+        )),
+        other => other,
+    };
+    Ok(as_written?.into_iter().map(with_registers).collect())
+}
+
+fn reads_data(statement: &ast::Statement, context: &SessionContext) -> bool {
+    let is_data = |name: &ObjectName| {
+        let name = name.to_string();
+        let function = name.to_lowercase();
+        name.starts_with('\'')
+            || ["prl_", "ngram_", "match_"].iter().any(|start| function.starts_with(start))
+            || (!function.starts_with("pg_catalog.")
+                && !function.starts_with("information_schema.")
+                && context.table_exist(&name).unwrap_or(false))
+    };
+    visit_relations(statement, |name| if is_data(name) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        .is_break()
+}

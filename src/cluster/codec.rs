@@ -1,0 +1,170 @@
+//! Our nodes and tables as bytes.
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use ballista_core::serde::BallistaPhysicalExtensionCodec;
+use datafusion::catalog::TableProvider;
+use datafusion::common::{TableReference, internal_datafusion_err, internal_err};
+use datafusion::datasource::MemTable;
+use datafusion::error::Result;
+use datafusion::execution::{SessionState, TaskContext};
+use datafusion::logical_expr::{Extension, LogicalPlan};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion_proto::logical_plan::{LogicalExtensionCodec, from_proto, to_proto};
+use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
+use datafusion_proto::protobuf::LogicalExprNode;
+use prost::Message;
+
+use super::executor::Executor;
+use super::job::{Job, external, read_batches, write_batches};
+use super::shares::{Shares, SharesExec};
+use crate::error::Error;
+use crate::files::{FileTable, Root};
+use crate::operator::Plain;
+use crate::sql::plan::{MatchNode, Matching};
+use crate::sql::wait_for;
+
+/// No message of Ballista's starts with a zero.
+const SHARES: u8 = 0;
+const FILES: u8 = 1;
+const ROWS: u8 = 2;
+
+#[derive(Clone, PartialEq, Message)]
+struct Node {
+    /// A [`Plain`] as JSON.
+    #[prost(string, tag = "1")]
+    operator: String,
+    #[prost(uint64, tag = "2")]
+    top_k: u64,
+    #[prost(bool, tag = "3")]
+    one_to_one: bool,
+    #[prost(bool, tag = "4")]
+    keeps_unmatched: bool,
+    #[prost(message, optional, tag = "5")]
+    only_if: Option<LogicalExprNode>,
+    #[prost(message, repeated, tag = "6")]
+    afterwards: Vec<LogicalExprNode>,
+}
+
+/// Files can be opened only with a session.
+#[derive(Debug, Default)]
+pub struct LogicalCodec(pub Option<SessionState>);
+
+impl LogicalExtensionCodec for LogicalCodec {
+    fn try_encode(&self, extension: &Extension, out: &mut Vec<u8>) -> Result<()> {
+        let Some(node) = extension.node.as_any().downcast_ref::<MatchNode>() else {
+            return Err(Error::Invalid(format!("{} cannot be sent to a cluster", extension.node.name())).into());
+        };
+        let Matching { operator, top_k, one_to_one, keeps_unmatched } = &*node.matching;
+        let encoded = Node {
+            operator: serde_json::to_string(&operator.plain()).map_err(external)?,
+            top_k: *top_k as u64,
+            one_to_one: *one_to_one,
+            keeps_unmatched: *keeps_unmatched,
+            only_if: node.only_if.as_ref().map(|condition| to_proto::serialize_expr(condition, self)).transpose()?,
+            afterwards: to_proto::serialize_exprs(&node.afterwards, self)?,
+        };
+        encoded.encode(out).map_err(external)
+    }
+
+    fn try_decode(&self, bytes: &[u8], inputs: &[LogicalPlan], context: &TaskContext) -> Result<Extension> {
+        let Node { operator, top_k, one_to_one, keeps_unmatched, only_if, afterwards } =
+            Node::decode(bytes).map_err(external)?;
+        let operator = serde_json::from_str::<Plain>(&operator).map_err(external)?.into_operator();
+        let mut node = MatchNode::over(
+            Matching { operator, top_k: top_k as usize, one_to_one, keeps_unmatched },
+            inputs.to_vec(),
+        )?;
+        node.only_if = only_if.map(|condition| from_proto::parse_expr(&condition, context, self)).transpose()?;
+        node.afterwards = from_proto::parse_exprs(&afterwards, context, self)?;
+        Ok(Extension { node: Arc::new(node) })
+    }
+
+    fn try_encode_table_provider(
+        &self,
+        name: &TableReference,
+        table: Arc<dyn TableProvider>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let (kind, content) = if let Some(shares) = table.downcast_ref::<Shares>() {
+            (SHARES, shares.job.encode_to_vec())
+        } else if let Some(files) = table.downcast_ref::<FileTable>() {
+            (FILES, serde_json::to_vec(&(&files.path, files.sizes())).map_err(external)?)
+        } else if let Some(rows) = table.downcast_ref::<MemTable>() {
+            let parts =
+                rows.batches.iter().map(|part| part.try_read().map(|batches| batches.clone()).map_err(external));
+            (ROWS, write_batches(&rows.schema(), &parts.collect::<Result<Vec<_>>>()?.concat())?)
+        } else {
+            return internal_err!("the table {name} cannot be sent");
+        };
+        out.extend([kind].into_iter().chain(content));
+        Ok(())
+    }
+
+    fn try_decode_table_provider(
+        &self,
+        bytes: &[u8],
+        name: &TableReference,
+        schema: SchemaRef,
+        _: &TaskContext,
+    ) -> Result<Arc<dyn TableProvider>> {
+        Ok(match (bytes.split_first(), &self.0) {
+            (Some((&SHARES, job)), _) => Arc::new(Shares::new(Job::decode(job).map_err(external)?)?),
+            (Some((&FILES, files)), Some(session)) => {
+                let (path, sizes): (String, Vec<u64>) = serde_json::from_slice(files).map_err(external)?;
+                let table = wait_for(FileTable::open(&path, Root::default(), session))??;
+                if table.sizes() != sizes || table.schema().fields().len() != schema.fields().len() {
+                    return Err(Error::Invalid(format!("'{path}' is not the same there as on the client")).into());
+                }
+                Arc::new(table)
+            }
+            (Some((&ROWS, rows)), _) => {
+                let (schema, batches) = read_batches(rows)?;
+                Arc::new(MemTable::try_new(schema, vec![batches])?)
+            }
+            _ => return internal_err!("the table {name} cannot be received here"),
+        })
+    }
+}
+
+pub struct PhysicalCodec {
+    pub ballista: BallistaPhysicalExtensionCodec,
+    pub executor: Option<Arc<Executor>>,
+}
+
+impl std::fmt::Debug for PhysicalCodec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("PhysicalCodec")
+    }
+}
+
+impl PhysicalExtensionCodec for PhysicalCodec {
+    fn try_encode(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        out: &mut Vec<u8>,
+        converter: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<()> {
+        let Some(own) = plan.downcast_ref::<SharesExec>() else {
+            return self.ballista.try_encode(plan, out, converter);
+        };
+        out.push(SHARES);
+        own.shares.job.encode(out).map_err(external)
+    }
+
+    fn try_decode(
+        &self,
+        bytes: &[u8],
+        inputs: &[Arc<dyn ExecutionPlan>],
+        context: &TaskContext,
+        converter: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let Some((&SHARES, job)) = bytes.split_first() else {
+            return self.ballista.try_decode(bytes, inputs, context, converter);
+        };
+        let tickets =
+            inputs.first().cloned().ok_or_else(|| internal_datafusion_err!("a job came without its shares"))?;
+        Ok(Arc::new(SharesExec::new(Shares::new(Job::decode(job).map_err(external)?)?, tickets, self.executor.clone())))
+    }
+}

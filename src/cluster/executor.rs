@@ -1,0 +1,192 @@
+//! Runs the shares of a job on this machine's devices.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use arrow::array::{RecordBatch, new_null_array};
+use arrow::datatypes::{DataType, SchemaRef};
+use datafusion::common::internal_datafusion_err;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion_proto::bytes::logical_plan_from_bytes_with_extension_codec;
+use futures::TryStreamExt;
+use parking_lot::Mutex;
+use tokio::sync::mpsc::Sender;
+
+use super::codec::LogicalCodec;
+use super::job::{Job, Note};
+use crate::error::Error;
+use crate::internal::message_of;
+use crate::listener::Listener;
+use crate::run::off_the_runtime;
+use crate::sql::exec::{MatchExec, Share};
+use crate::sql::plan::goes_row_by_row;
+
+/// Nothing tells an executor that a job is over, so it keeps the right side for so long after a share.
+const IDLE_TIME: Duration = Duration::from_secs(20);
+/// A file is cut into partitions only if each will hold some row groups.
+const LEAST_PARTITION_BYTES: usize = 64 << 20;
+
+pub struct Executor {
+    /// Only one, because a job may use all the memory.
+    latest: Mutex<Option<Arc<Planned>>>,
+    log: fn(&str),
+}
+
+struct Planned {
+    job: u64,
+    plan: Arc<dyn ExecutionPlan>,
+    context: Arc<TaskContext>,
+    messages: Arc<Messages>,
+    shares_started: Mutex<usize>,
+}
+
+#[derive(Default)]
+struct Messages {
+    warnings: Mutex<Vec<String>>,
+    notices: Mutex<Vec<String>>,
+}
+
+impl Listener for Messages {
+    fn warning(&self, message: &str) {
+        self.warnings.lock().push(message.to_owned());
+    }
+
+    fn notice(&self, message: &str) {
+        self.notices.lock().push(message.to_owned());
+    }
+}
+
+impl Executor {
+    pub fn new(log: fn(&str)) -> Self {
+        Self { latest: Mutex::default(), log }
+    }
+
+    /// Sends the share's rows, and then its note.
+    pub async fn run_share(
+        self: &Arc<Self>,
+        job: &Arc<Job>,
+        index: u32,
+        schema: &SchemaRef,
+        context: &TaskContext,
+        output: &Sender<Result<RecordBatch>>,
+    ) -> Result<()> {
+        let mut note = Note { share: index, ..Note::default() };
+        let run = async {
+            let planned = self
+                .planned(job, context)
+                .await
+                .map_err(|error| Error::Invalid(format!("on an executor: {}", message_of(&error))))?;
+            let _lease = Lease::new(self, &planned);
+            (self.log)(&format!("Job {:x}: share {} of {}", job.id, index + 1, job.shares));
+            let matching = planned
+                .plan
+                .downcast_ref::<MatchExec>()
+                .ok_or_else(|| internal_datafusion_err!("a job is one operator"))?;
+            let count = job.shares as usize;
+            let is_partition = is_scan_in_partitions(matching.children()[0], count)?;
+            let share = Arc::new(Share { index: index as usize, count, is_partition, ..Share::default() });
+            let mut batches = matching.execute_share(Arc::clone(&share), &planned.context)?;
+            while let Some(batch) = batches.try_next().await? {
+                note.result_rows += batch.num_rows();
+                let columns = [batch.columns(), &[new_null_array(&DataType::Utf8, batch.num_rows())]].concat();
+                let _ = output.send(Ok(RecordBatch::try_new(Arc::clone(schema), columns)?)).await;
+            }
+            (note.seen_rows, note.own_rows) = (share.seen_rows.load(Relaxed), share.own_rows.load(Relaxed));
+            (note.warnings, note.notices) =
+                (planned.messages.warnings.lock().clone(), planned.messages.notices.lock().clone());
+            note.findings = matching.take_findings();
+            Ok(())
+        };
+        note.error = run.await.err().as_ref().map(message_of);
+        let _ = output.send(note.as_row(schema)).await;
+        Ok(())
+    }
+
+    async fn planned(&self, job: &Arc<Job>, task: &TaskContext) -> Result<Arc<Planned>> {
+        let latest = self.latest.lock().take().filter(|planned| planned.job == job.id);
+        let planned = match latest {
+            Some(planned) => planned,
+            None => {
+                (self.log)(&format!("Job {:x}: preparing the right side", job.id));
+                Arc::new(Planned::new(Arc::clone(job), task).await?)
+            }
+        };
+        Ok(Arc::clone(self.latest.lock().insert(planned)))
+    }
+}
+
+impl Planned {
+    async fn new(job: Arc<Job>, task: &TaskContext) -> Result<Self> {
+        if job.version != env!("CARGO_PKG_VERSION") {
+            return Err(Error::Invalid(format!(
+                "it has version {}, and the client {}",
+                env!("CARGO_PKG_VERSION"),
+                job.version
+            ))
+            .into());
+        }
+        // Partitions must not depend on the machine.
+        let shares = job.shares as usize;
+        let config = SessionConfig::new()
+            .with_target_partitions(shares.max(2))
+            .with_repartition_file_min_size(shares * LEAST_PARTITION_BYTES);
+        let (context, messages) =
+            (SessionContext::new_with_config_rt(config, task.runtime_env()), Arc::new(Messages::default()));
+        crate::register(&context)?;
+        crate::set_listener(&context, messages.clone());
+        let mut state = context.state();
+        job.settings.iter().try_for_each(|(key, value)| state.config_mut().options_mut().set(key, value))?;
+
+        let (id, codec, context) = (job.id, LogicalCodec(Some(state.clone())), state.task_ctx());
+        let plan =
+            off_the_runtime(move || logical_plan_from_bytes_with_extension_codec(&job.plan, &context, &codec)).await?;
+        let plan = state.query_planner().create_physical_plan(&plan, &state).await?;
+        Ok(Self { job: id, plan, context: state.task_ctx(), messages, shares_started: Mutex::new(0) })
+    }
+}
+
+/// Whether the plan only reads so many runs of rows, which are then the same everywhere.
+fn is_scan_in_partitions(plan: &Arc<dyn ExecutionPlan>, count: usize) -> Result<bool> {
+    let is_scan = |plan: &Arc<dyn ExecutionPlan>| {
+        plan.is::<DataSourceExec>() || plan.is::<datafusion::physical_plan::streaming::StreamingTableExec>()
+    };
+    let stop_at_others = |plan: &Arc<dyn ExecutionPlan>| {
+        Ok(if is_scan(plan) || goes_row_by_row(plan) { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
+    };
+    Ok(plan.output_partitioning().partition_count() == count && plan.apply(stop_at_others)? != TreeNodeRecursion::Stop)
+}
+
+/// Frees the job some time after a share has ended or was cancelled, unless another has started.
+struct Lease {
+    executor: Arc<Executor>,
+    planned: Weak<Planned>,
+    number: usize,
+}
+
+impl Lease {
+    fn new(executor: &Arc<Executor>, planned: &Arc<Planned>) -> Self {
+        let mut started = planned.shares_started.lock();
+        *started += 1;
+        Self { executor: Arc::clone(executor), planned: Arc::downgrade(planned), number: *started }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let (executor, planned, number) = (Arc::clone(&self.executor), self.planned.clone(), self.number);
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        runtime.spawn(async move {
+            tokio::time::sleep(IDLE_TIME).await;
+            executor
+                .latest
+                .lock()
+                .take_if(|latest| Arc::as_ptr(latest) == planned.as_ptr() && *latest.shares_started.lock() == number);
+        });
+    }
+}

@@ -1,0 +1,125 @@
+//! Ballista's scheduler and executor, with our codecs.
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+
+use ballista_core::config::TaskSchedulingPolicy;
+use ballista_core::extension::SessionConfigExt;
+use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
+use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::config::SchedulerConfig;
+use ballista_scheduler::scheduler_process::{create_scheduler, start_grpc_service_with_listener};
+use datafusion::error::{DataFusionError, Result};
+use datafusion::prelude::SessionConfig;
+use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
+
+use super::codec::{LogicalCodec, PhysicalCodec};
+use super::executor::Executor;
+use super::{MOST_MESSAGE_BYTES, Scheduler};
+use crate::error::Error;
+
+/// An executor that is silent for so long is lost, and its shares go to others.
+const SILENCE_SECONDS: u64 = 15;
+const HEARTBEAT_SECONDS: u64 = 2;
+
+fn failure(what: impl std::fmt::Display, reason: impl std::fmt::Display) -> DataFusionError {
+    Error::Invalid(format!("{what}: {reason}")).into()
+}
+
+fn session_config() -> SessionConfig {
+    SessionConfig::new_with_ballista().with_ballista_grpc_client_max_message_size(MOST_MESSAGE_BYTES)
+}
+
+/// Calls `on_listening` with its address, and then serves until it is dropped.
+pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(SocketAddr)) -> Result<()> {
+    let listener = tokio::net::TcpListener::bind(address)
+        .await
+        .map_err(|error| failure(format!("cannot listen on {address}"), error))?;
+    let address = listener.local_addr()?;
+    let config = SchedulerConfig {
+        bind_host: address.ip().to_string(),
+        external_host: address.ip().to_string(),
+        bind_port: address.port(),
+        scheduling_policy: TaskSchedulingPolicy::PushStaged,
+        executor_timeout_seconds: SILENCE_SECONDS,
+        expire_dead_executor_interval_seconds: 1,
+        no_executors_grace_period_seconds: SILENCE_SECONDS,
+        grpc_server_max_decoding_message_size: MOST_MESSAGE_BYTES as u32,
+        grpc_server_max_encoding_message_size: MOST_MESSAGE_BYTES as u32,
+        grpc_client_max_message_size: MOST_MESSAGE_BYTES as u32,
+        override_config_producer: Some(Arc::new(session_config)),
+        override_logical_codec: Some(Arc::new(LogicalCodec::default())),
+        override_physical_codec: Some(Arc::new(PhysicalCodec { ballista: Default::default(), executor: None })),
+        ..SchedulerConfig::default()
+    };
+    let serve = async {
+        let cluster = BallistaCluster::new_from_config(&config).await?;
+        let scheduler = create_scheduler::<LogicalPlanNode, PhysicalPlanNode>(cluster, Arc::new(config)).await?;
+        on_listening(address);
+        start_grpc_service_with_listener(listener, scheduler).await
+    };
+    serve.await.map_err(|error| failure("the scheduler stopped", error))
+}
+
+/// How to run an executor.
+pub struct ExecutorOptions {
+    /// The scheduler's URL.
+    pub scheduler: String,
+    /// Where clients fetch results. Port 0 is any that is free.
+    pub address: SocketAddr,
+    /// Without it, Ballista takes 70% of the machine's memory.
+    pub memory_limit: Option<usize>,
+    /// Takes a line about each job and share.
+    pub log: fn(&str),
+}
+
+/// Works for the scheduler until it is dropped.
+pub async fn run_executor(options: ExecutorOptions) -> Result<()> {
+    let ExecutorOptions { scheduler, address, memory_limit, log } = options;
+    let Scheduler { host, port } = Scheduler::at(&scheduler)?;
+    if address.ip().is_unspecified() {
+        return Err(failure(
+            address.ip(),
+            "others could not reach the executor by it. Give this machine's own address",
+        ));
+    }
+    // The scheduler sends tasks to a second port: the next one, so that a firewall can know it.
+    let bind = |port| {
+        TcpListener::bind((address.ip(), port))
+            .map_err(|error| failure(format!("cannot listen on port {port} of {}", address.ip()), error))
+    };
+    let listeners =
+        [bind(address.port())?, bind(if address.port() == 0 { 0 } else { address.port().wrapping_add(1) })?];
+    let (results_port, tasks_port) = (listeners[0].local_addr()?.port(), listeners[1].local_addr()?.port());
+    drop(listeners);
+    // Results are personal records. This folder is private, and goes when the executor stops.
+    let folder = tempfile::Builder::new().prefix("linkage-").tempdir()?;
+    let own_host = if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() };
+    let config = ExecutorProcessConfig {
+        bind_host: own_host.clone(),
+        external_host: Some(own_host),
+        port: results_port,
+        grpc_port: tasks_port,
+        scheduler_host: host,
+        scheduler_port: port,
+        // One share keeps all cores and devices busy.
+        vcores: 1,
+        task_scheduling_policy: TaskSchedulingPolicy::PushStaged,
+        work_dir: Some(folder.path().to_string_lossy().into_owned()),
+        executor_heartbeat_interval_seconds: HEARTBEAT_SECONDS,
+        memory_pool_size: memory_limit.map(|bytes| bytes as u64),
+        grpc_max_decoding_message_size: MOST_MESSAGE_BYTES as u32,
+        grpc_max_encoding_message_size: MOST_MESSAGE_BYTES as u32,
+        override_config_producer: Some(Arc::new(session_config)),
+        override_logical_codec: Some(Arc::new(LogicalCodec::default())),
+        override_physical_codec: Some(Arc::new(PhysicalCodec {
+            ballista: Default::default(),
+            executor: Some(Arc::new(Executor::new(log))),
+        })),
+        ..ExecutorProcessConfig::default()
+    };
+    log(&format!("Listening on {}, for {scheduler}", SocketAddr::new(address.ip(), results_port)));
+    start_executor_process(Arc::new(config))
+        .await
+        .map_err(|error| failure(format!("cannot work for {scheduler}"), error))
+}

@@ -1,0 +1,61 @@
+//! What a file's name says about its content.
+
+use datafusion::datasource::file_format::file_compression_type::FileCompressionType as Compression;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    Parquet,
+    Arrow,
+    Delimited,
+    Json,
+    Sheet,
+}
+
+pub const KNOWN: &str = ".parquet, .arrow, .feather, .xlsx, and .csv, .tsv, .txt, .json or .jsonl, \
+                         which may be followed by .gz, .bz2, .xz or .zst";
+
+const FORMATS: [(&[&str], Format); 5] = [
+    (&["parquet", "pq"], Format::Parquet),
+    (&["arrow", "arrows", "feather", "ipc"], Format::Arrow),
+    (&["csv", "tsv", "psv", "tab", "txt"], Format::Delimited),
+    (&["json", "jsonl", "ndjson"], Format::Json),
+    (&["xlsx", "xlsm"], Format::Sheet),
+];
+
+const COMPRESSIONS: [(&[&str], Compression); 4] = [
+    (&["gz", "gzip"], Compression::GZIP),
+    (&["bz2"], Compression::BZIP2),
+    (&["xz"], Compression::XZ),
+    (&["zst", "zstd"], Compression::ZSTD),
+];
+
+fn strip_ending<'a, T: Copy>(name: &'a str, endings: &[(&[&str], T)]) -> Option<(&'a str, T)> {
+    let (stem, ending) = name.rsplit_once('.')?;
+    let (_, meaning) =
+        endings.iter().find(|(known, _)| known.iter().any(|known| known.eq_ignore_ascii_case(ending)))?;
+    Some((stem, *meaning))
+}
+
+pub fn compression_of(name: &str) -> Compression {
+    strip_ending(name, &COMPRESSIONS).map_or(Compression::UNCOMPRESSED, |(_, compression)| compression)
+}
+
+fn split(name: &str) -> Option<(&str, Format)> {
+    match strip_ending(name, &COMPRESSIONS) {
+        Some((inner, _)) => {
+            strip_ending(inner, &FORMATS).filter(|(_, format)| matches!(format, Format::Delimited | Format::Json))
+        }
+        None => strip_ending(name, &FORMATS),
+    }
+}
+
+impl Format {
+    pub fn of(name: &str) -> Option<Self> {
+        split(name).map(|(_, format)| format)
+    }
+}
+
+/// The name of a data file without its endings.
+pub fn table_name(file_name: &str) -> Option<&str> {
+    split(file_name).map(|(stem, _)| stem)
+}

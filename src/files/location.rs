@@ -1,0 +1,202 @@
+//! From a path, folder or glob to its data files.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use datafusion::catalog::Session;
+use datafusion::datasource::listing::ListingTableUrl;
+use futures::TryStreamExt;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use url::Url;
+
+use super::format::{Format, KNOWN};
+use crate::error::{Error, Result, invalid};
+
+const GLOB_CHARACTERS: [char; 3] = ['*', '?', '['];
+const NO_SUCH_FILE: &str = "there is no such file";
+
+/// Where relative paths start.
+#[derive(Clone, Debug, Default)]
+pub enum Root {
+    /// Any path can be read.
+    #[default]
+    WorkingFolder,
+    /// A canonical folder, outside which nothing can be read.
+    Confined(Arc<Path>),
+}
+
+impl Root {
+    /// The local path to open. What lies outside a confined folder looks the same as what is missing.
+    pub fn resolve(&self, path: &Path) -> Result<PathBuf> {
+        let Self::Confined(folder) = self else { return Ok(std::path::absolute(path)?) };
+        let stays_below = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        match folder.join(path).canonicalize() {
+            Ok(real) if stays_below && real.starts_with(folder) => Ok(folder.join(path)),
+            _ => invalid!("{NO_SUCH_FILE} in the served folder"),
+        }
+    }
+
+    /// A folder may hold links that lead out of it.
+    fn admit(&self, file: &ListingTableUrl) -> Result<()> {
+        let Self::Confined(folder) = self else { return Ok(()) };
+        match file.get_url().to_file_path().map(|path| path.canonicalize()) {
+            Ok(Ok(real)) if real.starts_with(folder) => Ok(()),
+            _ => invalid!("it holds a link that leads out of the served folder"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Listing {
+    pub store: Arc<dyn ObjectStore>,
+    /// The file, or the folder in which the search for files began.
+    pub base: ListingTableUrl,
+    /// At least one, sorted by path.
+    pub files: Vec<ObjectMeta>,
+    pub format: Format,
+    /// From `book.xlsx#Sheet`.
+    pub sheet: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Listing {
+    pub async fn of(path: &str, root: &Root, session: &dyn Session) -> Result<Self> {
+        if path.trim().is_empty() {
+            invalid!("the path is empty");
+        }
+        let (path, sheet) =
+            match path.match_indices('#').find(|&(at, _)| Format::of(&path[..at]) == Some(Format::Sheet)) {
+                Some((at, _)) => (&path[..at], Some(path[at + 1..].to_owned())),
+                None => (path, None),
+            };
+        let (base, glob) = locate(path, root)?;
+        let store = session.runtime_env().object_store(&base)?;
+        let single = match base.is_collection() {
+            true => None,
+            false => match store.head(base.prefix()).await {
+                Err(object_store::Error::NotFound { .. }) => None,
+                file => Some(file?),
+            },
+        };
+        let mut warnings = Vec::new();
+        let files = match single {
+            Some(file) => vec![file],
+            None => data_files(&*store, &base, glob, &mut warnings).await?,
+        };
+        let mut formats = files.iter().map(|file| Format::of(file.location.as_ref()));
+        let Some(Some(format)) = formats.next() else { invalid!("its name does not end in a known format: {KNOWN}") };
+        if formats.any(|other| other != Some(format)) {
+            invalid!("it holds files of several formats. Choose one with a glob, such as folder/*.csv");
+        }
+        let listing = Self { store, base, files, format, sheet, warnings };
+        for file in &listing.files {
+            root.admit(&listing.url_of(file)?)?;
+            if file.size == 0 {
+                return Err(listing.about(file, Error::Invalid("the file is empty".to_owned())));
+            }
+        }
+        Ok(listing)
+    }
+
+    pub fn url_of(&self, file: &ObjectMeta) -> Result<ListingTableUrl> {
+        let mut url = self.base.get_url().clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.clear().extend(file.location.as_ref().split('/'));
+        }
+        Ok(ListingTableUrl::try_new(url, None)?)
+    }
+
+    /// The file's path below the folder. It is empty if the file was named itself.
+    pub fn name_of(&self, file: &ObjectMeta) -> String {
+        name_below(&self.base, file)
+    }
+
+    /// Says which file of a folder is at fault.
+    pub fn about(&self, file: &ObjectMeta, error: Error) -> Error {
+        match self.name_of(file) {
+            name if name.is_empty() || matches!(error, Error::Cancelled) => error,
+            name => Error::Invalid(format!("{name}: {error}")),
+        }
+    }
+}
+
+fn name_below(base: &ListingTableUrl, file: &ObjectMeta) -> String {
+    base.strip_prefix(&file.location).into_iter().flatten().collect::<Vec<_>>().join("/")
+}
+
+/// The part of the path before any pattern, and the pattern.
+fn locate<'a>(path: &'a str, root: &Root) -> Result<(ListingTableUrl, Option<&'a str>)> {
+    let is_url = path.contains("://");
+    if is_url && matches!(root, Root::Confined(_)) {
+        invalid!("only paths within the served folder can be read");
+    }
+    let is_literal = !is_url && root.resolve(Path::new(path)).is_ok_and(|local| local.exists());
+    let (fixed, glob) = match path.find(GLOB_CHARACTERS).filter(|_| !is_literal) {
+        Some(first) => {
+            let (fixed, glob) = path.split_at(path[..first].rfind('/').map_or(0, |slash| slash + 1));
+            (if fixed.is_empty() { "." } else { fixed }, Some(glob))
+        }
+        None => (path, None),
+    };
+    let url = if is_url {
+        Url::parse(fixed).map_err(|error| Error::Invalid(error.to_string()))?
+    } else {
+        let local = root.resolve(Path::new(fixed))?;
+        // A URL would resolve `..` by its letters, and so differently after a link.
+        let has_parents = local.components().any(|part| part == Component::ParentDir);
+        let real = local.canonicalize().map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => Error::Invalid(NO_SUCH_FILE.to_owned()),
+            _ => error.into(),
+        })?;
+        let local = if has_parents { real } else { local };
+        if !local.is_dir() && !local.is_file() {
+            invalid!("it is not a regular file. A pipe cannot be read twice, so save its content first");
+        }
+        let url = if local.is_dir() { Url::from_directory_path(&local) } else { Url::from_file_path(&local) };
+        url.map_err(|()| Error::Invalid("it is no valid path".to_owned()))?
+    };
+    Ok((ListingTableUrl::try_new(url, None)?, glob))
+}
+
+/// Writers leave marks such as `_SUCCESS`, and Excel a lock called `~$book.xlsx`.
+pub fn is_hidden(name: &str) -> bool {
+    name.split('/').any(|part| part.starts_with(['.', '_']) || part.starts_with("~$"))
+}
+
+async fn data_files(
+    store: &dyn ObjectStore,
+    base: &ListingTableUrl,
+    glob: Option<&str>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<ObjectMeta>> {
+    let pattern = glob.map(glob::Pattern::new).transpose().map_err(|error| Error::Invalid(error.to_string()))?;
+    let mut files = match glob {
+        Some(glob) if !glob.contains('/') => store.list_with_delimiter(Some(base.prefix())).await?.objects,
+        _ => store.list(Some(base.prefix())).try_collect().await?,
+    };
+    let by_segment = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    files.retain(|file| {
+        let name = name_below(base, file);
+        !is_hidden(&name) && pattern.as_ref().is_none_or(|pattern| pattern.matches_with(&name, by_segment))
+    });
+    files.sort_by(|a, b| a.location.cmp(&b.location));
+
+    // Beside other data, a text file is a note about it.
+    let is_known = |file: &ObjectMeta| Format::of(file.location.as_ref()).is_some();
+    let is_note =
+        |file: &ObjectMeta| file.location.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("txt"));
+    let has_other_data = files.iter().any(|file| is_known(file) && !is_note(file));
+    let (data, others): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|file| is_known(file) && !(has_other_data && is_note(file)));
+    match (data.is_empty(), others.first()) {
+        (true, None) => invalid!("{NO_SUCH_FILE}"),
+        (true, Some(_)) => invalid!("it holds no file of a known format: {KNOWN}"),
+        (false, Some(first)) => warnings.push(format!(
+            "files that are not data by their names were left out: {}, {} in all",
+            name_below(base, first),
+            others.len()
+        )),
+        (false, None) => {}
+    }
+    Ok(data)
+}

@@ -1,0 +1,125 @@
+//! Some left rows against a built right side: from their search to the result's columns.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::datatypes::{DataType, Field, Schema};
+use datafusion::common::cast::as_boolean_array;
+use datafusion::error::Result;
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::utils::collect_columns;
+
+use super::execution::Execution;
+use super::held::Held;
+use super::right::Built;
+use crate::operator::Probe;
+use crate::rank::{Condition, Hit, Outcome, Pace, Selector, matches, one_to_one};
+use crate::run::{Cancel, off_the_runtime};
+
+pub struct Chunk {
+    execution: Arc<Execution>,
+    pub built: Arc<Built>,
+    pub left: Arc<Held>,
+    probe: Box<dyn Probe>,
+    cancel: Cancel,
+    _reservation: MemoryReservation,
+}
+
+impl Chunk {
+    pub async fn prepare(
+        execution: &Arc<Execution>,
+        built: &Arc<Built>,
+        left: &Arc<Held>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let (execution, built, left, cancel) =
+            (Arc::clone(execution), Arc::clone(built), Arc::clone(left), cancel.clone());
+        off_the_runtime(move || {
+            let probe = Arc::clone(&built.matcher).prepare(&left.rows)?;
+            let reservation = execution.reservation.new_empty();
+            reservation.try_grow(probe.bytes())?;
+            Ok(Self { execution, built, left, probe, cancel, _reservation: reservation })
+        })
+        .await
+    }
+
+    pub fn passes(&self) -> usize {
+        self.probe.passes()
+    }
+
+    /// The result of as many of the first `rows` as the pace allows, and their number.
+    pub fn best_matches(&self, rows: &[u32], pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
+        let matching = &self.execution.recipe.matching;
+        let lists = self.select(None, |selector| selector.next_slice(rows, matching.top_k, pace))?;
+        let mut outcomes = Vec::new();
+        for (&left, hits) in rows.iter().zip(&lists) {
+            let unmatched = (hits.is_empty() && matching.keeps_unmatched).then_some(None);
+            let found = matches(hits, matching.top_k).map(Some).chain(unmatched);
+            outcomes.extend(found.map(|found| Outcome { left, found, displaced: false }));
+        }
+        self.built.run.finish_left_rows(lists.len());
+        Ok((outcomes, lists.len()))
+    }
+
+    pub fn one_to_one(&self) -> Result<Vec<Outcome>> {
+        self.select(None, |selector| one_to_one(selector, &self.left.rows, &self.built.run))
+    }
+
+    /// The best `k` of one pass alone, for as many of the first `rows` as the pace allows.
+    pub fn one_pass(&self, rows: &[u32], pass: usize, k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
+        let lists = self.select(Some(pass), |selector| selector.next_slice(rows, k, pace))?;
+        self.built.run.finish_left_rows(lists.len());
+        Ok(lists)
+    }
+
+    fn select<T>(
+        &self,
+        only_pass: Option<usize>,
+        search: impl FnOnce(&Selector<'_>) -> crate::error::Result<T>,
+    ) -> Result<T> {
+        let (Execution { recipe, pairs_scored, search_time, devices, .. }, run) = (&*self.execution, &self.built.run);
+        let _timer = search_time.timer();
+        let condition = recipe
+            .only_if
+            .as_ref()
+            .map(|only_if| |left: &[u32], right: &[u32]| Ok(self.evaluate(only_if, left, right)?));
+        let only_if = condition.as_ref().map(|condition| condition as &Condition<'_>);
+        let result = search(&Selector { probe: &*self.probe, only_if, only_pass, cancel: &self.cancel })?;
+        pairs_scored.add(run.take_pairs_scored() as usize);
+        *devices.lock() = run.dispatcher.describe();
+        Ok(result)
+    }
+
+    pub fn assemble(&self, outcomes: &[Outcome]) -> Result<RecordBatch> {
+        let mut columns = self.left.payload.take_all(outcomes.iter().map(|outcome| Some(outcome.left as usize)))?;
+        columns.extend(
+            self.built
+                .payload
+                .take_all(outcomes.iter().map(|outcome| Some(self.built.position(outcome.found?.hit.row))))?,
+        );
+        columns.extend(self.probe.added_columns(outcomes)?);
+        Ok(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns)?)
+    }
+
+    fn evaluate(&self, only_if: &Arc<dyn PhysicalExpr>, left: &[u32], right: &[u32]) -> Result<BooleanArray> {
+        let (left_payload, right_payload) = (&self.left.payload, &self.built.payload);
+        let left_places = left_payload.locate(left.iter().map(|&row| Some(row as usize)));
+        let right_places = right_payload.locate(right.iter().map(|&row| Some(self.built.position(row))));
+        // Columns that the condition does not read are left as placeholders.
+        let width = left_payload.width() + right_payload.width();
+        let mut fields = vec![Field::new("", DataType::Null, true); width];
+        let mut columns: Vec<ArrayRef> = vec![new_null_array(&DataType::Null, left.len()); width];
+        for index in collect_columns(only_if).iter().map(|column| column.index()) {
+            fields[index] = self.execution.schema.field(index).clone();
+            columns[index] = match index.checked_sub(left_payload.width()) {
+                None => left_payload.take(index, &left_places)?,
+                Some(index) => right_payload.take(index, &right_places)?,
+            };
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(left.len()));
+        let pairs = RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)?;
+        let passes = only_if.evaluate(&pairs)?.cast_to(&DataType::Boolean, None)?.into_array(left.len())?;
+        Ok(as_boolean_array(&passes)?.clone())
+    }
+}
