@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from program import Program, Result, measure
@@ -95,6 +96,27 @@ def growth(program: Program) -> None:
         row(f"{rows // 5:,} × {rows:,}", f"{result.seconds:.2f} s", f"{result.gigabytes:.2f} GB")
 
 
+def memory(program: Program) -> None:
+    query = link_query(program.sample(REGISTRY_ROWS), "model => 'ekr', block => []")
+    header("Limit", "Time", "Memory", "Matches")
+    for flags in ((), ("-m", "1g"), ("-m", "300m")):
+        result = replace(program, flags=flags).copy(query)
+        figures = f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{int(result.last_line):,}"
+        row(f"`{' '.join(flags)}`" if flags else "none", *figures)
+
+
+def cluster(program: Program) -> None:
+    """All on one machine, so it shows what a cluster costs and not what it gains."""
+    ekr = "model => 'ekr', block => []"
+    queries = [link_query(program.sample(rows), ekr) for rows in (REGISTRY_ROWS // 100, REGISTRY_ROWS)]
+    queries.append(match_query(program.sample(1_500_000), 0.5))
+    header("Processes", "Link 10,800 × 54,000", "Link 1,080,000 × 5,400,000", "Match 150,000 × 150,000")
+    row("One", *(f"{program.copy(query).seconds:.2f} s" for query in queries))
+    for name, executors in (("Scheduler and one executor", 1), ("Scheduler and two executors", 2)):
+        with program.on_cluster(executors) as client:
+            row(name, *(f"{client.copy(query).seconds:.2f} s" for query in queries))
+
+
 def match(program: Program) -> None:
     sample = program.sample(1_500_000)
     header("Text matching", "Time", "Memory", "Matches", "Speed")
@@ -154,7 +176,7 @@ def tune(program: Program) -> None:
 
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
-    benchmark.__name__: benchmark for benchmark in (link, learn, growth, match, kernel, limits, tune)
+    benchmark.__name__: benchmark for benchmark in (link, learn, growth, memory, cluster, match, kernel, limits, tune)
 }
 
 

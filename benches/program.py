@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 COUNT_UNITS = {"": 1.0, "K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
@@ -22,6 +24,7 @@ class Result:
 class Program:
     path: Path
     folder: Path
+    flags: tuple[str, ...] = ()
 
     def sample(self, rows: int) -> Path:
         sample = self.folder / f"sample-{rows}"
@@ -32,7 +35,7 @@ class Program:
     def run(self, sql: str, *settings: str) -> Result:
         """The better of two runs, because the first may compile kernels and fill the file cache."""
         statements = [*(f"SET {setting}" for setting in settings), sql]
-        words = [str(self.path), "--format=csv", *(f"--command={statement}" for statement in statements)]
+        words = [str(self.path), "--format=csv", *self.flags, *(f"--command={statement}" for statement in statements)]
         # No tuned constants are there, so the figures are those of the defaults.
         environment = {**os.environ, "LINKAGE_CACHE_DIR": str(self.folder / "untuned")}
         return min((measure(words, environment) for _ in range(2)), key=lambda result: result.seconds)
@@ -48,6 +51,24 @@ class Program:
         seconds = re.search(r"search_time=([\d.]+)(\w+)", plan)
         assert pairs and seconds, plan
         return float(pairs[1]) * COUNT_UNITS[pairs[2]] / (float(seconds[1]) * TIME_UNITS[seconds[2]])
+
+    @contextmanager
+    def on_cluster(self, executors: int) -> Iterator["Program"]:
+        """The same program as a client. The executors share this machine's cores evenly."""
+        environment = {**os.environ, "RAYON_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // executors))}
+        with ExitStack() as services:
+
+            def start(*words: str) -> str:
+                process = subprocess.Popen([self.path, *words], env=environment, stderr=subprocess.PIPE, text=True)
+                services.enter_context(process)
+                services.callback(process.terminate)
+                assert process.stderr
+                return process.stderr.readline().split()[-1]
+
+            url = start("scheduler", "--port=0")
+            for _ in range(executors):
+                start("executor", f"--scheduler={url}")
+            yield replace(self, flags=(f"--cluster={url}",))
 
     def tune(self) -> str:
         environment = {**os.environ, "LINKAGE_CACHE_DIR": str(self.folder / "tuned")}

@@ -59,9 +59,9 @@ impl Finding {
         let counted = || format!("{} {} {}", self.count, self.unit[usize::from(self.count != 1)], self.text);
         match self.when {
             When::Any => (self.count > 0).then(counted),
-            When::Above(share) => (self.count >= LEAST_ROWS.min(self.of / 2).max(2)
-                && self.count as f64 > share * self.of as f64)
-                .then(counted),
+            When::Above(share) => {
+                (self.count >= LEAST_ROWS.min(self.of / 2) && self.count as f64 > share * self.of as f64).then(counted)
+            }
             When::Never => (self.count == 0 && self.of >= LEAST_ROWS).then(|| self.text.clone()),
         }
     }

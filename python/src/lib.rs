@@ -1,1 +1,192 @@
+//! The native half of the Python package. It runs a query on threads of its own, and Python waits for
+//! it in short steps, between which it handles Ctrl-C and shows progress.
 
+mod template;
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow::datatypes::SchemaRef;
+use arrow::ffi_stream::ArrowArrayStreamReader;
+use arrow_pyarrow::{IntoPyArrow, PyArrowType};
+use datafusion::catalog::TableProvider;
+use datafusion::common::TableReference;
+use datafusion::datasource::MemTable;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion_linkage::internal::{FileTable, Root, StagedCopy, message_of, parse_statements, plan_statement};
+use datafusion_linkage::{Listener, Progress};
+use parking_lot::Mutex;
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::AbortHandle;
+
+/// DataFusion walks long expressions on the stack. Only the part that is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+/// A data frame often comes as one batch, which could not be shared among threads.
+const BATCH_ROWS: usize = 8192;
+
+pyo3::create_exception!(datafusion_linkage, LinkageError, PyException, "A query failed. The message names the cause.");
+
+#[derive(FromPyObject)]
+enum Input {
+    Path(String),
+    Arrow(PyArrowType<ArrowArrayStreamReader>),
+}
+
+enum Source {
+    Path(String),
+    Table(MemTable),
+}
+
+type Table = (SchemaRef, Vec<RecordBatch>);
+
+#[derive(Default)]
+struct Inbox {
+    /// Each with whether it is a warning.
+    messages: Mutex<Vec<(bool, String)>>,
+    progress: Mutex<Option<Progress>>,
+}
+
+impl Listener for Inbox {
+    fn warning(&self, message: &str) {
+        self.messages.lock().push((true, message.to_owned()));
+    }
+
+    fn notice(&self, message: &str) {
+        self.messages.lock().push((false, message.to_owned()));
+    }
+
+    fn progress(&self, progress: &Progress) {
+        *self.progress.lock() = Some(progress.clone());
+    }
+}
+
+#[pyclass(frozen)]
+struct Query {
+    inbox: Arc<Inbox>,
+    task: AbortHandle,
+    result: Mutex<Receiver<Result<Table>>>,
+}
+
+#[pymethods]
+impl Query {
+    #[new]
+    fn start(py: Python<'_>, sql: String, holes: Vec<template::Hole>, inputs: Vec<(String, Input)>) -> PyResult<Self> {
+        let read = |(name, input)| Ok((name, source(input)?));
+        let sources: Vec<_> = py.detach(|| inputs.into_iter().map(read).collect::<Result<_>>()).map_err(failure)?;
+        let (inbox, (sender, result)) = (Arc::new(Inbox::default()), channel());
+        let listener = Arc::clone(&inbox);
+        let task = runtime()?.spawn(async move { drop(sender.send(run(&sql, &holes, sources, listener).await)) });
+        Ok(Self { inbox, task: task.abort_handle(), result: Mutex::new(result) })
+    }
+
+    /// The result as a `pyarrow.RecordBatchReader`, if it comes in time.
+    fn wait<'py>(&self, py: Python<'py>, seconds: f64) -> PyResult<Option<Bound<'py, PyAny>>> {
+        match py.detach(|| self.result.lock().recv_timeout(Duration::from_secs_f64(seconds))) {
+            Ok(result) => {
+                let (schema, batches) = result.map_err(failure)?;
+                let reader: Box<dyn RecordBatchReader + Send> =
+                    Box::new(RecordBatchIterator::new(batches.into_iter().map(Ok), schema));
+                reader.into_pyarrow(py).map(Some)
+            }
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => {
+                Err(LinkageError::new_err("an internal error stopped the query. Please report it"))
+            }
+        }
+    }
+
+    fn take_messages(&self) -> Vec<(bool, String)> {
+        std::mem::take(&mut self.inbox.messages.lock())
+    }
+
+    fn progress(&self) -> Option<(&'static str, u64, Option<u64>)> {
+        self.inbox.progress.lock().as_ref().map(|progress| (progress.step, progress.done, progress.total))
+    }
+
+    fn cancel(&self) {
+        self.task.abort();
+    }
+}
+
+fn failure(error: DataFusionError) -> PyErr {
+    LinkageError::new_err(message_of(&error))
+}
+
+/// A forked process has none of its parent's threads, and would wait for them for ever.
+fn runtime() -> PyResult<&'static Runtime> {
+    static RUNTIME: OnceLock<(u32, std::io::Result<Runtime>)> = OnceLock::new();
+    let start =
+        || (std::process::id(), Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build());
+    match RUNTIME.get_or_init(start) {
+        (process, _) if *process != std::process::id() => Err(LinkageError::new_err(
+            "this process was forked after a query. Start processes with multiprocessing's 'spawn' method",
+        )),
+        (_, runtime) => runtime.as_ref().map_err(|error| LinkageError::new_err(error.to_string())),
+    }
+}
+
+fn source(input: Input) -> Result<Source> {
+    let reader = match input {
+        Input::Path(path) => return Ok(Source::Path(path)),
+        Input::Arrow(PyArrowType(reader)) => reader,
+    };
+    let (schema, mut batches) = (reader.schema(), Vec::new());
+    for batch in reader {
+        let batch = batch?;
+        batches.extend(
+            (0..batch.num_rows())
+                .step_by(BATCH_ROWS)
+                .map(|start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))),
+        );
+    }
+    Ok(Source::Table(MemTable::try_new(schema, vec![batches])?))
+}
+
+/// Gives the result of the last statement.
+async fn run(sql: &str, holes: &[template::Hole], sources: Vec<(String, Source)>, inbox: Arc<Inbox>) -> Result<Table> {
+    let context = SessionContext::new_with_config(SessionConfig::new().with_information_schema(true));
+    datafusion_linkage::register(&context)?;
+    datafusion_linkage::set_listener(&context, inbox.clone());
+    for (name, source) in sources {
+        let table: Arc<dyn TableProvider> = match source {
+            Source::Table(table) => Arc::new(table),
+            Source::Path(path) => {
+                let files = FileTable::open(&path, Root::default(), &context.state()).await?;
+                files.warnings().for_each(|warning| inbox.warning(&warning));
+                Arc::new(files)
+            }
+        };
+        // SQL folds a name without quotes, so the table answers to both spellings.
+        if name != name.to_lowercase() && !context.table_exist(TableReference::bare(name.to_lowercase()))? {
+            context.register_table(TableReference::bare(name.to_lowercase()), Arc::clone(&table))?;
+        }
+        context.deregister_table(TableReference::bare(&*name))?;
+        context.register_table(TableReference::bare(name), table)?;
+    }
+    let mut result = (Arc::new(arrow::datatypes::Schema::empty()), Vec::new());
+    for statement in parse_statements(sql, context.copied_config().options())? {
+        let mut plan = plan_statement(context.state(), template::fill(statement, holes)?).await?;
+        let staged = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
+        let frame = context.execute_logical_plan(plan).await?;
+        // Partition after partition, so that the rows keep the order of the input.
+        let (task, plan) = (Arc::new(frame.task_ctx()), frame.create_physical_plan().await?);
+        let partitions = datafusion::physical_plan::collect_partitioned(Arc::clone(&plan), task).await;
+        result = (plan.schema(), partitions.map_err(|error| StagedCopy::explain(staged.as_ref(), error))?.concat());
+        if let Some(staged) = staged {
+            staged.commit().await?;
+        }
+    }
+    Ok(result)
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Query>()?;
+    module.add("LinkageError", module.py().get_type::<LinkageError>())?;
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))
+}

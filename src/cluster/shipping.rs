@@ -47,7 +47,6 @@ pub async fn self_contained(plan: LogicalPlan, state: &SessionState) -> Result<L
             })
         })
     })?;
-    #[expect(clippy::mutable_key_type)]
     let mut values = HashMap::new();
     for subquery in subqueries {
         let batches = run(&subquery.subquery, state).await?;

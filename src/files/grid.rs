@@ -114,7 +114,7 @@ impl Reading {
         if self.columns.len() < row.len() {
             self.columns.resize_with(used_width(row).max(self.columns.len()), Evidence::default);
         }
-        self.columns.iter_mut().enumerate().for_each(|(position, column)| column.add(header.cell(row, position)));
+        self.columns.iter_mut().enumerate().for_each(|(position, column)| column.add(header.cell(row, position), line));
         Ok(())
     }
 
@@ -147,6 +147,11 @@ impl Reading {
         }
         let mut names = header::names(&header.cells, encoding, warnings);
         names.resize(self.columns.len(), None);
+        for (name, line) in
+            names.iter().zip(&self.columns).filter_map(|(name, column)| name.as_ref().zip(column.stray_line()))
+        {
+            warnings.push(format!("{name} was read as text, because line {line} has no number or date there. If that line is a total or a note, remove it"));
+        }
         let named = names.into_iter().zip(&self.columns).enumerate().filter_map(|(position, (name, evidence))| {
             Some((name.or_else(|| (!evidence.is_empty()).then(|| format!("column_{}", position + 1)))?, position))
         });

@@ -20,6 +20,8 @@ const ALWAYS_GAPS: usize = 8;
 /// A double keeps every whole number of so many digits.
 const EXACT_DIGITS: usize = 15;
 
+const MOST_STRAYS: u64 = 2;
+
 /// A set of [`GAP_WORDS`].
 type Words = u16;
 
@@ -49,6 +51,8 @@ pub struct Evidence {
     words: Words,
     has_small_letter: bool,
     has_long_value: bool,
+    /// The first few values that are no number or date, and the line of the first.
+    strays: (u64, u64),
     not_integer: bool,
     /// For a point and for a comma: whether a value rules it out as the decimal mark, and whether
     /// one rules it out as a separator of thousands.
@@ -124,7 +128,7 @@ pub fn is_date(cell: &[u8]) -> bool {
 }
 
 impl Evidence {
-    pub fn add(&mut self, cell: &[u8]) {
+    pub fn add(&mut self, cell: &[u8], line: u64) {
         let cell = cell.trim_ascii();
         let word = gap_word(cell);
         self.words |= word;
@@ -144,6 +148,13 @@ impl Evidence {
                     fraction.is_some_and(|fraction| fraction != 3 || whole > 3 || cell[0] == b'0')
                 });
             }
+        }
+        if self.not_integer
+            && self.strays.0 <= MOST_STRAYS
+            && !is_number(cell)
+            && calendar_day(cell, DayOrder::DayFirst).is_none()
+        {
+            self.strays = (self.strays.0 + 1, if self.strays.0 == 0 { line } else { self.strays.1 });
         }
         self.not_flag = self.not_flag || flag(cell).is_none();
         self.not_timestamp = self.not_timestamp || timestamp(cell).is_none();
@@ -176,6 +187,11 @@ impl Evidence {
             self.not_thousands[index] |= other.not_thousands[index];
             self.impossible_dates[index] += other.impossible_dates[index];
         }
+    }
+
+    /// The line of a value that alone keeps a column from being numbers or dates, as a row of totals does.
+    pub fn stray_line(&self) -> Option<u64> {
+        ((1..=MOST_STRAYS).contains(&self.strays.0) && self.values >= 5 * self.strays.0).then_some(self.strays.1)
     }
 
     pub fn is_empty(&self) -> bool {

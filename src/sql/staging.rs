@@ -86,13 +86,14 @@ impl StagedCopy {
         commit.await.map_err(|error| cannot_write(&self.name, &error))
     }
 
-    /// Names the target in an error that comes from writing.
-    pub fn explain(&self, error: DataFusionError) -> DataFusionError {
+    /// Names the target, if the statement has one and the error comes from a lack of room.
+    pub fn explain(copy: Option<&Self>, error: DataFusionError) -> DataFusionError {
         let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        match causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind) {
-            Some(kind @ (io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge)) => {
-                cannot_write(&self.name, &io::Error::from(kind))
-            }
+        match (copy, causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind)) {
+            (
+                Some(copy),
+                Some(kind @ (io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge)),
+            ) => cannot_write(&copy.name, &io::Error::from(kind)),
             _ => error,
         }
     }

@@ -76,7 +76,7 @@ fn given_frequencies_replace_counted_ones() {
     session.expect(&with("('NAME', 'Wolf ', 0.125, NULL)"), &["1 3.0", "2 4.0"]);
     session.expect(&with("('name', 'wolf', 0.125, 0.25), ('name', NULL, 0.03125, NULL)"), &["1 2.0", "2 6.0"]);
     session.refuses(&with("('nme', 'wolf', 0.1, NULL)"), &["nme", "name, town"]);
-    session.refuses(&with("('name', 'wolf', 0, NULL)"), &["u for name 'wolf'", "above 0"]);
+    session.refuses(&with("('name', 'wolf', 0, NULL)"), &["u for name in row 1", "above 0"]);
     session.refuses(&with("('name', 'wolf', NULL, NULL)"), &["u is NULL"]);
     session.refuses(&with("('name', 'wolf', 0.1, NULL), ('name', 'WOLF', 0.2, NULL)"), &["two different rows"]);
 }

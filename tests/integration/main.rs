@@ -1,7 +1,11 @@
 //! All tests through SQL and through the program, in one binary, because each one links DataFusion.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod comparisons;
 mod examples;
+mod faults;
+mod files;
 mod joins;
 mod learning;
 mod library;
@@ -10,5 +14,7 @@ mod link_oracle;
 mod models;
 mod ngram;
 mod ngram_oracle;
+mod pieces;
 mod program;
 mod support;
+mod warnings;

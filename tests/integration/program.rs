@@ -54,7 +54,7 @@ fn an_error_stops_the_run_and_names_its_cause() {
         (&["-f", "absent.sql"], "absent.sql"),
         (&["-c", "SELEC 1"], "SELEC"),
         (&["-m", "lots", "-c", "SELECT 1"], "4g"),
-        (&["-m", "1m", "-c", LINK], "-m"),
+        (&["-m", "10k", "-c", LINK], "-m"),
     ] {
         let output = program.run(arguments, &[]);
         assert!(

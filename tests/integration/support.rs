@@ -9,7 +9,7 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
-use datafusion_linkage::Listener;
+use datafusion_linkage::{Listener, Progress};
 use fastrand::Rng;
 use tokio::runtime::Runtime;
 
@@ -21,11 +21,16 @@ pub const ENGINES: [(&str, &str); 5] =
 pub struct Messages {
     pub warnings: Mutex<Vec<String>>,
     pub notices: Mutex<Vec<String>>,
+    pub progress: Mutex<Vec<Progress>>,
 }
 
 impl Listener for Messages {
     fn warning(&self, message: &str) {
         self.warnings.lock().unwrap().push(message.to_owned());
+    }
+
+    fn progress(&self, progress: &Progress) {
+        self.progress.lock().unwrap().push(progress.clone());
     }
 
     fn notice(&self, message: &str) {

@@ -47,11 +47,7 @@ impl Runner {
             Formatter::new(self.format, batches.schema(), if in_shell { SHELL_ROWS } else { usize::MAX });
         let has_columns = !batches.schema().fields().is_empty();
         let mut held_back = Vec::new();
-        let explain = |error| match &staged {
-            Some(staged) => staged.explain(error),
-            None => error,
-        };
-        while let Some(batch) = batches.try_next().await.map_err(explain)? {
+        while let Some(batch) = batches.try_next().await.map_err(|error| StagedCopy::explain(staged.as_ref(), error))? {
             held_back.extend(formatter.push(&batch)?);
             // A COPY reports its rows only once the file is in place.
             if staged.is_none() {

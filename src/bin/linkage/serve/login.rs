@@ -123,7 +123,9 @@ fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Failure> {
     let certificates = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
     let certificates: Vec<_> = certificates.map_err(|error| Failure::cannot_read(chain, &error))?;
     let private_key = PrivateKeyDer::from_pem_file(key).map_err(|error| Failure::cannot_read(key, &error))?;
-    let mut config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+    #[expect(deprecated, reason = "pgwire brings this provider; a second one would have to be built too")]
+    let provider = crypto::ring::default_provider();
+    let mut config = ServerConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()
         .and_then(|config| config.with_no_client_auth().with_single_cert(certificates, private_key))
         .map_err(|error| {

@@ -11,6 +11,7 @@ mod parameters;
 mod pg_catalog;
 mod rows;
 mod session;
+mod stand_ins;
 mod tables;
 
 use std::net::{IpAddr, Ipv4Addr};

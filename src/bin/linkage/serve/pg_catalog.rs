@@ -12,7 +12,7 @@ use datafusion_postgres::datafusion_pg_catalog::pg_catalog::context::EmptyContex
 use datafusion_postgres::datafusion_pg_catalog::setup_pg_catalog;
 use datafusion_postgres::datafusion_pg_catalog::sql::PostgresCompatibilityParser;
 use datafusion_postgres::datafusion_pg_catalog::sql::rules::{
-    CurrentUserVariableToSessionUserFunctionCall, FixVersionColumnName, SqlStatementRewriteRule,
+    CurrentUserVariableToSessionUserFunctionCall, SqlStatementRewriteRule,
 };
 
 use super::tables::CATALOG;
@@ -39,9 +39,9 @@ pub fn parse(sql: &str, context: &SessionContext) -> Result<Vec<Statement>> {
         return Ok(rewritten.into_iter().map(|statement| Statement::Statement(Box::new(statement))).collect());
     }
     let with_registers = |statement| match statement {
-        Statement::Statement(plain) => Statement::Statement(Box::new(
-            FixVersionColumnName.rewrite(CurrentUserVariableToSessionUserFunctionCall.rewrite(*plain)),
-        )),
+        Statement::Statement(plain) => {
+            Statement::Statement(Box::new(CurrentUserVariableToSessionUserFunctionCall.rewrite(*plain)))
+        }
         other => other,
     };
     Ok(as_written?.into_iter().map(with_registers).collect())

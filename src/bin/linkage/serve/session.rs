@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 
 use super::errors::{of_planning, read_only, refusal};
 use super::login::SERVER_VERSION;
+use super::stand_ins;
 use super::tables::Tables;
 
 /// PostgreSQL's settings that clients ask for.
@@ -148,7 +149,10 @@ impl Session {
         })
     }
 
-    async fn query(&self, statement: Statement) -> PgWireResult<Box<LogicalPlan>> {
+    async fn query(&self, mut statement: Statement) -> PgWireResult<Box<LogicalPlan>> {
+        if let Statement::Statement(plain) = &mut statement {
+            stand_ins::apply(plain, &self.variables);
+        }
         let plan = plan_statement(self.context.state(), statement).await.map_err(of_planning)?;
         // SELECT INTO, for one, creates a table.
         let only_reading = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);

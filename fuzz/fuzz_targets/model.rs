@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|model: &str| datafusion_linkage_fuzz::link_with(model));

@@ -1,0 +1,91 @@
+"""Record linkage and fuzzy text matching for pandas, Polars, DuckDB and PyArrow.
+
+Each function runs the SQL function that it names, takes its arguments as keywords, and returns a
+`pyarrow.Table`. An input is a path, or anything with the Arrow PyCapsule interface.
+
+- `id`, `on` and `ignore` take names of columns, or `("left", "right")` where they differ. `id=False` is no key.
+- `compare`, `block` and `only_if` take SQL expressions as text. A rule of several parts is a tuple.
+- `model` takes `"ekr"`, a path, JSON text, a dict, or the result of `train`.
+- `settings` takes what `SET` does, such as `{"linkage.device": "native"}`.
+
+A query that fails raises `LinkageError`. Doubts about the data come as `LinkageWarning`.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from . import _call, _native, _running, _types
+from ._native import LinkageError
+from ._running import LinkageWarning
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["LinkageError", "LinkageWarning", "cluster", "dedupe", "link", "ngram_match", "sql", "train"]
+__version__: str = _native.VERSION
+
+
+def link(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Link]) -> pa.Table:
+    """For each row of `a`, the rows of `b` that most likely describe the same person (`PRL_LINK`).
+
+    Without `model` or `compare`, it chooses comparisons and learns their weights. The result has the columns
+    of both inputs as `a_*` and `b_*`, and `weight`, `probability`, `status`, `match_rank`, `tied` and `stage`.
+
+    Keywords: model, compare, ignore, block, stop_at_link, upper, lower, min_weight, prior, frequencies,
+    details, id, only_if, top_k, one_to_one, settings.
+
+        link(patients, "deaths.csv", compare=["name(surname)", "date(born)"], block=[("surname", "born")])
+    """
+    return _call.call("PRL_LINK", {"a": a, "b": b}, arguments)
+
+
+def ngram_match(
+    a: _types.Input, b: _types.Input, *, on: _types.Column, **arguments: Unpack[_types.NgramMatch]
+) -> pa.Table:
+    """For each row of `a`, the rows of `b` with the most similar text in the column `on` (`NGRAM_MATCH`).
+
+    The result has `a_*`, `b_*`, `similarity`, `match_rank`, `tied`, `matched_a` and `matched_b`.
+
+    Keywords: threshold, n, measure, weighting, aggregate, padding, normalize, id, only_if, top_k,
+    one_to_one, settings.
+
+        ngram_match(shops, vendors, on=("name", "title"), threshold=0.7)
+    """
+    return _call.call("NGRAM_MATCH", {"a": a, "b": b}, {"on": on, **arguments})
+
+
+def dedupe(t: _types.Input, **arguments: Unpack[_types.Dedupe]) -> pa.Table:
+    """Every pair of rows within `t` that may describe the same person, once (`PRL_DEDUPE`).
+
+    `t` needs a unique key. Keywords and result are those of `link`, without `one_to_one`.
+    """
+    return _call.call("PRL_DEDUPE", {"t": t}, arguments)
+
+
+def cluster(t: _types.Input, **arguments: Unpack[_types.Cluster]) -> pa.Table:
+    """Each row of `t` with `cluster_id` and `cluster_size`; a cluster is one person (`PRL_CLUSTER`).
+
+    Keywords are those of `dedupe`, without `details`. With `pairs`, it joins those pairs and compares nothing.
+    """
+    return _call.call("PRL_CLUSTER", {"t": t}, arguments)
+
+
+def train(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_types.Train]) -> pa.Table:
+    """Learns a model without labels, between two tables or within one (`PRL_TRAIN`).
+
+    The result has one row. Pass it as `model`, or save `json.dumps(result.to_pylist()[0])` as a model file.
+
+    Keywords: compare, ignore, block, id, settings.
+    """
+    return _call.call("PRL_TRAIN", {"a": a} if b is None else {"a": a, "b": b}, arguments)
+
+
+def sql(query: str, /, **tables: _types.Input) -> pa.Table:
+    """Runs SQL in which each keyword is a table. Of several statements, the last gives the result.
+
+    sql("SELECT status, count(*) FROM PRL_LINK(a, b) GROUP BY status", a=patients, b="deaths.csv")
+    """
+    return _running.run(query, [], [(name, _call.as_input(table, name)) for name, table in tables.items()])

@@ -1,0 +1,70 @@
+"""The types of the arguments."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+import pyarrow as pa
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class ArrowBatch(Protocol):
+    def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]: ...
+
+
+Input: TypeAlias = str | os.PathLike[str] | ArrowStream | ArrowBatch
+# One name for both sides, or the left and the right name.
+Column: TypeAlias = str | tuple[str, str]
+Model: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | pa.Table
+
+
+class Common(TypedDict, total=False):
+    id: Column | Literal[False] | None
+    settings: Mapping[str, object] | None
+
+
+class Train(Common, total=False):
+    compare: str | Sequence[str] | None
+    ignore: str | Sequence[str] | None
+    block: str | Sequence[str | Sequence[str]] | None
+
+
+class Ranking(TypedDict, total=False):
+    only_if: str | None
+    top_k: int | Literal["all"] | None
+
+
+class Weighing(Train, Ranking, total=False):
+    model: Model | None
+    upper: float | None
+    lower: float | None
+    min_weight: float | None
+    prior: float | None
+    frequencies: Input | None
+    stop_at_link: bool | None
+
+
+class Dedupe(Weighing, total=False):
+    details: bool | None
+
+
+class Link(Dedupe, total=False):
+    one_to_one: bool | None
+
+
+class Cluster(Weighing, total=False):
+    pairs: Input | None
+
+
+class NgramMatch(Common, Ranking, total=False):
+    threshold: float | None
+    n: int | None
+    measure: Literal["dice", "jaccard", "cosine"] | None
+    weighting: Literal["none", "idf"] | None
+    aggregate: Literal["max", "avg"] | None
+    padding: Literal["words", "ends", "none"] | None
+    normalize: bool | None
+    one_to_one: bool | None

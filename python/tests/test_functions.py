@@ -1,0 +1,171 @@
+import json
+import multiprocessing
+import os
+import pty
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import datafusion_linkage as linkage
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+COMPARE = ["exact(surname, m => 0.8)", "exact(forename, m => 0.99)", "exact(born, m => 0.99)"]
+ENDLESS = {"on": "surname", "threshold": 0.3, "settings": {"linkage.search": "exhaustive", "linkage.device": "native"}}
+
+
+def pairs(table):
+    return list(zip(table["a_id"].to_pylist(), table["b_id"].to_pylist(), strict=True))
+
+
+def saved(table, folder):
+    pq.write_table(table, folder / "it's.parquet")
+    return folder / "it's.parquet"
+
+
+FORMS = {
+    "pyarrow": lambda table, _: table,
+    "batch": lambda table, _: table.to_batches()[0],
+    "reader": lambda table, _: table.to_reader(max_chunksize=7),
+    "pandas": lambda table, _: table.to_pandas().astype({"surname": "category"}),
+    "polars": lambda table, _: pl.from_arrow(table),
+    "duckdb": lambda table, _: duckdb.from_arrow(table),
+    "path": saved,
+    "text": lambda table, folder: str(saved(table, folder)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_input_gives_the_true_links_in_its_order(form, reports, registry, tmp_path):
+    found = linkage.link(FORMS[form](reports, tmp_path), registry, compare=COMPARE, lower=5, upper=10)
+    assert isinstance(found, pa.Table)
+    assert pairs(found) == [(row, row) for row in range(300)]
+    assert pairs(linkage.link(reports, FORMS[form](registry, tmp_path), compare=COMPARE, lower=5, upper=10)) == pairs(
+        found
+    )
+
+
+def test_keywords_mean_what_sql_means(reports, registry):
+    called = linkage.link(
+        reports,
+        registry,
+        compare=COMPARE,
+        block=[("surname", "born"), "left(forename, 4)"],
+        only_if="a_born <= b_born",
+        top_k=np.int64(2),
+        min_weight=-5.5,
+        details=True,
+        id=("id", "id"),
+        prior=None,
+        settings={"linkage.search": "exhaustive"},
+    )
+    written = linkage.sql(
+        f"""SELECT * FROM PRL_LINK(Reports, b, compare => [{", ".join(COMPARE)}], top_k => 2, min_weight => -5.5,
+        block => [(surname, born), left(forename, 4)], only_if => a_born <= b_born, details => true)""",
+        Reports=reports,
+        b=registry,
+    )
+    assert called.num_rows > 300
+    assert called.equals(written)
+
+
+def test_a_trained_model_works_as_table_dict_and_file(reports, registry, tmp_path):
+    model = linkage.train(reports, registry)
+    (tmp_path / "model.json").write_text(json.dumps(model.to_pylist()[0]))
+    learned = linkage.link(reports, registry)
+    assert pairs(learned) == [(row, row) for row in range(300)]
+    for form in (model, model.to_pylist()[0], tmp_path / "model.json"):
+        assert linkage.link(reports, registry, model=form).equals(learned)
+
+
+def test_dedupe_and_cluster(reports, registry):
+    twice = pa.concat_tables([registry, reports.set_column(0, "id", pa.array(range(5000, 5300)))])
+    found = linkage.dedupe(twice, compare=COMPARE, lower=10, upper=10)
+    assert {(row, 5000 + row) for row in range(300)} <= set(pairs(found))
+    clusters = linkage.cluster(twice, compare=COMPARE, lower=10, upper=10)
+    assert clusters.equals(linkage.cluster(twice, pairs=found))
+    assert clusters["cluster_id"][2001].as_py() == 1
+
+
+def test_values_never_become_sql():
+    name = 'it\'s "odd"); --'
+    left, right = pa.table({name: ["Müller GmbH"]}), pa.table({"$1": ["Muller GmbH", "other"]})
+    assert linkage.ngram_match(left, right, on=(name, "$1"))["matched_b"].to_pylist() == ["Muller GmbH"]
+    with pytest.raises(linkage.LinkageError, match="measure cannot be"):
+        linkage.ngram_match(left, right, on=(name, "$1"), measure="dice', n => '2")
+    with pytest.raises(linkage.LinkageError, match="more than one SQL expression"):
+        linkage.ngram_match(left, right, on=(name, "$1"), only_if="true, n => 2")
+    with pytest.raises(ValueError, match="no name of a setting"):
+        linkage.ngram_match(left, right, on=(name, "$1"), settings={"a.b = 1; SELECT 1": 1})
+
+
+def test_errors_name_the_cause(reports, registry):
+    with pytest.raises(linkage.LinkageError, match=r"^PRL_LINK: there is no argument topk"):
+        linkage.link(reports, registry, topk=2)
+    with pytest.raises(linkage.LinkageError, match=r"cannot read 'absent\.csv'"):
+        linkage.sql("SELECT * FROM t", t="absent.csv")
+    with pytest.raises(TypeError, match="PyCapsule"):
+        linkage.link([1, 2], registry)
+    with pytest.raises(linkage.LinkageError, match="threshold must be a number"):
+        linkage.ngram_match(reports, registry, on="surname", threshold=float("nan"))
+
+
+def test_warnings_point_at_the_caller(reports, registry):
+    with pytest.warns(linkage.LinkageWarning, match="300 left rows have the key of an earlier row") as caught:
+        linkage.link(pa.concat_tables([reports, reports]), registry, compare=COMPARE)
+    assert caught[0].filename == __file__
+
+
+def test_a_failed_copy_keeps_the_old_file(tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    failing = "SELECT 1 / (50000 - value) FROM range(99999)"
+    with pytest.raises(linkage.LinkageError, match="zero"):
+        linkage.sql(f"COPY ({failing}) TO '{tmp_path}/out.csv'")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_another_thread_runs_and_ctrl_c_stops_the_work(crowd):
+    timer = threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        linkage.ngram_match(pa.concat_tables([crowd] * 20), crowd, id=False, **ENDLESS)
+    time.sleep(1)
+    before = time.process_time()
+    time.sleep(0.5)
+    assert time.process_time() - before < 0.2
+
+
+@pytest.mark.parametrize("place", ["terminal", "notebook"])
+def test_progress_shows(place, crowd, tmp_path):
+    path = saved(pa.concat_tables([crowd] * 20), tmp_path)
+    script = f"import datafusion_linkage as d; d.ngram_match({str(path)!r}, {str(path)!r}, id=False, **{ENDLESS})"
+    if place == "notebook":
+        script = "import sys, types; sys.modules['ipykernel'] = types.ModuleType('ipykernel'); " + script
+    reader, writer = pty.openpty() if place == "terminal" else os.pipe()
+    with subprocess.Popen([sys.executable, "-c", script], stderr=writer, env=os.environ | {"TQDM_NROWS": "9"}) as child:
+        os.close(writer)
+        shown = b""
+        while b"matching" not in shown and (more := os.read(reader, 4096)):
+            shown += more
+        child.kill()
+    os.close(reader)
+    assert b"matching" in shown
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_forked_process_gets_an_error_and_does_not_hang():
+    linkage.sql("SELECT 1")
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(linkage.LinkageError, match="spawn"):
+        pool.apply_async(linkage.sql, ["SELECT 1"]).get(timeout=30)
+
+
+def test_types_and_docstrings_are_shipped():
+    assert {"py.typed", "_native.pyi"} <= {path.name for path in Path(linkage.__file__).parent.iterdir()}
+    assert all(getattr(linkage, name).__doc__ for name in linkage.__all__)

@@ -1,0 +1,162 @@
+//! Answers for what clients ask of PostgreSQL's catalog and this server lacks: it has no keys, indexes,
+//! defaults, comments or types of its own. Queries over the data are left alone.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator, Query,
+    Select, SelectItem, SetExpr, Statement, TableFactor, Value, VisitMut, visit_expressions_mut, visit_relations,
+};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::parser::Parser;
+
+use super::login::SERVER_VERSION;
+
+const EMPTY_TABLES: [&str; 8] =
+    ["pg_attrdef", "pg_constraint", "pg_enum", "pg_index", "pg_inherits", "pg_policy", "pg_sequence", "pg_trigger"];
+
+pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
+    let mut relations = Vec::new();
+    let _: ControlFlow<()> = visit_relations(statement, |name| {
+        relations.push(name.to_string().to_lowercase());
+        ControlFlow::Continue(())
+    });
+    let is_catalog = relations.iter().any(|name| name.starts_with("pg_catalog."));
+    let is_data = |name: &String| !name.starts_with("pg_catalog.") && !name.starts_with("information_schema.");
+    let Statement::Query(query) = statement else { return };
+    if relations.iter().any(is_data) {
+        return;
+    }
+    if let SetExpr::Select(select) = &mut *query.body {
+        for item in &mut select.projection {
+            if let (SelectItem::UnnamedExpr(expr), Some(alias)) = (&*item, column_name(item))
+                && stand_in(expr, settings).is_some()
+            {
+                *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias };
+            }
+            // They fetch defaults, sequences and collations, row by row, which DataFusion cannot plan.
+            if is_catalog && matches!(item, SelectItem::ExprWithAlias { expr: Expr::Case { .. }, .. }) {
+                replace(item, |expr| matches!(expr, Expr::Subquery(_)).then(|| Expr::value(Value::Null)));
+            }
+        }
+    }
+    if let Some(empty) = without_rows(query) {
+        *query = empty;
+    }
+    replace(query, |expr| stand_in(expr, settings));
+}
+
+fn replace(tree: &mut impl VisitMut, with: impl Fn(&Expr) -> Option<Expr>) {
+    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
+        if let Some(replacement) = with(expr) {
+            *expr = replacement;
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+fn parser(sql: &str) -> Option<Parser<'static>> {
+    Parser::new(&GenericDialect).try_with_sql(sql).ok()
+}
+
+fn text(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Cast { expr, .. } | Expr::Nested(expr) => text(expr),
+        Expr::Value(literal) => literal.value.clone().into_string(),
+        _ => None,
+    }
+}
+
+fn last_name(expr: &Expr) -> Option<&Ident> {
+    match expr {
+        Expr::Identifier(name) => Some(name),
+        Expr::CompoundIdentifier(names) => names.last(),
+        Expr::Function(function) => function.name.0.last()?.as_ident(),
+        Expr::Cast { expr, .. } => last_name(expr),
+        _ => None,
+    }
+}
+
+fn column_name(item: &SelectItem) -> Option<Ident> {
+    match item {
+        SelectItem::ExprWithAlias { alias, .. } => Some(alias.clone()),
+        SelectItem::UnnamedExpr(expr) => {
+            Some(last_name(expr).cloned().unwrap_or_else(|| Ident::with_quote('"', expr.to_string())))
+        }
+        _ => None,
+    }
+}
+
+fn stand_in(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
+    let quoted = |text: String| Some(Expr::value(Value::SingleQuotedString(text)));
+    let sql = match (expr, last_name(expr).map(|name| name.value.to_lowercase()).unwrap_or_default().as_str()) {
+        (Expr::Function(_), "version") => {
+            return quoted(format!("PostgreSQL {SERVER_VERSION} (linkage {})", env!("CARGO_PKG_VERSION")));
+        }
+        (Expr::Function(call), "current_setting") => {
+            let FunctionArguments::List(arguments) = &call.args else { return None };
+            let FunctionArg::Unnamed(FunctionArgExpr::Expr(name)) = arguments.args.first()? else { return None };
+            return quoted(settings.get(&text(name)?.to_lowercase()).cloned().unwrap_or_default());
+        }
+        (Expr::Function(_), "pg_type_is_visible" | "pg_collation_is_visible" | "pg_function_is_visible") => {
+            "true".to_owned()
+        }
+        (Expr::Function(_), "to_regtype") => "CAST(NULL AS INT)".to_owned(),
+        (Expr::Function(_), "obj_description" | "col_description" | "shobj_description" | "pg_get_viewdef")
+        | (Expr::CompoundIdentifier(_), "reloptions") => "CAST(NULL AS TEXT)".to_owned(),
+        // DataFusion knows only the backslash.
+        (Expr::Like { negated, expr, pattern, escape_char: Some(escape), .. }, _) => {
+            format!("{expr} {}LIKE replace({pattern}, {escape}, chr(92))", if *negated { "NOT " } else { "" })
+        }
+        _ => return None,
+    };
+    parser(&sql)?.parse_expr().ok()
+}
+
+/// A query with the same columns, if this one cannot have rows.
+fn without_rows(query: &Query) -> Option<Box<Query>> {
+    let select = query.body.as_select().filter(|select| has_no_rows(select))?;
+    let column = |item| column_name(item).map(|name| format!("CAST(NULL AS TEXT) AS {name}"));
+    let mut columns = select.projection.iter().map(column).collect::<Option<Vec<_>>>()?;
+    for index in 1..columns.len() {
+        if columns[..index].contains(&columns[index]) {
+            columns[index] = format!("CAST(NULL AS TEXT) AS column_{index}");
+        }
+    }
+    parser(&format!("SELECT {} WHERE false", columns.join(", ")))?.parse_query().ok()
+}
+
+fn has_no_rows(select: &Select) -> bool {
+    let is_empty = |table: &TableFactor| match table {
+        TableFactor::Table { name, .. } => {
+            name.to_string().strip_prefix("pg_catalog.").is_some_and(|name| EMPTY_TABLES.contains(&name))
+        }
+        TableFactor::Derived { subquery, .. } => subquery.body.as_select().is_some_and(has_no_rows),
+        _ => false,
+    };
+    let has_empty_source = select.from.iter().any(|source| {
+        let is_inner = |operator: &JoinOperator| matches!(operator, JoinOperator::Join(_) | JoinOperator::Inner(_));
+        is_empty(&source.relation)
+            || source.joins.iter().any(|join| is_inner(&join.join_operator) && is_empty(&join.relation))
+    });
+    // A sum over no rows is still a row.
+    let is_grouped = !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
+    let may_sum_up =
+        !is_grouped && select.projection.iter().any(|item| item.to_string().to_lowercase().contains("count("));
+    (has_empty_source || select.selection.as_ref().is_some_and(asks_for_own_types)) && !may_sum_up
+}
+
+/// For enums or domains.
+fn asks_for_own_types(condition: &Expr) -> bool {
+    match condition {
+        Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+            asks_for_own_types(left) || asks_for_own_types(right)
+        }
+        Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
+            last_name(left).is_some_and(|name| name.value == "typtype")
+                && text(right).is_some_and(|kind| kind == "e" || kind == "d")
+        }
+        _ => false,
+    }
+}

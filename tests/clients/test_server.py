@@ -1,0 +1,292 @@
+import datetime
+import decimal
+import os
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import psycopg
+import pytest
+import sqlalchemy
+
+PASSWORD = "only for this test"
+LINK = "SELECT a_id, b_id, weight FROM PRL_LINK({}, {}, model => 'ekr') ORDER BY a_id"
+MANY = "(SELECT 'name ' || value AS x FROM range({}))"
+ENDLESS = f"SELECT * FROM NGRAM_MATCH({MANY.format(10**10)}, {MANY.format(50000)}, on => x, threshold => 0.3)"
+
+
+class Server:
+    def __init__(self, process, folder):
+        self.process, self.folder, self.log = process, folder, ""
+        while "Listening" not in (line := process.stderr.readline()):
+            assert line, self.log
+            self.log += line
+        self.port = int(line.split(":")[1].split(".")[0])
+
+    def connect(self, **options):
+        login = {"user": "linkage", "password": PASSWORD, "dbname": "any", "autocommit": True}
+        return psycopg.connect(host="127.0.0.1", port=self.port, **login | options)
+
+    def is_idle(self):
+        def ticks():
+            return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]))
+
+        before = ticks()
+        time.sleep(0.5)
+        return ticks() - before < 5
+
+
+@contextmanager
+def serving(program, folder, *flags, password=PASSWORD):
+    variables = {name: value for name, value in os.environ.items() if name != "LINKAGE_PASSWORD"}
+    variables |= {"LINKAGE_PASSWORD": password} if password else {}
+    command = [program, "serve", "--data", folder, "--port", "0", *flags]
+    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield Server(process, folder)
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def server(program, sample, tmp_path_factory):
+    home = tmp_path_factory.mktemp("server")
+    data = shutil.copytree(sample, home / "data")
+    (home / "outside.csv").write_text("id,name\n1,Secret\n")
+    (home / "outside.json").write_text((Path(__file__).parents[1] / "models/version-1.json").read_text())
+    (data / "Visits 2024.csv").write_text("id;name;seen\n1;Zebulon;02.03.2024\n")
+    (data / "broken.parquet").write_text("no Parquet")
+    for name in ("link.csv", "folder/link.csv"):
+        (data / name).parent.mkdir(exist_ok=True)
+        (data / name).symlink_to(home / "outside.csv")
+    (data / "model.json").symlink_to(home / "outside.json")
+    (data / "up").symlink_to(home)
+    (home / "init.sql").write_text(f"CREATE VIEW links AS {LINK.format('reports', repr('registry.parquet'))}")
+    with serving(program, data, "-f", home / "init.sql", "-m", "2g") as server:
+        yield server
+        assert server.process.poll() is None
+
+
+@pytest.fixture
+def client(server):
+    with server.connect() as client:
+        yield client
+
+
+def one(client, sql, *values):
+    return client.execute(sql, values or None).fetchone()[0]
+
+
+def test_32_clients_get_what_the_shell_gets(server, program):
+    sql = LINK.format("'reports.parquet'", "'registry.parquet'")
+    printed = subprocess.check_output([program, "--format", "csv", "-c", sql], cwd=server.folder, text=True)
+    rows = (line.split(",") for line in printed.splitlines()[1:])
+    expected = [tuple(float(cell) if cell else None for cell in row) for row in rows]
+
+    def fetch(number):
+        with server.connect() as client:
+            query = [sql, LINK.format("reports", "registry"), "SELECT * FROM links ORDER BY a_id"][number % 3]
+            return client.execute(query, binary=number % 2 == 0).fetchall()
+
+    with ThreadPoolExecutor(32) as pool:
+        assert all(rows == expected for rows in pool.map(fetch, range(32)))
+
+
+def test_psql_lists_tables_and_columns(server):
+    def psql(command):
+        login = ["psql", "-X", "-h", "127.0.0.1", "-p", str(server.port), "-U", "linkage", "-At", "-c", command]
+        return subprocess.check_output(login, env=os.environ | {"PGPASSWORD": PASSWORD}, text=True)
+
+    assert {"reports", "registry", "visits 2024"} <= {line.split("|")[1] for line in psql(r"\dt").splitlines()}
+    assert "public|links|view" in psql(r"\d")
+    assert "birth_year|integer" in psql(r"\d reports")
+    assert "weight|double precision" in psql(r"\d links")
+    assert "broken.parquet" in server.log
+
+
+def test_sqlalchemy_and_pandas(server):
+    engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: server.connect(autocommit=False))
+    inspector = sqlalchemy.inspect(engine)
+    assert {"reports", "registry"} <= set(inspector.get_table_names())
+    assert inspector.get_view_names() == ["links"]
+    assert "public" in inspector.get_schema_names()
+    assert inspector.has_table("reports")
+    assert not inspector.has_table("absent")
+    columns = [(column["name"], str(column["type"])) for column in inspector.get_columns("links")]
+    assert columns == [("a_id", "BIGINT"), ("b_id", "BIGINT"), ("weight", "DOUBLE PRECISION")]
+    assert len(pd.read_sql("SELECT * FROM links", engine)) == 1000
+    assert pd.read_sql_table("visits 2024", engine)["name"].tolist() == ["Zebulon"]
+    engine.dispose()
+
+
+def test_jdbc(server, client):
+    driver = os.environ.get("POSTGRESQL_JDBC", "/usr/share/java/postgresql.jar")
+    url = f"jdbc:postgresql://127.0.0.1:{server.port}/linkage"
+    command = ["java", "-cp", driver, Path(__file__).with_name("Metadata.java"), url, PASSWORD]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    links = one(client, "SELECT count(*) FROM links JOIN reports ON a_id = id WHERE gender = 'm' AND weight >= 30")
+    assert links > 50
+    assert "public" in lines[0]
+    assert lines[1:] == [
+        "tables: registry reports",
+        "views: links",
+        "columns: a_id int8 b_id int8 weight float8",
+        "keys:",
+        "references:",
+        "described: float8",
+        *[f"links: {links}"] * 7,
+    ]
+
+
+@pytest.mark.parametrize("style", ["%t", "%b"])
+@pytest.mark.parametrize("binary", [False, True])
+def test_values_come_back_as_they_were_sent(client, style, binary):
+    moment = datetime.datetime(1970, 3, 2, 10, 30, 1, 5)
+    values = [
+        -7,
+        2**40,
+        -0.1,
+        True,
+        "it's; -- $1",
+        moment.date(),
+        moment,
+        decimal.Decimal("1.25"),
+        b"\0x",
+        [1, 2],
+        None,
+    ]
+    sql = "SELECT " + ", ".join(f"{style} AS c{index}" for index in range(len(values)))
+    assert list(client.execute(sql, values, binary=binary).fetchone()) == values
+
+
+def test_parameters_are_operator_arguments_too(client):
+    sql = """SELECT b_id, details FROM PRL_LINK(reports, registry, compare => [exact(surname1, m => {}),
+        exact(birth_year, m => 0.99)], top_k => {}, min_weight => {}, details => {}, only_if => a_gender = {})
+        WHERE b_id IS NOT NULL ORDER BY a_id, match_rank"""
+    written = client.execute(sql.format(0.9, 2, 9.5, "true", "'m'")).fetchall()
+    assert len(written) > 100
+    assert written[0][1][0]["field"] == "surname1"
+    for values in [(0.9, 2, 9.5, True, "m"), ("0.9", "2", "9.5", "true", "m")]:
+        assert client.execute(sql.format(*["%s"] * 5), values, prepare=True).fetchall() == written
+    assert one(client, "SELECT count(*) FROM PRL_LINK(%s, registry, model => %s)", "reports.parquet", "ekr") == 1000
+
+
+def test_a_query_over_data_is_never_rewritten(client):
+    sql = "SELECT (SELECT count(*) FROM registry b WHERE b.gender = a.gender) AS pg_n FROM reports a WHERE gender = 'm'"
+    assert one(client, sql) == one(client, "SELECT count(*) FROM registry WHERE gender = 'm'")
+
+
+def test_transactions_cursors_and_notices(server):
+    with server.connect(autocommit=False) as client, client.cursor("named") as cursor:
+        notices = []
+        client.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+        cursor.execute("SELECT a_id FROM PRL_LINK((SELECT * REPLACE (1 AS id) FROM reports), registry, model => 'ekr')")
+        assert [len(cursor.fetchmany(700)), len(cursor.fetchall()), len(cursor.fetchall())] == [700, 300, 0]
+        assert notices[0].startswith("999 left rows have the key")
+
+
+def test_set_is_per_connection(server, client):
+    client.execute("SET linkage.search = 'exhaustive'")
+    explain = "EXPLAIN " + LINK.format("reports", "registry")
+    with server.connect() as other:
+        assert "search=auto" in str(other.execute(explain).fetchall())
+    assert "search=exhaustive" in str(client.execute(explain).fetchall())
+    client.execute("RESET linkage.search")
+    assert one(client, "SHOW linkage.search") == "auto"
+    with pytest.raises(psycopg.Error, match="cannot be 'quick'"):
+        client.execute("SET linkage.search = 'quick'")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "COPY (SELECT 1) TO 'new.csv'",
+        "EXPLAIN ANALYZE COPY (SELECT 1) TO 'new.csv'",
+        "DROP VIEW links",
+        "CREATE VIEW v AS SELECT 1",
+        "SELECT 1 AS x INTO v",
+        "EXPLAIN ANALYZE SELECT 1 AS x INTO v",
+        "INSERT INTO reports SELECT * FROM reports",
+        "DELETE FROM reports",
+        "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{home}/outside.csv'",
+        "SET datafusion.runtime.memory_limit = '1K'",
+        "SELECT * FROM '{home}/outside.csv'",
+        "SELECT * FROM 'file://{home}/outside.csv'",
+        "SELECT * FROM '../outside.csv'",
+        "SELECT * FROM '../*.csv'",
+        "SELECT * FROM 'link.csv'",
+        "SELECT * FROM 'l*.csv'",
+        "SELECT * FROM 'folder'",
+        "SELECT * FROM 'up/outside.csv'",
+        "SELECT * FROM '*/outside.csv'",
+        "SELECT * FROM link",
+        "SELECT * FROM PRL_MODEL('{home}/outside.json')",
+        "SELECT * FROM PRL_MODEL('../outside.json')",
+        "SELECT * FROM PRL_MODEL('model.json')",
+        "SELECT range(99999999999)",
+        "SELECT repeat(surname1, 999999999) FROM registry",
+        "SELECT " + "(" * 5000 + "1" + ")" * 5000,
+        "SELECT 1" + " + 1" * 50000,
+        "SELECT 1" + " UNION SELECT 1" * 50000,
+    ],
+    ids=lambda sql: sql[:60],
+)
+def test_what_is_refused_leaves_the_server_well(server, client, sql):
+    with pytest.raises(psycopg.Error):
+        client.execute(sql.format(home=server.folder.parent))
+    assert one(client, "SELECT count(*) FROM links") == 1000
+
+
+@pytest.mark.parametrize("value", ["CAST(name AS INT)", "to_date(name, '%Y')", "regexp_like('a', name || '(')"])
+def test_errors_hold_no_values(client, value):
+    with pytest.raises(psycopg.DataError, match="details could hold values") as caught:
+        client.execute(f'SELECT {value} FROM "visits 2024"')
+    assert "Zebulon" not in str(caught.value)
+
+
+@pytest.mark.parametrize("how", ["cancel", "timeout", "vanish"])
+@pytest.mark.parametrize("sql", [ENDLESS, f"SELECT count(*) FROM ({ENDLESS})"], ids=["sending", "silent"])
+def test_work_stops_with_its_client(server, client, how, sql):
+    client.execute("SET linkage.device = 'native'")
+    if how == "vanish":
+        client.pgconn.send_query(sql.encode())
+        time.sleep(1)
+        with socket.socket(fileno=os.dup(client.pgconn.socket)) as connection:
+            connection.shutdown(socket.SHUT_RDWR)
+        client.close()
+    else:
+        threading.Timer(1, client.cancel).start() if how == "cancel" else client.execute("SET statement_timeout = '1s'")
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            client.execute(sql)
+        assert one(client, "SELECT 1") == 1
+    assert any(server.is_idle() for _ in range(6))
+
+
+def test_logins(server, program, sample):
+    for wrong in [{"password": "wrong"}, {"password": ""}, {"user": "other"}]:
+        with pytest.raises(psycopg.OperationalError, match=r"(?i)password"):
+            server.connect(**wrong)
+    server.connect(require_auth="scram-sha-256").close()
+    with serving(program, sample, password=None) as open_server, open_server.connect(password="") as client:
+        assert one(client, "SELECT count(*) FROM reports") == 1000
+    with pytest.raises(AssertionError, match="set LINKAGE_PASSWORD"):
+        serving(program, sample, "--host", "0.0.0.0", password=None).__enter__()
+
+
+def test_tls_is_required_once_it_is_on(program, sample, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+    subprocess.run([*request, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    with serving(program, sample, "--tls-cert", certificate, "--tls-key", key) as server:
+        with server.connect(sslmode="verify-full", sslrootcert=str(certificate)) as client:
+            assert one(client, "SELECT count(*) FROM reports") == 1000
+        with pytest.raises(psycopg.OperationalError, match="requires TLS"):
+            server.connect(sslmode="disable")
+    with pytest.raises(AssertionError, match="cannot read"):
+        serving(program, sample, "--tls-cert", certificate, "--tls-key", certificate).__enter__()

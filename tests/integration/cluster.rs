@@ -1,0 +1,164 @@
+//! A scheduler and two executors, as processes on loopback.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use crate::support::{Output, Program};
+
+const SIDES: &str = "'sample/reports.parquet', 'sample/registry.parquet'";
+
+struct Service {
+    child: Child,
+    log: Receiver<String>,
+}
+
+impl Service {
+    /// In a folder of its own, so that relative paths mean nothing to it.
+    fn start(home: &Program, arguments: &[&str]) -> Self {
+        let mut child = home.command(arguments).env("TMPDIR", home.folder()).stderr(Stdio::piped()).spawn().unwrap();
+        let ((sender, log), lines) = (channel(), BufReader::new(child.stderr.take().unwrap()).lines());
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Self { child, log }
+    }
+
+    fn wait_for(&self, words: &str) -> String {
+        std::iter::repeat_with(|| self.log.recv_timeout(Duration::from_secs(120)).expect(words))
+            .find(|line| line.contains(words))
+            .unwrap()
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+struct Cluster {
+    url: String,
+    executors: Vec<Service>,
+    _scheduler: Service,
+    _home: Program,
+}
+
+impl Cluster {
+    fn start(flags: &[&str]) -> Self {
+        let home = Program::new();
+        let scheduler = Service::start(&home, &["scheduler", "--port", "0"]);
+        let url = scheduler.wait_for("Listening on ").replace("Listening on ", "");
+        let executors: Vec<_> =
+            (0..2).map(|_| Service::start(&home, &[&["executor", "--scheduler", &url], flags].concat())).collect();
+        let cluster = Self { url, executors, _scheduler: scheduler, _home: home };
+        // An executor that has had a share is known to the scheduler.
+        let mut is_known = [false; 2];
+        for _ in 0..200 {
+            cluster.run(&cluster._home, "SELECT * FROM NGRAM_MATCH((SELECT 'a' AS x), (SELECT 'a' AS x), on => x)");
+            is_known.iter_mut().zip(cluster.logs()).for_each(|(is_known, log)| *is_known |= log.contains("share"));
+            if is_known == [true; 2] {
+                return cluster;
+            }
+        }
+        panic!("an executor never joined");
+    }
+
+    fn run(&self, client: &Program, sql: &str) -> Output {
+        client.run(&["--cluster", &self.url, "--format", "csv", "-c", sql], &[])
+    }
+
+    /// What each executor has said since the last call.
+    fn logs(&self) -> Vec<String> {
+        std::thread::sleep(Duration::from_millis(50));
+        self.executors.iter().map(|executor| executor.log.try_iter().map(|line| line + "\n").collect()).collect()
+    }
+
+    #[track_caller]
+    fn agrees(&self, client: &Program, sql: &str) {
+        assert_same(&self.run(client, sql), &client.run(&["--format", "csv", "-c", sql], &[]), sql);
+    }
+}
+
+#[track_caller]
+fn assert_same(found: &Output, expected: &Output, sql: &str) {
+    let sorted = |text: &str| {
+        let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+        lines.sort();
+        lines
+    };
+    assert_eq!((found.code, expected.code), (Some(0), Some(0)), "{sql}: {}{}", found.err, expected.err);
+    assert!(expected.out.lines().count() > 1, "{sql} gives no rows");
+    crate::support::assert_same_rows(&sorted(&found.out), &sorted(&expected.out), sql);
+    assert_eq!(sorted(&found.err), sorted(&expected.err), "{sql}");
+}
+
+#[test]
+fn the_result_is_that_of_one_machine() {
+    let (client, cluster) = (Program::with_sample(6000), Cluster::start(&[]));
+    cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES})"));
+    let logs = cluster.logs();
+    assert!(logs.iter().all(|log| log.matches("preparing").count() == 1 && log.contains("share")), "{logs:?}");
+
+    client.succeed(&["-c", "COPY (SELECT *, id % 8 AS part FROM 'sample/reports.parquet') TO 'parts/' STORED AS PARQUET PARTITIONED BY (part)"]);
+    client.succeed(&["-c", "COPY (SELECT * FROM 'sample/reports.parquet') TO 'reports.csv'"]);
+    let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models");
+    let both = "(SELECT * FROM 'sample/registry.parquet' UNION ALL SELECT * REPLACE (-id AS id) FROM 'sample/reports.parquet')";
+    for sql in [
+        "SET linkage.device = 'opencl'; SELECT * FROM PRL_LINK('parts', 'sample/registry.parquet', model => 'ekr', top_k => 2, details => true)".to_owned(),
+        "SELECT * FROM PRL_LINK('reports.csv', 'sample/registry.parquet', model => 'ekr', one_to_one => true)".to_owned(),
+        format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', only_if => b_birth_year > (SELECT avg(birth_year) FROM 'reports.csv'))"),
+        format!("SELECT * FROM PRL_CLUSTER({both}, model => 'ekr', upper => 25)"),
+        format!("SELECT * FROM PRL_BLOCKS({SIDES}, model => 'ekr')"),
+        format!("SELECT * FROM MATCH_QUALITY((SELECT * FROM PRL_LINK({SIDES}, model => 'ekr')), 'sample/true_links.parquet')"),
+        format!("SELECT * FROM PRL_LINK('{models}/splink-rows.json', '{models}/splink-rows.json', model => '{models}/splink.json', top_k => 3)"),
+        "CREATE TABLE t AS SELECT * REPLACE (id % 1000 AS id) FROM 'reports.csv'; SELECT * FROM PRL_LINK(t, (SELECT * FROM t UNION ALL SELECT * FROM t), model => 'ekr')".to_owned(),
+        "SELECT * FROM PRL_LINK((SELECT * FROM 'reports.csv' ORDER BY id LIMIT 50), 'sample/registry.parquet', model => 'ekr')".to_owned(),
+        "SELECT * FROM NGRAM_MATCH('sample/mouse_anatomy.parquet', 'sample/human_anatomy.parquet', on => names, weighting => 'idf')".to_owned(),
+        "SELECT s.id, v.id AS vendor FROM 'sample/shops.parquet' s JOIN 'sample/vendors.parquet' v ON NGRAM_MATCH(s.name, v.title, 0.6)".to_owned(),
+        "SELECT * FROM NGRAM_MATCH((SELECT 'n' || value AS x FROM range(50)), (SELECT 'n' || value AS x FROM range(20, 90)), on => x)".to_owned(),
+    ] {
+        cluster.agrees(&client, &sql);
+        assert!(cluster.logs().concat().contains("share"), "{sql} did not run on the cluster");
+    }
+    let refused = cluster
+        .run(&client, "SELECT * FROM PRL_DEDUPE((SELECT * REPLACE (1 AS id) FROM 'reports.csv'), model => 'ekr')");
+    assert!(refused.code == Some(1) && refused.err.starts_with("Error: the table's key"), "{}", refused.err);
+}
+
+#[test]
+fn a_right_side_too_large_for_an_executor_is_split() {
+    let (client, cluster) = (Program::with_sample(40_000), Cluster::start(&["-m", "4m"]));
+    let sql = "SELECT * FROM PRL_LINK((SELECT * FROM 'sample/reports.parquet' WHERE id < 2000), 'sample/registry.parquet', model => 'ekr')";
+    cluster.agrees(&client, sql);
+    let refused = cluster.run(&client, &format!("SELECT * FROM PRL_LINK({SIDES})"));
+    assert!(refused.code == Some(1) && refused.err.contains("memory"), "{}", refused.err);
+}
+
+#[test]
+fn a_lost_executor_loses_no_row_and_losing_all_is_an_error() {
+    let (client, mut cluster) = (Program::with_sample(200_000), Cluster::start(&[]));
+    let sql = format!("SELECT a_id, b_id, weight FROM PRL_LINK({SIDES}, model => 'ekr', block => [])");
+    let (url, slowly) = (cluster.url.clone(), format!("SET linkage.search = 'exhaustive'; {sql}"));
+    let mut run_and_kill = || {
+        std::thread::scope(|scope| {
+            cluster.logs();
+            let query = scope.spawn(|| client.run(&["--cluster", &url, "--format", "csv", "-c", &slowly], &[]));
+            // By its second share it holds a finished one, which is lost too.
+            let executor = cluster.executors.pop().unwrap();
+            (0..2).for_each(|_| drop(executor.wait_for("share")));
+            drop(executor);
+            query.join().unwrap()
+        })
+    };
+    assert_same(&run_and_kill(), &client.run(&["--format", "csv", "-c", &sql], &[]), &sql);
+    let failed = run_and_kill();
+    assert!(
+        failed.code == Some(1) && failed.out.is_empty() && failed.err.contains("could not finish"),
+        "{}",
+        failed.err
+    );
+
+    drop(cluster);
+    let refused = client.run(&["--cluster", &url, "-c", &sql], &[]);
+    assert!(refused.code == Some(1) && refused.err.contains("no scheduler answers"), "{}", refused.err);
+}

@@ -1,0 +1,126 @@
+//! Limits, interruptions, a full disk, and many queries at once.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::support::{Program, Session};
+
+#[test]
+fn limits_are_refused_by_name() {
+    let session = Session::after("CREATE TABLE t AS SELECT 1 AS id, repeat('ab', 5001) AS x");
+    let fuzzy = "compare => [levenshtein(x, [1], m => [0.8, 0.1, 0.1], u => [0.1, 0.1, 0.8])]";
+    session.refuses(&format!("SELECT * FROM PRL_LINK(t, t, {fuzzy})"), &["10002 characters", "left(x"]);
+    session.refuses(
+        &format!(
+            "SELECT * FROM PRL_LINK((SELECT 1 AS id, repeat('a', 10001) AS x), (SELECT 1 AS id, 'a' AS x), {fuzzy})"
+        ),
+        &["10001 characters"],
+    );
+    session.refuses("SELECT * FROM NGRAM_MATCH(t, t, on => x, top_k => 1e10)", &["top_k", "1000000000"]);
+    session.refuses(&format!("SELECT * FROM PRL_MODEL('{{\"a\": {}}}')", "[".repeat(200_000)), &["recursion limit"]);
+
+    let program = Program::new();
+    for (terms, code) in [(1500, 0), (50_000, 1)] {
+        std::fs::write(program.folder().join("deep.sql"), format!("SELECT 1{} AS n", " + 1".repeat(terms))).unwrap();
+        assert_eq!(program.run(&["-f", "deep.sql"], &[]).code, Some(code));
+    }
+}
+
+#[test]
+fn queries_at_once_give_what_they_give_alone() {
+    let program = Program::with_sample(5000);
+    let file = |name: &str| format!("'{}/sample/{name}.parquet'", program.folder().display());
+    let queries = [
+        format!("SELECT a_id, b_id, weight FROM PRL_LINK({}, {}, model => 'ekr')", file("reports"), file("registry")),
+        format!(
+            "SELECT a_id, b_id, weight FROM PRL_LINK({}, {}, one_to_one => true)",
+            file("reports"),
+            file("registry")
+        ),
+        format!(
+            "SELECT a_id, b_id, similarity FROM NGRAM_MATCH({}, {}, on => names)",
+            file("mouse_anatomy"),
+            file("human_anatomy")
+        ),
+    ];
+    let sessions = ["native", "opencl"].map(|device| Session::after(&format!("SET linkage.device = '{device}'")));
+    let alone = queries.each_ref().map(|sql| sessions[0].sorted_rows(sql));
+    std::thread::scope(|scope| {
+        for index in 0..18 {
+            let (session, sql, alone) = (&sessions[index % 2], &queries[index % 3], &alone[index % 3]);
+            scope.spawn(move || assert_eq!(session.sorted_rows(sql), *alone));
+        }
+    });
+}
+
+fn names(program: &Program) -> Vec<String> {
+    let mut names: Vec<_> =
+        program.folder().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn a_copy_to_a_folder_is_all_or_nothing() {
+    let program = Program::new();
+    let copy = |query: &str| {
+        program.run(&["-c", &format!("COPY ({query}) TO 'out/' STORED AS CSV PARTITIONED BY (part)")], &[]).code
+    };
+    let count = || program.succeed(&["--format", "csv", "-c", "SELECT count(*) AS n FROM 'out'"]);
+    let failing = "SELECT value % 3 AS part, 1 / (90000 - value) AS x FROM range(99999)";
+    assert_eq!((copy(failing), names(&program).len()), (Some(1), 0));
+    assert_eq!((copy("SELECT value % 3 AS part, value AS x FROM range(10)"), count()), (Some(0), "n\n10\n".to_owned()));
+    assert_eq!((copy(failing), count()), (Some(1), "n\n10\n".to_owned()));
+}
+
+/// A limit on the size of files fails a write as a full disk does.
+#[test]
+fn a_full_disk_keeps_the_previous_file() {
+    let program = Program::new();
+    for name in ["out.csv", "out.parquet"] {
+        std::fs::write(program.folder().join(name), "previous").unwrap();
+        let output = Command::new("sh")
+            .args(["-c", "trap '' XFSZ; ulimit -f 16; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_linkage"), "-c"])
+            .arg(format!("COPY (SELECT random() FROM range(500000)) TO '{name}'"))
+            .current_dir(program.folder())
+            .output()
+            .unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && error.contains(&format!("cannot write '{name}'")), "{error}");
+        assert_eq!(std::fs::read_to_string(program.folder().join(name)).unwrap(), "previous");
+    }
+    assert_eq!(names(&program), ["out.csv", "out.parquet"]);
+}
+
+#[test]
+fn a_signal_ends_a_copy_and_leaves_only_the_previous_file() {
+    let program = Program::new();
+    std::fs::write(program.folder().join("out.csv"), "previous").unwrap();
+    for signal in ["-INT", "-TERM"] {
+        let mut child = program
+            .command(&["-c", "COPY (SELECT * FROM range(999999999999) WHERE value % 99999 = 0) TO 'out.csv'"])
+            .spawn()
+            .unwrap();
+        let start = Instant::now();
+        while names(&program).len() == 1 {
+            assert!(start.elapsed() < Duration::from_secs(60), "the copy never started");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert_eq!(names(&program), ["out.csv"]);
+        assert_eq!(std::fs::read_to_string(program.folder().join("out.csv")).unwrap(), "previous");
+    }
+}
+
+#[test]
+fn a_driver_that_cannot_build_the_kernel_says_so() {
+    let sql =
+        "SET linkage.device = 'opencl'; SELECT * FROM NGRAM_MATCH((SELECT 'abc' AS x), (SELECT 'abc' AS x), on => x)";
+    let output = Program::new().run(&["-c", sql], &[("POCL_EXTRA_BUILD_FLAGS", "-Dcapacity=(")]);
+    assert!(
+        output.code == Some(1) && output.err.contains("opencl:0") && output.err.contains("build"),
+        "{}",
+        output.err
+    );
+}
