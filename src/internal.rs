@@ -9,10 +9,11 @@ use datafusion::sql::parser::Statement;
 #[cfg(feature = "cluster")]
 pub use crate::cluster::{ExecutorOptions, run_executor, run_scheduler};
 use crate::error::Error;
-pub use crate::files::{FileTable, Root, is_hidden, table_name};
+pub use crate::files::{FileTable, Root, Suspects, is_hidden, table_name};
 use crate::prl::model::{Thresholds, file};
 use crate::run::{Cancel, off_the_runtime};
 pub use crate::sql::{StagedCopy, parse_bytes, parse_statements, plain_name};
+pub use crate::syntax::{each_expression, each_part, each_table};
 
 /// Planning may survey a large file. Here that blocks no async worker, and stops when the future is dropped.
 pub async fn plan_statement(state: SessionState, statement: Statement) -> Result<LogicalPlan> {

@@ -16,7 +16,9 @@ use datafusion::common::TableReference;
 use datafusion::datasource::MemTable;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{FileTable, Root, StagedCopy, message_of, parse_statements, plan_statement};
+use datafusion_linkage::internal::{
+    FileTable, Root, StagedCopy, Suspects, message_of, parse_statements, plan_statement,
+};
 use datafusion_linkage::{Listener, Progress};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
@@ -172,11 +174,15 @@ async fn run(sql: &str, holes: &[template::Hole], sources: Vec<(String, Source)>
     for statement in parse_statements(sql, context.copied_config().options())? {
         let mut plan = plan_statement(context.state(), template::fill(statement, holes)?).await?;
         let staged = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
+        let suspects = Suspects::of(&plan);
         let frame = context.execute_logical_plan(plan).await?;
         // Partition after partition, so that the rows keep the order of the input.
         let (task, plan) = (Arc::new(frame.task_ctx()), frame.create_physical_plan().await?);
         let partitions = datafusion::physical_plan::collect_partitioned(Arc::clone(&plan), task).await;
-        result = (plan.schema(), partitions.map_err(|error| StagedCopy::explain(staged.as_ref(), error))?.concat());
+        result = (
+            plan.schema(),
+            partitions.map_err(|error| suspects.explain(StagedCopy::explain(staged.as_ref(), error)))?.concat(),
+        );
         if let Some(staged) = staged {
             staged.commit().await?;
         }

@@ -1,14 +1,13 @@
 //! Puts a caller's values into a statement's syntax tree, so that none becomes SQL text.
 
-use std::ops::ControlFlow;
-
 use datafusion::common::{plan_datafusion_err, plan_err};
 use datafusion::error::Result;
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Value, visit_expressions_mut};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Value};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion_linkage::internal::each_expression;
 
 /// A kind, and the value as text. `$1` stands for the first.
 pub type Hole = (String, String);
@@ -16,14 +15,13 @@ pub type Hole = (String, String);
 pub fn fill(mut statement: Statement, holes: &[Hole]) -> Result<Statement> {
     let Statement::Statement(plain) = &mut statement else { return Ok(statement) };
     let values = holes.iter().map(expression).collect::<Result<Vec<_>>>()?;
-    let _: ControlFlow<()> = visit_expressions_mut(plain, |expr| {
+    each_expression(plain, &mut |expr| {
         if let Expr::Value(literal) = expr
             && let Value::Placeholder(name) = &literal.value
             && let Some(value) = name[1..].parse::<usize>().ok().and_then(|number| values.get(number.checked_sub(1)?))
         {
             *expr = value.clone();
         }
-        ControlFlow::Continue(())
     });
     Ok(statement)
 }

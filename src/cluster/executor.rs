@@ -7,10 +7,9 @@ use std::time::Duration;
 use arrow::array::{RecordBatch, new_null_array};
 use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::internal_datafusion_err;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::bytes::logical_plan_from_bytes_with_extension_codec;
@@ -25,7 +24,7 @@ use crate::internal::message_of;
 use crate::listener::Listener;
 use crate::run::off_the_runtime;
 use crate::sql::exec::{MatchExec, Share};
-use crate::sql::plan::goes_row_by_row;
+use crate::sql::plan::only_scans;
 
 /// Nothing tells an executor that a job is over, so it keeps the right side for so long after a share.
 const IDLE_TIME: Duration = Duration::from_secs(20);
@@ -88,8 +87,8 @@ impl Executor {
                 .plan
                 .downcast_ref::<MatchExec>()
                 .ok_or_else(|| internal_datafusion_err!("a job is one operator"))?;
-            let count = job.shares as usize;
-            let is_partition = is_scan_in_partitions(matching.children()[0], count)?;
+            let (count, left) = (job.shares as usize, matching.children()[0]);
+            let is_partition = only_scans(left) && left.output_partitioning().partition_count() == count;
             let share = Arc::new(Share { index: index as usize, count, is_partition, ..Share::default() });
             let mut batches = matching.execute_share(Arc::clone(&share), &planned.context)?;
             while let Some(batch) = batches.try_next().await? {
@@ -131,11 +130,8 @@ impl Planned {
             ))
             .into());
         }
-        // Partitions must not depend on the machine.
-        let shares = job.shares as usize;
-        let config = SessionConfig::new()
-            .with_target_partitions(shares.max(2))
-            .with_repartition_file_min_size(shares * LEAST_PARTITION_BYTES);
+        // Dynamic filters would not survive the second reading of an input.
+        let config = SessionConfig::new().set_bool("datafusion.optimizer.enable_dynamic_filter_pushdown", false);
         let (context, messages) =
             (SessionContext::new_with_config_rt(config, task.runtime_env()), Arc::new(Messages::default()));
         crate::register(&context)?;
@@ -143,23 +139,21 @@ impl Planned {
         let mut state = context.state();
         job.settings.iter().try_for_each(|(key, value)| state.config_mut().options_mut().set(key, value))?;
 
-        let (id, codec, context) = (job.id, LogicalCodec(Some(state.clone())), state.task_ctx());
+        let (id, shares, codec, context) =
+            (job.id, job.shares as usize, LogicalCodec(Some(state.clone())), state.task_ctx());
         let plan =
             off_the_runtime(move || logical_plan_from_bytes_with_extension_codec(&job.plan, &context, &codec)).await?;
+        // The left side's partitions must not depend on the machine. The other inputs' should.
+        let mut everywhere = state.clone();
+        everywhere.config_mut().options_mut().execution.target_partitions = shares;
+        everywhere.config_mut().options_mut().optimizer.repartition_file_min_size = shares * LEAST_PARTITION_BYTES;
+        let for_shares = everywhere.query_planner().create_physical_plan(&plan, &everywhere).await?;
         let plan = state.query_planner().create_physical_plan(&plan, &state).await?;
+        let inputs =
+            for_shares.children().into_iter().take(1).chain(plan.children().into_iter().skip(1)).cloned().collect();
+        let plan = replace_children_if_necessary(plan, inputs)?;
         Ok(Self { job: id, plan, context: state.task_ctx(), messages, shares_started: Mutex::new(0) })
     }
-}
-
-/// Whether the plan only reads so many runs of rows, which are then the same everywhere.
-fn is_scan_in_partitions(plan: &Arc<dyn ExecutionPlan>, count: usize) -> Result<bool> {
-    let is_scan = |plan: &Arc<dyn ExecutionPlan>| {
-        plan.is::<DataSourceExec>() || plan.is::<datafusion::physical_plan::streaming::StreamingTableExec>()
-    };
-    let stop_at_others = |plan: &Arc<dyn ExecutionPlan>| {
-        Ok(if is_scan(plan) || goes_row_by_row(plan) { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
-    };
-    Ok(plan.output_partitioning().partition_count() == count && plan.apply(stop_at_others)? != TreeNodeRecursion::Stop)
 }
 
 /// Frees the job some time after a share has ended or was cancelled, unless another has started.

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Field, Schema};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::{ScalarValue, exec_err};
+use datafusion::common::{Column, ScalarValue, TableReference, exec_err, internal_datafusion_err};
 use datafusion::datasource::{MemTable, provider_as_source, source_as_provider};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, lit};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SubqueryAlias, TableScan, ident, lit};
 use datafusion::physical_plan::collect_partitioned;
 
 use crate::files::{FileTable, Root};
@@ -31,11 +33,14 @@ pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
     Ok(!plan.exists(depends_on_order)?)
 }
 
-/// Replaces subqueries by their values, paths by absolute ones, and other tables by their rows.
+/// Replaces subqueries by their values, paths by absolute ones, and other sources by their rows.
 pub async fn self_contained(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
-    let (mut subqueries, mut scans) = (Vec::new(), Vec::new());
+    let (mut subqueries, mut sources) = (Vec::new(), Vec::new());
     plan.apply(|node| {
-        scans.extend(if let LogicalPlan::TableScan(scan) = node { Some(scan.clone()) } else { None });
+        if is_source(node) {
+            sources.push(node.clone());
+            return Ok(TreeNodeRecursion::Jump);
+        }
         node.apply_expressions(|expr| {
             expr.apply(|expr| {
                 subqueries.extend(if let Expr::ScalarSubquery(subquery) = expr {
@@ -57,55 +62,106 @@ pub async fn self_contained(plan: LogicalPlan, state: &SessionState) -> Result<L
         };
         values.insert(Expr::ScalarSubquery(subquery), lit(value));
     }
-    // Two table functions have the same name, and scans are equal by name. So they are told apart by their order.
+    // Scans of two table functions are equal by their name, so sources are told apart by their order.
     let mut sendable = Vec::new();
-    for scan in scans {
-        sendable.push(sendable_scan(scan, state).await?);
+    for source in sources {
+        sendable.push(sendable_source(source, state).await?);
     }
     let mut sendable = sendable.into_iter();
-    let replace = |node: LogicalPlan| {
-        let node = match node {
-            LogicalPlan::TableScan(scan) => LogicalPlan::TableScan(sendable.next().unwrap_or(scan)),
-            other => other,
-        };
-        let names = NamePreserver::new(&node);
-        node.map_expressions(|expr| {
-            let name = names.save(&expr);
-            let replaced = expr.transform_down(|expr| {
-                Ok(values.get(&expr).cloned().map_or(Transformed::no(expr), Transformed::yes))
-            })?;
-            Ok(replaced.update_data(|expr| name.restore(expr)))
-        })
-        .map(|node| Transformed::yes(node.data))
+    let replace = |node: LogicalPlan| match is_source(&node) {
+        true => Ok(Transformed::new(
+            sendable.next().ok_or_else(|| internal_datafusion_err!("a source was missed"))?,
+            true,
+            TreeNodeRecursion::Jump,
+        )),
+        false => Ok(Transformed::no(node)),
     };
-    plan.transform_down(replace).data()
+    plan.transform_down(replace)?.data.transform_up(|node| with_values_and_safe_names(node, &values)).data()
 }
 
-async fn sendable_scan(scan: TableScan, state: &SessionState) -> Result<TableScan> {
-    if let Some(files) = source_as_provider(&scan.source)?.downcast_ref::<FileTable>() {
+/// DataFusion's own encoding loses the columns of an empty relation, and the work table of a recursion.
+fn is_source(node: &LogicalPlan) -> bool {
+    match node {
+        LogicalPlan::EmptyRelation(empty) => !empty.schema.fields().is_empty(),
+        _ => matches!(node, LogicalPlan::TableScan(_) | LogicalPlan::RecursiveQuery(_)),
+    }
+}
+
+async fn sendable_source(source: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
+    if let LogicalPlan::TableScan(scan) = &source
+        && let Some(files) = source_as_provider(&scan.source)?.downcast_ref::<FileTable>()
+    {
         let path = if files.path.contains("://") {
             files.path.clone()
         } else {
             std::path::absolute(&files.path)?.to_string_lossy().into_owned()
         };
-        return Ok(TableScan {
-            source: provider_as_source(Arc::new(FileTable::open(&path, Root::default(), state).await?)),
-            ..scan
-        });
+        let source = provider_as_source(Arc::new(FileTable::open(&path, Root::default(), state).await?));
+        return Ok(LogicalPlan::TableScan(TableScan { source, ..scan.clone() }));
     }
-    let batches = run(&LogicalPlan::TableScan(scan.clone()), state).await?;
-    let table = MemTable::try_new(Arc::clone(scan.projected_schema.inner()), vec![batches])?;
-    Ok(TableScan {
-        source: provider_as_source(Arc::new(table)),
-        projection: None,
-        filters: Vec::new(),
-        fetch: None,
-        ..scan
-    })
+    let numbered = source
+        .schema()
+        .fields()
+        .iter()
+        .enumerate()
+        .map(|(index, field)| Field::clone(field).with_name(index.to_string()));
+    let schema = Arc::new(Schema::new(numbered.collect::<Vec<_>>()));
+    let renamed = |batch: RecordBatch| {
+        RecordBatch::try_new_with_options(
+            Arc::clone(&schema),
+            batch.columns().to_vec(),
+            &RecordBatchOptions::new().with_row_count(Some(batch.num_rows())),
+        )
+    };
+    let batches = run(&source, state).await?.into_iter().map(renamed).collect::<Result<_, _>>()?;
+    let table = provider_as_source(Arc::new(MemTable::try_new(schema, vec![batches])?));
+    let names = source.schema().columns().into_iter().enumerate();
+    let names = names.map(|(index, column)| ident(index.to_string()).alias_qualified(column.relation, column.name));
+    LogicalPlanBuilder::scan("rows", table, None)?.project(names)?.build()
+}
+
+fn with_values_and_safe_names(node: LogicalPlan, values: &HashMap<Expr, Expr>) -> Result<Transformed<LogicalPlan>> {
+    let node = match node {
+        LogicalPlan::TableScan(scan) => {
+            LogicalPlan::TableScan(TableScan { table_name: safe_name(scan.table_name.clone()), ..scan })
+        }
+        LogicalPlan::SubqueryAlias(named) => {
+            LogicalPlan::SubqueryAlias(SubqueryAlias::try_new(named.input, safe_name(named.alias))?)
+        }
+        other => other,
+    };
+    let rename = |expr: Expr| {
+        Ok(Transformed::yes(match expr {
+            Expr::Column(column) => Expr::Column(Column { relation: column.relation.map(safe_name), ..column }),
+            Expr::Alias(mut alias) => {
+                alias.relation = alias.relation.map(safe_name);
+                Expr::Alias(alias)
+            }
+            Expr::ScalarSubquery(_) => values.get(&expr).cloned().unwrap_or(expr),
+            other => other,
+        }))
+    };
+    let names = NamePreserver::new(&node);
+    let renamed = node.map_expressions(|expr| {
+        // The names of computed columns spell out the old ones, and nodes above go by them.
+        let name = (!matches!(expr, Expr::Column(_) | Expr::Alias(_))).then(|| names.save(&expr));
+        Ok(expr.transform_up(rename)?.update_data(|expr| name.into_iter().fold(expr, |expr, name| name.restore(expr))))
+    })?;
+    Ok(Transformed::yes(renamed.data))
+}
+
+/// A column's table travels as text, in which `people.csv` would be the table `csv` of a schema.
+fn safe_name(name: TableReference) -> TableReference {
+    match name {
+        TableReference::Bare { table } if table.contains(['.', '"']) && !table.contains('/') => {
+            TableReference::bare(format!("./{table}"))
+        }
+        other => other,
+    }
 }
 
 /// In the order of the input, which breaks ties.
-async fn run(plan: &LogicalPlan, state: &SessionState) -> Result<Vec<arrow::array::RecordBatch>> {
+async fn run(plan: &LogicalPlan, state: &SessionState) -> Result<Vec<RecordBatch>> {
     let mut state = state.clone();
     state.config_mut().options_mut().execution.target_partitions = 1;
     let plan = state.query_planner().create_physical_plan(plan, &state).await?;

@@ -55,9 +55,18 @@ struct Header {
 }
 
 impl Header {
-    /// Files that were joined end to end repeat their header.
     fn is_above(&self, line: u64, row: &ByteRecord) -> bool {
-        line > self.line && (row.as_slice() != self.cells.as_slice() || row.len() < 2)
+        line > self.line && (row.len() < 2 || !self.is_repeated_in(row.as_slice()))
+    }
+
+    /// Files that were joined end to end repeat their header, and their byte order mark.
+    fn is_repeated_in(&self, row: &[u8]) -> bool {
+        let header = self.cells.as_slice();
+        let without_quotes = |bytes: &[u8]| bytes.iter().copied().filter(|&byte| byte != b'"').collect::<Vec<u8>>();
+        row == header
+            || row
+                .strip_prefix("\u{feff}".as_bytes())
+                .is_some_and(|rest| without_quotes(rest) == without_quotes(header))
     }
 
     fn cell<'a>(&self, row: &'a ByteRecord, position: usize) -> &'a [u8] {
@@ -107,7 +116,7 @@ impl Reading {
             }
             let holds_rows =
                 |cell: &[u8]| cell.contains(&b'\n') && cell.split(|&byte| byte == delimiter).count() >= width;
-            if line > previous_line + 1 && width > 2 && row.iter().any(holds_rows) {
+            if line > previous_line + 1 && width > 1 && row.iter().any(holds_rows) {
                 self.stray_quote.get_or_insert(previous_line + 1);
             }
         }
@@ -178,11 +187,11 @@ pub struct GridSurvey {
 
 impl GridSurvey {
     pub fn of(files: &Files<'_>, format: Format, sheet: Option<&str>, warnings: &mut Vec<String>) -> Result<Self> {
-        let (mut columns, mut layouts, mut has_semicolons) = (Vec::<(String, Evidence)>::new(), Vec::new(), false);
+        let (mut columns, mut layouts, mut usual_marks) = (Vec::<(String, Evidence)>::new(), Vec::new(), [true; 2]);
         files.each(&mut |file, check| {
             let grid = Grid::open(file, format, sheet, warnings)?;
             let mut reading = Reading { delimiter: grid.delimiter(), ..Reading::default() };
-            has_semicolons |= reading.delimiter == Some(b';');
+            usual_marks[usize::from(reading.delimiter != Some(b';'))] = false;
             grid.each_row(&mut |line, row| check().and_then(|()| reading.add(line, row)))?;
             let (layout, evidence) = reading.finish(warnings)?;
             if layouts.is_empty() {
@@ -195,7 +204,7 @@ impl GridSurvey {
             layouts.push(layout);
             Ok(())
         })?;
-        let types = typing::decide(&columns, has_semicolons, warnings);
+        let types = typing::decide(&columns, usual_marks, warnings);
         let fields = columns.iter().zip(&types).map(|((name, _), column)| Field::new(name, column.data_type(), true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         Ok(Self { format, sheet: sheet.map(str::to_owned), schema, types, layouts })

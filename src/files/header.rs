@@ -39,15 +39,17 @@ pub fn commonest(numbers: impl Iterator<Item = usize>) -> (usize, usize) {
 /// The header's position. The rows above it are a title.
 pub fn find(head: &[Line]) -> Result<usize> {
     let filled = |row: &ByteRecord| row.iter().filter(|cell| is_filled(cell)).count();
-    let most_filled = head.iter().map(|(_, row)| filled(row)).max().unwrap_or(0);
+    let (usually_filled, _) = commonest(head.iter().map(|(_, row)| filled(row)).filter(|&cells| cells > 1));
     let (usual_width, _) = commonest(head.iter().map(|(_, row)| used_width(row)));
+    let precedes_blank = |position: usize| head.get(position + 1).is_some_and(|(next, _)| *next > head[position].0 + 1);
     let is_title = |position: usize| {
-        let (line, row) = &head[position];
+        let (_, row) = &head[position];
         // pandas and R leave the cell above their row numbers empty.
         let names = filled(row) + usize::from(row.get(0).is_some_and(|cell| !is_filled(cell)) && filled(row) > 0);
-        let is_set_apart = head.get(position + 1).is_some_and(|(next, _)| *next > line + 1);
+        // Some files have a blank line after every row.
+        let is_set_apart = precedes_blank(position) && !precedes_blank(position + 1);
         let is_narrow = row.len() < usual_width;
-        2 * names <= most_filled
+        2 * names <= usually_filled
             || (is_narrow && is_set_apart)
             || ((is_narrow || is_set_apart) && heads_typed_column(&head[position + 1..]))
     };

@@ -81,7 +81,7 @@ impl Listing {
         let mut warnings = Vec::new();
         let files = match single {
             Some(file) => vec![file],
-            None => data_files(&*store, &base, glob, &mut warnings).await?,
+            None => data_files(&*store, &base, glob, root, &mut warnings).await?,
         };
         let mut formats = files.iter().map(|file| Format::of(file.location.as_ref()));
         let Some(Some(format)) = formats.next() else { invalid!("its name does not end in a known format: {KNOWN}") };
@@ -167,6 +167,7 @@ async fn data_files(
     store: &dyn ObjectStore,
     base: &ListingTableUrl,
     glob: Option<&str>,
+    root: &Root,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<ObjectMeta>> {
     let pattern = glob.map(glob::Pattern::new).transpose().map_err(|error| Error::Invalid(error.to_string()))?;
@@ -191,6 +192,10 @@ async fn data_files(
     match (data.is_empty(), others.first()) {
         (true, None) => invalid!("{NO_SUCH_FILE}"),
         (true, Some(_)) => invalid!("it holds no file of a known format: {KNOWN}"),
+        // Through a link, the name could be that of a file outside.
+        (false, Some(_)) if matches!(root, Root::Confined(_)) => {
+            warnings.push("files that are not data by their names were left out".to_owned())
+        }
         (false, Some(first)) => warnings.push(format!(
             "files that are not data by their names were left out: {}, {} in all",
             name_below(base, first),

@@ -13,6 +13,7 @@ mod location;
 pub mod s3;
 mod sheet;
 mod surveyed;
+mod suspects;
 mod typing;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use self::location::Listing;
 pub use self::location::{Root, is_hidden};
 #[cfg(feature = "fuzzing")]
 pub use self::surveyed::read_in_memory;
+pub use self::suspects::Suspects;
 use crate::error::{Error, Result};
 
 /// A file, folder or glob. Each scan lists it anew, so that a view sees files that came later.
@@ -45,6 +47,7 @@ struct Opened {
     table: Arc<dyn TableProvider>,
     warnings: Vec<String>,
     sizes: Vec<u64>,
+    is_columnar: bool,
 }
 
 impl FileTable {
@@ -68,12 +71,14 @@ impl Opened {
     async fn new(path: &str, root: &Root, session: &dyn Session) -> Result<Self> {
         let open = async {
             let listing = Listing::of(path, root, session).await?;
-            let (table, warnings) = match listing.format {
-                Format::Parquet | Format::Arrow => (columnar::open(&listing, session).await?, Vec::new()),
-                _ => surveyed::open(path, &listing).await?,
+            let is_columnar = matches!(listing.format, Format::Parquet | Format::Arrow);
+            let (table, warnings) = if is_columnar {
+                (columnar::open(&listing, session).await?, Vec::new())
+            } else {
+                surveyed::open(path, &listing).await?
             };
             let sizes = listing.files.iter().map(|file| file.size).collect();
-            Ok(Self { table, warnings: [warnings, listing.warnings].concat(), sizes })
+            Ok(Self { table, warnings: [warnings, listing.warnings].concat(), sizes, is_columnar })
         };
         open.await.map_err(|error| cannot_read(path, error))
     }

@@ -198,15 +198,16 @@ impl Evidence {
         self.values == 0 && self.words == 0
     }
 
-    /// `1.234` is a fraction, unless semicolons suggest a country that writes thousands so.
-    fn kind(&self, has_semicolons: bool) -> Kind {
+    /// `usual_marks` tells for a point and a comma whether all files suggest it as the decimal mark, as
+    /// semicolons do a comma. Any other mark must be shown not to separate thousands.
+    fn kind(&self, usual_marks: [bool; 2]) -> Kind {
         let order = self.day_votes.order().filter(|_| !self.not_date);
         let impossible = |order| self.impossible_dates[usize::from(order == DayOrder::MonthFirst)];
         match order {
             _ if self.values == 0 => Kind::Text,
             _ if !self.not_integer => Kind::Integer,
-            _ if !self.not_decimal[0] && (self.not_thousands[0] || !has_semicolons) => Kind::Float,
-            _ if !self.not_decimal[1] && (self.not_thousands[1] || has_semicolons) => Kind::Float,
+            _ if !self.not_decimal[0] && (self.not_thousands[0] || usual_marks[0]) => Kind::Float,
+            _ if !self.not_decimal[1] && (self.not_thousands[1] || usual_marks[1]) => Kind::Float,
             _ if !self.not_flag => Kind::Flag,
             Some(order) if impossible(order) == 0 => Kind::Date(order),
             Some(order) if 2 * impossible(order) <= self.values => Kind::DateText(order),
@@ -221,8 +222,8 @@ impl Evidence {
 }
 
 /// The types of all columns of a table. Whether NA is a gap or a name may show in another column.
-pub fn decide(columns: &[(String, Evidence)], has_semicolons: bool, warnings: &mut Vec<String>) -> Vec<ColumnType> {
-    let all = || columns.iter().map(|(name, evidence)| (name, evidence, evidence.kind(has_semicolons)));
+pub fn decide(columns: &[(String, Evidence)], usual_marks: [bool; 2], warnings: &mut Vec<String>) -> Vec<ColumnType> {
+    let all = || columns.iter().map(|(name, evidence)| (name, evidence, evidence.kind(usual_marks)));
     let has_empty = all().any(|(_, evidence, _)| evidence.has_empty);
     let sure_gaps = all()
         .filter(|(_, evidence, kind)| !evidence.may_hold_names_in_capitals(*kind))

@@ -12,6 +12,7 @@ use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::LogicalPlan;
 use object_store::{ObjectStore, ObjectStoreExt, WriteMultipart};
 use tempfile::TempDir;
+use url::Url;
 
 use crate::error::Error;
 
@@ -58,8 +59,14 @@ impl StagedCopy {
             .and_then(|()| tempfile::Builder::new().prefix(".linkage-").tempdir_in(parent));
         let folder = folder.map_err(|error| cannot_write(&name, &error))?;
         let staged = folder.path().join("result").with_extension(written.extension().unwrap_or_default());
-        let slash = if name.ends_with('/') || written.is_dir() { "/" } else { "" };
-        copy.output_url = format!("{}{slash}", staged.display());
+        // As a plain path, one with brackets in a folder's name would be a glob.
+        let url = if name.ends_with('/') || written.is_dir() {
+            Url::from_directory_path(&staged)
+        } else {
+            Url::from_file_path(&staged)
+        };
+        copy.output_url =
+            url.map_err(|()| Error::Invalid(format!("cannot write '{name}': it is no valid path")))?.into();
         Ok(Some(Self { _folder: folder, staged, target, name }))
     }
 

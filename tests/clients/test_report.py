@@ -54,7 +54,7 @@ def test_the_page_shows_what_its_own_sql_gives(report, program, sample, tmp_path
     rows = list(csv.reader(printed.stdout.decode().splitlines()))
     counts = {row[0]: int(row[1]) for row in rows if row[0].endswith("link")}
     assert sum(counts.values()) == 1000
-    for status, name in [("link", "links"), ("possible_link", "possible links"), ("non_link", "non-links")]:
+    for status, name in [("link", "link"), ("possible_link", "possible link"), ("non_link", "non-link")]:
         assert f"<b>{counts.get(status, 0):,}</b> {name}" in page.source
     best_f1 = max(float(row[6]) for row in rows if len(row) == 7 and row[0] != "threshold")
     assert re.search(rf"best F1.*?({100 * best_f1:.1f}|>99.9)%", page.text)

@@ -177,6 +177,13 @@ def test_parameters_are_operator_arguments_too(client):
     assert one(client, "SELECT count(*) FROM PRL_LINK(%s, registry, model => %s)", "reports.parquet", "ekr") == 1000
 
 
+def test_a_statement_that_is_described_first_keeps_its_fractions(client):
+    float8 = 701
+    client.pgconn.prepare(b"s", b"SELECT id * $1 FROM reports WHERE id = 1", [float8])
+    assert client.pgconn.describe_prepared(b"s").ftype(0) == float8
+    assert client.pgconn.exec_prepared(b"s", [b"1.5"]).get_value(0, 0) == b"1.5"
+
+
 def test_a_query_over_data_is_never_rewritten(client):
     sql = "SELECT (SELECT count(*) FROM registry b WHERE b.gender = a.gender) AS pg_n FROM reports a WHERE gender = 'm'"
     assert one(client, sql) == one(client, "SELECT count(*) FROM registry WHERE gender = 'm'")

@@ -73,6 +73,13 @@ fn a_copy_to_a_folder_is_all_or_nothing() {
     assert_eq!((copy(failing), count()), (Some(1), "n\n10\n".to_owned()));
 }
 
+#[test]
+fn a_copy_lands_in_a_folder_whose_name_looks_like_a_glob() {
+    let program = Program::new();
+    program.succeed(&["-c", "COPY (SELECT 1 AS a) TO 'Study [2024] #1%/out.csv'"]);
+    assert_eq!(std::fs::read_to_string(program.folder().join("Study [2024] #1%/out.csv")).unwrap(), "a\n1\n");
+}
+
 /// A limit on the size of files fails a write as a full disk does.
 #[test]
 fn a_full_disk_keeps_the_previous_file() {
@@ -123,4 +130,14 @@ fn a_driver_that_cannot_build_the_kernel_says_so() {
         "{}",
         output.err
     );
+}
+
+#[test]
+fn damage_within_a_parquet_file_is_named() {
+    let program = Program::with_sample(1000);
+    let mut content = std::fs::read(program.folder().join("sample/reports.parquet")).unwrap();
+    content[4..400].fill(0xff);
+    std::fs::write(program.folder().join("damaged.parquet"), content).unwrap();
+    let output = program.run(&["-c", "CREATE VIEW v AS SELECT * FROM 'damaged.parquet'; SELECT * FROM v"], &[]);
+    assert!(output.code == Some(1) && output.err.contains("cannot read 'damaged.parquet'"), "{}", output.err);
 }

@@ -9,7 +9,7 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_linkage::Progress;
 use fastrand::Rng;
 
-use crate::support::{Session, assert_same_rows, pick, random_keys};
+use crate::support::{Program, Session, assert_same_rows, pick, random_keys};
 
 const LIMIT: usize = 3 << 19;
 const RIGHT_ROWS: usize = 9000;
@@ -119,4 +119,13 @@ fn what_cannot_go_in_pieces_says_what_to_do() {
     session.rows("CREATE VIEW large AS SELECT value AS id, 'x' || value AS x, value % 30 AS y FROM range(200000)");
     session.refuses("SELECT * FROM PRL_LINK(a, large)", &["Resources exhausted", "PRL_TRAIN"]);
     session.refuses("SELECT * FROM PRL_DEDUPE(large, compare => [exact(x, m => 0.9)])", &["Resources exhausted"]);
+}
+
+#[test]
+fn the_left_side_may_be_a_join_whose_partitions_wait_for_each_other() {
+    let program = Program::with_sample(30_000);
+    program.succeed(&["-c", "COPY (SELECT *, id % 4 AS part FROM 'sample/reports.parquet') TO 'parts/' STORED AS PARQUET PARTITIONED BY (part)"]);
+    let sql = "SET datafusion.execution.target_partitions = 4; SELECT count(*), sum(b_id) FROM PRL_LINK(
+        (SELECT r.* FROM 'sample/true_links.parquet' AS t (a, b) JOIN 'parts' r ON r.id = t.a), 'sample/registry.parquet', model => 'ekr')";
+    assert_eq!(program.succeed(&["-m", "8m", "-c", sql]), program.succeed(&["-c", sql]));
 }

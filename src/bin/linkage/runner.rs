@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion_linkage::internal::{StagedCopy, parse_statements, plan_statement};
+use datafusion_linkage::internal::{StagedCopy, Suspects, parse_statements, plan_statement};
 use futures::TryStreamExt;
 
 use crate::console::Console;
@@ -42,12 +42,14 @@ impl Runner {
         let (start, running) = (Instant::now(), self.console.start_statement());
         let mut plan = plan_statement(self.context.state(), statement).await?;
         let staged = StagedCopy::redirect(&mut plan, &self.context.runtime_env())?;
+        let suspects = Suspects::of(&plan);
+        let explain = |error| suspects.explain(StagedCopy::explain(staged.as_ref(), error));
         let mut batches = self.context.execute_logical_plan(plan).await?.execute_stream().await?;
         let mut formatter =
             Formatter::new(self.format, batches.schema(), if in_shell { SHELL_ROWS } else { usize::MAX });
         let has_columns = !batches.schema().fields().is_empty();
         let mut held_back = Vec::new();
-        while let Some(batch) = batches.try_next().await.map_err(|error| StagedCopy::explain(staged.as_ref(), error))? {
+        while let Some(batch) = batches.try_next().await.map_err(explain)? {
             held_back.extend(formatter.push(&batch)?);
             // A COPY reports its rows only once the file is in place.
             if staged.is_none() {

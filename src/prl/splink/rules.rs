@@ -1,12 +1,11 @@
 //! Splink's blocking rules in the form of the argument `block`.
 
-use std::ops::ControlFlow;
-
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, visit_expressions_mut};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
 use serde_json::Value;
 
 use super::expression::parse_sql;
 use crate::error::{Result, invalid, list};
+use crate::syntax::each_part;
 
 /// The result is empty if all pairs are candidates.
 pub fn translate(entries: &[Value]) -> Result<Vec<String>> {
@@ -58,14 +57,13 @@ fn equality(expr: Expr) -> Option<String> {
 /// The side whose columns the expression reads, and the expression without their prefix.
 fn of_one_side(mut expr: Expr) -> Option<(&'static str, String)> {
     let mut sides = Vec::new();
-    let _: ControlFlow<()> = visit_expressions_mut(&mut expr, |expr| {
+    each_part(&mut expr, &mut |expr| {
         if let Expr::CompoundIdentifier(parts) = expr
             && let [table, column] = &parts[..]
         {
             sides.push(["l", "r"].into_iter().find(|side| table.value.eq_ignore_ascii_case(side)));
             *expr = Expr::Identifier(column.clone());
         }
-        ControlFlow::Continue(())
     });
     sides.dedup();
     if let [Some(side)] = sides[..] { Some((side, expr.to_string())) } else { None }

@@ -7,6 +7,7 @@ use arrow::array::RecordBatch;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::ExecutionPlanProperties;
+use datafusion::physical_plan::execution_plan::reset_plan_states;
 use datafusion::physical_plan::metrics::{BaselineMetrics, RecordOutput};
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use futures::FutureExt;
@@ -24,6 +25,7 @@ use super::spool::Cursor;
 use crate::findings::Subject;
 use crate::rank::{Outcome, Pace};
 use crate::run::{Cancel, off_the_runtime};
+use crate::sql::plan::only_scans;
 
 /// Left rows are encoded so many at a time for each thread, which keeps all threads busy.
 const LEFT_ROWS_PER_THREAD: usize = 16_384;
@@ -123,8 +125,12 @@ impl Writer {
             left.key_faults.report(&execution, Subject::Left);
             return self.write_matches(Arc::clone(left), true).await;
         }
+        // A plan runs only once, and an executor reads this one for each of its shares.
+        let input =
+            if matches!(self.portion, Portion::Share(_)) { &reset_plan_states(Arc::clone(input))? } else { input };
         let partitions = partitions.map(|partition| input.execute(partition, Arc::clone(&execution.context)));
-        let mut cursor = Cursor::new(partitions.collect::<Result<_>>()?);
+        let partitions = partitions.collect::<Result<_>>()?;
+        let mut cursor = if only_scans(input) { Cursor::new(partitions) } else { Cursor::interleaving(partitions) };
         loop {
             let (left, is_last) = self.next_left_rows(&mut cursor).await?;
             self.write_matches(Arc::new(left), is_last).await?;
@@ -247,7 +253,9 @@ impl Writer {
             let faults = running.left_keys.lock().take_faults();
             faults.report(&self.execution, Subject::Left);
             if !is_share {
-                self.execution.findings.tell(subject, &*self.execution.listener);
+                [Subject::Left, subject]
+                    .into_iter()
+                    .for_each(|subject| self.execution.findings.tell(subject, &*self.execution.listener));
             }
         }
     }

@@ -132,7 +132,9 @@ async fn whole(execution: &Execution, batches: Vec<SendableRecordBatchStream>, f
     // Once rows have gone out it is too late to change course, so what the search will need is taken now.
     if let Some(limit) = execution.memory_limit.filter(|_| recipe.matching.operator.census().is_ok()) {
         built.run.set_aside(built.matcher.bytes_to_come())?;
-        execution.reservation.new_empty().try_grow(limit / LEFT_PART)?;
+        if execution.free_bytes() < limit / LEFT_PART {
+            return Err(DataFusionError::ResourcesExhausted("No room is left for the left rows".to_owned()));
+        }
     }
     key_faults.report(execution, Subject::Right);
     execution.findings.extend(built.run.findings.take());

@@ -1,6 +1,7 @@
 //! An input that can be read again and again: from memory while it is small, and else from spill files.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::{RecordBatch, make_array};
 use arrow::datatypes::SchemaRef;
@@ -44,17 +45,19 @@ impl Spool {
         let (schema, metrics) = (execution.recipe.inputs[1].schema(), SpillMetrics::new(&execution.recipe.metrics, 0));
         let manager = SpillManager::new(execution.context.runtime_env(), metrics.clone(), Arc::clone(&schema))
             .with_compression_type(execution.context.session_config().spill_compression());
-        let most_bytes = most_bytes / partitions.len().max(1);
+        let bytes_read = Arc::new(AtomicUsize::new(0));
         let fill = |mut batches: SendableRecordBatchStream| {
             let mut part =
                 Part { rows: 0, file: None, batches: Vec::new(), reservation: execution.reservation.new_empty() };
-            let manager = manager.clone();
+            let (manager, bytes_read) = (manager.clone(), Arc::clone(&bytes_read));
             async move {
                 while let Some(batch) = batches.try_next().await? {
                     let bytes = get_record_batch_memory_size(&batch);
                     part.rows += batch.num_rows();
                     part.batches.push(batch);
-                    if part.reservation.size() + bytes > most_bytes || part.reservation.try_grow(bytes).is_err() {
+                    if bytes_read.fetch_add(bytes, Relaxed) + bytes > most_bytes
+                        || part.reservation.try_grow(bytes).is_err()
+                    {
                         let mut file = manager.create_in_progress_file(PURPOSE)?;
                         part.batches.drain(..).try_for_each(|batch| file.append_batch(&batch).map(drop))?;
                         part.reservation.free();
@@ -124,6 +127,11 @@ pub struct Cursor {
 impl Cursor {
     pub fn new(partitions: Vec<SendableRecordBatchStream>) -> Self {
         Self { batches: stream::iter(partitions).flatten().fuse().boxed(), rest: None }
+    }
+
+    /// In any order. The partitions of a join may wait for each other.
+    pub fn interleaving(partitions: Vec<SendableRecordBatchStream>) -> Self {
+        Self { batches: stream::select_all(partitions).fuse().boxed(), rest: None }
     }
 
     pub async fn next(&mut self, most_rows: usize) -> Result<Option<RecordBatch>> {

@@ -1,10 +1,8 @@
 //! Ties a model and its rules to the columns of two inputs.
 
-use std::ops::ControlFlow;
-
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, lit};
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, visit_expressions};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
 
 use super::arguments::{halves, without_parentheses};
 use super::call::Call;
@@ -13,6 +11,7 @@ use crate::column::{Kind, element_type};
 use crate::error::{Error, Result, invalid, list};
 use crate::prl::model::{Comparison, Model, Reading};
 use crate::prl::{Inference, InputColumn, MAX_ATTRIBUTES, Rule, split_sql};
+use crate::syntax::each_part;
 
 /// The columns and expressions that the operator will be given.
 pub struct Binding<'a> {
@@ -172,7 +171,9 @@ impl<'a> Binding<'a> {
 }
 
 fn names_a_column(expr: &Expr) -> bool {
-    let is_column = |expr: &Expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
-    visit_expressions(expr, |expr| if is_column(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        .is_break()
+    let mut names_one = false;
+    each_part(&mut expr.clone(), &mut |expr| {
+        names_one |= matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+    });
+    names_one
 }

@@ -1,12 +1,11 @@
 //! The inputs and arguments that all matching functions share.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
-use datafusion::sql::sqlparser::ast::{Expr, visit_expressions_mut};
+use datafusion::sql::sqlparser::ast::Expr;
 
 use super::arguments::require_column_pair;
 use super::call::Call;
@@ -14,6 +13,7 @@ use super::side::Side;
 use crate::error::{Error, Result, invalid, list};
 use crate::operator::Operator;
 use crate::sql::plan::{Input, MatchNode, Matching};
+use crate::syntax::each_part;
 
 pub const ARGUMENTS: &[&str] = &["id", "only_if", "top_k", "one_to_one"];
 
@@ -100,7 +100,7 @@ impl Sides {
 
         let schema = node.pair_schema()?;
         let has = |name: &str| schema.has_column_with_unqualified_name(name);
-        let _: ControlFlow<()> = visit_expressions_mut(&mut only_if, |expr| {
+        each_part(&mut only_if, &mut |expr| {
             // Quotes keep a name's case, which the output columns have lost.
             if let Expr::Identifier(name) = expr
                 && !has(&name.value)
@@ -108,7 +108,6 @@ impl Sides {
             {
                 name.value = name.value.to_lowercase();
             }
-            ControlFlow::Continue(())
         });
         let condition = call.context.sql_to_expr(only_if.clone(), &schema);
         let condition = condition.map_err(|error| Error::Invalid(format!("only_if: {}", error.message())))?;

@@ -1,17 +1,16 @@
 //! One input of a table function, and how its columns are found.
 
-use std::ops::ControlFlow;
-
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
-use datafusion::sql::sqlparser::ast::{Expr, Ident, visit_expressions_mut};
+use datafusion::sql::sqlparser::ast::{Expr, Ident};
 
 use super::arguments::column_pair;
 use crate::column::Kind;
 use crate::error::{Result, invalid, list};
+use crate::syntax::each_part;
 
 pub struct Side {
     pub plan: LogicalPlan,
@@ -86,22 +85,18 @@ impl Side {
         context: &mut dyn RelationPlannerContext,
     ) -> Result<LogicalExpr> {
         let mut expr = expr.clone();
-        let _: ControlFlow<()> = visit_expressions_mut(&mut expr, |expr| {
+        each_part(&mut expr, &mut |expr| {
             if let Some(pair) = column_pair(expr) {
                 *expr = Expr::Identifier(pair[half].clone());
             }
-            ControlFlow::Continue(())
         });
-        let spelled = visit_expressions_mut(&mut expr, |expr| {
-            let Expr::Identifier(name) = expr else { return ControlFlow::Continue(()) };
-            self.column(&name.value).map_or_else(ControlFlow::Break, |column| {
-                *name = Ident::with_quote('"', column.name);
-                ControlFlow::Continue(())
-            })
+        let mut spelled = Ok(());
+        each_part(&mut expr, &mut |expr| {
+            if let (Expr::Identifier(name), Ok(())) = (expr, &spelled) {
+                spelled = self.column(&name.value).map(|column| *name = Ident::with_quote('"', column.name));
+            }
         });
-        if let ControlFlow::Break(error) = spelled {
-            return Err(error);
-        }
+        spelled?;
         let planned = context.sql_to_expr(expr, self.plan.schema())?;
         use LogicalExpr::{AggregateFunction, Exists, InSubquery, ScalarSubquery, Unnest, WindowFunction};
         if planned.exists(|part| {

@@ -16,6 +16,7 @@ use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
@@ -104,7 +105,14 @@ fn rewrite_row_by_row(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<P
     })
 }
 
-pub fn goes_row_by_row(plan: &Plan) -> bool {
+/// Whether the plan only reads tables. Its partitions are then runs of rows in a fixed order, and can be read one by one.
+pub fn only_scans(plan: &Plan) -> bool {
+    plan.is::<DataSourceExec>()
+        || plan.is::<StreamingTableExec>()
+        || (goes_row_by_row(plan) && plan.children().into_iter().all(only_scans))
+}
+
+fn goes_row_by_row(plan: &Plan) -> bool {
     plan.is::<ProjectionExec>()
         || plan.is::<FilterExec>()
         || plan.is::<CooperativeExec>()

@@ -6,9 +6,7 @@ mod layout;
 mod node;
 mod planner;
 
-#[cfg(feature = "cluster")]
-pub use input_order::goes_row_by_row;
-pub use input_order::{KeepInputOrder, without_work_stealing};
+pub use input_order::{KeepInputOrder, only_scans, without_work_stealing};
 pub use join_rule::NgramJoin;
 pub use layout::{Input, Layout};
 pub use node::{MatchNode, Matching};

@@ -36,9 +36,9 @@ pub fn render(options: &Options, facts: &Facts) -> Markup {
     let warnings: Vec<_> =
         facts.warnings.iter().filter(|warning| !(options.no_examples && warning.contains("placeholder"))).collect();
     let meanings = [
-        ("links", format!("above {:.1} bits", model.upper)),
-        ("possible links", format!("from {:.1} to {:.1} bits, for a person to review", model.lower, model.upper)),
-        ("non-links", format!("below {:.1} bits", model.lower)),
+        ("link", format!("above {:.1} bits", model.upper)),
+        ("possible link", format!("from {:.1} to {:.1} bits, for a person to review", model.lower, model.upper)),
+        ("non-link", format!("below {:.1} bits", model.lower)),
     ];
     html! {
         (DOCTYPE)
@@ -61,7 +61,7 @@ pub fn render(options: &Options, facts: &Facts) -> Markup {
                 #counts.cards {
                     @for (status, (name, meaning)) in Status::ALL.into_iter().zip(meanings) {
                         @let count = tally.counts[status as usize];
-                        div class=(class_of(status)) { b { (grouped(count)) } " " (name) small { (percent(count as f64 / left.rows.max(1) as f64)) ", " (meaning) } }
+                        div class=(class_of(status)) { b { (grouped(count)) } " " (name) @if count != 1 { "s" } small { (percent(count as f64 / left.rows.max(1) as f64)) ", " (meaning) } }
                     }
                 }
                 @if !warnings.is_empty() { ul #warnings { @for warning in warnings { li { (warning) } } } }
@@ -112,7 +112,7 @@ fn examples(facts: &Facts) -> Markup {
     html! {
         h2 { "Pairs at the thresholds" }
         p { "Differences are " mark { "marked" } ". Each bar starts where the one above it ends, and the dashed lines are the thresholds." }
-        @for group in facts.tally.examples.iter().filter(|group| !group.pairs.is_empty()) {
+        @for group in facts.tally.distinct_examples() {
             h3 { (group.title) }
             @for pair in &group.pairs { (example(facts, pair)) }
         }

@@ -32,7 +32,7 @@ pub struct Tally {
     pub steps: BTreeMap<i64, [usize; 3]>,
     /// By comparison and level: the links at that level, and the number and weights of all pairs there.
     pub levels: Vec<HashMap<String, LevelTally>>,
-    pub examples: Vec<Group>,
+    examples: Vec<Group>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -84,6 +84,13 @@ impl Tally {
                 .map(|(title, status, threshold)| Group { title, status, threshold, pairs: Vec::new() })
                 .collect(),
         }
+    }
+
+    /// With few possible links, the weakest are the strongest too.
+    pub fn distinct_examples(&self) -> impl Iterator<Item = &Group> {
+        let groups =
+            self.examples.chunk_by(|a, b| a.status == b.status && self.counts[a.status as usize] <= EXAMPLES_PER_GROUP);
+        groups.map(|same| &same[0]).filter(|group| !group.pairs.is_empty())
     }
 
     pub fn add(&mut self, batch: &RecordBatch, model: &ModelOutline) -> Result<(), Failure> {

@@ -235,15 +235,13 @@ impl<S: Socket> Connection<S> {
         let prepared = self.statements.get(name).ok_or_else(|| missing("statement", name))?;
         let Some(statement) = &prepared.statement else { return Ok((Vec::new(), None)) };
         let (statement, mut inferred) = parameters::without_named_arguments(statement);
+        let statement =
+            parameters::bound(&statement, |index| parameters::null_of(prepared.types.get(index)?.as_ref()?));
         let action = match self.session.plan(statement.clone()).await {
             Ok(Action::Query(plan)) if plan.schema().fields().iter().all(|field| !field.data_type().is_null()) => {
                 Action::Query(plan)
             }
-            _ => {
-                self.session
-                    .plan(parameters::bound(&statement, &vec![Expr::value(Value::Null); prepared.types.len()]))
-                    .await?
-            }
+            _ => self.session.plan(parameters::bound(&statement, |_| Some(Expr::value(Value::Null)))).await?,
         };
         if let Action::Query(plan) = &action {
             let types = plan.get_parameter_types().unwrap_or_default();
@@ -278,18 +276,15 @@ impl<S: Socket> Connection<S> {
             each => Format::Individual(each.to_vec()),
         };
         let (statement, promised) = (
-            prepared.statement.as_ref().map(|statement| parameters::bound(statement, &values)),
+            prepared
+                .statement
+                .as_ref()
+                .map(|statement| parameters::bound(statement, |index| values.get(index).cloned())),
             prepared.promised.clone(),
         );
         let mut portal = self.open(statement, format).await?;
         if let Some((promised, schema)) = promised.zip(portal.schema.as_mut()) {
-            if promised.fields().len() != schema.fields().len() {
-                return Err(refusal(
-                    "0A000",
-                    "the columns of the result depend on a parameter. Write that argument into the SQL",
-                ));
-            }
-            *schema = promised;
+            *schema = rows::as_promised(schema, &promised)?;
         }
         self.portals.insert(bind.portal_name.clone().unwrap_or_default(), portal);
         Ok(())

@@ -36,6 +36,7 @@ pub fn of_running(error: DataFusionError) -> PgWireError {
             ArrowError::CastError(_) | ArrowError::ParseError(_) => {
                 "a value cannot be converted to the type that the query needs; TRY_CAST gives NULL instead"
             }
+            ArrowError::ParquetError(_) | ArrowError::IpcError(_) => "a file is damaged",
             ArrowError::ArithmeticOverflow(_) => "a number is out of range",
             _ => "a value cannot be computed",
         },

@@ -1,16 +1,14 @@
 //! Parameters become literals in the syntax tree, because an operator needs its arguments to be planned.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion::common::{ParamValues, ScalarValue};
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, TableFactor, Value, VisitMut, VisitorMut, visit_expressions_mut,
-};
+use datafusion::sql::sqlparser::ast::{self, Expr, FunctionArg, FunctionArgExpr, TableFactor, Value};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
+use datafusion_linkage::internal::{each_expression, each_part, each_table};
 use datafusion_postgres::arrow_pg::datatypes::df::deserialize_parameters;
 use datafusion_postgres::pgwire::api::Type;
 use datafusion_postgres::pgwire::api::portal::Portal;
@@ -35,70 +33,80 @@ fn position(expr: &Expr) -> Option<usize> {
     usize::from(name.strip_prefix('$')?.parse::<u16>().ok()?).checked_sub(1)
 }
 
-fn replace(tree: &mut impl VisitMut, mut value: impl FnMut(usize) -> Option<Expr>) {
-    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
+/// Replaces each parameter for which `value` gives something.
+fn replacing(mut value: impl FnMut(usize) -> Option<Expr>) -> impl FnMut(&mut Expr) {
+    move |expr| {
         if let Some(value) = position(expr).and_then(&mut value) {
             *expr = value;
         }
-        ControlFlow::Continue(())
-    });
+    }
 }
 
 pub fn count(statement: &Statement) -> usize {
     let mut count = 0;
     if let Some(plain) = plain(&mut statement.clone()) {
-        replace(plain, |position| {
-            count = count.max(position + 1);
-            None
-        });
+        each_expression(plain, &mut |expr| count = count.max(position(expr).map_or(0, |position| position + 1)));
     }
     count
 }
 
-pub fn bound(statement: &Statement, values: &[Expr]) -> Statement {
+pub fn bound(statement: &Statement, value: impl FnMut(usize) -> Option<Expr>) -> Statement {
     let mut statement = statement.clone();
-    plain(&mut statement).into_iter().for_each(|plain| replace(plain, |position| values.get(position).cloned()));
+    if let Some(plain) = plain(&mut statement) {
+        each_expression(plain, &mut replacing(value));
+    }
     statement
+}
+
+/// A NULL that gives an expression the type which a value of this type will give it.
+pub fn null_of(pg_type: &Type) -> Option<Expr> {
+    let name = match *pg_type {
+        Type::INT2 | Type::INT4 | Type::INT8 => "BIGINT",
+        Type::NUMERIC => "DECIMAL(38, 10)",
+        Type::FLOAT4 => "REAL",
+        Type::FLOAT8 => "DOUBLE",
+        Type::BOOL | Type::DATE | Type::TIMESTAMP | Type::TEXT | Type::VARCHAR => pg_type.name(),
+        _ => return None,
+    };
+    expression(&format!("CAST(NULL AS {name})"))
+}
+
+fn expression(sql: &str) -> Option<Expr> {
+    Parser::new(&GenericDialect).try_with_sql(sql).ok()?.parse_expr().ok()
 }
 
 /// The statement as far as it can be planned without values, and the types of the parameters that were
 /// left out for that. Of the named arguments only `details` changes the columns of a result.
 pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<usize, Type>) {
-    struct Remover(BTreeMap<usize, Type>);
-    impl VisitorMut for Remover {
-        type Break = ();
-
-        fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<()> {
-            let TableFactor::Table { args: Some(arguments), .. } = table else { return ControlFlow::Continue(()) };
-            arguments.args.retain_mut(|argument| {
-                let (name, value) = match argument {
-                    FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
-                    | FunctionArg::ExprNamed {
-                        name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), ..
-                    } => (name.value.to_lowercase(), value),
-                    _ => return true,
-                };
-                let (pg_type, stand_in) = match name.as_str() {
-                    "only_if" | "block" => return true,
-                    "model" | "measure" | "weighting" | "aggregate" | "padding" => (Type::TEXT, None),
-                    "one_to_one" | "stop_at_link" | "normalize" | "details" => (Type::BOOL, None),
-                    "top_k" | "n" => (Type::INT8, None),
-                    "compare" => (Type::FLOAT8, Some(Expr::value(Value::Number("0.5".to_owned(), false)))),
-                    _ => (Type::FLOAT8, None),
-                };
-                let known = self.0.len();
-                replace(value, |position| {
-                    self.0.insert(position, pg_type.clone());
-                    stand_in.clone()
-                });
-                stand_in.is_some() || (self.0.len() == known && position(value).is_none())
-            });
-            ControlFlow::Continue(())
-        }
+    let (mut statement, mut types) = (statement.clone(), BTreeMap::new());
+    let mut stays = |argument: &mut FunctionArg| {
+        let (name, value) = match argument {
+            FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
+            | FunctionArg::ExprNamed { name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), .. } => {
+                (name.value.to_lowercase(), value)
+            }
+            _ => return true,
+        };
+        let pg_type = match name.as_str() {
+            "only_if" | "block" | "frequencies" | "pairs" => return true,
+            "model" | "measure" | "weighting" | "aggregate" | "padding" => Type::TEXT,
+            "one_to_one" | "stop_at_link" | "normalize" | "details" => Type::BOOL,
+            "top_k" | "n" => Type::INT8,
+            _ => Type::FLOAT8,
+        };
+        let mut positions = Vec::new();
+        each_part(value, &mut |expr| positions.extend(position(expr)));
+        types.extend(positions.iter().map(|&position| (position, pg_type.clone())));
+        positions.is_empty()
+    };
+    if let Some(plain) = plain(&mut statement) {
+        each_table(plain, &mut |table| {
+            if let TableFactor::Table { args: Some(arguments), .. } = table {
+                arguments.args.retain_mut(&mut stays);
+            }
+        });
     }
-    let (mut statement, mut remover) = (statement.clone(), Remover(BTreeMap::new()));
-    let _ = plain(&mut statement).map(|plain| plain.visit(&mut remover));
-    (statement, remover.0)
+    (statement, types)
 }
 
 pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
@@ -156,9 +164,9 @@ fn literal(value: &ScalarValue) -> Option<Expr> {
             Expr::Array(ast::Array { elem, named: false })
         }
         _ => {
-            let mut cast = Parser::new(&GenericDialect).try_with_sql("arrow_cast($1, $2)").ok()?.parse_expr().ok()?;
+            let mut cast = expression("arrow_cast($1, $2)")?;
             let arguments = [quoted(&text()?), quoted(&data_type.to_string())];
-            replace(&mut cast, |position| arguments.get(position).cloned());
+            each_part(&mut cast, &mut replacing(|position| arguments.get(position).cloned()));
             cast
         }
     })

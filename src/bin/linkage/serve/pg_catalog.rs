@@ -1,13 +1,12 @@
 //! The catalog queries of PostgreSQL's clients.
 
-use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast::{self, ObjectName, visit_relations};
-use datafusion_linkage::internal::parse_statements;
+use datafusion::sql::sqlparser::ast::{self, TableFactor};
+use datafusion_linkage::internal::{each_table, parse_statements};
 use datafusion_postgres::datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
 use datafusion_postgres::datafusion_pg_catalog::setup_pg_catalog;
 use datafusion_postgres::datafusion_pg_catalog::sql::PostgresCompatibilityParser;
@@ -48,15 +47,22 @@ pub fn parse(sql: &str, context: &SessionContext) -> Result<Vec<Statement>> {
 }
 
 fn reads_data(statement: &ast::Statement, context: &SessionContext) -> bool {
-    let is_data = |name: &ObjectName| {
-        let name = name.to_string();
-        let function = name.to_lowercase();
+    let is_data = |name: &String| {
         name.starts_with('\'')
-            || ["prl_", "ngram_", "match_"].iter().any(|start| function.starts_with(start))
-            || (!function.starts_with("pg_catalog.")
-                && !function.starts_with("information_schema.")
-                && context.table_exist(&name).unwrap_or(false))
+            || ["prl_", "ngram_", "match_"].iter().any(|start| name.to_lowercase().starts_with(start))
+            || (!is_catalog(name) && context.table_exist(name).unwrap_or(false))
     };
-    visit_relations(statement, |name| if is_data(name) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        .is_break()
+    table_names(&mut statement.clone()).iter().any(is_data)
+}
+
+pub fn is_catalog(name: &str) -> bool {
+    ["pg_catalog.", "information_schema."].iter().any(|schema| name.to_lowercase().starts_with(schema))
+}
+
+pub fn table_names(statement: &mut ast::Statement) -> Vec<String> {
+    let mut names = Vec::new();
+    each_table(statement, &mut |table| {
+        names.extend(if let TableFactor::Table { name, .. } = table { Some(name.to_string()) } else { None })
+    });
+    names
 }

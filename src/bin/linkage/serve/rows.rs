@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
-use arrow::compute::cast;
+use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use arrow::error::ArrowError;
 use arrow::json::writer::{EncoderOptions, make_encoder};
@@ -52,6 +52,30 @@ pub fn describe(schema: &Schema, format: &Format) -> PgWireResult<Arc<Vec<FieldI
     schema.fields().iter().enumerate().map(describe).collect::<PgWireResult<_>>().map(Arc::new)
 }
 
+/// The types in which to send a result that was described before its parameters had values.
+pub fn as_promised(actual: &Schema, promised: &Schema) -> PgWireResult<Arc<Schema>> {
+    let pg_type =
+        |field: &FieldRef| sent_type(field.data_type()).and_then(|_| field_into_pg_type(&sent_field(field)).ok());
+    let field = |(actual, promised): (&FieldRef, &FieldRef)| {
+        let (from, to) = (actual.data_type(), promised.data_type());
+        let loses_nothing = from.is_null()
+            || pg_type(promised) == Some(Type::TEXT)
+            || (from.is_integer() && to.is_numeric())
+            || (from.is_numeric() && to.is_floating());
+        if pg_type(actual) == pg_type(promised) {
+            Some(Arc::clone(actual))
+        } else {
+            loses_nothing.then(|| Arc::clone(promised))
+        }
+    };
+    match actual.fields().iter().zip(promised.fields()).map(field).collect::<Option<Vec<_>>>() {
+        Some(fields) if actual.fields().len() == promised.fields().len() => Ok(Arc::new(Schema::new(fields))),
+        _ => {
+            Err(refusal("0A000", "the columns of the result depend on a parameter. Cast it, or write it into the SQL"))
+        }
+    }
+}
+
 pub struct Rows {
     /// As the client was told. A parameter's value may have made a column another type.
     pub schema: Arc<Schema>,
@@ -82,7 +106,9 @@ impl Rows {
 
     fn as_sent(&self, batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
         let convert = |(column, field): (&ArrayRef, &FieldRef)| match sent_type(field.data_type()) {
-            Some(data_type) => cast(column, &data_type),
+            Some(data_type) => {
+                cast_with_options(column, &data_type, &CastOptions { safe: false, ..CastOptions::default() })
+            }
             None => as_json(column, field),
         };
         let columns = batch.columns().iter().zip(self.schema.fields()).map(convert).collect::<Result<_, _>>()?;

@@ -2,32 +2,24 @@
 //! defaults, comments or types of its own. Queries over the data are left alone.
 
 use std::collections::HashMap;
-use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator, Query,
-    Select, SelectItem, SetExpr, Statement, TableFactor, Value, VisitMut, visit_expressions_mut, visit_relations,
+    Select, SelectItem, SetExpr, Statement, TableFactor, Value,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
+use datafusion_linkage::internal::{each_expression, each_part};
 
 use super::login::SERVER_VERSION;
+use super::pg_catalog::{is_catalog, table_names};
 
 const EMPTY_TABLES: [&str; 8] =
     ["pg_attrdef", "pg_constraint", "pg_enum", "pg_index", "pg_inherits", "pg_policy", "pg_sequence", "pg_trigger"];
 
 pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
-    let mut relations = Vec::new();
-    let _: ControlFlow<()> = visit_relations(statement, |name| {
-        relations.push(name.to_string().to_lowercase());
-        ControlFlow::Continue(())
-    });
-    let is_catalog = relations.iter().any(|name| name.starts_with("pg_catalog."));
-    let is_data = |name: &String| !name.starts_with("pg_catalog.") && !name.starts_with("information_schema.");
-    let Statement::Query(query) = statement else { return };
-    if relations.iter().any(is_data) {
-        return;
-    }
+    let tables = table_names(statement);
+    let (Statement::Query(query), true) = (&mut *statement, tables.iter().all(|name| is_catalog(name))) else { return };
     if let SetExpr::Select(select) = &mut *query.body {
         for item in &mut select.projection {
             if let (SelectItem::UnnamedExpr(expr), Some(alias)) = (&*item, column_name(item))
@@ -36,23 +28,23 @@ pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
                 *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias };
             }
             // They fetch defaults, sequences and collations, row by row, which DataFusion cannot plan.
-            if is_catalog && matches!(item, SelectItem::ExprWithAlias { expr: Expr::Case { .. }, .. }) {
-                replace(item, |expr| matches!(expr, Expr::Subquery(_)).then(|| Expr::value(Value::Null)));
+            if let (SelectItem::ExprWithAlias { expr: case @ Expr::Case { .. }, .. }, false) = (item, tables.is_empty())
+            {
+                each_part(case, &mut |expr| {
+                    if matches!(expr, Expr::Subquery(_)) {
+                        *expr = Expr::value(Value::Null)
+                    }
+                });
             }
         }
     }
     if let Some(empty) = without_rows(query) {
         *query = empty;
     }
-    replace(query, |expr| stand_in(expr, settings));
-}
-
-fn replace(tree: &mut impl VisitMut, with: impl Fn(&Expr) -> Option<Expr>) {
-    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
-        if let Some(replacement) = with(expr) {
+    each_expression(statement, &mut |expr| {
+        if let Some(replacement) = stand_in(expr, settings) {
             *expr = replacement;
         }
-        ControlFlow::Continue(())
     });
 }
 
