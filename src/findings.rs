@@ -46,23 +46,29 @@ pub struct Finding {
     pub text: String,
     pub count: u64,
     pub of: u64,
+    /// Findings about one column share the greatest `of`, because not every batch reports each.
+    pub column: Option<String>,
 }
 
 impl Finding {
     /// "3 rows have ...".
     pub fn rows(subject: Subject, when: When, count: usize, of: usize, text: String) -> Self {
         let unit = ["row has", "rows have"].map(|unit| format!("{} {unit}", subject.name()));
-        Self { subject, when, unit, text, count: count as u64, of: of as u64 }
+        Self { subject, when, unit, text, count: count as u64, of: of as u64, column: None }
     }
 
-    fn message(&self) -> Option<String> {
+    pub fn about(self, column: &str) -> Self {
+        Self { column: Some(column.to_owned()), ..self }
+    }
+
+    fn message(&self, of: u64) -> Option<String> {
         let counted = || format!("{} {} {}", self.count, self.unit[usize::from(self.count != 1)], self.text);
         match self.when {
             When::Any => (self.count > 0).then(counted),
             When::Above(share) => {
-                (self.count >= LEAST_ROWS.min(self.of / 2) && self.count as f64 > share * self.of as f64).then(counted)
+                (self.count >= LEAST_ROWS.min(of / 2) && self.count as f64 > share * of as f64).then(counted)
             }
-            When::Never => (self.count == 0 && self.of >= LEAST_ROWS).then(|| self.text.clone()),
+            When::Never => (self.count == 0 && of >= LEAST_ROWS).then(|| self.text.clone()),
         }
     }
 }
@@ -90,6 +96,11 @@ impl Findings {
     /// Turns the subject's counts, which are now complete, into warnings.
     pub fn tell(&self, subject: Subject, listener: &dyn Listener) {
         let complete: Vec<Finding> = self.0.lock().extract_if(.., |finding| finding.subject == subject).collect();
-        complete.iter().filter_map(Finding::message).for_each(|message| listener.warning(&message));
+        for finding in &complete {
+            let of_column = complete.iter().filter(|other| other.column.is_some() && other.column == finding.column);
+            finding
+                .message(of_column.fold(finding.of, |of, other| of.max(other.of)))
+                .inspect(|message| listener.warning(message));
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::{AsArray, RecordBatch};
-use arrow::compute::{filter_record_batch, is_null};
+use arrow::compute::{cast, filter_record_batch, is_null};
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
@@ -125,7 +125,15 @@ impl ClusterExec {
             }
             let rows = filter_record_batch(&batch, &is_null(&notes)?)?;
             receipt.rows += rows.num_rows();
-            let _ = output.send(Ok(RecordBatch::try_new(self.schema(), rows.columns().to_vec())?)).await;
+            // Arrow Flight unpacks dictionaries.
+            let schema = self.schema();
+            let columns = rows
+                .columns()
+                .iter()
+                .zip(schema.fields())
+                .map(|(column, field)| cast(column, field.data_type()))
+                .collect::<Result<_, _>>()?;
+            let _ = output.send(Ok(RecordBatch::try_new(schema, columns)?)).await;
         }
         receipt.close(self.shares)
     }

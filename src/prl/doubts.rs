@@ -151,23 +151,20 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
     let (mut distinct, mut present, mut dates, mut impossible) = (0, 0, 0, 0);
     for (text, rows) in values() {
         (distinct, present) = (distinct + 1, present + rows);
-        if date::parts(text).is_some() {
+        if date::parts(text).is_some_and(|parts| parts.concat().bytes().all(|byte| byte.is_ascii_digit())) {
             *if date::is_impossible(text) { &mut impossible } else { &mut dates } += rows;
         }
     }
-    let holds_dates = matches!(attribute.domains[side], Domain::Date(_)) || 2 * dates > present;
-    if holds_dates {
-        let text = format!("an impossible date in {field}, such as 31 April. It is compared as written");
-        findings.add(Finding::rows(subject, When::Any, impossible, present, text));
-    }
-    // A bound on the work: anything rarer in this batch cannot matter much in the sum.
-    let is_common = |rows: usize| rows as f64 > 0.2 * MOST_PLACEHOLDER_SHARE * present as f64;
-    for (value, rows) in values().filter(|&(_, rows)| is_common(rows)) {
+    let holds_dates = matches!(attribute.domains[side], Domain::Date(_)) || 2 * (dates + impossible) > present;
+    let text = format!("an impossible date in {field}, such as 31 April. It is compared as written");
+    findings
+        .add(Finding::rows(subject, When::Any, if holds_dates { impossible } else { 0 }, present, text).about(field));
+    for (value, rows) in values() {
         if is_placeholder(value) || (holds_dates && rows * distinct > LEAST_DATE_SURPLUS * present) {
             let text = format!(
                 "'{value}' in {field}, which looks like a placeholder, and counts as a real value. To make it a gap, use nullif in a subquery"
             );
-            findings.add(Finding::rows(subject, When::Above(MOST_PLACEHOLDER_SHARE), rows, present, text));
+            findings.add(Finding::rows(subject, When::Above(MOST_PLACEHOLDER_SHARE), rows, present, text).about(field));
         }
     }
 }

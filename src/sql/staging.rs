@@ -95,12 +95,19 @@ impl StagedCopy {
 
     /// Names the target, if the statement has one and the error comes from a lack of room.
     pub fn explain(copy: Option<&Self>, error: DataFusionError) -> DataFusionError {
-        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        match (copy, causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind)) {
-            (
-                Some(copy),
-                Some(kind @ (io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge)),
-            ) => cannot_write(&copy.name, &io::Error::from(kind)),
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let lacks_room = causes
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|cause| matches!(cause.kind(), FileTooLarge | QuotaExceeded | StorageFull));
+        // Of some such causes DataFusion keeps only the text, or nothing.
+        let has_lost_cause = ["finalizing writes", "writing to object store", "writing to ObjectStore"]
+            .iter()
+            .any(|words| error.to_string().contains(words));
+        match copy {
+            Some(copy) if lacks_room || has_lost_cause => {
+                cannot_write(&copy.name, &io::Error::other("a write failed. Is the disk full?"))
+            }
             _ => error,
         }
     }

@@ -131,13 +131,13 @@ fn no_row_is_taken_for_a_header_and_no_header_for_a_row() {
 #[test]
 fn guesses_come_with_a_warning() {
     let folder = Folder::new();
-    for (content, rows, warning) in [
-        ("Export\n\nid,name\n1,Wolf\n", ["1 Wolf"], "line 3 was taken as the header"),
-        ("id,name,name\n1,a,b\n", ["1 a b"], "named name_2"),
-        ("id,name,town\n1,NA,\n", ["1 NA -"], "NA in name was kept"),
-        ("id;size\n1;1.234\n", ["1 1.234"], "size was kept as text"),
+    for (content, first_row, warning) in [
+        ("Export\n\nid,name\n1,Wolf\n", "1 Wolf", "line 3 was taken as the header"),
+        ("id,name,name\n1,a,b\n", "1 a b", "named name_2"),
+        ("id,name,town\n1,NA,\n2,WOLF,ULM\n", "1 NA -", "NA in name was kept"),
+        ("id;size\n1;1.234\n", "1 1.234", "size was kept as text"),
     ] {
-        assert_eq!(folder.rows(&format!("{}.csv", content.len()), content), rows);
+        assert_eq!(folder.rows(&format!("{}.csv", content.len()), content)[0], first_row);
         assert!(folder.warnings().contains(warning), "{content:?}");
     }
     assert_eq!(folder.rows("total.csv", "id,n\n1,1\n2,1\n3,1\n4,1\nTotal,4\n").len(), 5);

@@ -16,9 +16,13 @@ use super::spool::Spool;
 use crate::findings::Subject;
 use crate::operator::{Census, Inputs, Matcher};
 use crate::run::{Cancel, Run, off_the_runtime};
+use crate::sql::plan::Layout;
 
 /// Under a limit, one part in so many is kept for the left rows in flight.
 pub const LEFT_PART: usize = 4;
+
+/// What a built right row takes at least, beyond the codes of its attributes.
+const LEAST_ROW_BYTES: usize = 64;
 
 pub struct Prepared {
     pub right: Right,
@@ -109,16 +113,20 @@ pub async fn prepare(execution: Arc<Execution>) -> Result<Prepared> {
     };
     // An input cannot always be read twice, so it is kept until it is known to fit.
     let mut spool = Spool::fill(&execution, batches, limit / 3).await?;
-    let refusal = loop {
-        match whole(&execution, spool.partitions()?, &fixed).await {
-            Err(error) if is_out_of_memory(&error) && spool.move_to_disk()? => {}
-            Err(error) if is_out_of_memory(&error) => break error,
-            right => return Ok(Prepared { right: right?, fixed }),
+    let census = recipe.matching.operator.census();
+    // An attempt that must fail would cost time, and leave its memory with the allocator.
+    let row_bytes = LEAST_ROW_BYTES + 2 * size_of::<u32>() * Layout::of(&spool.schema).attributes.len();
+    while census.is_err() || spool.rows() * row_bytes < limit {
+        match (whole(&execution, spool.partitions()?, &fixed).await, &census) {
+            (Err(error), _) if is_out_of_memory(&error) && spool.move_to_disk()? => {}
+            (Err(error), Ok(_)) if is_out_of_memory(&error) => break,
+            (Err(error), Err(advice)) if is_out_of_memory(&error) => {
+                return Err(DataFusionError::ResourcesExhausted(format!("{advice}. {}", error.find_root().message())));
+            }
+            (right, _) => return Ok(Prepared { right: right?, fixed }),
         }
-    };
-    if let Err(advice) = recipe.matching.operator.census() {
-        return Err(DataFusionError::ResourcesExhausted(format!("{advice}. {}", refusal.find_root().message())));
     }
+    spool.move_to_disk()?;
     Ok(Prepared { right: Right::InPieces(Pieces::new(spool)), fixed })
 }
 

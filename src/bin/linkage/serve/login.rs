@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use datafusion_postgres::pgwire::api::auth::sasl::SASLAuthStartupHandler;
 use datafusion_postgres::pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramAuth, gen_salted_password};
 use datafusion_postgres::pgwire::api::auth::{
@@ -13,7 +14,6 @@ use datafusion_postgres::pgwire::api::auth::{
 use datafusion_postgres::pgwire::api::{PgWireConnectionState, PidSecretKeyGenerator, RandomPidSecretKeyGenerator};
 use datafusion_postgres::pgwire::error::{PgWireError, PgWireResult};
 use datafusion_postgres::pgwire::messages::PgWireFrontendMessage;
-use datafusion_postgres::pgwire::messages::startup::SecretKey;
 use futures::StreamExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -35,7 +35,7 @@ pub struct Gate {
     pub tls: Option<TlsAcceptor>,
     password: Option<Arc<Salted>>,
     keys: Arc<RandomPidSecretKeyGenerator>,
-    cancels: Mutex<HashMap<(i32, SecretKey), Weak<Notify>>>,
+    cancels: Mutex<HashMap<(i32, Bytes), Weak<Notify>>>,
 }
 
 #[derive(Debug)]
@@ -94,7 +94,8 @@ impl Gate {
         while !matches!(socket.state(), PgWireConnectionState::ReadyForQuery) {
             match (socket.next().await.transpose()?, &scram) {
                 (Some(PgWireFrontendMessage::CancelRequest(request)), _) => {
-                    let cancel = self.cancels.lock().get(&(request.pid, request.secret_key)).and_then(Weak::upgrade);
+                    let cancel =
+                        self.cancels.lock().get(&(request.pid, request.secret_key.to_bytes())).and_then(Weak::upgrade);
                     cancel.inspect(|cancel| cancel.notify_waiters());
                     return Ok(None);
                 }
@@ -114,7 +115,8 @@ impl Gate {
         }
         let (cancel, mut cancels) = (Arc::new(Notify::new()), self.cancels.lock());
         cancels.retain(|_, cancel| cancel.strong_count() > 0);
-        cancels.insert(socket.pid_and_secret_key(), Arc::downgrade(&cancel));
+        let (pid, secret) = socket.pid_and_secret_key();
+        cancels.insert((pid, secret.to_bytes()), Arc::downgrade(&cancel));
         Ok(Some(cancel))
     }
 }

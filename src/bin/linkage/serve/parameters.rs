@@ -76,7 +76,7 @@ fn expression(sql: &str) -> Option<Expr> {
 }
 
 /// The statement as far as it can be planned without values, and the types of the parameters that were
-/// left out for that. Of the named arguments only `details` changes the columns of a result.
+/// left out for that. Of the named arguments only `details` changes the columns of a result, and is taken as true.
 pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<usize, Type>) {
     let (mut statement, mut types) = (statement.clone(), BTreeMap::new());
     let mut stays = |argument: &mut FunctionArg| {
@@ -97,7 +97,10 @@ pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<us
         let mut positions = Vec::new();
         each_part(value, &mut |expr| positions.extend(position(expr)));
         types.extend(positions.iter().map(|&position| (position, pg_type.clone())));
-        positions.is_empty()
+        if name == "details" && !positions.is_empty() {
+            *value = Expr::value(Value::Boolean(true));
+        }
+        positions.is_empty() || name == "details"
     };
     if let Some(plain) = plain(&mut statement) {
         each_table(plain, &mut |table| {

@@ -59,10 +59,12 @@ pub fn is_catalog(name: &str) -> bool {
     ["pg_catalog.", "information_schema."].iter().any(|schema| name.to_lowercase().starts_with(schema))
 }
 
+/// Without the series that catalog queries count with.
 pub fn table_names(statement: &mut ast::Statement) -> Vec<String> {
     let mut names = Vec::new();
     each_table(statement, &mut |table| {
         names.extend(if let TableFactor::Table { name, .. } = table { Some(name.to_string()) } else { None })
     });
+    names.retain(|name| name != "generate_series");
     names
 }

@@ -22,12 +22,13 @@ use super::stand_ins;
 use super::tables::Tables;
 
 /// PostgreSQL's settings that clients ask for.
-const DEFAULTS: [(&str, &str); 14] = [
+const DEFAULTS: [(&str, &str); 15] = [
     ("client_encoding", "UTF8"),
     ("datestyle", "ISO, YMD"),
     ("default_transaction_read_only", "on"),
     ("integer_datetimes", "on"),
     ("max_identifier_length", "63"),
+    ("max_index_keys", "32"),
     ("search_path", "public"),
     ("server_encoding", "UTF8"),
     ("server_version", SERVER_VERSION),

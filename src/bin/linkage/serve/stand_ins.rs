@@ -38,8 +38,8 @@ pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
             }
         }
     }
-    if let Some(empty) = without_rows(query) {
-        *query = empty;
+    if let Some(simpler) = without_rows(query).or_else(|| one_setting(query)) {
+        *query = simpler;
     }
     each_expression(statement, &mut |expr| {
         if let Some(replacement) = stand_in(expr, settings) {
@@ -117,6 +117,13 @@ fn without_rows(query: &Query) -> Option<Box<Query>> {
         }
     }
     parser(&format!("SELECT {} WHERE false", columns.join(", ")))?.parse_query().ok()
+}
+
+/// The table of settings lacks most of them.
+fn one_setting(query: &Query) -> Option<Box<Query>> {
+    let sql = query.to_string();
+    let name = sql.strip_prefix("SELECT setting FROM pg_catalog.pg_settings WHERE name = ")?;
+    parser(&format!("SELECT current_setting({name}) AS setting"))?.parse_query().ok()
 }
 
 fn has_no_rows(select: &Select) -> bool {
