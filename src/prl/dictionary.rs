@@ -13,6 +13,8 @@ pub struct Dictionary {
     counts: Vec<u32>,
     /// Right rows that have a value.
     pub present: usize,
+    /// With those that have none.
+    pub rows: usize,
     memos: Memos,
     pub finders: Finders,
 }
@@ -32,7 +34,14 @@ impl Dictionary {
             counts[code as usize] += 1;
             present += 1;
         }
-        Self { memos: Memos::new(values.len()), values, counts, present, finders: Finders::default() }
+        Self {
+            memos: Memos::new(values.len()),
+            values,
+            counts,
+            present,
+            rows: codes.len(),
+            finders: Finders::default(),
+        }
     }
 
     /// For counting these values in the pieces of a right side.
@@ -44,6 +53,7 @@ impl Dictionary {
             counts: vec![0; values.len()],
             values,
             present: 0,
+            rows: 0,
             finders: Finders::default(),
         }
     }
@@ -57,6 +67,7 @@ impl Dictionary {
             }
         }
         self.present += piece.present;
+        self.rows += piece.rows;
         self.memos = Memos::new(self.values.len());
     }
 

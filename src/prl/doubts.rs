@@ -129,7 +129,10 @@ pub fn about_left(model: &Model, scoring: &Scoring, left: &LeftRows) {
                 "no left value of {} occurs on the right, so it can never agree. Is the column empty, or written another way there?",
                 comparison.field
             );
-            findings.add(Finding::rows(Subject::Left, When::Never, agrees.into(), left.len(), text));
+            // A column that few rows fill, such as a third forename, may well be empty on one side.
+            let expected =
+                if 2 * right.present > right.rows { left.len() } else { counted().map(|(_, rows)| rows).sum() };
+            findings.add(Finding::rows(Subject::Left, When::Never, agrees.into(), expected, text));
         }
     }
 }
