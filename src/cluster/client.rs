@@ -1,12 +1,10 @@
-//! Sends one operator to the cluster, and checks that its whole result comes back.
+//! Sends one operator to the cluster.
 
-use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use arrow::array::{AsArray, RecordBatch};
-use arrow::compute::{cast, filter_record_batch, is_null};
+use arrow::array::RecordBatch;
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
@@ -14,7 +12,7 @@ use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use datafusion::catalog::Session;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::provider_as_source;
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_expr::PhysicalExpr;
@@ -27,12 +25,11 @@ use futures::TryStreamExt;
 use tokio::sync::mpsc::Sender;
 
 use super::codec::LogicalCodec;
-use super::job::{Job, Note, external, with_note, write_batches};
+use super::job::{Job, with_note, write_batches};
+use super::receipt::Receipt;
 use super::shares::{Shares, properties};
 use super::{MOST_MESSAGE_BYTES, Scheduler, shipping};
-use crate::error::Error;
-use crate::findings::{Findings, Subject};
-use crate::listener::Listener;
+use crate::error::invalid;
 use crate::operator::Plain;
 use crate::prl::Task;
 use crate::sql::listener_of;
@@ -40,6 +37,7 @@ use crate::sql::plan::MatchNode;
 
 /// More shares than executors even out their speeds, and make a lost one cheap.
 const LEAST_SHARES: usize = 8;
+const MOST_ATTEMPTS: usize = 3;
 const CANCEL_TIME: Duration = Duration::from_millis(700);
 
 /// The plan that runs the node on the session's cluster, if it has one and the node searches.
@@ -77,21 +75,25 @@ struct ClusterExec {
 }
 
 impl ClusterExec {
-    async fn submit(&self) -> Result<(Submitted, SendableRecordBatchStream)> {
+    async fn job(&self) -> Result<Job> {
         let plan = shipping::self_contained(self.plan.clone(), &self.state).await?;
         let is_sent = |key: &str| {
             key.starts_with("linkage.")
                 || ["execution.time_zone", "execution.parquet."].iter().any(|part| key.contains(part))
         };
         let settings = self.state.config_options().entries().into_iter().filter(|entry| is_sent(&entry.key));
-        let job = Job {
+        Ok(Job {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             id: fastrand::u64(..),
             shares: self.shares,
             settings: settings.filter_map(|entry| Some((entry.key, entry.value?))).collect(),
             plan: logical_plan_to_bytes_with_extension_codec(&plan, &LogicalCodec::default())?,
             schema: write_batches(&with_note(&self.schema()), &[])?,
-        };
+            wanted: Vec::new(),
+        })
+    }
+
+    fn submit(&self, job: Job) -> Result<(Submitted, SendableRecordBatchStream)> {
         let session_id = format!("linkage-{:x}", job.id);
         let scan =
             LogicalPlanBuilder::scan("shares", provider_as_source(Arc::new(Shares::new(job)?)), None)?.build()?;
@@ -110,41 +112,30 @@ impl ClusterExec {
     }
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
-        let (mut submitted, mut batches) = self.submit().await?;
-        let mut receipt = Receipt {
-            listener: listener_of(self.state.config()),
-            notes: BTreeMap::new(),
-            rows: 0,
-            said: HashSet::new(),
-        };
-        while let Some(mut batch) = batches.try_next().await.map_err(|error| self.failure(&error))? {
-            submitted.has_ended = true;
-            let notes = batch.remove_column(batch.num_columns() - 1);
-            for note in notes.as_string::<i32>().iter().flatten() {
-                receipt.add(serde_json::from_str(note).map_err(external)?)?;
+        let (job, mut receipt) = (self.job().await?, Receipt::new(self.shares, listener_of(self.state.config())));
+        let Scheduler { host, port } = &*self.scheduler;
+        for attempt in 1.. {
+            let (mut submitted, mut batches) = self.submit(Job { wanted: receipt.missing_shares(), ..job.clone() })?;
+            let reason = loop {
+                match batches.try_next().await {
+                    Ok(Some(batch)) => {
+                        submitted.has_ended = true;
+                        let _ = output.send(Ok(receipt.take(batch, self.schema())?)).await;
+                    }
+                    Ok(None) => return receipt.close(),
+                    Err(error) => break error.find_root().message().into_owned(),
+                }
+            };
+            if submitted.query.job_id().is_none() && reason.contains("ConnectError") {
+                invalid!("no scheduler answers at {host}:{port}. Start one with linkage scheduler");
             }
-            let rows = filter_record_batch(&batch, &is_null(&notes)?)?;
-            receipt.rows += rows.num_rows();
-            // Arrow Flight unpacks dictionaries.
-            let schema = self.schema();
-            let columns = rows
-                .columns()
-                .iter()
-                .zip(schema.fields())
-                .map(|(column, field)| cast(column, field.data_type()))
-                .collect::<Result<_, _>>()?;
-            let _ = output.send(Ok(RecordBatch::try_new(schema, columns)?)).await;
+            // A job can end before the scheduler notices that an executor has gone, and its results with it.
+            let has_failed = reason.starts_with("Job ");
+            if has_failed || !receipt.is_between_shares() || attempt == MOST_ATTEMPTS {
+                invalid!("the cluster at {host}:{port} could not finish the query: {reason}");
+            }
         }
-        receipt.close(self.shares)
-    }
-
-    fn failure(&self, error: &DataFusionError) -> DataFusionError {
-        let (Scheduler { host, port }, reason) = (&*self.scheduler, error.find_root().message());
-        let message = match reason.contains("ConnectError") && !reason.contains("etch") {
-            true => format!("no scheduler answers at {host}:{port}. Start one with linkage scheduler"),
-            false => format!("the cluster at {host}:{port} could not finish the query: {reason}"),
-        };
-        Error::Invalid(message).into()
+        Ok(())
     }
 }
 
@@ -164,51 +155,6 @@ impl Drop for Submitted {
         };
         // The program may be about to end, and its runtime with it.
         let _ = crate::sql::wait_for(async { tokio::time::timeout(CANCEL_TIME, cancel).await });
-    }
-}
-
-struct Receipt {
-    listener: Arc<dyn Listener>,
-    notes: BTreeMap<u32, Note>,
-    rows: usize,
-    /// Every executor says the same about the right side and the model.
-    said: HashSet<String>,
-}
-
-impl Receipt {
-    fn add(&mut self, note: Note) -> Result<()> {
-        if let Some(error) = note.error {
-            return Err(Error::Invalid(error).into());
-        }
-        note.notices
-            .iter()
-            .filter(|&notice| self.said.insert(notice.clone()))
-            .for_each(|notice| self.listener.notice(notice));
-        note.warnings
-            .iter()
-            .filter(|&warning| self.said.insert(warning.clone()))
-            .for_each(|warning| self.listener.warning(warning));
-        self.notes.insert(note.share, note);
-        Ok(())
-    }
-
-    fn close(self, shares: u32) -> Result<()> {
-        let sum = |count: fn(&Note) -> usize| self.notes.values().map(count).sum::<usize>();
-        if self.notes.len() != shares as usize || sum(|note| note.result_rows) != self.rows {
-            return Err(
-                Error::Invalid("a part of the result was lost in the cluster. Run the query again".to_owned()).into()
-            );
-        }
-        if self.notes.values().any(|note| note.seen_rows != sum(|note| note.own_rows)) {
-            return Err(Error::Invalid(
-                "the executors saw different left rows. Store that input in a file first".to_owned(),
-            )
-            .into());
-        }
-        let findings = Findings::default();
-        self.notes.into_values().for_each(|note| findings.extend(note.findings));
-        [Subject::Left, Subject::Result].into_iter().for_each(|subject| findings.tell(subject, &*self.listener));
-        Ok(())
     }
 }
 

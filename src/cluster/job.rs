@@ -30,6 +30,9 @@ pub struct Job {
     /// That of [`with_note`], as an Arrow stream.
     #[prost(bytes = "vec", tag = "6")]
     pub schema: Vec<u8>,
+    /// The shares to run: all, or those whose results were lost.
+    #[prost(uint32, repeated, tag = "7")]
+    pub wanted: Vec<u32>,
 }
 
 /// The last row of each share. A result without all notes, or that they do not add up to, is not whole.

@@ -10,6 +10,7 @@ mod codec;
 mod executor;
 mod job;
 mod processes;
+mod receipt;
 mod shares;
 mod shipping;
 

@@ -66,7 +66,7 @@ impl TableProvider for Shares {
         }
         let ticket =
             |share: u32| RecordBatch::try_from_iter([("share", Arc::new(UInt32Array::from(vec![share])) as ArrayRef)]);
-        let tickets = (0..self.job.shares).map(|share| Ok(vec![ticket(share)?])).collect::<Result<Vec<_>>>()?;
+        let tickets = self.job.wanted.iter().map(|&share| Ok(vec![ticket(share)?])).collect::<Result<Vec<_>>>()?;
         Ok(Arc::new(SharesExec::new(
             self.clone(),
             MemorySourceConfig::try_new_exec(&tickets, ticket(0)?.schema(), None)?,

@@ -155,11 +155,7 @@ fn a_lost_executor_loses_no_row_and_losing_all_is_an_error() {
     };
     assert_same(&run_and_kill(), &client.run(&["--format", "csv", "-c", &sql], &[]), &sql);
     let failed = run_and_kill();
-    assert!(
-        failed.code == Some(1) && failed.out.is_empty() && failed.err.contains("could not finish"),
-        "{}",
-        failed.err
-    );
+    assert!(failed.code == Some(1) && failed.err.contains("could not finish"), "{}", failed.err);
 
     drop(cluster);
     let refused = client.run(&["--cluster", &url, "-c", &sql], &[]);

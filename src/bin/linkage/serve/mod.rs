@@ -9,6 +9,7 @@ mod guards;
 mod login;
 mod parameters;
 mod pg_catalog;
+mod protocol;
 mod rows;
 mod session;
 mod stand_ins;

@@ -1,0 +1,339 @@
+//! One client's messages: the simple and the extended protocol.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{Expr, Value};
+use datafusion_postgres::arrow_pg::datatypes::into_pg_type;
+use datafusion_postgres::pgwire::api::Type;
+use datafusion_postgres::pgwire::api::portal::Format;
+use datafusion_postgres::pgwire::api::results::Tag;
+use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError, PgWireResult};
+use datafusion_postgres::pgwire::messages::data::{NoData, ParameterDescription, RowDescription};
+use datafusion_postgres::pgwire::messages::extendedquery::{
+    Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended, TARGET_TYPE_BYTE_STATEMENT,
+};
+use datafusion_postgres::pgwire::messages::response::{EmptyQueryResponse, ReadyForQuery, TransactionStatus};
+use datafusion_postgres::pgwire::messages::{PgWireBackendMessage as Answer, PgWireFrontendMessage as Message};
+use futures::SinkExt;
+
+use super::connection::Socket;
+use super::errors::{of_planning, refusal};
+use super::rows::{self, Rows};
+use super::session::{Action, Session};
+use super::{parameters, pg_catalog};
+
+struct Prepared {
+    /// `None` for an empty query.
+    statement: Option<Statement>,
+    /// `None` where the client leaves a type to us, until it has been inferred.
+    types: Vec<Option<Type>>,
+    /// The columns that the client was told of before it gave values.
+    promised: Option<SchemaRef>,
+}
+
+struct Portal {
+    work: Work,
+    schema: Option<SchemaRef>,
+    format: Format,
+}
+
+enum Work {
+    Waiting(Option<Action>),
+    Sending(Rows),
+}
+
+pub struct Protocol<S> {
+    pub socket: S,
+    pub session: Session,
+    statements: HashMap<String, Prepared>,
+    /// Those at work are taken out of these two, so that an error or a cancel request drops them.
+    portals: HashMap<String, Portal>,
+    /// Each with whether it outlives its transaction.
+    cursors: HashMap<String, (Rows, bool)>,
+    /// Nothing is written, so an error leaves a transaction usable.
+    is_in_transaction: bool,
+}
+
+fn missing(kind: &str, name: &str) -> PgWireError {
+    refusal(if kind == "statement" { "26000" } else { "34000" }, format!("there is no {kind} \"{name}\""))
+}
+
+impl<S: Socket> Protocol<S> {
+    pub fn new(socket: S, session: Session) -> Self {
+        let (statements, portals, cursors) = Default::default();
+        Self { socket, session, statements, portals, cursors, is_in_transaction: false }
+    }
+
+    pub async fn answer(&mut self, message: Message) -> PgWireResult<()> {
+        let answer = match message {
+            Message::Query(query) => return self.simple_query(&query.query).await,
+            Message::Parse(parse) => self.parse(parse).map(|()| Answer::ParseComplete(ParseComplete::new()))?,
+            Message::Bind(bind) => self.bind(&bind).await.map(|()| Answer::BindComplete(BindComplete::new()))?,
+            Message::Describe(target) if target.target_type == TARGET_TYPE_BYTE_STATEMENT => {
+                let name = target.name.unwrap_or_default();
+                let (types, schema) = self.infer(&name).await?;
+                self.statements.entry(name).and_modify(|prepared| prepared.promised = schema.clone());
+                self.socket
+                    .feed(Answer::ParameterDescription(ParameterDescription::new(
+                        types.iter().map(Type::oid).collect(),
+                    )))
+                    .await?;
+                description(schema.as_ref(), &Format::UnifiedText)?
+            }
+            Message::Describe(target) => {
+                let name = target.name.unwrap_or_default();
+                match (self.portals.get(&name), self.cursors.get(&name)) {
+                    (Some(portal), _) => description(portal.schema.as_ref(), &portal.format)?,
+                    (None, Some((rows, _))) => description(Some(&rows.schema), &Format::UnifiedText)?,
+                    (None, None) => return Err(missing("portal", &name)),
+                }
+            }
+            Message::Execute(execute) => {
+                let name = execute.name.unwrap_or_default();
+                let portal = self.portals.remove(&name).ok_or_else(|| missing("portal", &name))?;
+                let most_rows = usize::try_from(execute.max_rows).ok().filter(|&rows| rows > 0).unwrap_or(usize::MAX);
+                let Some(unfinished) = self.execute(portal, most_rows).await? else { return Ok(()) };
+                self.portals.insert(name, unfinished);
+                Answer::PortalSuspended(PortalSuspended::new())
+            }
+            Message::Close(target) => {
+                let name = target.name.unwrap_or_default();
+                if target.target_type == TARGET_TYPE_BYTE_STATEMENT {
+                    drop(self.statements.remove(&name))
+                } else {
+                    drop(self.portals.remove(&name))
+                }
+                Answer::CloseComplete(CloseComplete::new())
+            }
+            Message::Flush(_) => return Ok(self.socket.flush().await?),
+            _ => return Ok(()),
+        };
+        Ok(self.socket.feed(answer).await?)
+    }
+
+    pub async fn fail(&mut self, error: PgWireError) -> std::io::Result<()> {
+        self.send_notices().await?;
+        self.socket.send(Answer::ErrorResponse(ErrorInfo::from(error).into())).await
+    }
+
+    pub async fn ready(&mut self) -> std::io::Result<()> {
+        if !self.is_in_transaction {
+            self.portals.clear();
+            self.cursors.retain(|_, (_, outlives_transaction)| *outlives_transaction);
+        }
+        let status = if self.is_in_transaction { TransactionStatus::Transaction } else { TransactionStatus::Idle };
+        self.socket.send(Answer::ReadyForQuery(ReadyForQuery::new(status))).await
+    }
+
+    async fn send_notices(&mut self) -> std::io::Result<()> {
+        let mut notices = std::mem::take(&mut *self.session.notices.0.lock());
+        notices.dedup();
+        for (severity, message) in notices {
+            self.socket
+                .feed(Answer::NoticeResponse(ErrorInfo::new(severity.to_owned(), "01000".to_owned(), message).into()))
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn simple_query(&mut self, sql: &str) -> PgWireResult<()> {
+        let statements = pg_catalog::parse(sql, &self.session.context).map_err(of_planning)?;
+        if statements.is_empty() {
+            self.socket.feed(Answer::EmptyQueryResponse(EmptyQueryResponse::new())).await?;
+        }
+        for statement in statements {
+            let portal = self.open(Some(statement), Format::UnifiedText).await?;
+            if portal.schema.is_some() {
+                self.socket.feed(description(portal.schema.as_ref(), &portal.format)?).await?;
+            }
+            self.execute(portal, usize::MAX).await?;
+        }
+        Ok(())
+    }
+
+    fn parse(&mut self, parse: Parse) -> PgWireResult<()> {
+        let mut statements = pg_catalog::parse(&parse.query, &self.session.context).map_err(of_planning)?;
+        if statements.len() > 1 {
+            return Err(refusal("42601", "a prepared statement cannot hold several statements"));
+        }
+        let statement = statements.pop();
+        let mut types: Vec<_> =
+            parse.type_oids.iter().map(|&oid| Type::from_oid(oid).filter(|known| *known != Type::UNKNOWN)).collect();
+        types.resize(types.len().max(statement.as_ref().map_or(0, parameters::count)), None);
+        self.statements.insert(parse.name.unwrap_or_default(), Prepared { statement, types, promised: None });
+        Ok(())
+    }
+
+    /// The types of a statement's parameters and its columns, before there are values.
+    async fn infer(&mut self, name: &str) -> PgWireResult<(Vec<Type>, Option<SchemaRef>)> {
+        let prepared = self.statements.get(name).ok_or_else(|| missing("statement", name))?;
+        let Some(statement) = &prepared.statement else { return Ok((Vec::new(), None)) };
+        let (statement, mut inferred) = parameters::without_named_arguments(statement);
+        let statement =
+            parameters::bound(&statement, |index| parameters::null_of(prepared.types.get(index)?.as_ref()?));
+        let action = match self.session.plan(statement.clone()).await {
+            Ok(Action::Query(plan)) if plan.schema().fields().iter().all(|field| !field.data_type().is_null()) => {
+                Action::Query(plan)
+            }
+            _ => self.session.plan(parameters::bound(&statement, |_| Some(Expr::value(Value::Null)))).await?,
+        };
+        if let Action::Query(plan) = &action {
+            let types = plan.get_parameter_types().unwrap_or_default();
+            let pg_type = |index: usize| into_pg_type(types.get(&format!("${}", index + 1))?.as_ref()?).ok();
+            inferred.extend((0..prepared.types.len()).filter_map(|index| Some((index, pg_type(index)?))));
+        }
+        let types = prepared
+            .types
+            .iter()
+            .enumerate()
+            .map(|(index, given)| given.clone().or(inferred.remove(&index)).unwrap_or(Type::TEXT));
+        let types: Vec<Type> = types.collect();
+        self.statements
+            .entry(name.to_owned())
+            .and_modify(|prepared| prepared.types = types.iter().cloned().map(Some).collect());
+        self.session.notices.0.lock().clear();
+        Ok((types, self.schema_of(&action)))
+    }
+
+    async fn bind(&mut self, bind: &Bind) -> PgWireResult<()> {
+        let name = bind.statement_name.clone().unwrap_or_default();
+        if self.statements.get(&name).is_some_and(|prepared| prepared.types.contains(&None)) {
+            // With its values the statement may still be planned, or else gives the error again.
+            let _ = self.infer(&name).await;
+        }
+        let prepared = self.statements.get(&name).ok_or_else(|| missing("statement", &name))?;
+        let types: Vec<Type> = prepared.types.iter().map(|known| known.clone().unwrap_or(Type::TEXT)).collect();
+        let values = parameters::literals(bind, &types)?;
+        let format = match &bind.result_column_format_codes[..] {
+            [] => Format::UnifiedText,
+            [all] => Format::from(*all),
+            each => Format::Individual(each.to_vec()),
+        };
+        let (statement, promised) = (
+            prepared
+                .statement
+                .as_ref()
+                .map(|statement| parameters::bound(statement, |index| values.get(index).cloned())),
+            prepared.promised.clone(),
+        );
+        let mut portal = self.open(statement, format).await?;
+        if let Some((promised, schema)) = promised.zip(portal.schema.as_mut()) {
+            *schema = rows::as_promised(schema, &promised)?;
+        }
+        self.portals.insert(bind.portal_name.clone().unwrap_or_default(), portal);
+        Ok(())
+    }
+
+    async fn open(&mut self, statement: Option<Statement>, format: Format) -> PgWireResult<Portal> {
+        let action = match statement {
+            Some(statement) => Some(self.session.plan(statement).await?),
+            None => None,
+        };
+        Ok(Portal {
+            schema: action.as_ref().and_then(|action| self.schema_of(action)),
+            work: Work::Waiting(action),
+            format,
+        })
+    }
+
+    fn schema_of(&self, action: &Action) -> Option<SchemaRef> {
+        match action {
+            Action::Query(plan) => Some(Arc::clone(plan.schema().inner())),
+            Action::Fetch { cursor, .. } => self.cursors.get(cursor).map(|(rows, _)| Arc::clone(&rows.schema)),
+            _ => None,
+        }
+    }
+
+    /// Gives the portal back if it has more rows.
+    async fn execute(&mut self, portal: Portal, most_rows: usize) -> PgWireResult<Option<Portal>> {
+        let Portal { work, schema, format } = portal;
+        let mut rows = match (work, &schema) {
+            (Work::Sending(rows), _) => rows,
+            (Work::Waiting(Some(Action::Query(plan))), Some(schema)) => {
+                Rows::new(Arc::clone(schema), self.session.start(&plan).await?)
+            }
+            (Work::Waiting(Some(action)), _) => {
+                let tag = self.command(action, &format).await?;
+                return self.complete(tag).await;
+            }
+            (Work::Waiting(None), _) => {
+                return Ok(self
+                    .socket
+                    .feed(Answer::EmptyQueryResponse(EmptyQueryResponse::new()))
+                    .await
+                    .map(|()| None)?);
+            }
+        };
+        match self.send_rows(&mut rows, &format, most_rows).await? {
+            sent if sent == most_rows => Ok(Some(Portal { work: Work::Sending(rows), schema, format })),
+            sent => self.complete(Tag::new("SELECT").with_rows(sent)).await,
+        }
+    }
+
+    async fn complete(&mut self, tag: Tag) -> PgWireResult<Option<Portal>> {
+        self.send_notices().await?;
+        self.socket.feed(Answer::CommandComplete(tag.into())).await?;
+        Ok(None)
+    }
+
+    async fn send_rows(&mut self, rows: &mut Rows, format: &Format, most_rows: usize) -> PgWireResult<usize> {
+        let (fields, mut sent) = (rows::describe(&rows.schema, format)?, 0);
+        while sent < most_rows {
+            let Some(encoded) = rows.next(most_rows - sent, &fields).await? else { break };
+            self.send_notices().await?;
+            sent += encoded.len();
+            for row in encoded {
+                self.socket.feed(Answer::DataRow(row)).await?;
+            }
+        }
+        Ok(sent)
+    }
+
+    async fn command(&mut self, action: Action, format: &Format) -> PgWireResult<Tag> {
+        Ok(Tag::new(match action {
+            Action::Set(name, value) => self.session.set(name, value).map(|()| "SET")?,
+            Action::Reset(name) => self.session.reset(name.as_deref()).map(|()| "RESET")?,
+            Action::Begin => {
+                self.is_in_transaction = true;
+                "BEGIN"
+            }
+            Action::End(tag) => {
+                self.is_in_transaction = false;
+                tag
+            }
+            Action::Declare { cursor, plan, outlives_transaction } => {
+                let rows = Rows::new(Arc::clone(plan.schema().inner()), self.session.start(&plan).await?);
+                self.cursors.insert(cursor, (rows, outlives_transaction));
+                "DECLARE CURSOR"
+            }
+            Action::Fetch { cursor, rows } => {
+                let mut open = self.cursors.remove(&cursor).ok_or_else(|| missing("cursor", &cursor))?;
+                let sent = self.send_rows(&mut open.0, format, rows).await?;
+                self.cursors.insert(cursor, open);
+                return Ok(Tag::new("FETCH").with_rows(sent));
+            }
+            Action::Close(name) => {
+                self.cursors.retain(|known, _| name.as_ref().is_some_and(|name| name != known));
+                "CLOSE CURSOR"
+            }
+            Action::Deallocate(name) => {
+                self.statements.retain(|known, _| name.as_ref().is_some_and(|name| name != known));
+                "DEALLOCATE"
+            }
+            Action::Nothing(tag) => tag,
+            Action::Query(_) => "SELECT",
+        }))
+    }
+}
+
+fn description(schema: Option<&SchemaRef>, format: &Format) -> PgWireResult<Answer> {
+    Ok(match schema {
+        Some(schema) => Answer::RowDescription(RowDescription::new(
+            rows::describe(schema, format)?.iter().map(Into::into).collect(),
+        )),
+        None => Answer::NoData(NoData::new()),
+    })
+}
