@@ -115,6 +115,7 @@ impl ClusterExec {
         let (job, mut receipt) = (self.job().await?, Receipt::new(self.shares, listener_of(self.state.config())));
         let Scheduler { host, port } = &*self.scheduler;
         for attempt in 1.. {
+            self.scheduler.wait_for_executors().await?;
             let (mut submitted, mut batches) = self.submit(Job { wanted: receipt.missing_shares(), ..job.clone() })?;
             let reason = loop {
                 match batches.try_next().await {
@@ -126,9 +127,6 @@ impl ClusterExec {
                     Err(error) => break error.find_root().message().into_owned(),
                 }
             };
-            if submitted.query.job_id().is_none() && reason.contains("ConnectError") {
-                invalid!("no scheduler answers at {host}:{port}. Start one with linkage scheduler");
-            }
             // A job can end before the scheduler notices that an executor has gone, and its results with it.
             let has_failed = reason.starts_with("Job ");
             if has_failed || !receipt.is_between_shares() || attempt == MOST_ATTEMPTS {

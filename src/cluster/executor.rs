@@ -34,6 +34,8 @@ const LEAST_PARTITION_BYTES: usize = 64 << 20;
 pub struct Executor {
     /// Only one, because a job may use all the memory.
     latest: Mutex<Option<Arc<Planned>>>,
+    /// A job and its error, which its other shares need not work towards again.
+    last_failure: Mutex<Option<(u64, String)>>,
     log: fn(&str),
 }
 
@@ -63,7 +65,7 @@ impl Listener for Messages {
 
 impl Executor {
     pub fn new(log: fn(&str)) -> Self {
-        Self { latest: Mutex::default(), log }
+        Self { latest: Mutex::default(), last_failure: Mutex::default(), log }
     }
 
     /// Sends the share's rows, and then its note.
@@ -76,12 +78,16 @@ impl Executor {
         output: &Sender<Result<RecordBatch>>,
     ) -> Result<()> {
         let mut note = Note { share: index, ..Note::default() };
+        let earlier_failure = self.last_failure.lock().clone().filter(|(failed, _)| *failed == job.id);
         let run = async {
+            if let Some((_, error)) = earlier_failure {
+                return Err(Error::Invalid(error).into());
+            }
             let planned = self
                 .planned(job, context)
                 .await
                 .map_err(|error| Error::Invalid(format!("on an executor: {}", message_of(&error))))?;
-            let _lease = Lease::new(self, &planned);
+            let mut lease = Lease::new(self, &planned);
             (self.log)(&format!("Job {:x}: share {} of {}", job.id, index + 1, job.shares));
             let matching = planned
                 .plan
@@ -100,9 +106,11 @@ impl Executor {
             (note.warnings, note.notices) =
                 (planned.messages.warnings.lock().clone(), planned.messages.notices.lock().clone());
             note.findings = matching.take_findings();
+            lease.time = IDLE_TIME;
             Ok(())
         };
         note.error = run.await.err().as_ref().map(message_of);
+        *self.last_failure.lock() = note.error.clone().map(|error| (job.id, error));
         let _ = output.send(note.as_row(schema)).await;
         Ok(())
     }
@@ -156,27 +164,35 @@ impl Planned {
     }
 }
 
-/// Frees the job some time after a share has ended or was cancelled, unless another has started.
+/// Frees the job after a share, unless another has started.
 struct Lease {
     executor: Arc<Executor>,
     planned: Weak<Planned>,
     number: usize,
+    /// Zero until the share is done, so that a cancelled job stops at once.
+    time: Duration,
 }
 
 impl Lease {
     fn new(executor: &Arc<Executor>, planned: &Arc<Planned>) -> Self {
         let mut started = planned.shares_started.lock();
         *started += 1;
-        Self { executor: Arc::clone(executor), planned: Arc::downgrade(planned), number: *started }
+        Self {
+            executor: Arc::clone(executor),
+            planned: Arc::downgrade(planned),
+            number: *started,
+            time: Duration::ZERO,
+        }
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let (executor, planned, number) = (Arc::clone(&self.executor), self.planned.clone(), self.number);
+        let (executor, planned, number, time) =
+            (Arc::clone(&self.executor), self.planned.clone(), self.number, self.time);
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         runtime.spawn(async move {
-            tokio::time::sleep(IDLE_TIME).await;
+            tokio::time::sleep(time).await;
             executor
                 .latest
                 .lock()

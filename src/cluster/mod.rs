@@ -13,10 +13,14 @@ mod processes;
 mod receipt;
 mod shares;
 mod shipping;
+mod stopping;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use datafusion::prelude::SessionContext;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use url::Url;
 
 pub use self::client::remote_plan;
@@ -24,6 +28,8 @@ pub use self::processes::{ExecutorOptions, run_executor, run_scheduler};
 use crate::error::{Result, invalid};
 
 const DEFAULT_PORT: u16 = 50050;
+/// Executors that were started just before a query get so long.
+const JOINING_TIME: Duration = Duration::from_secs(5);
 /// Tables in memory travel within the plan.
 const MOST_MESSAGE_BYTES: usize = 1 << 30;
 
@@ -43,6 +49,26 @@ impl Scheduler {
                 port: url.port().unwrap_or(DEFAULT_PORT),
             }),
             _ => invalid!("'{url}' is no address of a scheduler, such as df://localhost:{DEFAULT_PORT}"),
+        }
+    }
+
+    /// Ballista would keep a job waiting for ever where no executor has joined.
+    async fn wait_for_executors(&self) -> Result<()> {
+        let (Self { host, port }, start) = (self, Instant::now());
+        let is_ready = || async {
+            let (mut stream, mut status) = (TcpStream::connect(format!("{host}:{port}")).await?, [0; 12]);
+            stream.write_all(b"GET /readyz HTTP/1.0\r\n\r\n").await?;
+            stream.read_exact(&mut status).await.map(|_| status.ends_with(b"200"))
+        };
+        loop {
+            match tokio::time::timeout(JOINING_TIME, is_ready()).await {
+                Ok(Ok(true)) => return Ok(()),
+                Ok(Ok(false)) if start.elapsed() < JOINING_TIME => tokio::time::sleep(Duration::from_millis(100)).await,
+                Ok(Ok(false)) => {
+                    invalid!("the scheduler at {host}:{port} has no executor. Start one with linkage executor")
+                }
+                _ => invalid!("no scheduler answers at {host}:{port}. Start one with linkage scheduler"),
+            }
         }
     }
 

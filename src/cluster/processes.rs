@@ -15,6 +15,7 @@ use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 
 use super::codec::{LogicalCodec, PhysicalCodec};
 use super::executor::Executor;
+use super::stopping::StoppingEngine;
 use super::{MOST_MESSAGE_BYTES, Scheduler};
 use crate::error::Error;
 
@@ -107,6 +108,7 @@ pub async fn run_executor(options: ExecutorOptions) -> Result<()> {
         task_scheduling_policy: TaskSchedulingPolicy::PushStaged,
         work_dir: Some(folder.path().to_string_lossy().into_owned()),
         executor_heartbeat_interval_seconds: HEARTBEAT_SECONDS,
+        override_execution_engine: Some(Arc::new(StoppingEngine)),
         memory_pool_size: memory_limit.map(|bytes| bytes as u64),
         grpc_max_decoding_message_size: MOST_MESSAGE_BYTES as u32,
         grpc_max_encoding_message_size: MOST_MESSAGE_BYTES as u32,

@@ -23,6 +23,8 @@ use futures::TryStreamExt;
 
 use super::executor::Executor;
 use super::job::{Job, read_batches};
+use super::stopping::TaskEnd;
+use crate::error::Error;
 
 #[derive(Clone)]
 pub struct Shares {
@@ -77,6 +79,7 @@ impl TableProvider for Shares {
 
 pub struct SharesExec {
     pub shares: Shares,
+    pub end: TaskEnd,
     tickets: Arc<dyn ExecutionPlan>,
     /// Present where the plan can run.
     executor: Option<Arc<Executor>>,
@@ -86,7 +89,7 @@ pub struct SharesExec {
 impl SharesExec {
     pub fn new(shares: Shares, tickets: Arc<dyn ExecutionPlan>, executor: Option<Arc<Executor>>) -> Self {
         let properties = properties(&shares.schema, tickets.output_partitioning().partition_count());
-        Self { shares, tickets, executor, properties }
+        Self { shares, end: TaskEnd::new(), tickets, executor, properties }
     }
 }
 
@@ -138,18 +141,24 @@ impl ExecutionPlan for SharesExec {
     }
 
     fn with_new_children(self: Arc<Self>, mut children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self::new(self.shares.clone(), children.remove(0), self.executor.clone())))
+        Ok(Arc::new(Self {
+            end: self.end.clone(),
+            ..Self::new(self.shares.clone(), children.remove(0), self.executor.clone())
+        }))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let Some(executor) = self.executor.clone() else { return internal_err!("only an executor runs a share") };
         let mut tickets = self.tickets.execute(partition, Arc::clone(&context))?;
         let mut builder = RecordBatchReceiverStream::builder(self.schema(), 2);
-        let (job, schema, output) = (Arc::clone(&self.shares.job), self.schema(), builder.tx());
+        let (end, job, schema, output) = (self.end.clone(), Arc::clone(&self.shares.job), self.schema(), builder.tx());
         builder.spawn(async move {
             while let Some(batch) = tickets.try_next().await? {
                 for &share in batch.column(0).as_primitive::<UInt32Type>().values() {
-                    executor.run_share(&job, share, &schema, &context, &output).await?;
+                    tokio::select! {
+                        result = executor.run_share(&job, share, &schema, &context, &output) => result?,
+                        () = end.reached() => return Err(Error::Cancelled.into()),
+                    }
                 }
             }
             Ok(())

@@ -155,9 +155,44 @@ fn a_lost_executor_loses_no_row_and_losing_all_is_an_error() {
     };
     assert_same(&run_and_kill(), &client.run(&["--format", "csv", "-c", &sql], &[]), &sql);
     let failed = run_and_kill();
-    assert!(failed.code == Some(1) && failed.err.contains("could not finish"), "{}", failed.err);
+    assert!(failed.code == Some(1) && failed.err.contains("executor"), "{}", failed.err);
+    assert!(cluster.run(&client, &sql).err.contains("has no executor"));
 
     drop(cluster);
     let refused = client.run(&["--cluster", &url, "-c", &sql], &[]);
     assert!(refused.code == Some(1) && refused.err.contains("no scheduler answers"), "{}", refused.err);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_on_the_client_stops_the_executors() {
+    let (client, cluster) = (Program::new(), Cluster::start(&[]));
+    let names = |rows: u64| format!("(SELECT 'name ' || value AS x FROM range({rows}))");
+    let endless = format!("(SELECT a.x || b.x AS x FROM {0} a, {0} b)", names(99_999));
+    let sql = format!(
+        "SET linkage.device = 'native'; SELECT count(*) FROM NGRAM_MATCH({}, {}, on => x, threshold => 0.2)",
+        endless,
+        names(9999)
+    );
+    let mut query = client.command(&["--cluster", &cluster.url, "-c", &sql]).spawn().unwrap();
+    cluster.executors.iter().for_each(|executor| drop(executor.wait_for("share")));
+    std::process::Command::new("kill").args(["-INT", &query.id().to_string()]).status().unwrap();
+    assert_eq!(query.wait().unwrap().code(), Some(130));
+
+    // The fields for the time on a CPU.
+    let busy_time = |executor: &Service| {
+        std::fs::read_to_string(format!("/proc/{}/stat", executor.child.id()))
+            .unwrap()
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .map(|ticks| ticks.parse::<u64>().unwrap())
+            .sum::<u64>()
+    };
+    let is_idle = |_| {
+        let before: u64 = cluster.executors.iter().map(busy_time).sum();
+        std::thread::sleep(Duration::from_millis(500));
+        cluster.executors.iter().map(busy_time).sum::<u64>() - before < 3
+    };
+    assert!((0..40).any(is_idle));
 }
