@@ -105,6 +105,8 @@ fn a_large_left_side_goes_through_in_turns_and_equal_rows_find_their_own_match()
     [&whole, &in_pieces].into_iter().for_each(|session| add_tables(session, 1, 3000));
     for sql in [
         "SELECT * FROM PRL_LINK(a, b, compare => [exact(x, m => 0.9), exact(y, m => 0.9)], min_weight => 9)",
+        // A right side that is no plain scan is read only once.
+        "SELECT * FROM NGRAM_MATCH((SELECT * FROM a WHERE n < 50), (SELECT min(n) AS id, phrase FROM b GROUP BY phrase), on => phrase, threshold => 0.7)",
         // The last of these rows needs its hundredth candidate.
         "SELECT * FROM PRL_LINK((SELECT n, '7' AS y FROM a WHERE n < 100), b, compare => [exact(y, m => 0.9)], lower => 1, upper => 2, one_to_one => true)",
     ] {

@@ -98,6 +98,10 @@ fn parse_memory(text: &str) -> Result<usize, String> {
 fn main() -> ExitCode {
     let matches = Arguments::command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    #[cfg(unix)]
+    if matches.subcommand().map_or(&matches, |(_, task)| task).try_contains_id("memory_limit").unwrap_or(false) {
+        restart_with_prompt_frees();
+    }
     // A panic is reported once, as the error of the work that it ended.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| ()));
@@ -109,6 +113,17 @@ fn main() -> ExitCode {
             eprintln!("{failure}");
             ExitCode::from(if matches!(failure, Failure::Interrupted) { 130 } else { 1 })
         }
+    }
+}
+
+/// mimalloc keeps freed memory for a second, which under a limit is a large part of it. It reads that
+/// setting before `main`. If the restart fails, the program goes on as it is.
+#[cfg(unix)]
+fn restart_with_prompt_frees() {
+    use std::os::unix::process::CommandExt;
+    const DELAY: &str = "MIMALLOC_PURGE_DELAY";
+    if let (None, Ok(program)) = (std::env::var_os(DELAY), std::env::current_exe()) {
+        let _ = std::process::Command::new(program).args(std::env::args_os().skip(1)).env(DELAY, "10").exec();
     }
 }
 

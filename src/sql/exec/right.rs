@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::execution_plan::reset_plan_states;
+use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, collect};
 
 use super::execution::{Execution, expected_rows};
@@ -16,7 +19,7 @@ use super::spool::Spool;
 use crate::findings::Subject;
 use crate::operator::{Census, Inputs, Matcher};
 use crate::run::{Cancel, Run, off_the_runtime};
-use crate::sql::plan::Layout;
+use crate::sql::plan::{Layout, only_scans};
 
 /// Under a limit, one part in so many is kept for the left rows in flight.
 pub const LEFT_PART: usize = 4;
@@ -106,19 +109,23 @@ pub async fn prepare(execution: Arc<Execution>) -> Result<Prepared> {
         false => None,
     };
     let fixed = Fixed { left, tables: tables.into() };
-    let batches = partitions(&recipe.inputs[1])?;
-
+    let input = &recipe.inputs[1];
     let Some(limit) = execution.memory_limit.filter(|_| context.runtime_env().disk_manager.tmp_files_enabled()) else {
-        return Ok(Prepared { right: whole(&execution, batches, &fixed).await?, fixed });
+        return Ok(Prepared { right: whole(&execution, partitions(input)?, &fixed).await?, fixed });
     };
-    // An input cannot always be read twice, so it is kept until it is known to fit.
-    let mut spool = Spool::fill(&execution, batches, limit / 3).await?;
     let census = recipe.matching.operator.census();
-    // An attempt that must fail would cost time, and leave its memory with the allocator.
-    let row_bytes = LEAST_ROW_BYTES + 2 * size_of::<u32>() * Layout::of(&spool.schema).attributes.len();
-    while census.is_err() || spool.rows() * row_bytes < limit {
-        match (whole(&execution, spool.partitions()?, &fixed).await, &census) {
-            (Err(error), _) if is_out_of_memory(&error) && spool.move_to_disk()? => {}
+    // An attempt that must fail would only cost time.
+    let row_bytes = LEAST_ROW_BYTES + 2 * size_of::<u32>() * Layout::of(&input.schema()).attributes.len();
+    let may_fit = |rows: usize| census.is_err() || rows.saturating_mul(row_bytes) < limit;
+    // An input that might not be the same a second time is kept until it is known to fit.
+    let mut spool = match is_stored(input)? {
+        true => None,
+        false => Some(Spool::fill(&execution, partitions(input)?, limit / 3).await?),
+    };
+    while may_fit(spool.as_ref().map_or_else(|| expected_rows(&**input).unwrap_or(0), Spool::rows)) {
+        let batches = spool.as_ref().map_or_else(|| partitions(input), Spool::partitions)?;
+        match (whole(&execution, batches, &fixed).await, &census) {
+            (Err(error), _) if is_out_of_memory(&error) && spool.as_mut().map_or(Ok(false), Spool::move_to_disk)? => {}
             (Err(error), Ok(_)) if is_out_of_memory(&error) => break,
             (Err(error), Err(advice)) if is_out_of_memory(&error) => {
                 return Err(DataFusionError::ResourcesExhausted(format!("{advice}. {}", error.find_root().message())));
@@ -126,8 +133,17 @@ pub async fn prepare(execution: Arc<Execution>) -> Result<Prepared> {
             (right, _) => return Ok(Prepared { right: right?, fixed }),
         }
     }
+    let mut spool = match spool {
+        Some(spool) => spool,
+        None => Spool::fill(&execution, partitions(&reset_plan_states(Arc::clone(input))?)?, 0).await?,
+    };
     spool.move_to_disk()?;
     Ok(Prepared { right: Right::InPieces(Pieces::new(spool)), fixed })
+}
+
+/// Whether it comes straight from columnar files or from memory.
+fn is_stored(input: &Arc<dyn ExecutionPlan>) -> Result<bool> {
+    Ok(only_scans(input) && !input.exists(|plan| Ok(plan.is::<StreamingTableExec>()))?)
 }
 
 async fn whole(execution: &Execution, batches: Vec<SendableRecordBatchStream>, fixed: &Fixed) -> Result<Right> {
