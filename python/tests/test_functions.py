@@ -132,6 +132,8 @@ def test_a_failed_copy_keeps_the_old_file(tmp_path):
 
 
 def test_another_thread_runs_and_ctrl_c_stops_the_work(crowd):
+    # A shell starts background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))
     timer.start()
     with pytest.raises(KeyboardInterrupt):

@@ -110,6 +110,17 @@ def test_psql_lists_tables_and_columns(server):
     assert "broken.parquet" in server.log
 
 
+def test_information_schema_names_postgres_types(client):
+    sql = """SELECT c.ordinal_position, data_type, udt_name FROM information_schema.columns c
+        WHERE table_schema = current_schema() AND table_name = %s ORDER BY 1"""
+    assert client.execute(sql, ["visits 2024"]).fetchall() == [
+        (1, "bigint", "int8"),
+        (2, "text", "text"),
+        (3, "date", "date"),
+    ]
+    assert one(client, "SELECT current_user") == "linkage"
+
+
 def test_sqlalchemy_and_pandas(server):
     engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: server.connect(autocommit=False))
     inspector = sqlalchemy.inspect(engine)

@@ -9,13 +9,30 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
-use datafusion_linkage::internal::{each_expression, each_part};
+use datafusion_linkage::internal::{each_expression, each_part, each_table};
 
-use super::login::SERVER_VERSION;
+use super::login::{SERVER_VERSION, USER};
 use super::pg_catalog::{is_catalog, table_names};
+use super::tables::CATALOG;
 
 const EMPTY_TABLES: [&str; 8] =
     ["pg_attrdef", "pg_constraint", "pg_enum", "pg_index", "pg_inherits", "pg_policy", "pg_sequence", "pg_trigger"];
+
+/// The start of an Arrow type's name, and PostgreSQL's two names for what it is sent as. Any other is text.
+const TYPE_NAMES: [(&str, &str, &str); 12] = [
+    ("Boolean", "boolean", "bool"),
+    ("(U?Int8|Int16)", "smallint", "int2"),
+    ("(UInt16|Int32)", "integer", "int4"),
+    ("(UInt32|Int64)", "bigint", "int8"),
+    ("(UInt64|Decimal128)", "numeric", "numeric"),
+    ("Float(16|32)", "real", "float4"),
+    ("Float64", "double precision", "float8"),
+    ("Date", "date", "date"),
+    ("Timestamp.*,", "timestamp with time zone", "timestamptz"),
+    ("Timestamp", "timestamp without time zone", "timestamp"),
+    ("(Struct|Map|List.Struct)", "json", "json"),
+    ("List", "ARRAY", "_text"),
+];
 
 pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
     let tables = table_names(statement);
@@ -41,11 +58,33 @@ pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
     if let Some(simpler) = without_rows(query).or_else(|| one_setting(query)) {
         *query = simpler;
     }
+    each_table(statement, &mut |table| {
+        if let Some(replacement) = columns_with_postgres_types(table) {
+            *table = replacement;
+        }
+    });
     each_expression(statement, &mut |expr| {
         if let Some(replacement) = stand_in(expr, settings) {
             *expr = replacement;
         }
     });
+}
+
+/// DataFusion's own table names Arrow's types, and counts columns from 0.
+fn columns_with_postgres_types(table: &TableFactor) -> Option<TableFactor> {
+    let TableFactor::Table { name, alias, .. } = table else { return None };
+    name.to_string().eq_ignore_ascii_case("information_schema.columns").then_some(())?;
+    let [long, short] = [0, 1].map(|form| {
+        let cases = TYPE_NAMES
+            .map(|(arrow, long, short)| format!("WHEN data_type ~ '^{arrow}' THEN '{}'", [long, short][form]));
+        format!("CASE {} ELSE 'text' END", cases.join(" "))
+    });
+    let sql = format!(
+        "(SELECT * REPLACE ({long} AS data_type, CAST(ordinal_position + 1 AS INT) AS ordinal_position), {short} AS udt_name
+          FROM {CATALOG}.information_schema.columns) AS {}",
+        alias.as_ref().map_or("columns".to_owned(), |alias| alias.name.to_string())
+    );
+    parser(&sql)?.parse_table_factor().ok()
 }
 
 fn parser(sql: &str) -> Option<Parser<'static>> {
@@ -94,8 +133,13 @@ fn stand_in(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
         (Expr::Function(_), "pg_type_is_visible" | "pg_collation_is_visible" | "pg_function_is_visible") => {
             "true".to_owned()
         }
+        (Expr::Function(_), "session_user") => return quoted(USER.to_owned()),
+
         (Expr::Function(_), "to_regtype") => "CAST(NULL AS INT)".to_owned(),
-        (Expr::Function(_), "obj_description" | "col_description" | "shobj_description" | "pg_get_viewdef")
+        (
+            Expr::Function(_),
+            "obj_description" | "col_description" | "shobj_description" | "pg_get_viewdef" | "pg_size_pretty",
+        )
         | (Expr::CompoundIdentifier(_), "reloptions") => "CAST(NULL AS TEXT)".to_owned(),
         // DataFusion knows only the backslash.
         (Expr::Like { negated, expr, pattern, escape_char: Some(escape), .. }, _) => {
