@@ -99,7 +99,7 @@ def growth(program: Program) -> None:
 def memory(program: Program) -> None:
     query = link_query(program.sample(REGISTRY_ROWS), "model => 'ekr', block => []")
     header("Limit", "Time", "Memory", "Matches")
-    for flags in ((), ("-m", "1g"), ("-m", "300m")):
+    for flags in ((), ("-m", "1g")):
         result = replace(program, flags=flags).copy(query)
         figures = f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{int(result.last_line):,}"
         row(f"`{' '.join(flags)}`" if flags else "none", *figures)
