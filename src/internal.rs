@@ -7,7 +7,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 
 #[cfg(feature = "cluster")]
-pub use crate::cluster::{ExecutorOptions, run_executor, run_scheduler};
+pub use crate::distributed::{ExecutorOptions, run_executor, run_scheduler};
 use crate::error::Error;
 pub use crate::files::{FileTable, Root, Suspects, is_hidden, table_name};
 use crate::prl::model::{Thresholds, file};

@@ -22,10 +22,10 @@
 //!
 //! The SQL itself is described in the `docs` folder of the repository.
 
-#[cfg(feature = "cluster")]
-mod cluster;
 mod column;
 mod device;
+#[cfg(feature = "cluster")]
+mod distributed;
 mod error;
 mod files;
 mod findings;
@@ -74,7 +74,7 @@ pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
 /// Call it after [`register`]. The first query connects.
 #[cfg(feature = "cluster")]
 pub fn use_cluster(context: &SessionContext, url: &str) -> Result<()> {
-    Ok(cluster::use_cluster(context, url)?)
+    Ok(distributed::use_cluster(context, url)?)
 }
 
 /// Searches the best constants of every kernel on every OpenCL device for about `budget`, and saves

@@ -74,7 +74,7 @@ impl ExtensionPlanner for NodePlanner {
         let mut plan: Arc<dyn ExecutionPlan> =
             Arc::new(MatchExec::new(Arc::clone(&node.matching), inputs, only_if.transpose()?, settings));
         #[cfg(feature = "cluster")]
-        if let Some(remote) = crate::cluster::remote_plan(node, session)? {
+        if let Some(remote) = crate::distributed::remote_plan(node, session)? {
             plan = remote;
         }
         for condition in &node.afterwards {
