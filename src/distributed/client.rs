@@ -9,7 +9,6 @@ use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
-use datafusion::catalog::Session;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
@@ -30,43 +29,13 @@ use super::receipt::Receipt;
 use super::shares::{Shares, properties};
 use super::{MOST_MESSAGE_BYTES, Scheduler, shipping};
 use crate::error::invalid;
-use crate::operator::Plain;
-use crate::prl::Task;
 use crate::sql::listener_of;
-use crate::sql::plan::MatchNode;
 
-/// More shares than executors even out their speeds, and make a lost one cheap.
-const LEAST_SHARES: usize = 8;
 const MOST_ATTEMPTS: usize = 3;
 const CANCEL_TIME: Duration = Duration::from_millis(700);
 
-/// The plan that runs the node on the session's cluster, if it has one and the node searches.
-pub fn remote_plan(node: &MatchNode, session: &dyn Session) -> Result<Option<Arc<dyn ExecutionPlan>>> {
-    let (Some(scheduler), Some(state)) =
-        (session.config().get_extension::<Scheduler>(), session.as_any().downcast_ref::<SessionState>())
-    else {
-        return Ok(None);
-    };
-    let goes_row_by_row = match node.matching.operator.plain() {
-        Plain::Link(link) => link.task == Task::Link,
-        Plain::NgramMatch(_) => true,
-        Plain::Cluster(_) | Plain::MatchQuality(_) => return Ok(None),
-    };
-    let mut node = node.clone();
-    node.afterwards.clear();
-    let (one_to_one, plan) = (node.matching.one_to_one, node.into_plan());
-    let can_share = goes_row_by_row && !one_to_one && shipping::is_repeatable(&plan)?;
-    Ok(Some(Arc::new(ClusterExec {
-        properties: properties(plan.schema().inner(), 1),
-        shares: if can_share { session.config().target_partitions().max(LEAST_SHARES) as u32 } else { 1 },
-        state: Arc::new(state.clone()),
-        scheduler,
-        plan,
-    })))
-}
-
 #[derive(Clone)]
-struct ClusterExec {
+pub struct ClusterExec {
     plan: LogicalPlan,
     shares: u32,
     scheduler: Arc<Scheduler>,
@@ -75,6 +44,10 @@ struct ClusterExec {
 }
 
 impl ClusterExec {
+    pub fn new(plan: LogicalPlan, shares: u32, scheduler: Arc<Scheduler>, state: SessionState) -> Self {
+        Self { properties: properties(plan.schema().inner(), 1), plan, shares, scheduler, state: Arc::new(state) }
+    }
+
     async fn job(&self) -> Result<Job> {
         let plan = shipping::self_contained(self.plan.clone(), &self.state).await?;
         let is_sent = |key: &str| {
@@ -152,7 +125,7 @@ impl Drop for Submitted {
             scheduler.cancel_job(CancelJobParams { job_id: job.into() }).await.ok()
         };
         // The program may be about to end, and its runtime with it.
-        let _ = crate::sql::wait_for(async { tokio::time::timeout(CANCEL_TIME, cancel).await });
+        let _ = crate::sql::block_on(async { tokio::time::timeout(CANCEL_TIME, cancel).await });
     }
 }
 

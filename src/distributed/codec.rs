@@ -22,8 +22,8 @@ use super::shares::{Shares, SharesExec};
 use crate::error::Error;
 use crate::files::{FileTable, Root};
 use crate::operator::Plain;
-use crate::sql::plan::{MatchNode, Matching};
-use crate::sql::wait_for;
+use crate::sql::block_on;
+use crate::sql::logical::{MatchNode, Matching};
 
 /// No message of Ballista's starts with a zero.
 const SHARES: u8 = 0;
@@ -113,7 +113,7 @@ impl LogicalExtensionCodec for LogicalCodec {
             (Some((&SHARES, job)), _) => Arc::new(Shares::new(Job::decode(job).map_err(external)?)?),
             (Some((&FILES, files)), Some(session)) => {
                 let (path, sizes): (String, Vec<u64>) = serde_json::from_slice(files).map_err(external)?;
-                let table = wait_for(FileTable::open(&path, Root::default(), session))??;
+                let table = block_on(FileTable::open(&path, Root::default(), session))??;
                 if table.sizes() != sizes || table.schema().fields().len() != schema.fields().len() {
                     return Err(Error::Invalid(format!("'{path}' is not the same there as on the client")).into());
                 }

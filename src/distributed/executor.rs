@@ -23,8 +23,8 @@ use crate::error::Error;
 use crate::internal::message_of;
 use crate::listener::Listener;
 use crate::run::off_the_runtime;
-use crate::sql::exec::{MatchExec, Share};
-use crate::sql::plan::only_scans;
+use crate::sql::exec::{MatchExec, Share, only_scans};
+use crate::sql::{register, set_listener};
 
 /// Nothing tells an executor that a job is over, so it keeps the right side for so long after a share.
 const IDLE_TIME: Duration = Duration::from_secs(20);
@@ -142,8 +142,8 @@ impl Planned {
         let config = SessionConfig::new().set_bool("datafusion.optimizer.enable_dynamic_filter_pushdown", false);
         let (context, messages) =
             (SessionContext::new_with_config_rt(config, task.runtime_env()), Arc::new(Messages::default()));
-        crate::register(&context)?;
-        crate::set_listener(&context, messages.clone());
+        register(&context)?;
+        set_listener(&context, messages.clone());
         let mut state = context.state();
         job.settings.iter().try_for_each(|(key, value)| state.config_mut().options_mut().set(key, value))?;
 

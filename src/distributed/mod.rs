@@ -9,21 +9,20 @@ mod client;
 mod codec;
 mod executor;
 mod job;
+mod planner;
 mod processes;
 mod receipt;
 mod shares;
 mod shipping;
 mod stopping;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use datafusion::prelude::SessionContext;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use url::Url;
 
-pub use self::client::remote_plan;
+pub use self::planner::use_cluster;
 pub use self::processes::{ExecutorOptions, run_executor, run_scheduler};
 use crate::error::{Result, invalid};
 
@@ -75,9 +74,4 @@ impl Scheduler {
     fn url(&self) -> String {
         format!("http://{}:{}", self.host, self.port)
     }
-}
-
-pub fn use_cluster(context: &SessionContext, url: &str) -> Result<()> {
-    context.state_ref().write().config_mut().set_extension(Arc::new(Scheduler::at(url)?));
-    Ok(())
 }

@@ -15,7 +15,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SubqueryAl
 use datafusion::physical_plan::collect_partitioned;
 
 use crate::files::{FileTable, Root};
-use crate::sql::plan::without_work_stealing;
+use crate::sql::exec::without_work_stealing;
 
 /// Whether every reading of the plan gives the same rows, which shares rely on.
 pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {

@@ -12,12 +12,12 @@ use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext
 use parking_lot::Mutex;
 
 use super::Recipe;
+use super::input_plan::without_work_stealing;
 use crate::device::Dispatcher;
 use crate::findings::Findings;
 use crate::listener::{Listener, Progress};
 use crate::run::Run;
 use crate::sql::listener_of;
-use crate::sql::plan::without_work_stealing;
 
 pub struct Execution {
     pub recipe: Recipe,

@@ -20,7 +20,7 @@ use super::payload::{Payload, compact, own_bytes};
 use crate::column::{Column, Interner, Rows};
 use crate::listener::Progress;
 use crate::run::off_the_runtime;
-use crate::sql::plan::Layout;
+use crate::sql::logical::Layout;
 
 /// Row numbers are 32 bits, and the kernels count in signed ones.
 const MOST_ROWS: usize = 2_000_000_000;

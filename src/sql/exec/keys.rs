@@ -9,7 +9,7 @@ use rayon::slice::ParallelSliceMut;
 
 use super::execution::Execution;
 use crate::findings::{Finding, Subject, When};
-use crate::sql::plan::Layout;
+use crate::sql::logical::Layout;
 
 /// The audit must not crowd out the search, and an endless input must not grow it without end.
 const MOST_AUDIT_BYTES: usize = 1 << 30;

@@ -3,6 +3,7 @@
 mod chunk;
 mod execution;
 mod held;
+mod input_plan;
 mod keys;
 mod partition;
 mod payload;
@@ -26,10 +27,13 @@ use datafusion::physical_plan::{
 };
 
 use self::execution::Execution;
+pub use self::input_plan::is_row_wise;
+#[cfg(feature = "cluster")]
+pub use self::input_plan::{only_scans, without_work_stealing};
 use self::partition::{Portion, Running};
 #[cfg(feature = "cluster")]
 pub use self::share::Share;
-use super::plan::Matching;
+use super::logical::Matching;
 use super::settings::Settings;
 
 /// Shown as `PrlLinkExec` or `NgramMatchExec`, after its operator.

@@ -18,6 +18,7 @@ use tokio::sync::mpsc::Sender;
 use super::chunk::Chunk;
 use super::execution::Execution;
 use super::held::{Held, Holder};
+use super::input_plan::only_scans;
 use super::keys::KeyAudit;
 use super::right::{self, LEFT_PART, Prepared, Right};
 use super::share::Share;
@@ -25,7 +26,6 @@ use super::spool::Cursor;
 use crate::findings::Subject;
 use crate::rank::{Outcome, Pace};
 use crate::run::{Cancel, off_the_runtime};
-use crate::sql::plan::only_scans;
 
 /// Left rows are encoded so many at a time for each thread, which keeps all threads busy.
 const LEFT_ROWS_PER_THREAD: usize = 16_384;

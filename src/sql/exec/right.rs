@@ -13,13 +13,14 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, collect}
 
 use super::execution::{Execution, expected_rows};
 use super::held::{Held, hold};
+use super::input_plan::only_scans;
 use super::payload::Payload;
 use super::pieces::Pieces;
 use super::spool::Spool;
 use crate::findings::Subject;
 use crate::operator::{Census, Inputs, Matcher};
 use crate::run::{Cancel, Run, off_the_runtime};
-use crate::sql::plan::{Layout, only_scans};
+use crate::sql::logical::Layout;
 
 /// Under a limit, one part in so many is kept for the left rows in flight.
 pub const LEFT_PART: usize = 4;

@@ -10,7 +10,7 @@ use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 
 use crate::column::Rows;
-use crate::sql::plan::Layout;
+use crate::sql::logical::Layout;
 
 #[derive(Default)]
 pub struct Share {

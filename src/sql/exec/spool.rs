@@ -17,7 +17,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::execution::Execution;
 use super::held::all_at_once;
-use crate::sql::plan::Layout;
+use crate::sql::logical::Layout;
 
 pub struct Spool {
     pub schema: SchemaRef,

@@ -10,9 +10,9 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use parking_lot::RwLock;
 
-use super::wait_for;
 use crate::error::{Result, invalid, list};
 use crate::files::{FileTable, Root};
+use crate::sql::block_on::block_on;
 use crate::sql::listener_of;
 
 #[derive(Debug)]
@@ -36,7 +36,7 @@ impl Catalog {
 
     pub fn table(&self, name: TableReference, options: &ConfigOptions) -> Result<LogicalPlan> {
         let schema = self.state(options).schema_for_ref(name.clone())?;
-        match wait_for(schema.table(name.table()))?? {
+        match block_on(schema.table(name.table()))?? {
             Some(table) => Ok(LogicalPlanBuilder::scan(name, provider_as_source(table), None)?.build()?),
             None => {
                 let mut tables = schema.table_names();
@@ -55,7 +55,7 @@ impl Catalog {
 
     pub fn file(&self, path: &str, options: &ConfigOptions) -> Result<LogicalPlan> {
         let state = self.state(options);
-        let table = wait_for(FileTable::open(path, self.root(), &state))??;
+        let table = block_on(FileTable::open(path, self.root(), &state))??;
         table.warnings().for_each(|warning| listener_of(state.config()).warning(&warning));
         Ok(LogicalPlanBuilder::scan(TableReference::bare(path), provider_as_source(Arc::new(table)), None)?.build()?)
     }

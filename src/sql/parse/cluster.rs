@@ -12,7 +12,7 @@ use super::matching::{Output, Sides};
 use super::side::Side;
 use crate::error::{Result, invalid};
 use crate::prl::{Cluster, Task};
-use crate::sql::plan::{Input, MatchNode, Matching};
+use crate::sql::logical::{Input, MatchNode, Matching};
 
 pub const PRL_CLUSTER: TableFunction = TableFunction {
     name: "PRL_CLUSTER",

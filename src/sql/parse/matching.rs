@@ -12,7 +12,7 @@ use super::call::Call;
 use super::side::Side;
 use crate::error::{Error, Result, invalid, list};
 use crate::operator::Operator;
-use crate::sql::plan::{Input, MatchNode, Matching};
+use crate::sql::logical::{Input, MatchNode, Matching};
 use crate::syntax::each_part;
 
 pub const ARGUMENTS: &[&str] = &["id", "only_if", "top_k", "one_to_one"];

@@ -15,7 +15,6 @@ mod matching;
 mod ngram_match;
 mod script;
 mod side;
-mod waiting;
 
 use std::sync::Weak;
 
@@ -31,7 +30,6 @@ use self::call::Call;
 use self::catalog::Catalog;
 pub use self::script::parse_statements;
 pub use self::side::plain_name;
-pub use self::waiting::{cancellable, wait_for};
 use crate::error::Error;
 
 struct TableFunction {

@@ -7,7 +7,7 @@ use datafusion::logical_expr::ScalarUDF;
 
 pub use ngram::NgramFunction;
 
-pub fn all() -> Vec<ScalarUDF> {
+pub fn functions() -> Vec<ScalarUDF> {
     [NgramFunction::similarity().into(), NgramFunction::condition().into()]
         .into_iter()
         .chain(text::functions())

@@ -1,4 +1,5 @@
-//! Planning is synchronous, and looking up an input is not.
+//! Runs futures from synchronous code. DataFusion plans synchronously, but looking up a table or
+//! opening a file is asynchronous.
 
 use std::cell::RefCell;
 use std::sync::LazyLock;
@@ -9,14 +10,14 @@ use tokio::runtime::{Builder, Runtime};
 use crate::error::{Error, Result};
 use crate::run::Cancel;
 
-const CANCEL_CHECK_TIME: Duration = Duration::from_millis(50);
+const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 thread_local! {
-    /// DataFusion's planner has no way to hand it down.
+    /// The flag is thread-local because DataFusion's planner has no way to pass it down to us.
     static CANCEL: RefCell<Cancel> = RefCell::default();
 }
 
-/// Lets `cancel` end the waits of `plan`.
+/// Runs `plan`, and lets `cancel` interrupt any [`block_on`] that it calls on this thread.
 pub fn cancellable<T>(cancel: Cancel, plan: impl FnOnce() -> T) -> T {
     CANCEL.set(cancel);
     let planned = plan();
@@ -24,9 +25,11 @@ pub fn cancellable<T>(cancel: Cancel, plan: impl FnOnce() -> T) -> T {
     planned
 }
 
-/// The caller may be on its runtime's only thread. So the future gets a thread of its own, and a
-/// runtime that outlives it, as connections to a store do.
-pub fn wait_for<T: Send>(future: impl Future<Output = T> + Send) -> Result<T> {
+/// Blocks until the future is ready or the planning is cancelled.
+///
+/// The caller may be on its runtime's only thread, so the future runs on another thread and runtime.
+/// That runtime is never dropped, because connections to an object store outlive the future.
+pub fn block_on<T: Send>(future: impl Future<Output = T> + Send) -> Result<T> {
     static RUNTIME: LazyLock<std::io::Result<Runtime>> =
         LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
     let runtime = RUNTIME.as_ref().map_err(|error| Error::Other(error.to_string().into()))?;
@@ -34,7 +37,7 @@ pub fn wait_for<T: Send>(future: impl Future<Output = T> + Send) -> Result<T> {
     let unless_cancelled = async {
         tokio::pin!(future);
         loop {
-            match tokio::time::timeout(CANCEL_CHECK_TIME, &mut future).await {
+            match tokio::time::timeout(CANCEL_CHECK_INTERVAL, &mut future).await {
                 Ok(found) => return Ok(found),
                 Err(_) => cancel.check()?,
             }

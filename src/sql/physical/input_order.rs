@@ -10,18 +10,11 @@ use datafusion::config::ConfigOptions;
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
-use datafusion::execution::TaskContext;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_plan::coop::CooperativeExec;
-use datafusion::physical_plan::filter::FilterExec;
-use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
-use datafusion::physical_plan::streaming::StreamingTableExec;
-use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 
-use crate::sql::exec::MatchExec;
+use crate::sql::exec::{MatchExec, is_row_wise};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -39,7 +32,7 @@ impl PhysicalOptimizerRule for KeepInputOrder {
         };
         // Operators above rely on the number of our output partitions, which a MatchExec keeps.
         let rewrite = |plan: Plan| match plan.is::<MatchExec>() {
-            true => plan.map_children(|input| rewrite_row_by_row(input, &without_round_robin)),
+            true => plan.map_children(|input| rewrite_row_wise(input, &without_round_robin)),
             false => Ok(Transformed::no(plan)),
         };
         plan.transform_up(rewrite).data()
@@ -74,48 +67,17 @@ pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
             table.projection().clone(),
         )? as Plan))
     };
-    rewrite_row_by_row(Arc::clone(input), &split).data()
-}
-
-/// Idle partitions of a file scan would take files from busy ones.
-pub fn without_work_stealing(context: &TaskContext) -> Arc<TaskContext> {
-    let mut config = context.session_config().clone();
-    config.options_mut().execution.enable_file_stream_work_stealing = false;
-    Arc::new(TaskContext::new(
-        context.task_id(),
-        context.session_id(),
-        config,
-        context.scalar_functions().clone(),
-        context.higher_order_functions().clone(),
-        context.aggregate_functions().clone(),
-        context.window_functions().clone(),
-        context.runtime_env(),
-    ))
+    rewrite_row_wise(Arc::clone(input), &split).data()
 }
 
 /// Rewrites the plan, and goes on below operators that keep order and accept any partitioning.
 /// Below others, such as joins, rows have no order to keep.
-fn rewrite_row_by_row(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<Plan>>) -> Result<Transformed<Plan>> {
+fn rewrite_row_wise(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<Plan>>) -> Result<Transformed<Plan>> {
     rewrite(plan)?.transform_data(|plan| {
-        if goes_row_by_row(&plan) {
-            plan.map_children(|child| rewrite_row_by_row(child, rewrite))
+        if is_row_wise(&plan) {
+            plan.map_children(|child| rewrite_row_wise(child, rewrite))
         } else {
             Ok(Transformed::no(plan))
         }
     })
-}
-
-/// Whether the plan only reads tables. Its partitions are then runs of rows in a fixed order, and can be read one by one.
-pub fn only_scans(plan: &Plan) -> bool {
-    plan.is::<DataSourceExec>()
-        || plan.is::<StreamingTableExec>()
-        || (goes_row_by_row(plan) && plan.children().into_iter().all(only_scans))
-}
-
-fn goes_row_by_row(plan: &Plan) -> bool {
-    plan.is::<ProjectionExec>()
-        || plan.is::<FilterExec>()
-        || plan.is::<CooperativeExec>()
-        || plan.is::<UnionExec>()
-        || plan.is::<UnnestExec>()
 }

@@ -14,8 +14,9 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 
-use super::{MatchNode, input_order};
+use super::input_order;
 use crate::sql::exec::MatchExec;
+use crate::sql::logical::MatchNode;
 use crate::sql::settings::Settings;
 
 /// A session has one query planner, and planners cannot be combined. So queries without our node
@@ -74,7 +75,7 @@ impl ExtensionPlanner for NodePlanner {
         let mut plan: Arc<dyn ExecutionPlan> =
             Arc::new(MatchExec::new(Arc::clone(&node.matching), inputs, only_if.transpose()?, settings));
         #[cfg(feature = "cluster")]
-        if let Some(remote) = crate::distributed::remote_plan(node, session)? {
+        if let Some(remote) = super::remote::remote_plan(node, session)? {
             plan = remote;
         }
         for condition in &node.afterwards {

@@ -1,0 +1,49 @@
+//! Decides which operators run on the executors, and into how many shares their left rows are split.
+
+use std::sync::Arc;
+
+use datafusion::catalog::Session;
+use datafusion::error::Result;
+use datafusion::execution::SessionState;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionContext;
+
+use super::Scheduler;
+use super::client::ClusterExec;
+use super::shipping::is_repeatable;
+use crate::operator::Plain;
+use crate::prl::Task;
+use crate::sql::logical::MatchNode;
+use crate::sql::physical::{RemotePlanner, set_remote_planner};
+
+/// Having more shares than executors evens out their speeds, and makes a lost share cheap to repeat.
+const MIN_SHARES: usize = 8;
+
+/// Makes the session send its searches to the scheduler at `url`.
+pub fn use_cluster(context: &SessionContext, url: &str) -> crate::error::Result<()> {
+    set_remote_planner(context, DistributedPlanner { scheduler: Arc::new(Scheduler::at(url)?) });
+    Ok(())
+}
+
+struct DistributedPlanner {
+    scheduler: Arc<Scheduler>,
+}
+
+impl RemotePlanner for DistributedPlanner {
+    fn plan(&self, node: &MatchNode, session: &dyn Session) -> Result<Option<Arc<dyn ExecutionPlan>>> {
+        let Some(state) = session.as_any().downcast_ref::<SessionState>() else { return Ok(None) };
+        let has_independent_left_rows = match node.matching.operator.plain() {
+            Plain::Link(link) => link.task == Task::Link,
+            Plain::NgramMatch(_) => true,
+            // These operators do not search, so they stay on the client.
+            Plain::Cluster(_) | Plain::MatchQuality(_) => return Ok(None),
+        };
+        let mut node = node.clone();
+        node.afterwards.clear();
+        let one_to_one = node.matching.one_to_one;
+        let plan = node.into_plan();
+        let can_split = has_independent_left_rows && !one_to_one && is_repeatable(&plan)?;
+        let shares = if can_split { session.config().target_partitions().max(MIN_SHARES) as u32 } else { 1 };
+        Ok(Some(Arc::new(ClusterExec::new(plan, shares, Arc::clone(&self.scheduler), state.clone()))))
+    }
+}

@@ -1,0 +1,9 @@
+//! The logical plan node that runs an operator, and the optimizer rule that turns a join into one.
+
+mod join_rule;
+mod layout;
+mod node;
+
+pub use self::join_rule::NgramJoin;
+pub use self::layout::{Input, Layout};
+pub use self::node::{MatchNode, Matching};

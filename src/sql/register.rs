@@ -1,0 +1,40 @@
+//! Adds the planners, optimizer rules, functions and settings to a session.
+
+use std::sync::Arc;
+
+use datafusion::error::Result;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::prelude::SessionContext;
+
+use super::logical::NgramJoin;
+use super::parse::FunctionPlanner;
+use super::physical::{KeepInputOrder, LinkageQueryPlanner};
+use super::scalar;
+use super::settings::Settings;
+
+/// Does nothing if the session has the `linkage.*` settings, because it is then registered already.
+pub fn register(context: &SessionContext) -> Result<()> {
+    let snapshot = context.state();
+    if snapshot.config_options().extensions.get::<Settings>().is_some() {
+        return Ok(());
+    }
+    #[cfg_attr(not(feature = "s3"), expect(unused_mut))]
+    let mut runtime = RuntimeEnv::clone(snapshot.runtime_env());
+    #[cfg(feature = "s3")]
+    {
+        runtime.object_store_registry = Arc::new(crate::files::s3::WithBuckets(runtime.object_store_registry));
+    }
+    let mut state = SessionStateBuilder::new_from_existing(snapshot.clone())
+        .with_runtime_env(Arc::new(runtime))
+        .with_session_id(snapshot.session_id().to_owned())
+        .with_query_planner(Arc::new(LinkageQueryPlanner::around(Arc::clone(snapshot.query_planner()))))
+        .with_optimizer_rule(Arc::new(NgramJoin))
+        .with_physical_optimizer_rule(Arc::new(KeepInputOrder))
+        .build();
+    state.config_mut().options_mut().extensions.insert(Settings::default());
+    state.register_relation_planner(Arc::new(FunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
+    *context.state_ref().write() = state;
+    scalar::functions().into_iter().for_each(|function| context.register_udf(function));
+    Ok(())
+}
