@@ -23,7 +23,7 @@ use crate::error::Error;
 use crate::files::{FileTable, Root};
 use crate::operator::Plain;
 use crate::sql::block_on;
-use crate::sql::logical::{MatchNode, Matching};
+use crate::sql::logical::{MatchNode, MatchSpec};
 
 /// No message of Ballista's starts with a zero.
 const SHARES: u8 = 0;
@@ -44,7 +44,7 @@ struct Node {
     #[prost(message, optional, tag = "5")]
     only_if: Option<LogicalExprNode>,
     #[prost(message, repeated, tag = "6")]
-    afterwards: Vec<LogicalExprNode>,
+    output_filters: Vec<LogicalExprNode>,
 }
 
 /// Files can be opened only with a session.
@@ -56,28 +56,28 @@ impl LogicalExtensionCodec for LogicalCodec {
         let Some(node) = extension.node.as_any().downcast_ref::<MatchNode>() else {
             return Err(Error::Invalid(format!("{} cannot be sent to a cluster", extension.node.name())).into());
         };
-        let Matching { operator, top_k, one_to_one, keeps_unmatched } = &*node.matching;
+        let MatchSpec { operator, top_k, one_to_one, keeps_unmatched } = &*node.spec;
         let encoded = Node {
             operator: serde_json::to_string(&operator.plain()).map_err(external)?,
             top_k: *top_k as u64,
             one_to_one: *one_to_one,
             keeps_unmatched: *keeps_unmatched,
             only_if: node.only_if.as_ref().map(|condition| to_proto::serialize_expr(condition, self)).transpose()?,
-            afterwards: to_proto::serialize_exprs(&node.afterwards, self)?,
+            output_filters: to_proto::serialize_exprs(&node.output_filters, self)?,
         };
         encoded.encode(out).map_err(external)
     }
 
     fn try_decode(&self, bytes: &[u8], inputs: &[LogicalPlan], context: &TaskContext) -> Result<Extension> {
-        let Node { operator, top_k, one_to_one, keeps_unmatched, only_if, afterwards } =
+        let Node { operator, top_k, one_to_one, keeps_unmatched, only_if, output_filters } =
             Node::decode(bytes).map_err(external)?;
         let operator = serde_json::from_str::<Plain>(&operator).map_err(external)?.into_operator();
-        let mut node = MatchNode::over(
-            Matching { operator, top_k: top_k as usize, one_to_one, keeps_unmatched },
+        let mut node = MatchNode::from_projected(
+            MatchSpec { operator, top_k: top_k as usize, one_to_one, keeps_unmatched },
             inputs.to_vec(),
         )?;
         node.only_if = only_if.map(|condition| from_proto::parse_expr(&condition, context, self)).transpose()?;
-        node.afterwards = from_proto::parse_exprs(&afterwards, context, self)?;
+        node.output_filters = from_proto::parse_exprs(&output_filters, context, self)?;
         Ok(Extension { node: Arc::new(node) })
     }
 

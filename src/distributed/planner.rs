@@ -32,15 +32,15 @@ struct DistributedPlanner {
 impl RemotePlanner for DistributedPlanner {
     fn plan(&self, node: &MatchNode, session: &dyn Session) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else { return Ok(None) };
-        let has_independent_left_rows = match node.matching.operator.plain() {
+        let has_independent_left_rows = match node.spec.operator.plain() {
             Plain::Link(link) => link.task == Task::Link,
             Plain::NgramMatch(_) => true,
             // These operators do not search, so they stay on the client.
             Plain::Cluster(_) | Plain::MatchQuality(_) => return Ok(None),
         };
         let mut node = node.clone();
-        node.afterwards.clear();
-        let one_to_one = node.matching.one_to_one;
+        node.output_filters.clear();
+        let one_to_one = node.spec.one_to_one;
         let plan = node.into_plan();
         let can_split = has_independent_left_rows && !one_to_one && is_repeatable(&plan)?;
         let shares = if can_split { session.config().target_partitions().max(MIN_SHARES) as u32 } else { 1 };

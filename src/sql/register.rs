@@ -28,7 +28,7 @@ pub fn register(context: &SessionContext) -> Result<()> {
     let mut state = SessionStateBuilder::new_from_existing(snapshot.clone())
         .with_runtime_env(Arc::new(runtime))
         .with_session_id(snapshot.session_id().to_owned())
-        .with_query_planner(Arc::new(LinkageQueryPlanner::around(Arc::clone(snapshot.query_planner()))))
+        .with_query_planner(Arc::new(LinkageQueryPlanner::wrapping(Arc::clone(snapshot.query_planner()))))
         .with_optimizer_rule(Arc::new(NgramJoin))
         .with_physical_optimizer_rule(Arc::new(KeepInputOrder))
         .build();

@@ -1,4 +1,4 @@
-//! `SET linkage.*`. Settings decide how a result is computed, never what it is.
+//! The settings of `SET linkage.*`. They decide how a result is computed, never what it is.
 
 use std::any::Any;
 
@@ -9,8 +9,8 @@ use datafusion::error::Result;
 use crate::device::DeviceChoice;
 use crate::run::Search;
 
-/// One tile of the widest model fits in this.
-const LEAST_DEVICE_MEMORY: usize = 1 << 20;
+/// A device needs at least this many bytes, so that one tile of the widest model fits.
+const MIN_DEVICE_MEMORY: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
@@ -50,7 +50,7 @@ impl ExtensionOptions for Settings {
             }
             "device_memory" if word == "auto" => self.device_memory = None,
             "device_memory" => {
-                let bytes = parse_bytes(&word).filter(|&bytes| bytes >= LEAST_DEVICE_MEMORY);
+                let bytes = parse_bytes(&word).filter(|&bytes| bytes >= MIN_DEVICE_MEMORY);
                 self.device_memory =
                     Some(bytes.ok_or_else(|| refuse("a size of at least '1M', such as '64M' or '2G', or 'auto'"))?);
             }
@@ -96,7 +96,7 @@ fn parse_device(word: &str) -> Option<DeviceChoice> {
     })
 }
 
-/// Reads `64m`, `1.5 gb` or `2gib`, in powers of 1024.
+/// Parses a size such as `64m`, `1.5 gb` or `2gib`, in powers of 1024.
 pub fn parse_bytes(text: &str) -> Option<usize> {
     let word = text.trim().to_lowercase();
     let (number, unit) = word.split_at(word.find(char::is_alphabetic).unwrap_or(word.len()));

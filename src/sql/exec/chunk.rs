@@ -50,12 +50,12 @@ impl Chunk {
 
     /// The result of as many of the first `rows` as the pace allows, and their number.
     pub fn best_matches(&self, rows: &[u32], pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
-        let matching = &self.execution.recipe.matching;
-        let lists = self.select(None, |selector| selector.next_slice(rows, matching.top_k, pace))?;
+        let spec = &self.execution.recipe.spec;
+        let lists = self.select(None, |selector| selector.next_slice(rows, spec.top_k, pace))?;
         let mut outcomes = Vec::new();
         for (&left, hits) in rows.iter().zip(&lists) {
-            let unmatched = (hits.is_empty() && matching.keeps_unmatched).then_some(None);
-            let found = matches(hits, matching.top_k).map(Some).chain(unmatched);
+            let unmatched = (hits.is_empty() && spec.keeps_unmatched).then_some(None);
+            let found = matches(hits, spec.top_k).map(Some).chain(unmatched);
             outcomes.extend(found.map(|found| Outcome { left, found, displaced: false }));
         }
         self.built.run.finish_left_rows(lists.len());

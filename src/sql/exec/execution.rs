@@ -44,7 +44,7 @@ impl Execution {
             listener: relay(true),
             without_progress: relay(false),
             findings: Findings::default(),
-            reservation: MemoryConsumer::new(recipe.matching.operator.exec_name()).register(context.memory_pool()),
+            reservation: MemoryConsumer::new(recipe.spec.operator.exec_name()).register(context.memory_pool()),
             memory_limit: match context.memory_pool().memory_limit() {
                 MemoryLimit::Finite(bytes) => Some(bytes),
                 _ => None,

@@ -20,7 +20,7 @@ use super::payload::{Payload, compact, own_bytes};
 use crate::column::{Column, Interner, Rows};
 use crate::listener::Progress;
 use crate::run::off_the_runtime;
-use crate::sql::logical::Layout;
+use crate::sql::logical::InputLayout;
 
 /// Row numbers are 32 bits, and the kernels count in signed ones.
 const MOST_ROWS: usize = 2_000_000_000;
@@ -38,7 +38,7 @@ pub struct Held {
 /// Takes the batches of one partition.
 pub struct Holder {
     schema: SchemaRef,
-    layout: Layout,
+    layout: InputLayout,
     len: usize,
     small_batches: Vec<RecordBatch>,
     interners: Vec<Interner>,
@@ -51,14 +51,14 @@ pub struct Holder {
 
 impl Holder {
     pub fn new(schema: SchemaRef, reservation: &MemoryReservation, is_lasting: bool) -> Self {
-        let layout = Layout::of(&schema);
+        let layout = InputLayout::of(&schema);
         Self {
             len: 0,
             small_batches: Vec::new(),
             interners: layout.attributes.iter().map(|&index| Interner::new(schema.field(index).data_type())).collect(),
             keys: Vec::new(),
             payload: Payload::new(
-                layout.visible.iter().map(|&index| schema.field(index).data_type().clone()).collect(),
+                layout.output.iter().map(|&index| schema.field(index).data_type().clone()).collect(),
                 reservation.new_empty(),
             ),
             is_lasting,
@@ -95,7 +95,7 @@ impl Holder {
             if self.is_lasting { compact(batch.column(index)) } else { Ok(Arc::clone(batch.column(index))) }
         };
         self.payload
-            .push(self.layout.visible.iter().map(|&index| keep(index)).collect::<Result<_>>()?, batch.num_rows())?;
+            .push(self.layout.output.iter().map(|&index| keep(index)).collect::<Result<_>>()?, batch.num_rows())?;
         if let Some(index) = self.layout.key.filter(|_| self.is_lasting) {
             self.keys.push(keep(index)?);
         }

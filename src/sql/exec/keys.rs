@@ -9,7 +9,7 @@ use rayon::slice::ParallelSliceMut;
 
 use super::execution::Execution;
 use crate::findings::{Finding, Subject, When};
-use crate::sql::logical::Layout;
+use crate::sql::logical::InputLayout;
 
 /// The audit must not crowd out the search, and an endless input must not grow it without end.
 const MOST_AUDIT_BYTES: usize = 1 << 30;
@@ -33,7 +33,7 @@ impl KeyFaults {
             let text = format!(
                 "{fault}, so the key cannot tell which row a result means. Name a unique column with id => ..."
             );
-            if execution.recipe.matching.keeps_unmatched {
+            if execution.recipe.spec.keeps_unmatched {
                 execution.findings.add(Finding::rows(subject, When::Any, count, 0, text));
             }
         }
@@ -95,7 +95,7 @@ impl KeyAudit {
     }
 
     pub fn add(&mut self, batch: &RecordBatch) {
-        let Some(keys) = Layout::of(batch.schema_ref()).key.map(|index| batch.column(index)) else { return };
+        let Some(keys) = InputLayout::of(batch.schema_ref()).key.map(|index| batch.column(index)) else { return };
         let mut hashes = vec![0; keys.len()];
         // A key of a type without a hash goes unchecked.
         if create_hashes([keys], &RandomState::default(), &mut hashes).is_err() {

@@ -33,7 +33,7 @@ pub use self::input_plan::{only_scans, without_work_stealing};
 use self::partition::{Portion, Running};
 #[cfg(feature = "cluster")]
 pub use self::share::Share;
-use super::logical::Matching;
+use super::logical::MatchSpec;
 use super::settings::Settings;
 
 /// Shown as `PrlLinkExec` or `NgramMatchExec`, after its operator.
@@ -46,7 +46,7 @@ pub struct MatchExec {
 
 #[derive(Clone)]
 struct Recipe {
-    matching: Arc<Matching>,
+    spec: Arc<MatchSpec>,
     /// Left, right, and then the tables among the named arguments.
     inputs: Vec<Arc<dyn ExecutionPlan>>,
     /// Over the output columns of both inputs.
@@ -58,19 +58,19 @@ struct Recipe {
 
 impl Recipe {
     fn holds_left(&self) -> bool {
-        self.matching.one_to_one || self.matching.operator.needs_whole_left()
+        self.spec.one_to_one || self.spec.operator.needs_whole_left()
     }
 }
 
 impl MatchExec {
     pub fn new(
-        matching: Arc<Matching>,
+        spec: Arc<MatchSpec>,
         inputs: Vec<Arc<dyn ExecutionPlan>>,
         only_if: Option<Arc<dyn PhysicalExpr>>,
         settings: Settings,
     ) -> Self {
         Self::following(Recipe {
-            matching,
+            spec,
             inputs,
             only_if,
             settings,
@@ -102,7 +102,7 @@ impl MatchExec {
 
     fn following(mut recipe: Recipe) -> Self {
         let (left, right) = (&recipe.inputs[0], &recipe.inputs[1]);
-        let schema = Arc::new(recipe.matching.output_schema(&left.schema(), &right.schema()));
+        let schema = Arc::new(recipe.spec.output_schema(&left.schema(), &right.schema()));
         let holds_endless =
             right.boundedness().is_unbounded() || (recipe.holds_left() && left.boundedness().is_unbounded());
         let boundedness =
@@ -134,21 +134,21 @@ impl fmt::Debug for MatchExec {
 
 impl DisplayAs for MatchExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Recipe { matching, only_if, settings, .. } = &self.recipe;
+        let Recipe { spec, only_if, settings, .. } = &self.recipe;
         let device =
             self.running.get().map_or(settings.device.to_string(), |running| running.execution.devices.lock().clone());
         let search = settings.search.name();
         if format == DisplayFormatType::TreeRender {
             return write!(f, "device={device}\nsearch={search}");
         }
-        write!(f, "{}: device={device}, search={search}, {matching}", self.name())?;
+        write!(f, "{}: device={device}, search={search}, {spec}", self.name())?;
         only_if.iter().try_for_each(|condition| write!(f, ", only_if={condition}"))
     }
 }
 
 impl ExecutionPlan for MatchExec {
     fn name(&self) -> &str {
-        self.recipe.matching.operator.exec_name()
+        self.recipe.spec.operator.exec_name()
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {

@@ -100,7 +100,7 @@ struct Writer {
 impl Writer {
     async fn write_all(&mut self) -> Result<()> {
         let (execution, prepared) = (Arc::clone(&self.execution), Arc::clone(&self.prepared));
-        let (input, matching) = (&execution.recipe.inputs[0], &execution.recipe.matching);
+        let (input, spec) = (&execution.recipe.inputs[0], &execution.recipe.spec);
         if let Right::Whole(built) = &prepared.right
             && let Some(columns) = built.matcher.summary()
         {
@@ -119,8 +119,7 @@ impl Writer {
             }
         };
         // A share of the rows is read again, because those that are held may be in any order.
-        let is_whole =
-            matching.one_to_one || matching.operator.is_within() || matches!(self.portion, Portion::Partition(_));
+        let is_whole = spec.one_to_one || spec.operator.is_within() || matches!(self.portion, Portion::Partition(_));
         if let Some(left) = prepared.fixed.left.as_ref().filter(|_| is_whole) {
             left.key_faults.report(&execution, Subject::Left);
             return self.write_matches(Arc::clone(left), true).await;
@@ -190,7 +189,7 @@ impl Writer {
         }
         match outcomes {
             Some(outcomes) => self.write_outcomes(&chunk, &outcomes).await?,
-            None if execution.recipe.matching.one_to_one => {
+            None if execution.recipe.spec.one_to_one => {
                 let searched = Arc::clone(&chunk);
                 self.write_outcomes(&chunk, &off_the_runtime(move || searched.one_to_one()).await?).await?;
             }
@@ -202,7 +201,7 @@ impl Writer {
 
     async fn write_best_matches(&mut self, chunk: &Arc<Chunk>) -> Result<()> {
         let rows: Arc<[u32]> = match &self.portion {
-            Portion::Share(share) if self.execution.recipe.matching.operator.is_within() => {
+            Portion::Share(share) if self.execution.recipe.spec.operator.is_within() => {
                 share.own_ranks(&chunk.left.rows)
             }
             _ => (0..chunk.left.rows.len as u32).collect(),

@@ -62,16 +62,16 @@ impl Pieces {
         let reservation = execution.reservation.new_empty();
         let census = self.count(execution, fixed.left.as_ref().unwrap_or(&left), &reservation).await?;
         let search = Search { spool: &self.spool, execution, fixed, left, census, cancel };
-        let matching = &execution.recipe.matching;
+        let spec = &execution.recipe.spec;
         let mut finalists =
             Finalists { lists: vec![Vec::new(); search.left.rows.len], reservation: reservation.new_empty() };
         let mut open: Arc<[u32]> = (0..search.left.rows.len as u32).collect();
         let mut depths = vec![0; open.len()];
-        let mut depth = if matching.one_to_one { DEPTH } else { matching.top_k };
+        let mut depth = if spec.one_to_one { DEPTH } else { spec.top_k };
         loop {
             search.all_pieces(&open, depth, &mut finalists).await?;
             let chunk = search.chunk(search.fetch(finalists.positions()).await?, open.len()).await?;
-            if !matching.one_to_one {
+            if !spec.one_to_one {
                 return Ok(Final { chunk, outcomes: None, census: reservation });
             }
             open.iter().for_each(|&row| depths[row as usize] = depth);
@@ -98,7 +98,7 @@ impl Pieces {
         reservation: &MemoryReservation,
     ) -> Result<Arc<dyn Census>> {
         let is_first = !self.has_reported.swap(true, Relaxed);
-        let (mut census, findings) = (execution.recipe.matching.operator.census()?, Arc::new(Findings::default()));
+        let (mut census, findings) = (execution.recipe.spec.operator.census()?, Arc::new(Findings::default()));
         loop {
             let left = Arc::clone(left);
             let has_pass;

@@ -20,7 +20,7 @@ use super::spool::Spool;
 use crate::findings::Subject;
 use crate::operator::{Census, Inputs, Matcher};
 use crate::run::{Cancel, Run, off_the_runtime};
-use crate::sql::logical::Layout;
+use crate::sql::logical::InputLayout;
 
 /// Under a limit, one part in so many is kept for the left rows in flight.
 pub const LEFT_PART: usize = 4;
@@ -64,7 +64,7 @@ impl Built {
         census: Option<Arc<dyn Census>>,
         run: Arc<Run>,
     ) -> Result<Self> {
-        let (operator, Fixed { left, tables }) = (Arc::clone(&execution.recipe.matching.operator), fixed.clone());
+        let (operator, Fixed { left, tables }) = (Arc::clone(&execution.recipe.spec.operator), fixed.clone());
         let cancel = Cancel::default();
         let _guard = cancel.on_drop();
         off_the_runtime(move || {
@@ -114,9 +114,9 @@ pub async fn prepare(execution: Arc<Execution>) -> Result<Prepared> {
     let Some(limit) = execution.memory_limit.filter(|_| context.runtime_env().disk_manager.tmp_files_enabled()) else {
         return Ok(Prepared { right: whole(&execution, partitions(input)?, &fixed).await?, fixed });
     };
-    let census = recipe.matching.operator.census();
+    let census = recipe.spec.operator.census();
     // An attempt that must fail would only cost time.
-    let row_bytes = LEAST_ROW_BYTES + 2 * size_of::<u32>() * Layout::of(&input.schema()).attributes.len();
+    let row_bytes = LEAST_ROW_BYTES + 2 * size_of::<u32>() * InputLayout::of(&input.schema()).attributes.len();
     let may_fit = |rows: usize| census.is_err() || rows.saturating_mul(row_bytes) < limit;
     // An input that might not be the same a second time is kept until it is known to fit.
     let mut spool = match is_stored(input)? {
@@ -155,7 +155,7 @@ async fn whole(execution: &Execution, batches: Vec<SendableRecordBatchStream>, f
     let key_faults = right.key_faults;
     let built = Built::new(execution, right, fixed, None, run).await?;
     // Once rows have gone out it is too late to change course, so what the search will need is taken now.
-    if let Some(limit) = execution.memory_limit.filter(|_| recipe.matching.operator.census().is_ok()) {
+    if let Some(limit) = execution.memory_limit.filter(|_| recipe.spec.operator.census().is_ok()) {
         built.run.set_aside(built.matcher.bytes_to_come())?;
         if execution.free_bytes() < limit / LEFT_PART {
             return Err(DataFusionError::ResourcesExhausted("No room is left for the left rows".to_owned()));

@@ -10,7 +10,7 @@ use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 
 use crate::column::Rows;
-use crate::sql::logical::Layout;
+use crate::sql::logical::InputLayout;
 
 #[derive(Default)]
 pub struct Share {
@@ -33,7 +33,7 @@ impl Share {
         if self.is_partition || self.count == 1 {
             return Ok(batch);
         }
-        let layout = Layout::of(batch.schema_ref());
+        let layout = InputLayout::of(batch.schema_ref());
         let columns = layout.key.map_or(layout.attributes, |key| vec![key]);
         let mut hashes = vec![0; batch.num_rows()];
         create_hashes(columns.iter().map(|&index| batch.column(index)), &RandomState::default(), &mut hashes)?;

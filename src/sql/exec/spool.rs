@@ -17,7 +17,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::execution::Execution;
 use super::held::all_at_once;
-use crate::sql::logical::Layout;
+use crate::sql::logical::InputLayout;
 
 pub struct Spool {
     pub schema: SchemaRef,
@@ -111,8 +111,8 @@ impl Spool {
 
 /// The columns of a batch from a file share one buffer, which any column that is kept would keep alive.
 fn detached(batch: &RecordBatch) -> Result<RecordBatch> {
-    let (layout, mut columns) = (Layout::of(batch.schema_ref()), batch.columns().to_vec());
-    for index in layout.visible.into_iter().chain(layout.key) {
+    let (layout, mut columns) = (InputLayout::of(batch.schema_ref()), batch.columns().to_vec());
+    for index in layout.output.into_iter().chain(layout.key) {
         columns[index] = make_array(copy_array_data(&columns[index].to_data()));
     }
     Ok(RecordBatch::try_new(batch.schema(), columns)?)

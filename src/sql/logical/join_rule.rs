@@ -1,6 +1,7 @@
 //! Turns a join on `NGRAM_MATCH(x, y, t)` or `ngram_similarity(x, y) >= t` into the operator.
 //!
-//! DataFusion has by then moved conditions from WHERE into the join, and those on one side below it.
+//! Before this rule runs, DataFusion has moved the conditions of WHERE into the join, and has pushed those
+//! that name only one side below it.
 
 use std::sync::Arc;
 
@@ -11,19 +12,20 @@ use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Join, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, ident};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use super::{Input, MatchNode, Matching};
+use super::layout::NodeInput;
+use super::node::{MatchNode, MatchSpec};
 use crate::ngram::{NgramMatch, check_threshold};
 use crate::sql::scalar::NgramFunction;
 
 #[derive(Debug)]
 pub struct NgramJoin;
 
-/// Pairs below the threshold fail the condition.
-struct Similar<'a> {
+/// A condition that every pair fails whose texts are less similar than the threshold.
+struct SimilarityCondition<'a> {
     texts: [&'a Expr; 2],
     threshold: f64,
-    /// Whether all others pass it.
-    is_whole_condition: bool,
+    /// Whether every pair at or above the threshold passes. If not, the condition must still be evaluated.
+    is_exact: bool,
 }
 
 impl OptimizerRule for NgramJoin {
@@ -43,50 +45,54 @@ impl OptimizerRule for NgramJoin {
 
 fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
     use JoinType::{Inner, Left, LeftAnti, LeftSemi, Right, RightAnti, RightSemi};
-    // The operator keeps unmatched rows of its left side only.
-    let (sides, kind) = match join.join_type {
-        _ if join.null_aware => return Ok(None),
+    if join.null_aware {
+        return Ok(None);
+    }
+    // The operator keeps unmatched rows of its left side only, so a right join swaps its inputs.
+    let (inputs, kind) = match join.join_type {
         kind @ (Inner | Left | LeftSemi | LeftAnti) => ([&join.left, &join.right], kind),
         kind @ (Right | RightSemi | RightAnti) => ([&join.right, &join.left], kind.swap()),
         _ => return Ok(None),
     };
-    let is_of = |half: usize, expr: &Expr| {
+    let reads_only_side = |side: usize, expr: &Expr| {
         expr.any_column_refs()
             && !expr.is_volatile()
-            && expr.column_refs().iter().all(|column| sides[half].schema().has_column(column))
+            && expr.column_refs().iter().all(|column| inputs[side].schema().has_column(column))
     };
     let mut conditions = join.filter.as_ref().map_or(Vec::new(), split_conjunction);
     let mut chosen = None;
     for (position, condition) in conditions.iter().enumerate() {
-        let Some(Similar { texts: [x, y], threshold, is_whole_condition }) = similar(condition)? else { continue };
-        let texts = [[x, y], [y, x]].into_iter().find(|[x, y]| is_of(0, x) && is_of(1, y));
-        chosen = chosen.or(texts.map(|texts| (position, Similar { texts, threshold, is_whole_condition })));
+        let Some(SimilarityCondition { texts: [x, y], threshold, is_exact }) = similarity_condition(condition)? else {
+            continue;
+        };
+        let texts = [[x, y], [y, x]].into_iter().find(|[x, y]| reads_only_side(0, x) && reads_only_side(1, y));
+        chosen = chosen.or(texts.map(|texts| (position, SimilarityCondition { texts, threshold, is_exact })));
     }
-    let Some((position, similar)) = chosen else { return Ok(None) };
-    if similar.is_whole_condition {
+    let Some((position, similarity)) = chosen else { return Ok(None) };
+    if similarity.is_exact {
         conditions.remove(position);
     }
 
     // Columns go through the operator under their positions, and get their names back afterwards.
     let renamed = |column: &Column| {
-        let place = |(side, prefix): (&&Arc<LogicalPlan>, &str)| {
-            Some(ident(format!("{prefix}_{}", side.schema().maybe_index_of_column(column)?)))
+        let place = |(input, prefix): (&&Arc<LogicalPlan>, &str)| {
+            Some(ident(format!("{prefix}_{}", input.schema().maybe_index_of_column(column)?)))
         };
-        sides.iter().zip(["a", "b"]).find_map(place).unwrap_or_else(|| Expr::Column(column.clone()))
+        inputs.iter().zip(["a", "b"]).find_map(place).unwrap_or_else(|| Expr::Column(column.clone()))
     };
-    let input = |half: usize| Input {
-        plan: LogicalPlan::clone(sides[half]),
-        names: (0..sides[half].schema().fields().len()).map(|index| Some(index.to_string())).collect(),
+    let input = |side: usize| NodeInput {
+        plan: LogicalPlan::clone(inputs[side]),
+        names: (0..inputs[side].schema().fields().len()).map(|index| Some(index.to_string())).collect(),
         key: None,
-        attributes: vec![similar.texts[half].clone()],
+        attributes: vec![similarity.texts[side].clone()],
     };
-    let matching = Matching {
-        operator: Arc::new(NgramMatch { threshold: similar.threshold, names_texts: false, ..NgramMatch::default() }),
+    let spec = MatchSpec {
+        operator: Arc::new(NgramMatch { threshold: similarity.threshold, names_texts: false, ..NgramMatch::default() }),
         top_k: if matches!(kind, LeftSemi | LeftAnti) { 1 } else { usize::MAX },
         one_to_one: false,
         keeps_unmatched: matches!(kind, Left | LeftAnti),
     };
-    let mut node = MatchNode::new(matching, [input(0), input(1)], Vec::new())?;
+    let mut node = MatchNode::new(spec, [input(0), input(1)], Vec::new())?;
 
     let equals =
         if join.null_equality == NullEquality::NullEqualsNull { Operator::IsNotDistinctFrom } else { Operator::Eq };
@@ -104,36 +110,34 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
     plan.project(columns)?.build().map(Some)
 }
 
-fn similar(condition: &Expr) -> Result<Option<Similar<'_>>> {
+fn similarity_condition(condition: &Expr) -> Result<Option<SimilarityCondition<'_>>> {
     let number = |expr: &Expr| if let Expr::Literal(ScalarValue::Float64(number), _) = expr { *number } else { None };
-    if let Some([x, y, rest @ ..]) = arguments(condition, true) {
+    if let Some([x, y, rest @ ..]) = ngram_arguments(condition, true) {
         let threshold =
             rest.first().map_or(Some(NgramMatch::default().threshold), number).map(check_threshold).transpose()?;
-        return Ok(threshold.map(|threshold| Similar { texts: [x, y], threshold, is_whole_condition: true }));
+        return Ok(threshold.map(|threshold| SimilarityCondition { texts: [x, y], threshold, is_exact: true }));
     }
     let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return Ok(None) };
     Ok([(left, Some(*op), right), (right, op.swap(), left)].into_iter().find_map(|(call, op, bound)| {
-        let ([x, y], Some(threshold)) = (arguments(call, false)?, number(bound)) else { return None };
+        let ([x, y], Some(threshold)) = (ngram_arguments(call, false)?, number(bound)) else { return None };
         match op? {
-            // At 0 every pair passes, and there is nothing to skip.
+            // At a threshold of 0 every pair passes, so the operator could skip nothing.
             Operator::GtEq if threshold > 0.0 => Some((threshold, threshold <= 1.0)),
             Operator::Gt if threshold >= 0.0 => Some((threshold.next_up().max(1e-12), threshold < 1.0)),
             Operator::Eq if threshold > 0.0 => Some((threshold, false)),
             _ => None,
         }
-        .map(|(threshold, is_whole_condition)| Similar {
+        .map(|(threshold, is_exact)| SimilarityCondition {
             texts: [x, y],
             threshold: threshold.min(1.0),
-            is_whole_condition,
+            is_exact,
         })
     }))
 }
 
-fn arguments(expr: &Expr, of_condition: bool) -> Option<&[Expr]> {
+/// Returns the arguments of `NGRAM_MATCH(...)` if `is_condition`, and else those of `ngram_similarity(...)`.
+fn ngram_arguments(expr: &Expr, is_condition: bool) -> Option<&[Expr]> {
     let Expr::ScalarFunction(call) = expr else { return None };
-    call.func
-        .inner()
-        .downcast_ref::<NgramFunction>()
-        .filter(|function| function.is_condition == of_condition)
-        .map(|_| &call.args[..])
+    let function = call.func.inner().downcast_ref::<NgramFunction>()?;
+    if function.is_condition == is_condition { Some(&call.args[..]) } else { None }
 }

@@ -5,5 +5,5 @@ mod layout;
 mod node;
 
 pub use self::join_rule::NgramJoin;
-pub use self::layout::{Input, Layout};
-pub use self::node::{MatchNode, Matching};
+pub use self::layout::{InputLayout, NodeInput};
+pub use self::node::{MatchNode, MatchSpec};

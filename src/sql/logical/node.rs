@@ -1,4 +1,4 @@
-//! The logical node.
+//! The logical plan node that all operators share.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -10,27 +10,27 @@ use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 
-use super::{Input, Layout};
+use super::layout::{InputLayout, NodeInput};
 use crate::operator::Operator;
 
-/// What a node does, apart from its inputs and expressions.
+/// The operator of a node, and which of its matches the node returns.
 #[derive(Debug)]
-pub struct Matching {
+pub struct MatchSpec {
     pub operator: Arc<dyn Operator>,
-    /// `usize::MAX` for all.
+    /// The most matches to return for a left row. `usize::MAX` stands for all.
     pub top_k: usize,
     pub one_to_one: bool,
-    /// Like a left join, or else like an inner join.
+    /// Whether a left row without a match is returned, as in a left join, or dropped, as in an inner join.
     pub keeps_unmatched: bool,
 }
 
-impl Matching {
-    /// The output columns of both inputs.
+impl MatchSpec {
+    /// Returns the output columns of both inputs. The right ones are nullable, for left rows without a match.
     pub fn pair_fields(left: &Schema, right: &Schema) -> Vec<Field> {
-        let visible = |schema: &Schema| -> Vec<Field> {
-            Layout::of(schema).visible.iter().map(|&index| schema.field(index).clone()).collect()
+        let output = |schema: &Schema| -> Vec<Field> {
+            InputLayout::of(schema).output.iter().map(|&index| schema.field(index).clone()).collect()
         };
-        visible(left).into_iter().chain(visible(right).into_iter().map(|field| field.with_nullable(true))).collect()
+        output(left).into_iter().chain(output(right).into_iter().map(|field| field.with_nullable(true))).collect()
     }
 
     pub fn output_schema(&self, left: &Schema, right: &Schema) -> Schema {
@@ -38,48 +38,50 @@ impl Matching {
     }
 }
 
-impl fmt::Display for Matching {
+impl fmt::Display for MatchSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.top_k {
-            _ if self.one_to_one => write!(f, "{}, one_to_one", self.operator),
-            usize::MAX => write!(f, "{}, top_k=all", self.operator),
-            top_k => write!(f, "{}, top_k={top_k}", self.operator),
+        if self.one_to_one {
+            write!(f, "{}, one_to_one", self.operator)
+        } else if self.top_k == usize::MAX {
+            write!(f, "{}, top_k=all", self.operator)
+        } else {
+            write!(f, "{}, top_k={}", self.operator, self.top_k)
         }
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct MatchNode {
-    pub matching: Arc<Matching>,
-    /// Left, right, and then the tables among the named arguments.
+    pub spec: Arc<MatchSpec>,
+    /// The left input, the right input, and then the tables that were given as named arguments.
     inputs: Vec<LogicalPlan>,
     pub only_if: Option<Expr>,
     /// Conditions of an outer WHERE that name no column, such as `random() < 0.1`. DataFusion pushes
     /// those into the inputs of any custom node, where they would change frequencies and ranking. The
     /// node takes them back, and applies them to its output.
-    pub afterwards: Vec<Expr>,
+    pub output_filters: Vec<Expr>,
     schema: DFSchemaRef,
 }
 
 impl MatchNode {
-    pub fn new(matching: Matching, [left, right]: [Input; 2], tables: Vec<LogicalPlan>) -> Result<Self> {
-        Self::over(matching, [vec![left.project("a")?, right.project("b")?], tables].concat())
+    pub fn new(spec: MatchSpec, [left, right]: [NodeInput; 2], tables: Vec<LogicalPlan>) -> Result<Self> {
+        Self::from_projected(spec, [vec![left.project("a")?, right.project("b")?], tables].concat())
     }
 
-    /// The inputs have their [`Layout`] already.
-    pub fn over(matching: Matching, inputs: Vec<LogicalPlan>) -> Result<Self> {
+    /// Creates a node over inputs that [`NodeInput::project`] has projected already.
+    pub fn from_projected(spec: MatchSpec, inputs: Vec<LogicalPlan>) -> Result<Self> {
         Ok(Self {
-            schema: output_schema(&matching, &inputs)?,
-            matching: Arc::new(matching),
+            schema: output_schema(&spec, &inputs)?,
+            spec: Arc::new(spec),
             inputs,
             only_if: None,
-            afterwards: Vec::new(),
+            output_filters: Vec::new(),
         })
     }
 
-    /// The columns that `only_if` can use.
+    /// Returns the columns that `only_if` can refer to.
     pub fn pair_schema(&self) -> Result<DFSchema> {
-        Schema::new(Matching::pair_fields(self.inputs[0].schema().as_arrow(), self.inputs[1].schema().as_arrow()))
+        Schema::new(MatchSpec::pair_fields(self.inputs[0].schema().as_arrow(), self.inputs[1].schema().as_arrow()))
             .try_into()
     }
 
@@ -91,29 +93,32 @@ impl MatchNode {
         LogicalPlan::Extension(Extension { node: Arc::new(self) })
     }
 
-    fn identity(&self) -> (*const Matching, &[LogicalPlan], &Option<Expr>, &[Expr]) {
-        (Arc::as_ptr(&self.matching), &self.inputs, &self.only_if, &self.afterwards)
+    /// Operators cannot be compared, so two nodes are equal only if they point to the same spec.
+    fn identity(&self) -> (*const MatchSpec, &[LogicalPlan], &Option<Expr>, &[Expr]) {
+        (Arc::as_ptr(&self.spec), &self.inputs, &self.only_if, &self.output_filters)
     }
 
-    /// The condition that the optimizer has just put on top of every input, if it has.
-    fn pushed_down<'a>(&self, inputs: &'a [LogicalPlan]) -> Option<&'a Expr> {
+    /// Returns the column-free filter that the optimizer has just put on top of every input, if there is one.
+    fn pushed_down_filter<'a>(&self, inputs: &'a [LogicalPlan]) -> Option<&'a Expr> {
         let condition_on = |(new, old): (&'a LogicalPlan, &LogicalPlan)| match new {
             LogicalPlan::Filter(filter) if *filter.input == *old && !filter.predicate.any_column_refs() => {
                 Some(&filter.predicate)
             }
             _ => None,
         };
-        inputs.iter().zip(&self.inputs).map(condition_on).reduce(|first, other| first.filter(|_| first == other))?
+        let mut conditions = inputs.iter().zip(&self.inputs).map(condition_on);
+        let first = conditions.next()?;
+        if conditions.all(|other| other == first) { first } else { None }
     }
 }
 
-fn output_schema(matching: &Matching, inputs: &[LogicalPlan]) -> Result<DFSchemaRef> {
-    Ok(Arc::new(matching.output_schema(inputs[0].schema().as_arrow(), inputs[1].schema().as_arrow()).try_into()?))
+fn output_schema(spec: &MatchSpec, inputs: &[LogicalPlan]) -> Result<DFSchemaRef> {
+    Ok(Arc::new(spec.output_schema(inputs[0].schema().as_arrow(), inputs[1].schema().as_arrow()).try_into()?))
 }
 
 impl UserDefinedLogicalNodeCore for MatchNode {
     fn name(&self) -> &str {
-        self.matching.operator.name()
+        self.spec.operator.name()
     }
 
     fn inputs(&self) -> Vec<&LogicalPlan> {
@@ -125,29 +130,29 @@ impl UserDefinedLogicalNodeCore for MatchNode {
     }
 
     fn expressions(&self) -> Vec<Expr> {
-        self.only_if.iter().chain(&self.afterwards).cloned().collect()
+        self.only_if.iter().chain(&self.output_filters).cloned().collect()
     }
 
     fn fmt_for_explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name(), self.matching)?;
+        write!(f, "{}: {}", self.name(), self.spec)?;
         self.only_if.iter().try_for_each(|condition| write!(f, ", only_if={condition}"))?;
-        self.afterwards.iter().try_for_each(|condition| write!(f, ", where={condition}"))
+        self.output_filters.iter().try_for_each(|condition| write!(f, ", where={condition}"))
     }
 
     fn with_exprs_and_inputs(&self, exprs: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> Result<Self> {
         let mut exprs = exprs.into_iter();
         let only_if = self.only_if.as_ref().and_then(|_| exprs.next());
-        let mut afterwards: Vec<Expr> = exprs.collect();
-        if let Some(condition) = self.pushed_down(&inputs) {
-            afterwards.push(condition.clone());
+        let mut output_filters: Vec<Expr> = exprs.collect();
+        if let Some(condition) = self.pushed_down_filter(&inputs) {
+            output_filters.push(condition.clone());
             inputs = self.inputs.clone();
         }
         Ok(Self {
-            matching: Arc::clone(&self.matching),
-            schema: output_schema(&self.matching, &inputs)?,
+            spec: Arc::clone(&self.spec),
+            schema: output_schema(&self.spec, &inputs)?,
             inputs,
             only_if,
-            afterwards,
+            output_filters,
         })
     }
 
@@ -157,6 +162,7 @@ impl UserDefinedLogicalNodeCore for MatchNode {
                 .index_of_column_by_name(None, field.name())
                 .is_some_and(|index| !output_columns.contains(&index))
         };
+        // Only the left and the right input are pruned. The operator reads all columns of the other tables.
         let necessary = |(position, input): (usize, &LogicalPlan)| {
             let fields = input.schema().fields().iter().enumerate();
             fields.filter(|(_, field)| position >= 2 || !is_unused(field)).map(|(index, _)| index).collect()

@@ -12,7 +12,7 @@ use super::matching::{Output, Sides};
 use super::side::Side;
 use crate::error::{Result, invalid};
 use crate::prl::{Cluster, Task};
-use crate::sql::logical::{Input, MatchNode, Matching};
+use crate::sql::logical::{MatchNode, MatchSpec, NodeInput};
 
 pub const PRL_CLUSTER: TableFunction = TableFunction {
     name: "PRL_CLUSTER",
@@ -34,7 +34,7 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
     let pairs = pairs(call, &table, &key)?;
     let has_numbers = table.data_type(&key.clone().into())?.is_numeric();
 
-    let input = |names: Vec<Option<String>>| Input {
+    let input = |names: Vec<Option<String>>| NodeInput {
         plan: table.plan.clone(),
         names,
         key: Some(key.clone()),
@@ -45,15 +45,15 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
         columns.iter().enumerate().map(|(index, column)| is_kept(&column.name).then(|| index.to_string())).collect(),
     );
     let right = input(columns.iter().map(|column| (*column == key).then(|| "key".to_owned())).collect());
-    let matching =
-        Matching { operator: Arc::new(Cluster { has_numbers }), top_k: 1, one_to_one: false, keeps_unmatched: true };
+    let spec =
+        MatchSpec { operator: Arc::new(Cluster { has_numbers }), top_k: 1, one_to_one: false, keeps_unmatched: true };
     let kept = columns
         .iter()
         .enumerate()
         .filter(|(_, column)| is_kept(&column.name))
         .map(|(index, column)| ident(format!("a_{index}")).alias(&column.name));
     let output = kept.chain([ident("b_key").alias(ADDED[0]), ident(ADDED[1])]);
-    Ok(LogicalPlanBuilder::from(MatchNode::new(matching, [left, right], vec![pairs])?.into_plan())
+    Ok(LogicalPlanBuilder::from(MatchNode::new(spec, [left, right], vec![pairs])?.into_plan())
         .project(output)?
         .build()?)
 }

@@ -12,7 +12,7 @@ use super::call::Call;
 use super::side::Side;
 use crate::error::{Error, Result, invalid, list};
 use crate::operator::Operator;
-use crate::sql::logical::{Input, MatchNode, Matching};
+use crate::sql::logical::{MatchNode, MatchSpec, NodeInput};
 use crate::syntax::each_part;
 
 pub const ARGUMENTS: &[&str] = &["id", "only_if", "top_k", "one_to_one"];
@@ -86,16 +86,16 @@ impl Sides {
         if one_to_one && top_k != 1 {
             invalid!("one_to_one => true gives each row one match at most, so top_k must be 1 or left out");
         }
-        let input = |half: usize| -> Result<Input> {
-            Ok(Input {
+        let input = |half: usize| -> Result<NodeInput> {
+            Ok(NodeInput {
                 plan: self.sides[half].plan.clone(),
                 names: if output == Output::Summary { Vec::new() } else { output_names(&self.sides[half])? },
                 key: self.keys[half].clone(),
                 attributes: attributes.iter().map(|pair| pair[half].clone()).collect(),
             })
         };
-        let matching = Matching { operator, top_k, one_to_one, keeps_unmatched: output == Output::LeftJoin };
-        let node = MatchNode::new(matching, [input(0)?, input(1)?], tables)?;
+        let spec = MatchSpec { operator, top_k, one_to_one, keeps_unmatched: output == Output::LeftJoin };
+        let node = MatchNode::new(spec, [input(0)?, input(1)?], tables)?;
         let Some(mut only_if) = call.arguments.get("only_if") else { return Ok(node.into_plan()) };
 
         let schema = node.pair_schema()?;

@@ -1,7 +1,9 @@
 //! Keeps the rows of an input in order, partition after partition.
 //!
 //! Without a key, or among equal keys, the earlier row wins a tie. DataFusion has three ways of
-//! shuffling rows for parallelism, and with any of them that row would depend on settings.
+//! shuffling rows for parallelism, and with any of them the winner would depend on settings. This file
+//! prevents round-robin repartitioning and the splitting of tables in memory by size. Execution turns off
+//! the third, work stealing between the partitions of a file scan.
 
 use std::sync::Arc;
 
@@ -31,9 +33,12 @@ impl PhysicalOptimizerRule for KeepInputOrder {
             _ => Ok(Transformed::no(plan)),
         };
         // Operators above rely on the number of our output partitions, which a MatchExec keeps.
-        let rewrite = |plan: Plan| match plan.is::<MatchExec>() {
-            true => plan.map_children(|input| rewrite_row_wise(input, &without_round_robin)),
-            false => Ok(Transformed::no(plan)),
+        let rewrite = |plan: Plan| {
+            if plan.is::<MatchExec>() {
+                plan.map_children(|input| rewrite_row_wise(input, &without_round_robin))
+            } else {
+                Ok(Transformed::no(plan))
+            }
         };
         plan.transform_up(rewrite).data()
     }
@@ -47,7 +52,8 @@ impl PhysicalOptimizerRule for KeepInputOrder {
     }
 }
 
-/// DataFusion splits a table in memory by the sizes of its batches, unless it has enough partitions.
+/// Splits each table in memory into `partitions` runs of consecutive batches. If it had fewer, DataFusion
+/// would deal out its batches by size, and so reorder them.
 pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
     let split = |plan: Plan| {
         let source = plan
@@ -70,8 +76,8 @@ pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
     rewrite_row_wise(Arc::clone(input), &split).data()
 }
 
-/// Rewrites the plan, and goes on below operators that keep order and accept any partitioning.
-/// Below others, such as joins, rows have no order to keep.
+/// Rewrites the plan's topmost node, and descends through nodes that keep order and accept any
+/// partitioning. It stops at other nodes, such as joins, because their rows have no order to keep.
 fn rewrite_row_wise(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<Plan>>) -> Result<Transformed<Plan>> {
     rewrite(plan)?.transform_data(|plan| {
         if is_row_wise(&plan) {

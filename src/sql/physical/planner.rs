@@ -19,15 +19,15 @@ use crate::sql::exec::MatchExec;
 use crate::sql::logical::MatchNode;
 use crate::sql::settings::Settings;
 
-/// A session has one query planner, and planners cannot be combined. So queries without our node
-/// stay with the one that was there before.
+/// Plans the queries that contain a [`MatchNode`]. A session has one query planner, and planners cannot
+/// be combined, so all other queries go to the planner that the session had before.
 #[derive(Debug)]
 pub struct LinkageQueryPlanner {
     previous: Arc<dyn QueryPlanner + Send + Sync>,
 }
 
 impl LinkageQueryPlanner {
-    pub fn around(previous: Arc<dyn QueryPlanner + Send + Sync>) -> Self {
+    pub fn wrapping(previous: Arc<dyn QueryPlanner + Send + Sync>) -> Self {
         Self { previous }
     }
 }
@@ -73,12 +73,12 @@ impl ExtensionPlanner for NodePlanner {
             node.only_if.as_ref().map(|condition| planner.create_physical_expr(condition, &schema, session, context));
         let settings = session.config_options().extensions.get::<Settings>().copied().unwrap_or_default();
         let mut plan: Arc<dyn ExecutionPlan> =
-            Arc::new(MatchExec::new(Arc::clone(&node.matching), inputs, only_if.transpose()?, settings));
+            Arc::new(MatchExec::new(Arc::clone(&node.spec), inputs, only_if.transpose()?, settings));
         #[cfg(feature = "cluster")]
         if let Some(remote) = super::remote::remote_plan(node, session)? {
             plan = remote;
         }
-        for condition in &node.afterwards {
+        for condition in &node.output_filters {
             plan = Arc::new(FilterExec::try_new(
                 planner.create_physical_expr(condition, &DFSchema::empty(), session, context)?,
                 plan,

@@ -14,7 +14,7 @@ use crate::ngram::{NgramMatch, check_threshold, default_similarities};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct NgramFunction {
-    /// Whether it compares the similarity with a threshold.
+    /// Whether the function is `NGRAM_MATCH`, which compares the similarity with a threshold.
     pub is_condition: bool,
     signature: Signature,
 }
@@ -38,7 +38,7 @@ impl ScalarUDFImpl for NgramFunction {
         &self.signature
     }
 
-    /// Lets DataFusion move the condition from WHERE into an outer join.
+    /// Declaring that NULL gives NULL lets DataFusion move the condition from WHERE into an outer join.
     fn is_strict(&self) -> bool {
         true
     }

@@ -1,4 +1,5 @@
-//! Distances and phonetic codes of texts as they are written. NULL gives NULL.
+//! Scalar functions for distances and phonetic codes. They take texts as they are written, and return
+//! NULL for NULL.
 
 use std::sync::Arc;
 
