@@ -105,7 +105,7 @@ impl Executor {
             (note.seen_rows, note.own_rows) = (share.seen_rows.load(Relaxed), share.own_rows.load(Relaxed));
             (note.warnings, note.notices) =
                 (planned.messages.warnings.lock().clone(), planned.messages.notices.lock().clone());
-            note.findings = matching.take_findings();
+            note.findings = matching.take_diagnostics();
             lease.time = IDLE_TIME;
             Ok(())
         };

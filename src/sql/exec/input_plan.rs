@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::TaskContext;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
+use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext};
+
+/// Returns the number of rows that the plan's statistics predict. It may be an estimate.
+pub fn expected_rows(plan: &dyn ExecutionPlan) -> Option<usize> {
+    StatisticsContext::new().compute(plan, &StatisticsArgs::new()).ok()?.num_rows.get_value().copied()
+}
 
 /// Returns whether the plan only scans tables and works on single rows. Its partitions then hold rows in
 /// a fixed order, and can be read one after another.

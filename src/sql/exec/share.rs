@@ -1,4 +1,4 @@
-//! The part of the left rows that one task of a cluster answers for.
+//! A share is the part of the left rows that one task of a distributed query searches.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,20 +16,22 @@ use crate::sql::logical::InputLayout;
 pub struct Share {
     pub index: usize,
     pub count: usize,
-    /// The left side has `count` partitions, which are the same on every machine. Otherwise each
-    /// share reads all rows, and picks its own by their hash.
+    /// Whether the share is one partition of the left side, which then has `count` partitions that are the
+    /// same on every machine. Otherwise each share reads all rows, and picks its own by their hash.
     pub is_partition: bool,
-    /// The rows that it has picked from, and those it has picked. All shares together must pick each once.
+    /// The number of rows that the share has picked from.
     pub seen_rows: AtomicUsize,
+    /// The number of rows that it has picked. The client checks that all shares together picked each row once.
     pub own_rows: AtomicUsize,
 }
 
 impl Share {
+    /// Returns those partitions of the left side that the share must read.
     pub(super) fn partitions(&self, all: Range<usize>) -> Range<usize> {
         if self.is_partition { self.index..self.index + 1 } else { all }
     }
 
-    pub(super) fn own_rows(&self, batch: RecordBatch) -> Result<RecordBatch> {
+    pub(super) fn filter_own_rows(&self, batch: RecordBatch) -> Result<RecordBatch> {
         if self.is_partition || self.count == 1 {
             return Ok(batch);
         }
@@ -39,19 +41,20 @@ impl Share {
         create_hashes(columns.iter().map(|&index| batch.column(index)), &RandomState::default(), &mut hashes)?;
         let is_own: BooleanArray =
             hashes.iter().map(|hash| Some(hash % self.count as u64 == self.index as u64)).collect();
-        self.note(batch.num_rows(), is_own.true_count());
+        self.count_rows(batch.num_rows(), is_own.true_count());
         Ok(filter_record_batch(&batch, &is_own)?)
     }
 
-    /// For rows with unique keys.
-    pub(super) fn own_ranks(&self, rows: &Rows) -> Arc<[u32]> {
+    /// Picks every `count`-th row by key from the whole left side, and returns their positions. The keys must
+    /// be unique, so that all machines agree on the order.
+    pub(super) fn own_positions(&self, rows: &Rows) -> Arc<[u32]> {
         let own: Arc<[u32]> =
             (self.index..rows.len).step_by(self.count).map(|rank| rows.position(rank) as u32).collect();
-        self.note(rows.len, own.len());
+        self.count_rows(rows.len, own.len());
         own
     }
 
-    fn note(&self, seen: usize, own: usize) {
+    fn count_rows(&self, seen: usize, own: usize) {
         self.seen_rows.fetch_add(seen, Relaxed);
         self.own_rows.fetch_add(own, Relaxed);
     }

@@ -1,4 +1,4 @@
-//! The keys of an input: their order, and whether they tell its rows apart.
+//! Sorts the rows of an input by their key, and counts the keys that are NULL or repeated.
 
 use arrow::array::{Array, ArrayRef, RecordBatch, make_comparator};
 use arrow::compute::{SortOptions, concat, sort_to_indices};
@@ -7,53 +7,58 @@ use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 use rayon::slice::ParallelSliceMut;
 
-use super::execution::Execution;
 use crate::findings::{Finding, Subject, When};
+use crate::sql::exec::execution::Execution;
 use crate::sql::logical::InputLayout;
 
-/// The audit must not crowd out the search, and an endless input must not grow it without end.
-const MOST_AUDIT_BYTES: usize = 1 << 30;
-const AUDIT_PART_OF_LIMIT: usize = 6;
+/// A [`KeyChecker`] takes at most this many bytes, so that an unbounded input cannot grow it for ever.
+const MAX_CHECKER_BYTES: usize = 1 << 30;
+/// It also takes at most the memory limit divided by this, so that it does not crowd out the search.
+const CHECKER_MEMORY_DIVISOR: usize = 6;
 
 #[derive(Clone, Copy, Default)]
-pub struct KeyFaults {
+pub struct KeyViolations {
     nulls: usize,
-    /// Rows whose key an earlier row has.
+    /// The number of rows that have the same key as an earlier row.
     repeats: usize,
 }
 
-impl KeyFaults {
+impl KeyViolations {
     pub fn is_any(self) -> bool {
         self.nulls + self.repeats > 0
     }
 
-    /// The functions within one table refuse such keys, and sums have no use for keys.
+    /// Adds the counts to the diagnostics, but only for functions that work like a left join. The self-joins
+    /// refuse such keys with an error, and summaries have no use for keys.
     pub fn report(self, execution: &Execution, subject: Subject) {
-        for (count, fault) in [(self.nulls, "NULL as the key"), (self.repeats, "the key of an earlier row")] {
+        if !execution.params.spec.keeps_unmatched {
+            return;
+        }
+        for (count, violation) in [(self.nulls, "NULL as the key"), (self.repeats, "the key of an earlier row")] {
             let text = format!(
-                "{fault}, so the key cannot tell which row a result means. Name a unique column with id => ..."
+                "{violation}, so the key cannot tell which row a result means. Name a unique column with id => ..."
             );
-            if execution.recipe.spec.keeps_unmatched {
-                execution.findings.add(Finding::rows(subject, When::Any, count, 0, text));
-            }
+            execution.diagnostics.add(Finding::rows(subject, When::Any, count, 0, text));
         }
     }
 }
 
-/// Positions by ascending key, with NULL last and equal keys in input order. `None` if sorted already.
-pub fn key_order(keys: &[ArrayRef]) -> Result<(Option<Vec<u32>>, KeyFaults)> {
+/// Returns the rows' positions by ascending key, with NULL last and equal keys in input order. The order is
+/// `None` if the rows are sorted already.
+pub fn key_order(keys: &[ArrayRef]) -> Result<(Option<Vec<u32>>, KeyViolations)> {
     if keys.is_empty() {
-        return Ok((None, KeyFaults::default()));
+        return Ok((None, KeyViolations::default()));
     }
     let keys = concat(&keys.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?;
     let options = SortOptions { descending: false, nulls_first: false };
     let compare = make_comparator(&keys, &keys, options)?;
     let nulls = keys.logical_null_count();
-    let faults = |equal_neighbours: usize| KeyFaults { nulls, repeats: equal_neighbours - nulls.saturating_sub(1) };
+    let violations =
+        |equal_neighbours: usize| KeyViolations { nulls, repeats: equal_neighbours - nulls.saturating_sub(1) };
     let mut equal_neighbours = 0;
     let neighbours = (1..keys.len()).map(|row| compare(row - 1, row));
     if neighbours.inspect(|order| equal_neighbours += usize::from(order.is_eq())).all(|order| order.is_le()) {
-        return Ok((None, faults(equal_neighbours)));
+        return Ok((None, violations(equal_neighbours)));
     }
     let by_key = |a: &u32, b: &u32| compare(*a as usize, *b as usize);
     let mut order = match sort_to_indices(&keys, Some(options), None) {
@@ -70,26 +75,28 @@ pub fn key_order(keys: &[ArrayRef]) -> Result<(Option<Vec<u32>>, KeyFaults)> {
         equal.sort_unstable();
         equal_neighbours += equal.len() - 1;
     }
-    Ok((Some(order), faults(equal_neighbours)))
+    Ok((Some(order), violations(equal_neighbours)))
 }
 
-/// Counts the faults of keys that are never held together, by their hashes. Past its share of the
-/// memory, it finds repeats only within runs of rows.
-pub struct KeyAudit {
+/// Counts the violations among keys that are never in memory together, by keeping their hashes.
+///
+/// When the hashes outgrow its memory it starts afresh, so it then finds only the repeats within each
+/// stretch of rows.
+pub struct KeyChecker {
     hashes: Vec<u64>,
-    faults: KeyFaults,
-    most_bytes: usize,
+    violations: KeyViolations,
+    max_bytes: usize,
     reservation: MemoryReservation,
 }
 
-impl KeyAudit {
+impl KeyChecker {
     pub fn new(execution: &Execution) -> Self {
-        let most_bytes =
-            execution.memory_limit.map_or(usize::MAX, |limit| limit / AUDIT_PART_OF_LIMIT).min(MOST_AUDIT_BYTES);
+        let max_bytes =
+            execution.memory_limit.map_or(usize::MAX, |limit| limit / CHECKER_MEMORY_DIVISOR).min(MAX_CHECKER_BYTES);
         Self {
             hashes: Vec::new(),
-            faults: KeyFaults::default(),
-            most_bytes,
+            violations: KeyViolations::default(),
+            max_bytes,
             reservation: execution.reservation.new_empty(),
         }
     }
@@ -102,11 +109,11 @@ impl KeyAudit {
             return;
         }
         let bytes = size_of_val(&hashes[..]);
-        if self.reservation.size() + bytes > self.most_bytes || self.reservation.try_grow(bytes).is_err() {
-            self.end_run();
+        if self.reservation.size() + bytes > self.max_bytes || self.reservation.try_grow(bytes).is_err() {
+            self.count_repeats_and_clear();
         }
         let nulls = keys.logical_nulls();
-        self.faults.nulls += keys.logical_null_count();
+        self.violations.nulls += keys.logical_null_count();
         self.hashes.extend(
             (0..keys.len())
                 .filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
@@ -114,15 +121,15 @@ impl KeyAudit {
         );
     }
 
-    fn end_run(&mut self) {
+    fn count_repeats_and_clear(&mut self) {
         let mut hashes = std::mem::take(&mut self.hashes);
         hashes.par_sort_unstable();
-        self.faults.repeats += hashes.windows(2).filter(|pair| pair[0] == pair[1]).count();
+        self.violations.repeats += hashes.windows(2).filter(|pair| pair[0] == pair[1]).count();
         self.reservation.free();
     }
 
-    pub fn take_faults(&mut self) -> KeyFaults {
-        self.end_run();
-        std::mem::take(&mut self.faults)
+    pub fn take_violations(&mut self) -> KeyViolations {
+        self.count_repeats_and_clear();
+        std::mem::take(&mut self.violations)
     }
 }

@@ -1,4 +1,4 @@
-//! Reads rows of an input into memory, under the memory pool.
+//! Reads rows of an input into memory that is reserved from the pool.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -7,36 +7,39 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::exec_err;
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
 use rayon::prelude::*;
 
-use super::execution::{Execution, expected_rows};
-use super::keys::{KeyFaults, key_order};
-use super::payload::{Payload, compact, own_bytes};
+use super::keys::{KeyViolations, key_order};
+use super::payload::{Payload, compact, slice_bytes};
+use super::tasks::spawn_all;
 use crate::column::{Column, Interner, Rows};
 use crate::listener::Progress;
 use crate::run::off_the_runtime;
+use crate::sql::exec::execution::Execution;
+use crate::sql::exec::input_plan::expected_rows;
 use crate::sql::logical::InputLayout;
 
-/// Row numbers are 32 bits, and the kernels count in signed ones.
-const MOST_ROWS: usize = 2_000_000_000;
-/// Smaller batches are joined first, because each costs time whenever rows are fetched.
-const LEAST_BATCH_ROWS: usize = 2048;
+/// Row numbers have 32 bits, and the kernels treat them as signed.
+const MAX_ROWS: usize = 2_000_000_000;
+/// Smaller batches are concatenated, because every stored batch costs time whenever rows are fetched.
+const MIN_BATCH_ROWS: usize = 2048;
 
-pub struct Held {
+/// Rows of one input that are in memory.
+pub struct MaterializedRows {
+    /// The attributes that the operator compares.
     pub rows: Rows,
     pub payload: Payload,
-    pub key_faults: KeyFaults,
-    /// For `rows`, which the right side gives up once it is encoded.
+    pub key_violations: KeyViolations,
+    /// The reservation for `rows` alone, because the build side drops them once it has encoded them.
     pub rows_reservation: MemoryReservation,
 }
 
-/// Takes the batches of one partition.
-pub struct Holder {
+/// Collects the batches of one partition into [`MaterializedRows`].
+pub struct Materializer {
     schema: SchemaRef,
     layout: InputLayout,
     len: usize,
@@ -44,13 +47,13 @@ pub struct Holder {
     interners: Vec<Interner>,
     keys: Vec<ArrayRef>,
     payload: Payload,
-    /// Whether the rows stay long enough to be sorted by key and stored compactly.
-    is_lasting: bool,
+    /// Whether the rows stay in memory long enough to be worth sorting by key and storing compactly.
+    is_long_lived: bool,
     rows_reservation: MemoryReservation,
 }
 
-impl Holder {
-    pub fn new(schema: SchemaRef, reservation: &MemoryReservation, is_lasting: bool) -> Self {
+impl Materializer {
+    pub fn new(schema: SchemaRef, reservation: &MemoryReservation, is_long_lived: bool) -> Self {
         let layout = InputLayout::of(&schema);
         Self {
             len: 0,
@@ -61,7 +64,7 @@ impl Holder {
                 layout.output.iter().map(|&index| schema.field(index).data_type().clone()).collect(),
                 reservation.new_empty(),
             ),
-            is_lasting,
+            is_long_lived,
             rows_reservation: reservation.new_empty(),
             schema,
             layout,
@@ -79,7 +82,7 @@ impl Holder {
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
         self.len += batch.num_rows();
         self.small_batches.push(batch);
-        if self.len - self.payload.len() >= LEAST_BATCH_ROWS { self.flush() } else { Ok(()) }
+        if self.len - self.payload.len() >= MIN_BATCH_ROWS { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -92,19 +95,21 @@ impl Holder {
             interner.push(batch.column(index))?;
         }
         let keep = |index: usize| {
-            if self.is_lasting { compact(batch.column(index)) } else { Ok(Arc::clone(batch.column(index))) }
+            if self.is_long_lived { compact(batch.column(index)) } else { Ok(Arc::clone(batch.column(index))) }
         };
         self.payload
             .push(self.layout.output.iter().map(|&index| keep(index)).collect::<Result<_>>()?, batch.num_rows())?;
-        if let Some(index) = self.layout.key.filter(|_| self.is_lasting) {
+        if self.is_long_lived
+            && let Some(index) = self.layout.key
+        {
             self.keys.push(keep(index)?);
         }
-        let key_bytes = self.keys.last().map_or(0, |keys| own_bytes(keys) * self.keys.len());
+        let key_bytes = self.keys.last().map_or(0, |keys| slice_bytes(keys) * self.keys.len());
         self.rows_reservation.try_resize(key_bytes + self.interners.iter().map(Interner::bytes).sum::<usize>())
     }
 
-    /// Joins the partitions of one input, in order.
-    pub fn finish(mut self, later: Vec<Self>) -> Result<Held> {
+    /// Returns the collected rows, followed by those of the `later` partitions of the same input.
+    pub fn finish(mut self, later: Vec<Self>) -> Result<MaterializedRows> {
         self.flush()?;
         let mut parts: Vec<Vec<Interner>> = self.interners.into_iter().map(|interner| vec![interner]).collect();
         for mut other in later {
@@ -114,56 +119,40 @@ impl Holder {
             self.payload.append(other.payload);
             self.rows_reservation.grow(other.rows_reservation.free());
         }
-        if self.payload.len() > MOST_ROWS {
-            return exec_err!("an input has {} rows; the most that can be held is {MOST_ROWS}", self.payload.len());
+        if self.payload.len() > MAX_ROWS {
+            return exec_err!("an input has {} rows; the most that can be held is {MAX_ROWS}", self.payload.len());
         }
         let join = |parts: Vec<Interner>| parts.into_iter().map(Interner::finish).reduce(Column::followed_by);
         let (columns, key_order) =
             rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(&self.keys));
-        let (key_order, key_faults) = key_order?;
-        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key: key_faults.is_any() };
-        Ok(Held { rows, key_faults, payload: self.payload, rows_reservation: self.rows_reservation })
+        let (key_order, key_violations) = key_order?;
+        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key: key_violations.is_any() };
+        Ok(MaterializedRows { rows, key_violations, payload: self.payload, rows_reservation: self.rows_reservation })
     }
 }
 
-/// Reads all partitions of the plan's input number `side` at once.
-pub async fn hold(execution: &Execution, side: usize, partitions: Vec<SendableRecordBatchStream>) -> Result<Held> {
-    let input = &execution.recipe.inputs[side];
+/// Reads all partitions of the left or the right input concurrently, and reports the progress.
+pub async fn materialize(
+    execution: &Execution,
+    side: usize,
+    partitions: Vec<SendableRecordBatchStream>,
+) -> Result<MaterializedRows> {
+    let input = &execution.params.inputs[side];
     let (total, done) = (expected_rows(&**input).map(|rows| rows as u64), Arc::new(AtomicU64::new(0)));
-    let new_holder = || Holder::new(input.schema(), &execution.reservation, true);
+    let new_materializer = || Materializer::new(input.schema(), &execution.reservation, true);
     let read = |mut batches: SendableRecordBatchStream| {
-        let (mut holder, done, listener) = (new_holder(), Arc::clone(&done), Arc::clone(&execution.listener));
+        let (mut materializer, done, listener) =
+            (new_materializer(), Arc::clone(&done), Arc::clone(&execution.listener));
         async move {
             while let Some(batch) = batches.try_next().await? {
                 let rows = batch.num_rows() as u64;
-                holder.push(batch)?;
+                materializer.push(batch)?;
                 listener.progress(&Progress { step: "reading", done: done.fetch_add(rows, Relaxed) + rows, total });
             }
-            Ok(holder)
+            Ok(materializer)
         }
     };
-    let mut holders = all_at_once(partitions.into_iter().map(read)).await?.into_iter();
-    let first = holders.next().unwrap_or_else(new_holder);
-    off_the_runtime(move || first.finish(holders.collect())).await
-}
-
-/// Runs each as a task. After a failure it waits for the others to stop, so that their memory is free again.
-pub async fn all_at_once<T: Send + 'static>(
-    jobs: impl Iterator<Item = impl Future<Output = Result<T>> + Send + 'static>,
-) -> Result<Vec<T>> {
-    let failed = Arc::new(tokio::sync::watch::Sender::new(false));
-    let spawn = |job| {
-        let (failed, mut other) = (Arc::clone(&failed), failed.subscribe());
-        SpawnedTask::spawn(async move {
-            tokio::select! {
-                result = job => Some(Result::inspect_err(result, |_: &DataFusionError| _ = failed.send_replace(true))),
-                _ = other.changed() => None,
-            }
-        })
-    };
-    let tasks: Vec<_> = jobs.map(spawn).collect();
-    let joined = futures::future::join_all(tasks).await.into_iter();
-    joined
-        .filter_map(|task| task.unwrap_or_else(|error| Some(Err(DataFusionError::ExecutionJoin(Box::new(error))))))
-        .collect()
+    let mut materializers = spawn_all(partitions.into_iter().map(read)).await?.into_iter();
+    let first = materializers.next().unwrap_or_else(new_materializer);
+    off_the_runtime(move || first.finish(materializers.collect())).await
 }

@@ -1,4 +1,4 @@
-//! Some left rows against a built right side: from their search to the result's columns.
+//! Searches a batch of left rows in a build table, and assembles the rows of the result.
 
 use std::sync::Arc;
 
@@ -10,36 +10,37 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::utils::collect_columns;
 
+use super::build_table::BuildTable;
 use super::execution::Execution;
-use super::held::Held;
-use super::right::Built;
+use super::input::MaterializedRows;
 use crate::operator::Probe;
 use crate::rank::{Condition, Hit, Outcome, Pace, Selector, matches, one_to_one};
 use crate::run::{Cancel, off_the_runtime};
 
-pub struct Chunk {
+/// Left rows that are encoded for the search of one build table.
+pub struct ProbeBatch {
     execution: Arc<Execution>,
-    pub built: Arc<Built>,
-    pub left: Arc<Held>,
+    pub build_table: Arc<BuildTable>,
+    pub left: Arc<MaterializedRows>,
     probe: Box<dyn Probe>,
     cancel: Cancel,
     _reservation: MemoryReservation,
 }
 
-impl Chunk {
+impl ProbeBatch {
     pub async fn prepare(
         execution: &Arc<Execution>,
-        built: &Arc<Built>,
-        left: &Arc<Held>,
+        build_table: &Arc<BuildTable>,
+        left: &Arc<MaterializedRows>,
         cancel: &Cancel,
     ) -> Result<Self> {
-        let (execution, built, left, cancel) =
-            (Arc::clone(execution), Arc::clone(built), Arc::clone(left), cancel.clone());
+        let (execution, build_table, left, cancel) =
+            (Arc::clone(execution), Arc::clone(build_table), Arc::clone(left), cancel.clone());
         off_the_runtime(move || {
-            let probe = Arc::clone(&built.matcher).prepare(&left.rows)?;
+            let probe = Arc::clone(&build_table.matcher).prepare(&left.rows)?;
             let reservation = execution.reservation.new_empty();
             reservation.try_grow(probe.bytes())?;
-            Ok(Self { execution, built, left, probe, cancel, _reservation: reservation })
+            Ok(Self { execution, build_table, left, probe, cancel, _reservation: reservation })
         })
         .await
     }
@@ -48,9 +49,10 @@ impl Chunk {
         self.probe.passes()
     }
 
-    /// The result of as many of the first `rows` as the pace allows, and their number.
+    /// Searches as many of the first `rows` as the pace allows. Returns their outcomes, and the number of
+    /// rows that it searched.
     pub fn best_matches(&self, rows: &[u32], pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
-        let spec = &self.execution.recipe.spec;
+        let spec = &self.execution.params.spec;
         let lists = self.select(None, |selector| selector.next_slice(rows, spec.top_k, pace))?;
         let mut outcomes = Vec::new();
         for (&left, hits) in rows.iter().zip(&lists) {
@@ -58,29 +60,31 @@ impl Chunk {
             let found = matches(hits, spec.top_k).map(Some).chain(unmatched);
             outcomes.extend(found.map(|found| Outcome { left, found, displaced: false }));
         }
-        self.built.run.finish_left_rows(lists.len());
+        self.build_table.run.finish_left_rows(lists.len());
         Ok((outcomes, lists.len()))
     }
 
     pub fn one_to_one(&self) -> Result<Vec<Outcome>> {
-        self.select(None, |selector| one_to_one(selector, &self.left.rows, &self.built.run))
+        self.select(None, |selector| one_to_one(selector, &self.left.rows, &self.build_table.run))
     }
 
-    /// The best `k` of one pass alone, for as many of the first `rows` as the pace allows.
+    /// Returns the best `k` hits of a single pass, for as many of the first `rows` as the pace allows.
     pub fn one_pass(&self, rows: &[u32], pass: usize, k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
         let lists = self.select(Some(pass), |selector| selector.next_slice(rows, k, pace))?;
-        self.built.run.finish_left_rows(lists.len());
+        self.build_table.run.finish_left_rows(lists.len());
         Ok(lists)
     }
 
+    /// Runs `search` with the `only_if` condition in place, and records its metrics.
     fn select<T>(
         &self,
         only_pass: Option<usize>,
         search: impl FnOnce(&Selector<'_>) -> crate::error::Result<T>,
     ) -> Result<T> {
-        let (Execution { recipe, pairs_scored, search_time, devices, .. }, run) = (&*self.execution, &self.built.run);
+        let (Execution { params, pairs_scored, search_time, devices, .. }, run) =
+            (&*self.execution, &self.build_table.run);
         let _timer = search_time.timer();
-        let condition = recipe
+        let condition = params
             .only_if
             .as_ref()
             .map(|only_if| |left: &[u32], right: &[u32]| Ok(self.evaluate(only_if, left, right)?));
@@ -91,21 +95,23 @@ impl Chunk {
         Ok(result)
     }
 
+    /// Returns one row for each outcome: the left columns, the right columns, and the operator's own.
     pub fn assemble(&self, outcomes: &[Outcome]) -> Result<RecordBatch> {
         let mut columns = self.left.payload.take_all(outcomes.iter().map(|outcome| Some(outcome.left as usize)))?;
         columns.extend(
-            self.built
+            self.build_table
                 .payload
-                .take_all(outcomes.iter().map(|outcome| Some(self.built.position(outcome.found?.hit.row))))?,
+                .take_all(outcomes.iter().map(|outcome| Some(self.build_table.position(outcome.found?.hit.row))))?,
         );
         columns.extend(self.probe.added_columns(outcomes)?);
         Ok(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns)?)
     }
 
+    /// Evaluates the condition for each pair of `left[i]` and `right[i]`.
     fn evaluate(&self, only_if: &Arc<dyn PhysicalExpr>, left: &[u32], right: &[u32]) -> Result<BooleanArray> {
-        let (left_payload, right_payload) = (&self.left.payload, &self.built.payload);
-        let left_places = left_payload.locate(left.iter().map(|&row| Some(row as usize)));
-        let right_places = right_payload.locate(right.iter().map(|&row| Some(self.built.position(row))));
+        let (left_payload, right_payload) = (&self.left.payload, &self.build_table.payload);
+        let left_locations = left_payload.locate(left.iter().map(|&row| Some(row as usize)));
+        let right_locations = right_payload.locate(right.iter().map(|&row| Some(self.build_table.position(row))));
         // Columns that the condition does not read are left as placeholders.
         let width = left_payload.width() + right_payload.width();
         let mut fields = vec![Field::new("", DataType::Null, true); width];
@@ -113,8 +119,8 @@ impl Chunk {
         for index in collect_columns(only_if).iter().map(|column| column.index()) {
             fields[index] = self.execution.schema.field(index).clone();
             columns[index] = match index.checked_sub(left_payload.width()) {
-                None => left_payload.take(index, &left_places)?,
-                Some(index) => right_payload.take(index, &right_places)?,
+                None => left_payload.take(index, &left_locations)?,
+                Some(index) => right_payload.take(index, &right_locations)?,
             };
         }
         let options = RecordBatchOptions::new().with_row_count(Some(left.len()));

@@ -10,18 +10,19 @@ use datafusion::execution::memory_pool::MemoryReservation;
 
 pub struct Payload {
     types: Vec<DataType>,
-    /// By batch, then by column. The arrays may be in their [`compact`] form.
+    /// The arrays, indexed by batch and then by column. They may be in their [`compact`] form.
     batches: Vec<Vec<ArrayRef>>,
-    /// The row that follows each batch.
+    /// For each batch, the number of the first row after it.
     ends: Vec<usize>,
     reservation: MemoryReservation,
 }
 
-/// Rows as a batch and a position in it. The batch after the last is one row of NULL.
-pub struct Places(Vec<(usize, usize)>);
+/// The batch of each row, and its position in that batch. A missing row points to an extra batch after the
+/// last, which has one row of NULL.
+pub struct RowLocations(Vec<(usize, usize)>);
 
-/// A view takes 16 bytes even for NULL, and keeps whole Parquet pages alive. Dictionaries of
-/// different batches are slow to merge.
+/// Converts views and dictionaries to plain arrays. A view takes 16 bytes even for NULL, and keeps whole
+/// Parquet pages alive. The dictionaries of different batches are slow to merge.
 pub fn compact(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(match array.data_type() {
         DataType::Utf8View => cast(array, &DataType::LargeUtf8)?,
@@ -31,13 +32,14 @@ pub fn compact(array: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
-/// A slice of a large array costs only its own part.
-pub fn own_bytes(array: &ArrayRef) -> usize {
+/// Returns the size of the array's own rows, so that a slice is not charged for the whole array it is cut from.
+pub fn slice_bytes(array: &ArrayRef) -> usize {
     array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
 }
 
-/// A few rows taken from a batch still hold all its texts.
-pub fn without_garbage(batch: &RecordBatch) -> Result<RecordBatch> {
+/// Drops the texts that no row refers to. A few rows taken from a batch of views would otherwise keep all
+/// its texts alive.
+pub fn gc_string_views(batch: &RecordBatch) -> Result<RecordBatch> {
     let collect =
         |column: &ArrayRef| column.as_string_view_opt().map_or(Arc::clone(column), |texts| Arc::new(texts.gc()));
     Ok(RecordBatch::try_new(batch.schema(), batch.columns().iter().map(collect).collect())?)
@@ -61,7 +63,7 @@ impl Payload {
     }
 
     pub fn push(&mut self, columns: Vec<ArrayRef>, rows: usize) -> Result<()> {
-        self.reservation.try_grow(columns.iter().map(own_bytes).sum())?;
+        self.reservation.try_grow(columns.iter().map(slice_bytes).sum())?;
         self.ends.push(self.len() + rows);
         self.batches.push(columns);
         Ok(())
@@ -74,26 +76,26 @@ impl Payload {
         self.reservation.grow(other.reservation.free());
     }
 
-    pub fn locate(&self, rows: impl Iterator<Item = Option<usize>>) -> Places {
+    pub fn locate(&self, rows: impl Iterator<Item = Option<usize>>) -> RowLocations {
         let place = |row: usize| {
             let batch = self.ends.partition_point(|&end| end <= row);
             (batch, row - if batch == 0 { 0 } else { self.ends[batch - 1] })
         };
-        Places(rows.map(|row| row.map_or((self.batches.len(), 0), place)).collect())
+        RowLocations(rows.map(|row| row.map_or((self.batches.len(), 0), place)).collect())
     }
 
-    pub fn take(&self, column: usize, places: &Places) -> Result<ArrayRef> {
+    pub fn take(&self, column: usize, locations: &RowLocations) -> Result<ArrayRef> {
         let stored_type = self.batches.first().map_or(&self.types[column], |batch| batch[column].data_type());
         let null = new_null_array(stored_type, 1);
         let arrays: Vec<&dyn Array> = self.batches.iter().map(|batch| &*batch[column]).chain([&*null]).collect();
-        Ok(cast(&interleave(&arrays, &places.0)?, &self.types[column])?)
+        Ok(cast(&interleave(&arrays, &locations.0)?, &self.types[column])?)
     }
 
     pub fn take_all(&self, rows: impl Iterator<Item = Option<usize>>) -> Result<Vec<ArrayRef>> {
         if self.types.is_empty() {
             return Ok(Vec::new());
         }
-        let places = self.locate(rows);
-        (0..self.width()).map(|column| self.take(column, &places)).collect()
+        let locations = self.locate(rows);
+        (0..self.width()).map(|column| self.take(column, &locations)).collect()
     }
 }

@@ -1,0 +1,150 @@
+//! Prepares the right input once for all partitions: in memory if it fits, and on disk otherwise.
+
+use std::sync::Arc;
+
+use arrow::compute::concat_batches;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::execution_plan::reset_plan_states;
+use datafusion::physical_plan::streaming::StreamingTableExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, collect};
+
+use super::build_table::{BuildTable, PreloadedInputs};
+use super::execution::Execution;
+use super::input::{SpillableInput, materialize};
+use super::input_plan::{expected_rows, only_scans};
+use super::memory::{PROBE_MEMORY_DIVISOR, is_out_of_memory};
+use super::out_of_core::SpilledBuildSide;
+use crate::findings::Subject;
+use crate::sql::logical::InputLayout;
+
+/// A row of a build table takes at least this many bytes, beyond the codes of its attributes.
+const MIN_ROW_BYTES: usize = 64;
+/// A copy of the right input stays in memory until it exceeds the memory limit divided by this.
+const COPY_MEMORY_DIVISOR: usize = 3;
+
+/// Everything that must be ready before the first left row can be searched.
+pub struct PreparedInputs {
+    pub build_side: BuildSide,
+    pub preloaded: PreloadedInputs,
+}
+
+pub enum BuildSide {
+    InMemory(Arc<BuildTable>),
+    OutOfCore(SpilledBuildSide),
+}
+
+pub async fn prepare(execution: Arc<Execution>) -> Result<PreparedInputs> {
+    let _timer = execution.build_time.timer();
+    let preloaded = preload(&execution).await?;
+    let can_spill = execution.context.runtime_env().disk_manager.tmp_files_enabled();
+    let build_side = match execution.memory_limit {
+        Some(limit) if can_spill => build_within_limit(&execution, &preloaded, limit).await?,
+        _ => {
+            let streams = execute_partitions(&execution, &execution.params.inputs[1])?;
+            build_in_memory(&execution, streams, &preloaded).await?
+        }
+    };
+    Ok(PreparedInputs { build_side, preloaded })
+}
+
+async fn preload(execution: &Execution) -> Result<PreloadedInputs> {
+    let params = &execution.params;
+    let mut tables = Vec::new();
+    for table in &params.inputs[2..] {
+        let batches = collect(Arc::clone(table), Arc::clone(&execution.context)).await?;
+        execution.reservation.try_grow(batches.iter().map(|batch| batch.get_array_memory_size()).sum())?;
+        tables.push(concat_batches(&table.schema(), &batches)?);
+    }
+    let left = if params.materializes_left() {
+        Some(Arc::new(materialize(execution, 0, execute_partitions(execution, &params.inputs[0])?).await?))
+    } else {
+        None
+    };
+    Ok(PreloadedInputs { left, tables: tables.into() })
+}
+
+/// Tries to build in memory, and spills the right input if that runs out of memory.
+async fn build_within_limit(execution: &Execution, preloaded: &PreloadedInputs, limit: usize) -> Result<BuildSide> {
+    let input = &execution.params.inputs[1];
+    // An operator without global statistics cannot work out of core. Its error advises the user.
+    let statistics = execution.params.spec.operator.census();
+    // An attempt that must fail would only cost time, so it is made only if there is no other way.
+    let row_bytes = MIN_ROW_BYTES + 2 * size_of::<u32>() * InputLayout::of(&input.schema()).attributes.len();
+    let is_worth_trying = |rows: usize| statistics.is_err() || rows.saturating_mul(row_bytes) < limit;
+    // An input that might give other rows a second time is copied, and kept until it is known to fit.
+    let mut copy = if is_stored(input)? {
+        None
+    } else {
+        let streams = execute_partitions(execution, input)?;
+        Some(SpillableInput::read(execution, streams, limit / COPY_MEMORY_DIVISOR).await?)
+    };
+    while is_worth_trying(copy.as_ref().map_or_else(|| expected_rows(&**input).unwrap_or(0), SpillableInput::rows)) {
+        let streams = match &copy {
+            Some(copy) => copy.streams()?,
+            None => execute_partitions(execution, input)?,
+        };
+        let error = match build_in_memory(execution, streams, preloaded).await {
+            Err(error) if is_out_of_memory(&error) => error,
+            result => return result,
+        };
+        // The build may fit once the copy no longer takes memory.
+        if let Some(copy) = &mut copy
+            && copy.spill()?
+        {
+            continue;
+        }
+        if let Err(advice) = &statistics {
+            return Err(DataFusionError::ResourcesExhausted(format!("{advice}. {}", error.find_root().message())));
+        }
+        break;
+    }
+    let mut copy = match copy {
+        Some(copy) => copy,
+        None => {
+            let streams = execute_partitions(execution, &reset_plan_states(Arc::clone(input))?)?;
+            SpillableInput::read(execution, streams, 0).await?
+        }
+    };
+    copy.spill()?;
+    Ok(BuildSide::OutOfCore(SpilledBuildSide::new(copy)))
+}
+
+async fn build_in_memory(
+    execution: &Execution,
+    streams: Vec<SendableRecordBatchStream>,
+    preloaded: &PreloadedInputs,
+) -> Result<BuildSide> {
+    let (params, run) = (&execution.params, execution.new_run(true)?);
+    let preloaded_rows = preloaded.left.as_ref().map(|left| left.rows.len);
+    run.expect_left_rows(preloaded_rows.or(expected_rows(&*params.inputs[0])).unwrap_or(0));
+    let right = materialize(execution, 1, streams).await?;
+    let key_violations = right.key_violations;
+    let build_table = BuildTable::new(execution, right, preloaded, None, run).await?;
+    // Once rows have been returned it is too late to go out of core, so the memory that the search will
+    // need is reserved now.
+    if let Some(limit) = execution.memory_limit
+        && params.spec.operator.census().is_ok()
+    {
+        build_table.run.set_aside(build_table.matcher.bytes_to_come())?;
+        if execution.free_bytes() < limit / PROBE_MEMORY_DIVISOR {
+            return Err(DataFusionError::ResourcesExhausted("No room is left for the left rows".to_owned()));
+        }
+    }
+    key_violations.report(execution, Subject::Right);
+    execution.diagnostics.extend(build_table.run.findings.take());
+    execution.diagnostics.tell(Subject::Right, &*execution.listener);
+    Ok(BuildSide::InMemory(Arc::new(build_table)))
+}
+
+fn execute_partitions(execution: &Execution, input: &Arc<dyn ExecutionPlan>) -> Result<Vec<SendableRecordBatchStream>> {
+    (0..input.output_partitioning().partition_count())
+        .map(|partition| input.execute(partition, Arc::clone(&execution.context)))
+        .collect()
+}
+
+/// Returns whether the input comes straight from columnar files or from memory, and so can be read again.
+fn is_stored(input: &Arc<dyn ExecutionPlan>) -> Result<bool> {
+    Ok(only_scans(input) && !input.exists(|plan| Ok(plan.is::<StreamingTableExec>()))?)
+}
