@@ -1,0 +1,114 @@
+//! Searches each batch of left rows in the build side, and passes the outcomes on to the output.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion::error::Result;
+
+use super::completion::CompletionTracker;
+use super::output::OutputSender;
+use super::reader::{LeftBatch, MAX_LEFT_ROWS, ProbeReader};
+use super::scope::ProbeScope;
+use crate::rank::Pace;
+use crate::run::{Cancel, off_the_runtime};
+use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
+use crate::sql::exec::execution::Execution;
+use crate::sql::exec::probe_batch::ProbeBatch;
+
+pub struct SearchDriver<'a> {
+    pub execution: &'a Arc<Execution>,
+    pub inputs: &'a PreparedInputs,
+    pub scope: &'a ProbeScope,
+    pub completion: &'a CompletionTracker,
+    pub output: &'a OutputSender,
+    pub cancel: &'a Cancel,
+    /// The pace carries over from one batch to the next, so that only the first starts with small slices.
+    pub pace: Pace,
+}
+
+impl SearchDriver<'_> {
+    /// Sends the whole result for the scope's left rows.
+    pub async fn run(mut self) -> Result<()> {
+        let inputs = self.inputs;
+        if let BuildSide::InMemory(build_table) = &inputs.build_side
+            && let Some(columns) = build_table.matcher.summary()
+        {
+            self.output.send_rows(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns.to_vec())?).await;
+            return Ok(());
+        }
+        let _search_lock = match (self.scope, &inputs.build_side) {
+            (ProbeScope::Share(_), BuildSide::OutOfCore(spilled)) => Some(spilled.search_lock.lock().await),
+            _ => None,
+        };
+        let mut reader = ProbeReader::open(self.execution, inputs, self.scope, self.completion)?;
+        loop {
+            let left = reader.next_batch().await?;
+            let is_last = left.is_last;
+            self.search(left).await?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn search(&mut self, left: LeftBatch) -> Result<()> {
+        let (execution, inputs) = (self.execution, self.inputs);
+        let (batch, outcomes, _statistics_reservation) = match &inputs.build_side {
+            BuildSide::InMemory(build_table) => {
+                (ProbeBatch::prepare(execution, build_table, &left.materialized, self.cancel).await?, None, None)
+            }
+            // An empty batch is the stream's last, and is not worth a reading of the spilled rows.
+            BuildSide::OutOfCore(_) if left.materialized.rows.len == 0 => {
+                self.completion.finish_reading(self.scope);
+                return Ok(());
+            }
+            BuildSide::OutOfCore(spilled) => {
+                let shortlisted =
+                    spilled.search(execution, &inputs.preloaded, Arc::clone(&left.materialized), self.cancel).await?;
+                (shortlisted.batch, shortlisted.outcomes, Some(shortlisted.statistics_reservation))
+            }
+        };
+        let batch = Arc::new(batch);
+        // Encoding the left rows has counted their faults, which must be added before they are reported.
+        self.collect_diagnostics(&batch);
+        if left.is_last {
+            self.completion.finish_reading(self.scope);
+        }
+        if let Some(outcomes) = outcomes {
+            self.output.send_outcomes(&batch, &outcomes).await?;
+        } else if execution.params.spec.one_to_one {
+            let searched = Arc::clone(&batch);
+            let outcomes = off_the_runtime(move || searched.one_to_one()).await?;
+            self.output.send_outcomes(&batch, &outcomes).await?;
+        } else {
+            self.search_top_k(&batch).await?;
+        }
+        self.collect_diagnostics(&batch);
+        Ok(())
+    }
+
+    /// Searches a slice of the rows at a time, and sends each slice's result before it starts the next.
+    async fn search_top_k(&mut self, batch: &Arc<ProbeBatch>) -> Result<()> {
+        let rows: Arc<[u32]> = match self.scope.share() {
+            Some(share) if self.execution.params.spec.operator.is_within() => share.own_positions(&batch.left.rows),
+            _ => (0..batch.left.rows.len as u32).collect(),
+        };
+        let mut first = 0;
+        while first < rows.len() {
+            let (searched, rows, mut pace) = (Arc::clone(batch), Arc::clone(&rows), std::mem::take(&mut self.pace));
+            let search = move || {
+                let end = rows.len().min(first + MAX_LEFT_ROWS);
+                searched.best_matches(&rows[first..end], &mut pace).map(|found| (found, pace))
+            };
+            let ((outcomes, searched_rows), pace) = off_the_runtime(search).await?;
+            first += searched_rows;
+            self.pace = pace;
+            self.output.send_outcomes(batch, &outcomes).await?;
+        }
+        Ok(())
+    }
+
+    fn collect_diagnostics(&self, batch: &ProbeBatch) {
+        self.execution.diagnostics.extend(batch.build_table.run.findings.take());
+    }
+}

@@ -1,0 +1,140 @@
+//! Chooses the left rows of one stream, and reads them in batches that fit its part of the memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::error::Result;
+use datafusion::physical_plan::ExecutionPlanProperties;
+use datafusion::physical_plan::execution_plan::reset_plan_states;
+
+use super::completion::CompletionTracker;
+use super::scope::ProbeScope;
+use crate::findings::Subject;
+use crate::run::off_the_runtime;
+use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
+use crate::sql::exec::execution::Execution;
+use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer};
+use crate::sql::exec::input_plan::only_scans;
+use crate::sql::exec::memory::PROBE_MEMORY_DIVISOR;
+
+/// A batch has this many left rows for each thread, so that encoding it keeps all threads busy.
+const LEFT_ROWS_PER_THREAD: usize = 16_384;
+/// However many threads there are, a search in memory aims at no more left rows at a time than this.
+pub const MAX_LEFT_ROWS: usize = 1 << 18;
+/// An encoded left row takes roughly this many bytes, beyond its columns.
+const LEFT_ROW_BYTES: usize = 400;
+
+/// The left rows that are searched together.
+pub struct LeftBatch {
+    pub materialized: Arc<MaterializedRows>,
+    /// Whether the stream has no further left rows.
+    pub is_last: bool,
+}
+
+pub struct ProbeReader<'a> {
+    execution: &'a Execution,
+    scope: &'a ProbeScope,
+    completion: &'a CompletionTracker,
+    source: LeftSource,
+    /// A batch ends once it has this many rows.
+    target_rows: usize,
+    /// A batch also ends once it takes more than this many bytes.
+    max_bytes: usize,
+}
+
+enum LeftSource {
+    /// The whole left side is in memory, and makes a single batch.
+    Preloaded(Arc<MaterializedRows>),
+    Streamed(BatchCursor),
+}
+
+impl<'a> ProbeReader<'a> {
+    pub fn open(
+        execution: &'a Execution,
+        inputs: &PreparedInputs,
+        scope: &'a ProbeScope,
+        completion: &'a CompletionTracker,
+    ) -> Result<Self> {
+        let spec = &execution.params.spec;
+        // The preloaded rows may be in any order, so a share reads its own rows again. The exceptions are
+        // `one_to_one`, which has only one share, and a self-join, whose shares pick their rows by key.
+        let can_use_preloaded = scope.share().is_none() || spec.one_to_one || spec.operator.is_within();
+        let source = match &inputs.preloaded.left {
+            Some(left) if can_use_preloaded => {
+                left.key_violations.report(execution, Subject::Left);
+                LeftSource::Preloaded(Arc::clone(left))
+            }
+            _ => LeftSource::Streamed(open_cursor(execution, &inputs.build_side, scope)?),
+        };
+        let (target_rows, max_bytes) = batch_limits(execution, &inputs.build_side);
+        Ok(Self { execution, scope, completion, source, target_rows, max_bytes })
+    }
+
+    /// Reads the next batch, which may be empty. It must not be called again after the last batch.
+    pub async fn next_batch(&mut self) -> Result<LeftBatch> {
+        let cursor = match &mut self.source {
+            LeftSource::Preloaded(rows) => return Ok(LeftBatch { materialized: Arc::clone(rows), is_last: true }),
+            LeftSource::Streamed(cursor) => cursor,
+        };
+        let Execution { params, reservation, memory_limit, .. } = self.execution;
+        let mut materializer = Materializer::new(params.inputs[0].schema(), reservation, memory_limit.is_some());
+        // The size is checked only between reads, so each read takes about a quarter of what fits.
+        let rows_per_read = (self.max_bytes / LEFT_ROW_BYTES / 4).max(1);
+        let mut is_last = false;
+        while materializer.len() < self.target_rows
+            && materializer.bytes() + materializer.len() * LEFT_ROW_BYTES <= self.max_bytes
+        {
+            let Some(mut batch) = cursor.next(rows_per_read).await? else {
+                is_last = true;
+                break;
+            };
+            if let Some(share) = self.scope.share() {
+                batch = share.filter_own_rows(batch)?;
+            }
+            self.completion.check_left_keys(&batch);
+            materializer.push(batch)?;
+        }
+        let rows = off_the_runtime(|| materializer.finish(Vec::new())).await?;
+        Ok(LeftBatch { materialized: Arc::new(rows), is_last })
+    }
+}
+
+fn open_cursor(execution: &Execution, build_side: &BuildSide, scope: &ProbeScope) -> Result<BatchCursor> {
+    let mut input = Arc::clone(&execution.params.inputs[0]);
+    let partitions = partitions_to_read(input.output_partitioning().partition_count(), build_side, scope);
+    if scope.share().is_some() {
+        // A plan can run only once, but an executor reads this one for each of its shares.
+        input = reset_plan_states(input)?;
+    }
+    let streams = partitions.map(|partition| input.execute(partition, Arc::clone(&execution.context)));
+    let streams = streams.collect::<Result<_>>()?;
+    Ok(if only_scans(&input) { BatchCursor::new(streams) } else { BatchCursor::interleaving(streams) })
+}
+
+/// Returns which of the left input's `count` partitions the stream reads.
+fn partitions_to_read(count: usize, build_side: &BuildSide, scope: &ProbeScope) -> Range<usize> {
+    match (scope, build_side) {
+        (ProbeScope::Share(share), _) => share.partitions(0..count),
+        // The plan may have more output partitions than its input has. Those stay empty.
+        (ProbeScope::Partition(own), BuildSide::InMemory(_)) => *own..count.min(own + 1),
+        // Each reading of the spilled rows should serve as many left rows as it can, so one partition takes all.
+        (ProbeScope::Partition(0), BuildSide::OutOfCore(_)) => 0..count,
+        (ProbeScope::Partition(_), BuildSide::OutOfCore(_)) => 0..0,
+    }
+}
+
+/// Returns the number of rows and the number of bytes at which a batch ends.
+fn batch_limits(execution: &Execution, build_side: &BuildSide) -> (usize, usize) {
+    let max_bytes = execution.memory_limit.unwrap_or(usize::MAX) / PROBE_MEMORY_DIVISOR;
+    if execution.params.inputs[0].boundedness().is_unbounded() {
+        // The next rows of an unbounded input may be a long time coming, so a batch does not wait for them.
+        return (1, max_bytes);
+    }
+    match build_side {
+        BuildSide::InMemory(_) => {
+            let target_rows = (LEFT_ROWS_PER_THREAD * rayon::current_num_threads()).min(MAX_LEFT_ROWS);
+            (target_rows, max_bytes / execution.params.partitions)
+        }
+        BuildSide::OutOfCore(_) => (usize::MAX, max_bytes),
+    }
+}
