@@ -8,7 +8,7 @@ use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::prelude::SessionContext;
 
 use super::logical::NgramJoin;
-use super::parse::FunctionPlanner;
+use super::parse::TableFunctionPlanner;
 use super::physical::{KeepInputOrder, LinkageQueryPlanner};
 use super::scalar;
 use super::settings::Settings;
@@ -33,7 +33,7 @@ pub fn register(context: &SessionContext) -> Result<()> {
         .with_physical_optimizer_rule(Arc::new(KeepInputOrder))
         .build();
     state.config_mut().options_mut().extensions.insert(Settings::default());
-    state.register_relation_planner(Arc::new(FunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
+    state.register_relation_planner(Arc::new(TableFunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
     *context.state_ref().write() = state;
     scalar::functions().into_iter().for_each(|function| context.register_udf(function));
     Ok(())

@@ -1,9 +1,9 @@
-//! The arguments of a call as they were written, and the shapes that they come in.
+//! The arguments of a call as syntax trees, and the functions that recognise their forms.
 
 use std::ops::RangeInclusive;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Value,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Value,
 };
 
 use crate::error::{Result, count_in, invalid, list};
@@ -14,12 +14,14 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn sort(arguments: &[FunctionArg], positional: RangeInclusive<usize>, names: &[&str]) -> Result<Self> {
-        let mut sorted = Self { positional: Vec::new(), named: Vec::new() };
+    /// Separates the positional from the named arguments, and checks the number of the former and the names
+    /// of the latter.
+    pub fn parse(arguments: &[FunctionArg], positional: RangeInclusive<usize>, names: &[&str]) -> Result<Self> {
+        let mut parsed = Self { positional: Vec::new(), named: Vec::new() };
         for argument in arguments {
             match argument {
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) if sorted.named.is_empty() => {
-                    sorted.positional.push(value.clone())
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) if parsed.named.is_empty() => {
+                    parsed.positional.push(value.clone())
                 }
                 FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
                 | FunctionArg::ExprNamed { name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), .. } => {
@@ -27,23 +29,23 @@ impl Arguments {
                     if !names.contains(&name.as_str()) {
                         invalid!("there is no argument {name}. The arguments are: {}", list(names));
                     }
-                    if sorted.get(&name).is_some() {
+                    if parsed.get(&name).is_some() {
                         invalid!("the argument {name} is given twice");
                     }
-                    sorted.named.push((name, value.clone()));
+                    parsed.named.push((name, value.clone()));
                 }
                 other => invalid!("write `{other}` as name => value. The arguments are: {}", list(names)),
             }
         }
-        if !positional.contains(&sorted.positional.len()) {
+        if !positional.contains(&parsed.positional.len()) {
             let expected = count_in(&positional);
             invalid!(
                 "expected {expected} unnamed arguments, but found {}. All others are written name => value: {}",
-                sorted.positional.len(),
+                parsed.positional.len(),
                 list(names)
             );
         }
-        Ok(sorted)
+        Ok(parsed)
     }
 
     pub fn get(&self, name: &str) -> Option<Expr> {
@@ -58,7 +60,7 @@ pub fn without_parentheses(expr: &Expr) -> &Expr {
     }
 }
 
-/// The items of `[a, b]`. Anything else is a list of one.
+/// Returns the items of `[a, b]`. Any other expression counts as a list of one item.
 pub fn items(expr: &Expr) -> &[Expr] {
     match expr {
         Expr::Array(array) => &array.elem,
@@ -76,7 +78,13 @@ pub fn quoted_text(expr: &Expr) -> Option<&str> {
     }
 }
 
-/// The lower-case name and the arguments of `name(...)`.
+/// Returns the path if the name of a table is written in single quotes.
+pub fn quoted_path(name: &ObjectName) -> Option<&str> {
+    let [part] = &name.0[..] else { return None };
+    part.as_ident().filter(|ident| ident.quote_style == Some('\'')).map(|ident| ident.value.as_str())
+}
+
+/// Returns the lower-case name and the arguments of `name(...)`.
 pub fn function_call(expr: &Expr) -> Option<(String, &[FunctionArg])> {
     match expr {
         Expr::Function(function) => match &function.args {
@@ -87,20 +95,21 @@ pub fn function_call(expr: &Expr) -> Option<(String, &[FunctionArg])> {
     }
 }
 
-/// The two halves of `left = right`.
-pub fn halves(expr: &Expr) -> Option<[&Expr; 2]> {
+/// Returns the two operands of `left = right`.
+pub fn equality_operands(expr: &Expr) -> Option<[&Expr; 2]> {
     match without_parentheses(expr) {
         Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => Some([left, right]),
         _ => None,
     }
 }
 
-/// The left and the right name of `column` or `left = right`.
+/// Returns the left and the right column's name, from either `column` or `left = right`.
 pub fn column_pair(expr: &Expr) -> Option<[&Ident; 2]> {
-    let [left, right] = halves(expr).unwrap_or([expr; 2]).map(|half| match without_parentheses(half) {
-        Expr::Identifier(name) => Some(name),
-        _ => None,
-    });
+    let [left, right] =
+        equality_operands(expr).unwrap_or([expr; 2]).map(|operand| match without_parentheses(operand) {
+            Expr::Identifier(name) => Some(name),
+            _ => None,
+        });
     Some([left?, right?])
 }
 

@@ -4,28 +4,29 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, lit};
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
 
-use super::arguments::{halves, without_parentheses};
-use super::call::Call;
-use super::matching::{Pair, Sides};
+use super::arguments::{equality_operands, without_parentheses};
+use super::call::TableFunctionCall;
+use super::input_pair::{ExprPair, InputPair};
 use crate::column::{Kind, element_type};
 use crate::error::{Error, Result, invalid, list};
 use crate::prl::model::{Comparison, Model, Reading};
 use crate::prl::{Inference, InputColumn, MAX_ATTRIBUTES, Rule, split_sql};
 use crate::syntax::each_part;
 
-/// The columns and expressions that the operator will be given.
+/// Collects the pairs of a left and a right expression that become the operator's attributes.
 pub struct Binding<'a> {
-    sides: &'a Sides,
-    pub pairs: Vec<Pair>,
+    inputs: &'a InputPair,
+    pub pairs: Vec<ExprPair>,
     pub columns: Vec<InputColumn>,
 }
 
 impl<'a> Binding<'a> {
-    pub fn new(sides: &'a Sides) -> Self {
-        Self { sides, pairs: Vec::new(), columns: Vec::new() }
+    pub fn new(inputs: &'a InputPair) -> Self {
+        Self { inputs, pairs: Vec::new(), columns: Vec::new() }
     }
 
-    fn add(&mut self, pair: Pair) -> Result<usize> {
+    /// Adds the pair unless it is there already, and returns its position.
+    fn add(&mut self, pair: ExprPair) -> Result<usize> {
         if let Some(position) = self.pairs.iter().position(|known| *known == pair) {
             return Ok(position);
         }
@@ -34,23 +35,24 @@ impl<'a> Binding<'a> {
         });
         self.columns.push(InputColumn {
             names,
-            types: [self.sides.sides[0].data_type(&pair[0])?, self.sides.sides[1].data_type(&pair[1])?],
+            types: [self.inputs.tables[0].data_type(&pair[0])?, self.inputs.tables[1].data_type(&pair[1])?],
         });
         self.pairs.push(pair);
         Ok(self.pairs.len() - 1)
     }
 
-    fn require_flat(&self, pair: &Pair) -> Result<()> {
-        self.sides.sides.iter().zip(pair).try_for_each(|(side, expr)| side.kind(expr).map(drop))
+    /// Fails unless both expressions are single values that can be compared, and so not lists.
+    fn require_flat(&self, pair: &ExprPair) -> Result<()> {
+        self.inputs.tables.iter().zip(pair).try_for_each(|(table, expr)| table.kind(expr).map(drop))
     }
 
-    /// Replaces the names in the model by those that the inputs use.
+    /// Adds the model's columns, and changes their names in the model to the spelling that the inputs use.
     pub fn model(&mut self, model: &mut Model) -> Result<()> {
-        for (half, side) in self.sides.sides.iter().enumerate() {
-            let names = model.comparisons.iter().flat_map(|comparison| &comparison.columns).map(|names| &names[half]);
-            let missing: Vec<&String> = names.filter(|name| matches!(side.find(name), Ok(None))).collect();
+        for (side, table) in self.inputs.tables.iter().enumerate() {
+            let names = model.comparisons.iter().flat_map(|comparison| &comparison.columns).map(|names| &names[side]);
+            let missing: Vec<&String> = names.filter(|name| matches!(table.find(name), Ok(None))).collect();
             if !missing.is_empty() {
-                invalid!("{} has no column {}. Its columns are: {}", side.role, list(missing), list(side.names()));
+                invalid!("{} has no column {}. Its columns are: {}", table.role, list(missing), list(table.names()));
             }
         }
         model.comparisons.iter_mut().try_for_each(|comparison| self.comparison(comparison))
@@ -59,23 +61,25 @@ impl<'a> Binding<'a> {
     fn comparison(&mut self, comparison: &mut Comparison) -> Result<()> {
         let is_named_after_its_column = comparison.field == comparison.columns[0][0];
         for names in &mut comparison.columns {
-            let pair = self.sides.columns(names.each_ref().map(String::as_str))?;
-            for ((side, key), column) in self.sides.sides.iter().zip(&self.sides.keys).zip(&pair) {
-                if let Some(key) = key.as_ref().filter(|&key| column.try_as_col() == Some(key)) {
+            let pair = self.inputs.columns(names.each_ref().map(String::as_str))?;
+            for ((table, key), column) in self.inputs.tables.iter().zip(&self.inputs.keys).zip(&pair) {
+                if let Some(key) = key
+                    && column.try_as_col() == Some(key)
+                {
                     invalid!(
                         "{} is the key of {}, and a key is never compared. Name another with id => ..., or none with id => NULL",
                         key.name,
-                        side.role
+                        table.role
                     );
                 }
-                match (comparison.reading, element_type(&side.data_type(column)?).and_then(Kind::of)) {
+                match (comparison.reading, element_type(&table.data_type(column)?).and_then(Kind::of)) {
                     (Reading::List | Reading::Cells, Some(_)) => {}
                     (Reading::List, None) => invalid!(
                         "overlap compares lists, and {} of {} is none; string_to_array makes one",
                         column.human_display(),
-                        side.role
+                        table.role
                     ),
-                    _ => side.kind(column).map(drop)?,
+                    _ => table.kind(column).map(drop)?,
                 }
             }
             let position = self.add(pair)?;
@@ -85,7 +89,7 @@ impl<'a> Binding<'a> {
             comparison.field = comparison.columns[0][0].clone();
         }
         for name in &mut comparison.moved_from {
-            let column = self.sides.sides[0].column(name)?;
+            let column = self.inputs.tables[0].column(name)?;
             *name = column.name.clone();
             let pair = [column.into(), lit(ScalarValue::Null)];
             self.require_flat(&pair)?;
@@ -96,34 +100,33 @@ impl<'a> Binding<'a> {
         Ok(())
     }
 
-    /// Adds the columns that both inputs have, for the data to decide on.
+    /// Adds the columns that both inputs have. The operator chooses among them once it has seen the data.
     pub fn candidates(&mut self, ignored: &[&str]) -> Result<Inference> {
-        let [left, right] = &self.sides.sides;
-        for name in
-            ignored.iter().filter(|name| self.sides.sides.iter().all(|side| matches!(side.find(name), Ok(None))))
-        {
-            left.column(name)?;
+        let [left, right] = &self.inputs.tables;
+        for name in ignored {
+            if self.inputs.tables.iter().all(|table| matches!(table.find(name), Ok(None))) {
+                // Neither input has the column, so this fails with a message that lists the left columns.
+                left.column(name)?;
+            }
         }
         let mut left_out = Vec::new();
         for (index, name) in left.names().enumerate() {
             let (own, other) = (left.column_at(index), right.find(name)?);
-            let is_key = self.sides.keys[0].as_ref() == Some(&own) || (other.is_some() && self.sides.keys[1] == other);
+            let is_key =
+                self.inputs.keys[0].as_ref() == Some(&own) || (other.is_some() && self.inputs.keys[1] == other);
             let pair = other.map(|other| [own, other].map(LogicalExpr::from));
-            let shape = |half: usize, pair: &Pair| {
-                let data_type = self.sides.sides[half].data_type(&pair[half]).ok()?;
-                Kind::of(element_type(&data_type).unwrap_or(&data_type)).map(|_| element_type(&data_type).is_some())
-            };
-            let reason = match pair {
-                _ if is_key => "the key",
-                _ if ignored.iter().any(|ignored| ignored.to_lowercase() == name.to_lowercase()) => "ignored",
-                None => "only on the left",
-                Some(pair) if shape(0, &pair).is_none() || shape(0, &pair) != shape(1, &pair) => {
-                    "its type cannot be compared"
-                }
-                Some(pair) => {
+            let reason = if is_key {
+                "the key"
+            } else if ignored.iter().any(|ignored| ignored.to_lowercase() == name.to_lowercase()) {
+                "ignored"
+            } else if let Some(pair) = pair {
+                if self.are_comparable(&pair) {
                     self.add(pair)?;
                     continue;
                 }
+                "its type cannot be compared"
+            } else {
+                "only on the left"
             };
             left_out.push(format!("{name} ({reason})"));
         }
@@ -142,7 +145,19 @@ impl<'a> Binding<'a> {
         Ok(Inference { candidates: self.pairs.len(), left_out })
     }
 
-    pub fn rule(&mut self, call: &mut Call<'_>, rule: &Expr, reading: Reading) -> Result<Rule> {
+    /// Returns whether both expressions are values that can be compared, or both are lists of such values.
+    fn are_comparable(&self, pair: &ExprPair) -> bool {
+        let is_list = |side: usize| {
+            let data_type = self.inputs.tables[side].data_type(&pair[side]).ok()?;
+            let element = element_type(&data_type);
+            Kind::of(element.unwrap_or(&data_type))?;
+            Some(element.is_some())
+        };
+        matches!((is_list(0), is_list(1)), (Some(left), Some(right)) if left == right)
+    }
+
+    /// Adds the expressions of a blocking rule.
+    pub fn rule(&mut self, call: &mut TableFunctionCall<'_>, rule: &Expr, reading: Reading) -> Result<Rule> {
         let values = match without_parentheses(rule) {
             Expr::Tuple(values) if !values.is_empty() => values.clone(),
             Expr::Array(_) => invalid!("block: write the rule {rule} in round brackets"),
@@ -155,11 +170,12 @@ impl<'a> Binding<'a> {
                     "block: {value} names no column. Write columns without single quotes: block => [(surname, born)]"
                 );
             }
-            let [left, right] =
-                halves(value).filter(|halves| halves.iter().all(|half| names_a_column(half))).unwrap_or([value; 2]);
-            let mut plan = |half: usize, expr: &Expr| {
-                self.sides.sides[half]
-                    .expression(expr, half, call.context)
+            let [left, right] = equality_operands(value)
+                .filter(|operands| operands.iter().all(|operand| names_a_column(operand)))
+                .unwrap_or([value; 2]);
+            let mut plan = |side: usize, expr: &Expr| {
+                self.inputs.tables[side]
+                    .expression(expr, side, call.context)
                     .map_err(|error| Error::Invalid(format!("block: {value}: {error}")))
             };
             let pair = [plan(0, left)?, plan(1, right)?];

@@ -1,4 +1,6 @@
-//! One call being planned: its arguments as values and as relations.
+//! A table function, and a call of it whose arguments are being read as constants and as relations.
+
+use std::ops::RangeInclusive;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, ScalarValue};
@@ -8,20 +10,29 @@ use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor};
 
-use super::arguments::{Arguments, quoted_text};
-use super::catalog::Catalog;
+use super::arguments::{Arguments, quoted_path, quoted_text};
+use super::resolver::TableResolver;
 use crate::error::{Error, Result, invalid, list};
 
-pub struct Call<'a> {
-    pub arguments: Arguments,
-    pub context: &'a mut dyn RelationPlannerContext,
-    pub catalog: &'a Catalog,
-    /// Columns that are never chosen for comparison, as if `ignore` named them.
-    pub unchosen: Vec<String>,
+pub struct TableFunction {
+    pub name: &'static str,
+    /// How many inputs may come before the named arguments.
+    pub inputs: RangeInclusive<usize>,
+    /// The names of the named arguments, in groups that functions can share.
+    pub arguments: &'static [&'static [&'static str]],
+    pub plan: fn(&mut TableFunctionCall<'_>) -> Result<LogicalPlan>,
 }
 
-impl Call<'_> {
-    /// The value of a constant expression, or NULL for any other.
+pub struct TableFunctionCall<'a> {
+    pub arguments: Arguments,
+    pub context: &'a mut dyn RelationPlannerContext,
+    pub resolver: &'a TableResolver,
+    /// These columns are never chosen for comparison, as if `ignore` named them.
+    pub implicitly_ignored: Vec<String>,
+}
+
+impl TableFunctionCall<'_> {
+    /// Returns the value of a constant expression, or NULL if the expression is not constant.
     pub fn constant(&mut self, expr: &Expr) -> ScalarValue {
         let (schema, simplifier) = (DFSchema::empty(), ExprSimplifier::new(SimplifyContext::default()));
         let planned = self.context.sql_to_expr(expr.clone(), &schema);
@@ -58,7 +69,7 @@ impl Call<'_> {
         self.arguments.get(name).map(|expr| self.flag_of(name, &expr)).transpose()
     }
 
-    /// One of the quoted words of `choices`.
+    /// Reads an argument that must be one of the words of `choices` in quotes, and returns the value of that word.
     pub fn choice<T: Copy>(&mut self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let Some(expr) = self.arguments.get(name) else { return Ok(None) };
         let word = self.text_of(&expr).unwrap_or_default();
@@ -109,10 +120,11 @@ impl Call<'_> {
             sample: None,
             index_hints: Vec::new(),
         };
-        // DataFusion knows the CTEs, and the tables that the statement also names elsewhere.
+        // DataFusion knows only the CTEs, and the tables that the statement also names outside of arguments.
+        // The resolver looks up all others.
         match self.context.plan(factor) {
-            Err(_) if super::quoted_path(&name).is_none() => self
-                .catalog
+            Err(_) if quoted_path(&name).is_none() => self
+                .resolver
                 .table(self.context.object_name_to_table_reference(name)?, self.context.context_provider().options()),
             planned => planned.map_err(Error::from),
         }

@@ -1,13 +1,13 @@
-//! The argument `compare`.
+//! Reads the argument `compare`, a list of calls such as `name(surname)`, as the comparisons of a model.
 
 use datafusion::sql::sqlparser::ast::Expr;
 
 use super::arguments::{Arguments, function_call, items, require_column_pair};
-use super::call::Call;
+use super::call::TableFunctionCall;
 use crate::error::{Error, Result, count_in, invalid};
 use crate::prl::model::{Comparison, library};
 
-pub fn read(call: &mut Call<'_>, compare: &Expr) -> Result<Vec<Comparison>> {
+pub fn read(call: &mut TableFunctionCall<'_>, compare: &Expr) -> Result<Vec<Comparison>> {
     if items(compare).is_empty() {
         invalid!("compare is empty; give comparisons such as name(surname), or leave it out");
     }
@@ -17,13 +17,14 @@ pub fn read(call: &mut Call<'_>, compare: &Expr) -> Result<Vec<Comparison>> {
         .collect()
 }
 
-fn read_one(call: &mut Call<'_>, item: &Expr) -> Result<Comparison> {
+fn read_one(call: &mut TableFunctionCall<'_>, item: &Expr) -> Result<Comparison> {
     let Some((name, arguments)) = function_call(item) else {
         invalid!("write a comparison as a call, such as name({item})")
     };
     let takes = library::find(&name)?.columns.clone();
     let mut arguments =
-        Arguments::sort(arguments, *takes.start()..=takes.end() + 1, &["m", "u", "frequency", "moved_from"])?;
+        Arguments::parse(arguments, *takes.start()..=takes.end() + 1, &["m", "u", "frequency", "moved_from"])?;
+    // The last positional argument gives the thresholds if it is a list, or a constant other than text.
     let thresholds = arguments.positional.pop_if(|last| {
         matches!(last, Expr::Array(_)) || !call.constant(last).is_null() && call.text_of(last).is_none()
     });

@@ -9,59 +9,60 @@ use datafusion::sql::sqlparser::ast::Expr;
 
 use super::arguments::{items, require_column_pair};
 use super::binding::Binding;
-use super::call::Call;
-use super::matching::{self, Output, Sides};
-use super::side::Side;
-use super::{TableFunction, comparisons};
+use super::call::{TableFunction, TableFunctionCall};
+use super::comparisons;
+use super::input_pair::{self, InputPair, ResultShape};
+use super::input_table::InputTable;
 use crate::error::{Error, Result, invalid};
 use crate::prl::model::{Model, Reading, file};
 use crate::prl::{Link, MAX_RULES, Task, parse_sql};
 
-const LEARNING: &[&str] = &["compare", "ignore", "block"];
-const WEIGHING: &[&str] = &["model", "upper", "lower", "min_weight", "prior", "frequencies"];
-const PAIRS: &[&str] = &["stop_at_link", "details"];
+const LEARNING_ARGUMENTS: &[&str] = &["compare", "ignore", "block"];
+const WEIGHT_ARGUMENTS: &[&str] = &["model", "upper", "lower", "min_weight", "prior", "frequencies"];
+const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details"];
 
 pub const PRL_LINK: TableFunction = TableFunction {
     name: "PRL_LINK",
     inputs: 2..=2,
-    arguments: &[LEARNING, WEIGHING, PAIRS, matching::ARGUMENTS],
-    plan: |call| plan(call, Task::Link, Output::LeftJoin),
+    arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, PAIR_ARGUMENTS, input_pair::MATCH_ARGUMENTS],
+    plan: |call| plan(call, Task::Link, ResultShape::LeftJoin),
 };
 
 pub const PRL_DEDUPE: TableFunction = TableFunction {
     name: "PRL_DEDUPE",
     inputs: 1..=1,
-    arguments: &[LEARNING, WEIGHING, PAIRS, &["id", "only_if", "top_k"]],
-    plan: |call| plan(call, Task::Link, Output::AllPairs),
+    arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, PAIR_ARGUMENTS, &["id", "only_if", "top_k"]],
+    plan: |call| plan(call, Task::Link, ResultShape::AllPairs),
 };
 
-/// Those of `PRL_CLUSTER` that go to `PRL_DEDUPE`.
-pub const FOR_CLUSTERS: [&[&str]; 3] = [LEARNING, WEIGHING, &["stop_at_link", "only_if", "top_k"]];
+/// `PRL_CLUSTER` passes these arguments on to the `PRL_DEDUPE` that finds its pairs.
+pub const DEDUPE_ARGUMENTS: [&[&str]; 3] =
+    [LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["stop_at_link", "only_if", "top_k"]];
 
 pub const PRL_TRAIN: TableFunction = TableFunction {
     name: "PRL_TRAIN",
     inputs: 1..=2,
-    arguments: &[LEARNING, &["id"]],
-    plan: |call| plan(call, Task::Train, Output::Summary),
+    arguments: &[LEARNING_ARGUMENTS, &["id"]],
+    plan: |call| plan(call, Task::Train, ResultShape::Summary),
 };
 
 pub const PRL_BLOCKS: TableFunction = TableFunction {
     name: "PRL_BLOCKS",
     inputs: 2..=2,
-    arguments: &[LEARNING, WEIGHING, &["id"]],
-    plan: |call| plan(call, Task::CountBlocks, Output::Summary),
+    arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["id"]],
+    plan: |call| plan(call, Task::CountBlocks, ResultShape::Summary),
 };
 
-pub fn plan(call: &mut Call<'_>, task: Task, output: Output) -> Result<LogicalPlan> {
-    let sides = Sides::read(call)?;
-    let mut binding = Binding::new(&sides);
+pub fn plan(call: &mut TableFunctionCall<'_>, task: Task, shape: ResultShape) -> Result<LogicalPlan> {
+    let inputs = InputPair::read(call)?;
+    let mut binding = Binding::new(&inputs);
     let (model, ignore) = (read_model(call)?, call.arguments.get("ignore"));
     if model.is_some() && ignore.is_some() {
         invalid!("ignore is for columns that would be chosen for you, so it cannot go with model or compare");
     }
     let ignored = ignore.iter().flat_map(items).map(|name| Ok(require_column_pair("ignore", name)?[0].value.as_str()));
     let ignored: Vec<&str> =
-        ignored.chain(call.unchosen.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
+        ignored.chain(call.implicitly_ignored.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
     let inference = model.is_none().then(|| binding.candidates(&ignored)).transpose()?;
     let mut model = model.unwrap_or_default();
     binding.model(&mut model)?;
@@ -102,10 +103,10 @@ pub fn plan(call: &mut Call<'_>, task: Task, output: Output) -> Result<LogicalPl
         .map(|table| read_frequencies(call, &table))
         .into_iter()
         .collect::<Result<_>>()?;
-    sides.plan(call, Arc::new(link), output, &binding.pairs, tables)
+    inputs.plan(call, Arc::new(link), shape, &binding.pairs, tables)
 }
 
-fn read_model(call: &mut Call<'_>) -> Result<Option<Model>> {
+fn read_model(call: &mut TableFunctionCall<'_>) -> Result<Option<Model>> {
     match (call.arguments.get("model"), call.arguments.get("compare")) {
         (Some(model), None) => load_model(call, &model).map(Some),
         (None, Some(compare)) => {
@@ -116,16 +117,16 @@ fn read_model(call: &mut Call<'_>) -> Result<Option<Model>> {
     }
 }
 
-pub fn load_model(call: &mut Call<'_>, model: &Expr) -> Result<Model> {
+pub fn load_model(call: &mut TableFunctionCall<'_>, model: &Expr) -> Result<Model> {
     match call.text_of(model) {
-        Some(source) => file::load(&source, &call.catalog.root()),
+        Some(source) => file::load(&source, &call.resolver.root()),
         None => invalid!("a model is 'ekr', a quoted path or quoted JSON, but this is {model}"),
     }
 }
 
-/// The table as `field`, `value`, `u` and `m`.
-fn read_frequencies(call: &mut Call<'_>, table: &Expr) -> Result<LogicalPlan> {
-    let table = Side { plan: call.relation(table)?, role: "frequencies" };
+/// Plans the argument `frequencies` as a table with the columns `field`, `value`, `u` and `m`, in that order.
+fn read_frequencies(call: &mut TableFunctionCall<'_>, table: &Expr) -> Result<LogicalPlan> {
+    let table = InputTable { plan: call.relation(table)?, role: "frequencies" };
     let column = |name: &str| -> Result<LogicalExpr> {
         let column = table.column(name)?.into();
         table.kind(&column).map(|_| column)

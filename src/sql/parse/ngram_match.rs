@@ -1,13 +1,12 @@
-//! The arguments of `NGRAM_MATCH`.
+//! `NGRAM_MATCH` as a table function, which finds the most similar right texts for each left text.
 
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 
-use super::TableFunction;
 use super::arguments::require_column_pair;
-use super::call::Call;
-use super::matching::{self, Output, Sides};
+use super::call::{TableFunction, TableFunctionCall};
+use super::input_pair::{self, InputPair, ResultShape};
 use crate::column::holds_text;
 use crate::error::{Result, invalid, list};
 use crate::ngram::{Aggregate, Measure, NgramMatch, check_threshold};
@@ -18,24 +17,24 @@ pub const NGRAM_MATCH: TableFunction = TableFunction {
     inputs: 2..=2,
     arguments: &[
         &["on", "threshold", "n", "measure", "weighting", "aggregate", "padding", "normalize"],
-        matching::ARGUMENTS,
+        input_pair::MATCH_ARGUMENTS,
     ],
     plan,
 };
 
-fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
-    let sides = Sides::read(call)?;
+fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
+    let inputs = InputPair::read(call)?;
     let Some(on) = call.arguments.get("on") else {
-        invalid!("name the column to match with on => column. The left input has: {}", list(sides.sides[0].names()));
+        invalid!("name the column to match with on => column. The left input has: {}", list(inputs.tables[0].names()));
     };
-    let columns = sides.columns(require_column_pair("on", &on)?.map(|name| name.value.as_str()))?;
-    for (side, column) in sides.sides.iter().zip(&columns) {
-        let data_type = side.data_type(column)?;
+    let columns = inputs.columns(require_column_pair("on", &on)?.map(|name| name.value.as_str()))?;
+    for (table, column) in inputs.tables.iter().zip(&columns) {
+        let data_type = table.data_type(column)?;
         if !holds_text(&data_type) {
             invalid!(
                 "on: {} of {} has the type {data_type}; it must be text or a list of texts",
                 column.human_display(),
-                side.role
+                table.role
             );
         }
     }
@@ -61,5 +60,5 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
             .unwrap_or(defaults.aggregate),
         ..defaults
     };
-    sides.plan(call, Arc::new(operator), Output::LeftJoin, &[columns], Vec::new())
+    inputs.plan(call, Arc::new(operator), ResultShape::LeftJoin, &[columns], Vec::new())
 }

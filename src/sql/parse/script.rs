@@ -9,15 +9,16 @@ use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
-/// A chain such as `1 + 1 + ...` is as deep as it is long, and DataFusion walks it on the stack.
-const MOST_CHAINED_TERMS: usize = 2000;
+/// A chain such as `1 + 1 + ...` makes a tree as deep as the chain is long. DataFusion walks that tree
+/// recursively, so a longer chain could overflow the stack.
+const MAX_CHAINED_TERMS: usize = 2000;
 
-/// The statements of a script. `DESCRIBE` also takes a quoted path.
+/// Parses the statements of a script. Unlike DataFusion's parser, it lets `DESCRIBE` take a quoted path.
 pub fn parse_statements(script: &str, options: &ConfigOptions) -> Result<Vec<Statement>> {
     let dialect = dialect_from_str(options.sql_parser.dialect).unwrap_or(Box::new(GenericDialect));
-    if longest_chain(&Tokenizer::new(&*dialect, script).tokenize().unwrap_or_default()) > MOST_CHAINED_TERMS {
+    if longest_chain(&Tokenizer::new(&*dialect, script).tokenize().unwrap_or_default()) > MAX_CHAINED_TERMS {
         return plan_err!(
-            "the statement chains more than {MOST_CHAINED_TERMS} operators. For many values, use IN or VALUES"
+            "the statement chains more than {MAX_CHAINED_TERMS} operators. For many values, use IN or VALUES"
         );
     }
     let parse = |sql: &str| DFParserBuilder::new(sql).with_dialect(&*dialect).build()?.parse_statements();
@@ -32,45 +33,50 @@ pub fn parse_statements(script: &str, options: &ConfigOptions) -> Result<Vec<Sta
     Ok(statements)
 }
 
-/// An upper bound on how deep operators nest. A comma ends a chain of terms, but not one of queries.
+/// Returns an upper bound on how deeply operators nest. A comma ends a chain of terms, but not a chain of
+/// queries.
 fn longest_chain(tokens: &[Token]) -> usize {
+    /// The counts within one pair of brackets.
     #[derive(Default)]
-    struct Level {
+    struct Nesting {
         terms: usize,
         queries: usize,
         inner: usize,
         longest_item: usize,
     }
-    let depth = |level: &Level| level.queries + level.longest_item.max(level.terms + level.inner);
-    let (mut level, mut outer, mut longest) = (Level::default(), Vec::new(), 0);
+    let depth = |nesting: &Nesting| nesting.queries + nesting.longest_item.max(nesting.terms + nesting.inner);
+    let (mut nesting, mut outer, mut longest) = (Nesting::default(), Vec::new(), 0);
     for token in tokens {
         match token {
             Token::LParen | Token::LBracket => {
-                level.terms += usize::from(*token == Token::LBracket);
-                outer.push(std::mem::take(&mut level));
+                nesting.terms += usize::from(*token == Token::LBracket);
+                outer.push(std::mem::take(&mut nesting));
             }
             Token::RParen | Token::RBracket => {
-                let inner = depth(&std::mem::replace(&mut level, outer.pop().unwrap_or_default()));
-                level.inner = level.inner.max(inner);
+                let inner = depth(&std::mem::replace(&mut nesting, outer.pop().unwrap_or_default()));
+                nesting.inner = nesting.inner.max(inner);
             }
             Token::Comma => {
-                level =
-                    Level { longest_item: depth(&level) - level.queries, queries: level.queries, ..Level::default() }
+                nesting = Nesting {
+                    longest_item: depth(&nesting) - nesting.queries,
+                    queries: nesting.queries,
+                    ..Nesting::default()
+                }
             }
-            Token::SemiColon => level = Level::default(),
+            Token::SemiColon => nesting = Nesting::default(),
             Token::Word(word) => match word.keyword {
-                Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::JOIN => level.queries += 1,
+                Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::JOIN => nesting.queries += 1,
                 Keyword::NoKeyword | Keyword::WHEN | Keyword::THEN => {}
-                _ => level.terms += 1,
+                _ => nesting.terms += 1,
             },
             Token::Whitespace(_)
             | Token::Number(..)
             | Token::SingleQuotedString(_)
             | Token::Period
             | Token::Placeholder(_) => {}
-            _ => level.terms += 1,
+            _ => nesting.terms += 1,
         }
-        longest = longest.max(depth(&level));
+        longest = longest.max(depth(&nesting));
     }
     longest
 }

@@ -1,15 +1,14 @@
-//! The arguments of `PRL_CLUSTER`.
+//! `PRL_CLUSTER`, which groups the rows of one table that belong to the same entity.
 
 use std::sync::Arc;
 
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, ident, lit};
 
-use super::TableFunction;
-use super::call::Call;
-use super::linkage::{self, FOR_CLUSTERS};
-use super::matching::{Output, Sides};
-use super::side::Side;
+use super::call::{TableFunction, TableFunctionCall};
+use super::input_pair::{InputPair, ResultShape};
+use super::input_table::InputTable;
+use super::linkage::{self, DEDUPE_ARGUMENTS};
 use crate::error::{Result, invalid};
 use crate::prl::{Cluster, Task};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput};
@@ -17,20 +16,20 @@ use crate::sql::logical::{MatchNode, MatchSpec, NodeInput};
 pub const PRL_CLUSTER: TableFunction = TableFunction {
     name: "PRL_CLUSTER",
     inputs: 1..=1,
-    arguments: &[FOR_CLUSTERS[0], FOR_CLUSTERS[1], FOR_CLUSTERS[2], &["id", "pairs"]],
+    arguments: &[DEDUPE_ARGUMENTS[0], DEDUPE_ARGUMENTS[1], DEDUPE_ARGUMENTS[2], &["id", "pairs"]],
     plan,
 };
 
-const ADDED: [&str; 2] = ["cluster_id", "cluster_size"];
+const ADDED_COLUMNS: [&str; 2] = ["cluster_id", "cluster_size"];
 
-fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
-    let Sides { sides: [table, _], keys: [Some(key), _] } = Sides::read(call)? else {
+fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
+    let InputPair { tables: [table, _], keys: [Some(key), _] } = InputPair::read(call)? else {
         invalid!("the table needs a unique key; name it with id => ...")
     };
     table.kind(&key.clone().into())?;
-    let is_kept = |name: &str| !ADDED.contains(&name.to_lowercase().as_str());
-    // An earlier clustering is no evidence for a new one.
-    call.unchosen = table.names().filter(|name| !is_kept(name)).map(str::to_owned).collect();
+    let is_kept = |name: &str| !ADDED_COLUMNS.contains(&name.to_lowercase().as_str());
+    // The columns of an earlier clustering are no evidence for a new one, so they are not compared.
+    call.implicitly_ignored = table.names().filter(|name| !is_kept(name)).map(str::to_owned).collect();
     let pairs = pairs(call, &table, &key)?;
     let has_numbers = table.data_type(&key.clone().into())?.is_numeric();
 
@@ -52,27 +51,28 @@ fn plan(call: &mut Call<'_>) -> Result<LogicalPlan> {
         .enumerate()
         .filter(|(_, column)| is_kept(&column.name))
         .map(|(index, column)| ident(format!("a_{index}")).alias(&column.name));
-    let output = kept.chain([ident("b_key").alias(ADDED[0]), ident(ADDED[1])]);
+    let output = kept.chain([ident("b_key").alias(ADDED_COLUMNS[0]), ident(ADDED_COLUMNS[1])]);
     Ok(LogicalPlanBuilder::from(MatchNode::new(spec, [left, right], vec![pairs])?.into_plan())
         .project(output)?
         .build()?)
 }
 
-/// The two keys of each pair that may merge, and the weights if they are ours.
-fn pairs(call: &mut Call<'_>, table: &Side, key: &Column) -> Result<LogicalPlan> {
+/// Plans the two keys of each pair that may be merged. Pairs that the function finds itself also have their
+/// weight; those of the argument `pairs` do not.
+fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> Result<LogicalPlan> {
     let (plan, weight) = match call.arguments.get("pairs") {
         Some(pairs) => {
-            if let Some(other) = FOR_CLUSTERS.concat().into_iter().find(|name| call.arguments.get(name).is_some()) {
+            if let Some(other) = DEDUPE_ARGUMENTS.concat().into_iter().find(|name| call.arguments.get(name).is_some()) {
                 invalid!("with pairs nothing is compared, so {other} has no use");
             }
             (call.relation(&pairs)?, None)
         }
         None => {
-            let all = LogicalPlanBuilder::from(linkage::plan(call, Task::Link, Output::AllPairs)?);
+            let all = LogicalPlanBuilder::from(linkage::plan(call, Task::Link, ResultShape::AllPairs)?);
             (all.filter(ident("status").eq(lit("link")))?.build()?, Some(ident("weight")))
         }
     };
-    let pairs = Side { plan, role: "pairs" };
+    let pairs = InputTable { plan, role: "pairs" };
     let key_type = table.data_type(&key.clone().into())?;
     let end = |prefix: &str| -> Result<Expr> {
         let end = pairs.column(&format!("{prefix}_{}", key.name))?.into();

@@ -16,14 +16,15 @@ use crate::sql::block_on::block_on;
 use crate::sql::listener_of;
 
 #[derive(Debug)]
-pub struct Catalog {
-    /// Weak, because the state owns this planner.
+pub struct TableResolver {
+    /// The reference is weak because the state owns the planner that owns this resolver.
     live: Weak<RwLock<SessionState>>,
-    /// From before registration, for a state that has moved to another context. It shares the catalogs.
+    /// The state from before registration, which has the same catalogs. It is used when the live state has
+    /// moved to another context, so that `live` is gone.
     snapshot: SessionState,
 }
 
-impl Catalog {
+impl TableResolver {
     pub fn new(live: Weak<RwLock<SessionState>>, snapshot: SessionState) -> Self {
         Self { live, snapshot }
     }

@@ -12,18 +12,18 @@ use crate::column::Kind;
 use crate::error::{Result, invalid, list};
 use crate::syntax::each_part;
 
-pub struct Side {
+pub struct InputTable {
     pub plan: LogicalPlan,
-    /// For messages, such as "the left input".
+    /// What messages call this table, such as "the left input".
     pub role: &'static str,
 }
 
-/// What the spellings of one column's name have in common.
+/// Normalises a column's name, so that spellings such as `Birth Date` and `birth_date` become equal.
 pub fn plain_name(name: &str) -> String {
     name.trim().to_lowercase().replace([' ', '-'], "_")
 }
 
-impl Side {
+impl InputTable {
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.plan.schema().fields().iter().map(|field| field.name().as_str())
     }
@@ -32,7 +32,8 @@ impl Side {
         self.plan.schema().qualified_field(index).into()
     }
 
-    /// Letter case decides only between columns that differ in nothing else. `birth_date` also finds `Birth Date`.
+    /// Looks up a column by name. Letter case matters only between columns that differ in nothing else, and
+    /// `birth_date` also finds `Birth Date`.
     pub fn find(&self, name: &str) -> Result<Option<Column>> {
         let positions = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
             self.names().enumerate().filter(|(_, other)| same(other)).map(|(index, _)| index).collect()
@@ -55,7 +56,7 @@ impl Side {
         }
     }
 
-    /// The column `id`, else the first column if its name ends in `_id`.
+    /// Returns the column `id`, or else the first column if its name ends in `_id`.
     pub fn default_key(&self) -> Result<Option<Column>> {
         let first = self.names().next().filter(|name| name.to_lowercase().ends_with("_id")).map(|_| self.column_at(0));
         Ok(self.find("id")?.or(first))
@@ -77,17 +78,18 @@ impl Side {
         }
     }
 
-    /// Plans an expression over this side's columns. Of each `left = right` it takes the `half`-th.
+    /// Plans an expression over this table's columns. Where the expression names a column as `left = right`,
+    /// the name for `side` is used.
     pub fn expression(
         &self,
         expr: &Expr,
-        half: usize,
+        side: usize,
         context: &mut dyn RelationPlannerContext,
     ) -> Result<LogicalExpr> {
         let mut expr = expr.clone();
         each_part(&mut expr, &mut |expr| {
             if let Some(pair) = column_pair(expr) {
-                *expr = Expr::Identifier(pair[half].clone());
+                *expr = Expr::Identifier(pair[side].clone());
             }
         });
         let mut spelled = Ok(());

@@ -1,0 +1,83 @@
+//! Recognises our table functions and quoted file paths in a FROM clause.
+//!
+//! DataFusion's own table functions receive neither tables nor named arguments, so this is a relation planner.
+
+use std::sync::Weak;
+
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
+use datafusion::sql::sqlparser::ast::{ObjectName, TableFactor};
+use parking_lot::RwLock;
+
+use super::arguments::{Arguments, quoted_path};
+use super::call::{TableFunction, TableFunctionCall};
+use super::resolver::TableResolver;
+use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model};
+use crate::error::Error;
+
+const TABLE_FUNCTIONS: &[TableFunction] = &[
+    linkage::PRL_LINK,
+    linkage::PRL_DEDUPE,
+    linkage::PRL_TRAIN,
+    linkage::PRL_BLOCKS,
+    prl_cluster::PRL_CLUSTER,
+    prl_model::PRL_MODEL,
+    match_quality::MATCH_QUALITY,
+    ngram_match::NGRAM_MATCH,
+];
+
+#[derive(Debug)]
+pub struct TableFunctionPlanner(TableResolver);
+
+impl TableFunctionPlanner {
+    pub fn new(state: Weak<RwLock<SessionState>>, snapshot: SessionState) -> Self {
+        Self(TableResolver::new(state, snapshot))
+    }
+}
+
+impl RelationPlanner for TableFunctionPlanner {
+    fn plan_relation(
+        &self,
+        relation: TableFactor,
+        context: &mut dyn RelationPlannerContext,
+    ) -> Result<RelationPlanning> {
+        let TableFactor::Table { name, alias, args, .. } = &relation else {
+            return Ok(RelationPlanning::Original(Box::new(relation)));
+        };
+        let called = |function: &&TableFunction| name.to_string().eq_ignore_ascii_case(function.name);
+        let plan = match (args, TABLE_FUNCTIONS.iter().find(called), quoted_path(name)) {
+            (Some(arguments), Some(function), _) => {
+                Arguments::parse(&arguments.args, function.inputs.clone(), &function.arguments.concat())
+                    .and_then(|arguments| {
+                        (function.plan)(&mut TableFunctionCall {
+                            arguments,
+                            context,
+                            resolver: &self.0,
+                            implicitly_ignored: Vec::new(),
+                        })
+                    })
+                    .map_err(|error| planning_error(&format!("{}: ", function.name), error))?
+            }
+            (None, _, Some(path)) if !is_known_table(name, context) => {
+                self.0.file(path, context.context_provider().options()).map_err(|error| planning_error("", error))?
+            }
+            _ => return Ok(RelationPlanning::Original(Box::new(relation))),
+        };
+        Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias.clone()))))
+    }
+}
+
+fn planning_error(prefix: &str, error: Error) -> DataFusionError {
+    match error {
+        Error::Invalid(reason) => DataFusionError::Plan(format!("{prefix}{reason}")),
+        other => other.into(),
+    }
+}
+
+fn is_known_table(name: &ObjectName, context: &dyn RelationPlannerContext) -> bool {
+    context
+        .object_name_to_table_reference(name.clone())
+        .and_then(|table| context.context_provider().get_table_source(table))
+        .is_ok()
+}
