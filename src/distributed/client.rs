@@ -1,4 +1,4 @@
-//! Sends one operator to the cluster.
+//! The execution plan on the client, which submits one operator as a job and streams back its result.
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,33 +23,36 @@ use datafusion_proto::protobuf::LogicalPlanNode;
 use futures::TryStreamExt;
 use tokio::sync::mpsc::Sender;
 
-use super::codec::LogicalCodec;
-use super::job::{Job, with_note, write_batches};
-use super::receipt::Receipt;
-use super::shares::{Shares, properties};
-use super::{MOST_MESSAGE_BYTES, Scheduler, shipping};
+use super::collector::ResultCollector;
+use super::job::{Job, MAX_MESSAGE_BYTES, with_trailer_column, write_batches};
+use super::logical_codec::LogicalCodec;
+use super::portable;
+use super::scheduler_address::SchedulerAddress;
+use super::shares_exec::job_properties;
+use super::shares_table::SharesTable;
 use crate::error::invalid;
 use crate::sql::listener_of;
 
-const MOST_ATTEMPTS: usize = 3;
-const CANCEL_TIME: Duration = Duration::from_millis(700);
+const MAX_ATTEMPTS: usize = 3;
+const CANCEL_TIMEOUT: Duration = Duration::from_millis(700);
 
+/// `EXPLAIN` shows this plan as `ClusterExec`, after the flag `--cluster`.
 #[derive(Clone)]
-pub struct ClusterExec {
+pub struct DistributedExec {
     plan: LogicalPlan,
     shares: u32,
-    scheduler: Arc<Scheduler>,
+    scheduler: Arc<SchedulerAddress>,
     state: Arc<SessionState>,
     properties: Arc<PlanProperties>,
 }
 
-impl ClusterExec {
-    pub fn new(plan: LogicalPlan, shares: u32, scheduler: Arc<Scheduler>, state: SessionState) -> Self {
-        Self { properties: properties(plan.schema().inner(), 1), plan, shares, scheduler, state: Arc::new(state) }
+impl DistributedExec {
+    pub fn new(plan: LogicalPlan, shares: u32, scheduler: Arc<SchedulerAddress>, state: SessionState) -> Self {
+        Self { properties: job_properties(plan.schema().inner(), 1), plan, shares, scheduler, state: Arc::new(state) }
     }
 
     async fn job(&self) -> Result<Job> {
-        let plan = shipping::self_contained(self.plan.clone(), &self.state).await?;
+        let plan = portable::self_contained(self.plan.clone(), &self.state).await?;
         let is_sent = |key: &str| {
             key.starts_with("linkage.")
                 || ["execution.time_zone", "execution.parquet."].iter().any(|part| key.contains(part))
@@ -61,48 +64,51 @@ impl ClusterExec {
             shares: self.shares,
             settings: settings.filter_map(|entry| Some((entry.key, entry.value?))).collect(),
             plan: logical_plan_to_bytes_with_extension_codec(&plan, &LogicalCodec::default())?,
-            schema: write_batches(&with_note(&self.schema()), &[])?,
-            wanted: Vec::new(),
+            schema: write_batches(&with_trailer_column(&self.schema()), &[])?,
+            shares_to_run: Vec::new(),
         })
     }
 
-    fn submit(&self, job: Job) -> Result<(Submitted, SendableRecordBatchStream)> {
+    fn submit(&self, job: Job) -> Result<(SubmittedJob, SendableRecordBatchStream)> {
         let session_id = format!("linkage-{:x}", job.id);
         let scan =
-            LogicalPlanBuilder::scan("shares", provider_as_source(Arc::new(Shares::new(job)?)), None)?.build()?;
+            LogicalPlanBuilder::scan("shares", provider_as_source(Arc::new(SharesTable::new(job)?)), None)?.build()?;
         let config = SessionConfig::new_with_ballista()
             .with_ballista_adaptive_query_planner(false)
-            .with_ballista_grpc_client_max_message_size(MOST_MESSAGE_BYTES)
+            .with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES)
             .with_target_partitions(self.shares as usize)
             .set_str("ballista.scheduler.max_partitions_per_task", "1")
-            // Asking is what notices a scheduler that has gone, and gives the job's name at once.
+            // Only a client that polls notices that the scheduler has gone, and learns the job's id at once.
             .set_str("ballista.client.pull", "true");
         let (url, codec) = (self.scheduler.url(), Arc::new(LogicalCodec::default()));
         let query =
             DistributedQueryExec::with_extension(url.clone(), config.ballista_config(), scan, codec, session_id);
         let batches = query.execute(0, Arc::new(TaskContext::default().with_session_config(config)))?;
-        Ok((Submitted { query, url, has_ended: false }, batches))
+        Ok((SubmittedJob { query, url, has_finished: false }, batches))
     }
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
-        let (job, mut receipt) = (self.job().await?, Receipt::new(self.shares, listener_of(self.state.config())));
-        let Scheduler { host, port } = &*self.scheduler;
+        let (job, mut collector) =
+            (self.job().await?, ResultCollector::new(self.shares, listener_of(self.state.config())));
+        let SchedulerAddress { host, port } = &*self.scheduler;
         for attempt in 1.. {
             self.scheduler.wait_for_executors().await?;
-            let (mut submitted, mut batches) = self.submit(Job { wanted: receipt.missing_shares(), ..job.clone() })?;
+            let (mut submitted, mut batches) =
+                self.submit(Job { shares_to_run: collector.missing_shares(), ..job.clone() })?;
             let reason = loop {
                 match batches.try_next().await {
                     Ok(Some(batch)) => {
-                        submitted.has_ended = true;
-                        let _ = output.send(Ok(receipt.take(batch, self.schema())?)).await;
+                        submitted.has_finished = true;
+                        let _ = output.send(Ok(collector.receive(batch, self.schema())?)).await;
                     }
-                    Ok(None) => return receipt.close(),
+                    Ok(None) => return collector.finish(),
                     Err(error) => break error.find_root().message().into_owned(),
                 }
             };
-            // A job can end before the scheduler notices that an executor has gone, and its results with it.
+            // A job can finish before the scheduler notices that an executor has gone, and its results with it.
+            // The lost shares are then submitted again. A job that itself failed is not repeated.
             let has_failed = reason.starts_with("Job ");
-            if has_failed || !receipt.is_between_shares() || attempt == MOST_ATTEMPTS {
+            if has_failed || !collector.is_between_shares() || attempt == MAX_ATTEMPTS {
                 invalid!("the cluster at {host}:{port} could not finish the query: {reason}");
             }
         }
@@ -110,26 +116,29 @@ impl ClusterExec {
     }
 }
 
-/// Cancels a job whose result nobody waits for any more.
-struct Submitted {
+/// Dropping this cancels the job if it is still running, because nobody waits for its result any more.
+struct SubmittedJob {
     query: DistributedQueryExec<LogicalPlanNode>,
     url: String,
-    has_ended: bool,
+    has_finished: bool,
 }
 
-impl Drop for Submitted {
+impl Drop for SubmittedJob {
     fn drop(&mut self) {
-        let Some(job) = self.query.job_id().filter(|_| !self.has_ended) else { return };
+        if self.has_finished {
+            return;
+        }
+        let Some(job) = self.query.job_id() else { return };
         let cancel = async {
             let mut scheduler = SchedulerGrpcClient::connect(self.url.clone()).await.ok()?;
             scheduler.cancel_job(CancelJobParams { job_id: job.into() }).await.ok()
         };
-        // The program may be about to end, and its runtime with it.
-        let _ = crate::sql::block_on(async { tokio::time::timeout(CANCEL_TIME, cancel).await });
+        // This blocks instead of spawning a task, because the program and its runtime may be about to end.
+        let _ = crate::sql::block_on(async { tokio::time::timeout(CANCEL_TIMEOUT, cancel).await });
     }
 }
 
-impl fmt::Debug for ClusterExec {
+impl fmt::Debug for DistributedExec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
@@ -142,13 +151,13 @@ impl fmt::Debug for ClusterExec {
     }
 }
 
-impl DisplayAs for ClusterExec {
+impl DisplayAs for DistributedExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self:?}")
     }
 }
 
-impl ExecutionPlan for ClusterExec {
+impl ExecutionPlan for DistributedExec {
     fn name(&self) -> &str {
         "ClusterExec"
     }

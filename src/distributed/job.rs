@@ -1,4 +1,4 @@
-//! What travels between the client and the executors.
+//! The messages that travel between the client and the executors.
 
 use std::io::Cursor;
 use std::sync::Arc;
@@ -13,50 +13,63 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Finding;
 
-/// One operator with its inputs.
+/// The limit on a gRPC message is this high because tables in memory travel within the plan.
+pub const MAX_MESSAGE_BYTES: usize = 1 << 30;
+
+/// A request to run one operator over its inputs.
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Job {
+    /// The client's version of this crate, which the executors must have too.
     #[prost(string, tag = "1")]
     pub version: String,
     #[prost(uint64, tag = "2")]
     pub id: u64,
+    /// The number of shares that the left rows are split into.
     #[prost(uint32, tag = "3")]
     pub shares: u32,
     #[prost(btree_map = "string, string", tag = "4")]
     pub settings: std::collections::BTreeMap<String, String>,
-    /// The logical plan.
+    /// The encoded logical plan.
     #[prost(bytes = "bytes", tag = "5")]
     pub plan: Bytes,
-    /// That of [`with_note`], as an Arrow stream.
+    /// The schema that [`with_trailer_column`] returns, encoded as an Arrow stream.
     #[prost(bytes = "vec", tag = "6")]
     pub schema: Vec<u8>,
-    /// The shares to run: all, or those whose results were lost.
+    /// The first attempt runs all shares, and a later one those whose results were lost.
     #[prost(uint32, repeated, tag = "7")]
-    pub wanted: Vec<u32>,
+    pub shares_to_run: Vec<u32>,
 }
 
-/// The last row of each share. A result without all notes, or that they do not add up to, is not whole.
+impl Job {
+    /// Decodes the schema of the rows that the shares send, which includes the trailer's column.
+    pub fn result_schema(&self) -> Result<SchemaRef> {
+        Ok(read_batches(&self.schema)?.0)
+    }
+}
+
+/// The last row that each share sends. A result is complete only if it has the trailer of every share, and as
+/// many rows as the trailers count.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Note {
+pub struct ShareTrailer {
     pub share: u32,
     pub result_rows: usize,
-    /// As in [`Share`](crate::sql::exec::Share).
+    /// This and `own_rows` are the counts of [`Share`](crate::sql::exec::Share).
     pub seen_rows: usize,
     pub own_rows: usize,
-    /// Ballista would bury its message.
+    /// An error travels here, because Ballista would bury its message in its own.
     pub error: Option<String>,
     pub warnings: Vec<String>,
     pub notices: Vec<String>,
-    pub findings: Vec<Finding>,
+    pub diagnostics: Vec<Finding>,
 }
 
-/// The result's columns, and one more that only notes fill.
-pub fn with_note(schema: &Schema) -> SchemaRef {
+/// Returns the result's columns, followed by one that holds a trailer as JSON and is NULL in all other rows.
+pub fn with_trailer_column(schema: &Schema) -> SchemaRef {
     let fields = schema.fields().iter().map(|field| Field::clone(field).with_nullable(true));
-    Arc::new(Schema::new(fields.chain([Field::new("__note", DataType::Utf8, true)]).collect::<Vec<_>>()))
+    Arc::new(Schema::new(fields.chain([Field::new("__trailer", DataType::Utf8, true)]).collect::<Vec<_>>()))
 }
 
-impl Note {
+impl ShareTrailer {
     pub fn as_row(&self, schema: &SchemaRef) -> Result<RecordBatch> {
         let mut columns: Vec<_> = schema.fields().iter().map(|field| new_null_array(field.data_type(), 1)).collect();
         columns.pop();

@@ -8,9 +8,9 @@ use datafusion::execution::SessionState;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
 
-use super::Scheduler;
-use super::client::ClusterExec;
-use super::shipping::is_repeatable;
+use super::client::DistributedExec;
+use super::portable::is_repeatable;
+use super::scheduler_address::SchedulerAddress;
 use crate::operator::Plain;
 use crate::prl::Task;
 use crate::sql::logical::MatchNode;
@@ -21,12 +21,12 @@ const MIN_SHARES: usize = 8;
 
 /// Makes the session send its searches to the scheduler at `url`.
 pub fn use_cluster(context: &SessionContext, url: &str) -> crate::error::Result<()> {
-    set_remote_planner(context, DistributedPlanner { scheduler: Arc::new(Scheduler::at(url)?) });
+    set_remote_planner(context, DistributedPlanner { scheduler: Arc::new(SchedulerAddress::parse(url)?) });
     Ok(())
 }
 
 struct DistributedPlanner {
-    scheduler: Arc<Scheduler>,
+    scheduler: Arc<SchedulerAddress>,
 }
 
 impl RemotePlanner for DistributedPlanner {
@@ -44,6 +44,6 @@ impl RemotePlanner for DistributedPlanner {
         let plan = node.into_plan();
         let can_split = has_independent_left_rows && !one_to_one && is_repeatable(&plan)?;
         let shares = if can_split { session.config().target_partitions().max(MIN_SHARES) as u32 } else { 1 };
-        Ok(Some(Arc::new(ClusterExec::new(plan, shares, Arc::clone(&self.scheduler), state.clone()))))
+        Ok(Some(Arc::new(DistributedExec::new(plan, shares, Arc::clone(&self.scheduler), state.clone()))))
     }
 }

@@ -1,4 +1,4 @@
-//! Ballista's scheduler and executor, with our codecs.
+//! Runs Ballista's scheduler and executor, with our codecs.
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -13,14 +13,16 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 
-use super::codec::{LogicalCodec, PhysicalCodec};
+use super::cancellation::CancellingEngine;
 use super::executor::Executor;
-use super::stopping::StoppingEngine;
-use super::{MOST_MESSAGE_BYTES, Scheduler};
+use super::job::MAX_MESSAGE_BYTES;
+use super::logical_codec::LogicalCodec;
+use super::physical_codec::PhysicalCodec;
+use super::scheduler_address::SchedulerAddress;
 use crate::error::Error;
 
-/// An executor that is silent for so long is lost, and its shares go to others.
-const SILENCE_SECONDS: u64 = 15;
+/// An executor that is silent for this long counts as lost, and its shares go to others.
+const EXECUTOR_TIMEOUT_SECONDS: u64 = 15;
 const HEARTBEAT_SECONDS: u64 = 2;
 
 fn failure(what: impl std::fmt::Display, reason: impl std::fmt::Display) -> DataFusionError {
@@ -28,10 +30,10 @@ fn failure(what: impl std::fmt::Display, reason: impl std::fmt::Display) -> Data
 }
 
 fn session_config() -> SessionConfig {
-    SessionConfig::new_with_ballista().with_ballista_grpc_client_max_message_size(MOST_MESSAGE_BYTES)
+    SessionConfig::new_with_ballista().with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES)
 }
 
-/// Calls `on_listening` with its address, and then serves until it is dropped.
+/// Runs a scheduler until the future is dropped. It calls `on_listening` with the address that it listens on.
 pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(SocketAddr)) -> Result<()> {
     let listener = tokio::net::TcpListener::bind(address)
         .await
@@ -42,15 +44,15 @@ pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(Socket
         external_host: address.ip().to_string(),
         bind_port: address.port(),
         scheduling_policy: TaskSchedulingPolicy::PushStaged,
-        executor_timeout_seconds: SILENCE_SECONDS,
+        executor_timeout_seconds: EXECUTOR_TIMEOUT_SECONDS,
         expire_dead_executor_interval_seconds: 1,
-        no_executors_grace_period_seconds: SILENCE_SECONDS,
-        grpc_server_max_decoding_message_size: MOST_MESSAGE_BYTES as u32,
-        grpc_server_max_encoding_message_size: MOST_MESSAGE_BYTES as u32,
-        grpc_client_max_message_size: MOST_MESSAGE_BYTES as u32,
+        no_executors_grace_period_seconds: EXECUTOR_TIMEOUT_SECONDS,
+        grpc_server_max_decoding_message_size: MAX_MESSAGE_BYTES as u32,
+        grpc_server_max_encoding_message_size: MAX_MESSAGE_BYTES as u32,
+        grpc_client_max_message_size: MAX_MESSAGE_BYTES as u32,
         override_config_producer: Some(Arc::new(session_config)),
         override_logical_codec: Some(Arc::new(LogicalCodec::default())),
-        override_physical_codec: Some(Arc::new(PhysicalCodec { ballista: Default::default(), executor: None })),
+        override_physical_codec: Some(Arc::new(PhysicalCodec { ballista: Default::default(), runner: None })),
         ..SchedulerConfig::default()
     };
     let serve = async {
@@ -66,25 +68,25 @@ pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(Socket
 pub struct ExecutorOptions {
     /// The scheduler's URL.
     pub scheduler: String,
-    /// Where clients fetch results. Port 0 is any that is free.
+    /// The address from which clients fetch results. Port 0 stands for any free port.
     pub address: SocketAddr,
-    /// Without it, Ballista takes 70% of the machine's memory.
+    /// The size of the memory pool in bytes. Without a limit, Ballista takes 70% of the machine's memory.
     pub memory_limit: Option<usize>,
-    /// Takes a line about each job and share.
+    /// This function is called with a line of text about each job and each share.
     pub log: fn(&str),
 }
 
-/// Works for the scheduler until it is dropped.
+/// Runs an executor for the scheduler until the future is dropped.
 pub async fn run_executor(options: ExecutorOptions) -> Result<()> {
     let ExecutorOptions { scheduler, address, memory_limit, log } = options;
-    let Scheduler { host, port } = Scheduler::at(&scheduler)?;
+    let SchedulerAddress { host, port } = SchedulerAddress::parse(&scheduler)?;
     if address.ip().is_unspecified() {
         return Err(failure(
             address.ip(),
             "others could not reach the executor by it. Give this machine's own address",
         ));
     }
-    // The scheduler sends tasks to a second port: the next one, so that a firewall can know it.
+    // The scheduler sends tasks to a second port. That is the next higher one, so that a firewall rule can name it.
     let bind = |port| {
         TcpListener::bind((address.ip(), port))
             .map_err(|error| failure(format!("cannot listen on port {port} of {}", address.ip()), error))
@@ -93,7 +95,7 @@ pub async fn run_executor(options: ExecutorOptions) -> Result<()> {
         [bind(address.port())?, bind(if address.port() == 0 { 0 } else { address.port().wrapping_add(1) })?];
     let (results_port, tasks_port) = (listeners[0].local_addr()?.port(), listeners[1].local_addr()?.port());
     drop(listeners);
-    // Results are personal records. This folder is private, and goes when the executor stops.
+    // Results are personal records. This folder is private, and is removed when the executor stops.
     let folder = tempfile::Builder::new().prefix("linkage-").tempdir()?;
     let own_host = if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() };
     let config = ExecutorProcessConfig {
@@ -103,20 +105,20 @@ pub async fn run_executor(options: ExecutorOptions) -> Result<()> {
         grpc_port: tasks_port,
         scheduler_host: host,
         scheduler_port: port,
-        // One share keeps all cores and devices busy.
+        // The executor takes one task at a time, because one share keeps all cores and devices busy.
         vcores: 1,
         task_scheduling_policy: TaskSchedulingPolicy::PushStaged,
         work_dir: Some(folder.path().to_string_lossy().into_owned()),
         executor_heartbeat_interval_seconds: HEARTBEAT_SECONDS,
-        override_execution_engine: Some(Arc::new(StoppingEngine)),
+        override_execution_engine: Some(Arc::new(CancellingEngine)),
         memory_pool_size: memory_limit.map(|bytes| bytes as u64),
-        grpc_max_decoding_message_size: MOST_MESSAGE_BYTES as u32,
-        grpc_max_encoding_message_size: MOST_MESSAGE_BYTES as u32,
+        grpc_max_decoding_message_size: MAX_MESSAGE_BYTES as u32,
+        grpc_max_encoding_message_size: MAX_MESSAGE_BYTES as u32,
         override_config_producer: Some(Arc::new(session_config)),
         override_logical_codec: Some(Arc::new(LogicalCodec::default())),
         override_physical_codec: Some(Arc::new(PhysicalCodec {
             ballista: Default::default(),
-            executor: Some(Arc::new(Executor::new(log))),
+            runner: Some(Arc::new(Executor::new(log))),
         })),
         ..ExecutorProcessConfig::default()
     };

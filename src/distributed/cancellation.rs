@@ -1,4 +1,5 @@
-//! When Ballista aborts a task, the writer of its results lives on, and so would the search. This stops it.
+//! Stops the search of a task that Ballista has aborted. The writer of its results lives on after an abort,
+//! and would keep the search running.
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,27 +14,13 @@ use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::prelude::SessionConfig;
-use tokio::sync::Semaphore;
 
-use super::shares::SharesExec;
+use super::shares_exec::{SharesExec, TaskEndSignal};
 
-/// Tells that a task is over, whichever way.
-#[derive(Clone, Debug)]
-pub struct TaskEnd(Arc<Semaphore>);
+/// Ballista's default engine, with each stage wrapped in a [`CancellingStage`].
+pub struct CancellingEngine;
 
-impl TaskEnd {
-    pub fn new() -> Self {
-        Self(Arc::new(Semaphore::new(0)))
-    }
-
-    pub async fn reached(&self) {
-        let _ = self.0.acquire().await;
-    }
-}
-
-pub struct StoppingEngine;
-
-impl ExecutionEngine for StoppingEngine {
+impl ExecutionEngine for CancellingEngine {
     fn create_query_stage_exec(
         &self,
         job: JobId,
@@ -44,38 +31,38 @@ impl ExecutionEngine for StoppingEngine {
         folder: &str,
         config: &SessionConfig,
     ) -> Result<Arc<dyn QueryStageExecutor>> {
-        let mut ends = Vec::new();
+        let mut signals = Vec::new();
         plan.apply(|plan| {
-            ends.extend(plan.downcast_ref::<SharesExec>().map(|shares| shares.end.clone()));
+            signals.extend(plan.downcast_ref::<SharesExec>().map(|shares| shares.task_end.clone()));
             Ok(TreeNodeRecursion::Continue)
         })?;
         let inner = DefaultExecutionEngine::new()
             .create_query_stage_exec(job, stage, task, partitions, plan, folder, config)?;
-        Ok(Arc::new(Stage { inner, ends }))
+        Ok(Arc::new(CancellingStage { inner, signals }))
     }
 }
 
-/// Ballista drops it when the task ends.
+/// Ballista drops a stage when its task ends, and this one then signals the end to the task's shares.
 #[derive(Debug)]
-struct Stage {
+struct CancellingStage {
     inner: Arc<dyn QueryStageExecutor>,
-    ends: Vec<TaskEnd>,
+    signals: Vec<TaskEndSignal>,
 }
 
-impl Drop for Stage {
+impl Drop for CancellingStage {
     fn drop(&mut self) {
-        self.ends.iter().for_each(|end| end.0.close());
+        self.signals.iter().for_each(TaskEndSignal::raise);
     }
 }
 
-impl fmt::Display for Stage {
+impl fmt::Display for CancellingStage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(&self.inner, f)
     }
 }
 
 #[async_trait]
-impl QueryStageExecutor for Stage {
+impl QueryStageExecutor for CancellingStage {
     async fn execute_query_stage(&self, task: usize, context: Arc<TaskContext>) -> Result<Vec<ShuffleWritePartition>> {
         self.inner.execute_query_stage(task, context).await
     }

@@ -1,4 +1,4 @@
-//! Makes a plan mean the same on another machine.
+//! Rewrites a logical plan so that it can be encoded, and means the same on another machine.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,18 +17,18 @@ use datafusion::physical_plan::collect_partitioned;
 use crate::files::{FileTable, Root};
 use crate::sql::exec::without_work_stealing;
 
-/// Whether every reading of the plan gives the same rows, which shares rely on.
+/// Returns whether every run of the plan gives the same rows. Only then can its left rows be split into shares.
 pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
     let depends_on_order = |plan: &LogicalPlan| {
         let is_ordered_aggregate = |expr: &Expr| matches!(expr, Expr::AggregateFunction(call) if !["count", "min", "max"].contains(&call.func.name()));
-        let has_doubtful_expression = plan
+        let has_unstable_expression = plan
             .expressions()
             .iter()
             .any(|expr| expr.is_volatile() || expr.exists(|expr| Ok(is_ordered_aggregate(expr))).unwrap_or(true));
         Ok(matches!(plan, LogicalPlan::Window(_))
             || plan.fetch()?.is_some()
             || plan.skip()?.is_some()
-            || has_doubtful_expression)
+            || has_unstable_expression)
     };
     Ok(!plan.exists(depends_on_order)?)
 }
@@ -43,18 +43,16 @@ pub async fn self_contained(plan: LogicalPlan, state: &SessionState) -> Result<L
         }
         node.apply_expressions(|expr| {
             expr.apply(|expr| {
-                subqueries.extend(if let Expr::ScalarSubquery(subquery) = expr {
-                    Some(subquery.clone())
-                } else {
-                    None
-                });
+                if let Expr::ScalarSubquery(subquery) = expr {
+                    subqueries.push(subquery.clone());
+                }
                 Ok(TreeNodeRecursion::Continue)
             })
         })
     })?;
     let mut values = HashMap::new();
     for subquery in subqueries {
-        let batches = run(&subquery.subquery, state).await?;
+        let batches = collect_in_order(&subquery.subquery, state).await?;
         let value = match batches.iter().filter(|batch| batch.num_rows() > 0).collect::<Vec<_>>()[..] {
             [] => ScalarValue::try_from(subquery.subquery.schema().field(0).data_type())?,
             [only] if only.num_rows() == 1 => ScalarValue::try_from_array(only.column(0), 0)?,
@@ -62,24 +60,24 @@ pub async fn self_contained(plan: LogicalPlan, state: &SessionState) -> Result<L
         };
         values.insert(Expr::ScalarSubquery(subquery), lit(value));
     }
-    // Scans of two table functions are equal by their name, so sources are told apart by their order.
+    // The scans of two table functions compare equal if their names do, so sources are told apart by their order.
     let mut sendable = Vec::new();
     for source in sources {
         sendable.push(sendable_source(source, state).await?);
     }
     let mut sendable = sendable.into_iter();
-    let replace = |node: LogicalPlan| match is_source(&node) {
-        true => Ok(Transformed::new(
-            sendable.next().ok_or_else(|| internal_datafusion_err!("a source was missed"))?,
-            true,
-            TreeNodeRecursion::Jump,
-        )),
-        false => Ok(Transformed::no(node)),
+    let replace = |node: LogicalPlan| {
+        if !is_source(&node) {
+            return Ok(Transformed::no(node));
+        }
+        let source = sendable.next().ok_or_else(|| internal_datafusion_err!("a source was missed"))?;
+        Ok(Transformed::new(source, true, TreeNodeRecursion::Jump))
     };
     plan.transform_down(replace)?.data.transform_up(|node| with_values_and_safe_names(node, &values)).data()
 }
 
-/// DataFusion's own encoding loses the columns of an empty relation, and the work table of a recursion.
+/// Returns whether the node must be replaced before it is sent. Besides scans, these are empty relations and
+/// recursive queries, because DataFusion's encoding loses the columns of the one and the work table of the other.
 fn is_source(node: &LogicalPlan) -> bool {
     match node {
         LogicalPlan::EmptyRelation(empty) => !empty.schema.fields().is_empty(),
@@ -87,6 +85,7 @@ fn is_source(node: &LogicalPlan) -> bool {
     }
 }
 
+/// Returns a scan of the same files by their absolute path, or else a table in memory with the rows of the source.
 async fn sendable_source(source: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     if let LogicalPlan::TableScan(scan) = &source
         && let Some(files) = source_as_provider(&scan.source)?.downcast_ref::<FileTable>()
@@ -113,7 +112,7 @@ async fn sendable_source(source: LogicalPlan, state: &SessionState) -> Result<Lo
             &RecordBatchOptions::new().with_row_count(Some(batch.num_rows())),
         )
     };
-    let batches = run(&source, state).await?.into_iter().map(renamed).collect::<Result<_, _>>()?;
+    let batches = collect_in_order(&source, state).await?.into_iter().map(renamed).collect::<Result<_, _>>()?;
     let table = provider_as_source(Arc::new(MemTable::try_new(schema, vec![batches])?));
     let names = source.schema().columns().into_iter().enumerate();
     let names = names.map(|(index, column)| ident(index.to_string()).alias_qualified(column.relation, column.name));
@@ -143,14 +142,18 @@ fn with_values_and_safe_names(node: LogicalPlan, values: &HashMap<Expr, Expr>) -
     };
     let names = NamePreserver::new(&node);
     let renamed = node.map_expressions(|expr| {
-        // The names of computed columns spell out the old ones, and nodes above go by them.
-        let name = (!matches!(expr, Expr::Column(_) | Expr::Alias(_))).then(|| names.save(&expr));
-        Ok(expr.transform_up(rename)?.update_data(|expr| name.into_iter().fold(expr, |expr, name| name.restore(expr))))
+        if matches!(expr, Expr::Column(_) | Expr::Alias(_)) {
+            return expr.transform_up(rename);
+        }
+        // A computed column keeps its name, which spells out the old table names, because the nodes above refer to it.
+        let name = names.save(&expr);
+        Ok(expr.transform_up(rename)?.update_data(|expr| name.restore(expr)))
     })?;
     Ok(Transformed::yes(renamed.data))
 }
 
-/// A column's table travels as text, in which `people.csv` would be the table `csv` of a schema.
+/// Puts `./` before a name that would be misread. A column's table is encoded as text, in which `people.csv`
+/// would mean the table `csv` of the schema `people`.
 fn safe_name(name: TableReference) -> TableReference {
     match name {
         TableReference::Bare { table } if table.contains(['.', '"']) && !table.contains('/') => {
@@ -160,8 +163,8 @@ fn safe_name(name: TableReference) -> TableReference {
     }
 }
 
-/// In the order of the input, which breaks ties.
-async fn run(plan: &LogicalPlan, state: &SessionState) -> Result<Vec<RecordBatch>> {
+/// Runs the plan and returns its rows in the order of the input, because that order breaks ties.
+async fn collect_in_order(plan: &LogicalPlan, state: &SessionState) -> Result<Vec<RecordBatch>> {
     let mut state = state.clone();
     state.config_mut().options_mut().execution.target_partitions = 1;
     let plan = state.query_planner().create_physical_plan(plan, &state).await?;

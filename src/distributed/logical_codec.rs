@@ -1,38 +1,34 @@
-//! Our nodes and tables as bytes.
+//! Encodes and decodes our logical node, and the tables that a job may scan.
 
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use ballista_core::serde::BallistaPhysicalExtensionCodec;
 use datafusion::catalog::TableProvider;
-use datafusion::common::{TableReference, internal_datafusion_err, internal_err};
+use datafusion::common::{TableReference, internal_err};
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion::execution::{SessionState, TaskContext};
 use datafusion::logical_expr::{Extension, LogicalPlan};
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion_proto::logical_plan::{LogicalExtensionCodec, from_proto, to_proto};
-use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use datafusion_proto::protobuf::LogicalExprNode;
 use prost::Message;
 
-use super::executor::Executor;
 use super::job::{Job, external, read_batches, write_batches};
-use super::shares::{Shares, SharesExec};
+use super::shares_table::SharesTable;
 use crate::error::Error;
 use crate::files::{FileTable, Root};
 use crate::operator::Plain;
 use crate::sql::block_on;
 use crate::sql::logical::{MatchNode, MatchSpec};
 
-/// No message of Ballista's starts with a zero.
-const SHARES: u8 = 0;
-const FILES: u8 = 1;
-const ROWS: u8 = 2;
+// The first byte of an encoded table tells its kind.
+const SHARES_TAG: u8 = 0;
+const FILES_TAG: u8 = 1;
+const ROWS_TAG: u8 = 2;
 
 #[derive(Clone, PartialEq, Message)]
-struct Node {
-    /// A [`Plain`] as JSON.
+struct MatchNodeProto {
+    /// The operator, as the JSON of its [`Plain`] form.
     #[prost(string, tag = "1")]
     operator: String,
     #[prost(uint64, tag = "2")]
@@ -47,7 +43,8 @@ struct Node {
     output_filters: Vec<LogicalExprNode>,
 }
 
-/// Files can be opened only with a session.
+/// Decoding a table of files opens them, which needs a session. Only an executor does that, so only its
+/// codec has one.
 #[derive(Debug, Default)]
 pub struct LogicalCodec(pub Option<SessionState>);
 
@@ -57,7 +54,7 @@ impl LogicalExtensionCodec for LogicalCodec {
             return Err(Error::Invalid(format!("{} cannot be sent to a cluster", extension.node.name())).into());
         };
         let MatchSpec { operator, top_k, one_to_one, keeps_unmatched } = &*node.spec;
-        let encoded = Node {
+        let encoded = MatchNodeProto {
             operator: serde_json::to_string(&operator.plain()).map_err(external)?,
             top_k: *top_k as u64,
             one_to_one: *one_to_one,
@@ -69,8 +66,8 @@ impl LogicalExtensionCodec for LogicalCodec {
     }
 
     fn try_decode(&self, bytes: &[u8], inputs: &[LogicalPlan], context: &TaskContext) -> Result<Extension> {
-        let Node { operator, top_k, one_to_one, keeps_unmatched, only_if, output_filters } =
-            Node::decode(bytes).map_err(external)?;
+        let MatchNodeProto { operator, top_k, one_to_one, keeps_unmatched, only_if, output_filters } =
+            MatchNodeProto::decode(bytes).map_err(external)?;
         let operator = serde_json::from_str::<Plain>(&operator).map_err(external)?.into_operator();
         let mut node = MatchNode::from_projected(
             MatchSpec { operator, top_k: top_k as usize, one_to_one, keeps_unmatched },
@@ -87,14 +84,14 @@ impl LogicalExtensionCodec for LogicalCodec {
         table: Arc<dyn TableProvider>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let (kind, content) = if let Some(shares) = table.downcast_ref::<Shares>() {
-            (SHARES, shares.job.encode_to_vec())
+        let (kind, content) = if let Some(shares) = table.downcast_ref::<SharesTable>() {
+            (SHARES_TAG, shares.job.encode_to_vec())
         } else if let Some(files) = table.downcast_ref::<FileTable>() {
-            (FILES, serde_json::to_vec(&(&files.path, files.sizes())).map_err(external)?)
+            (FILES_TAG, serde_json::to_vec(&(&files.path, files.sizes())).map_err(external)?)
         } else if let Some(rows) = table.downcast_ref::<MemTable>() {
             let parts =
                 rows.batches.iter().map(|part| part.try_read().map(|batches| batches.clone()).map_err(external));
-            (ROWS, write_batches(&rows.schema(), &parts.collect::<Result<Vec<_>>>()?.concat())?)
+            (ROWS_TAG, write_batches(&rows.schema(), &parts.collect::<Result<Vec<_>>>()?.concat())?)
         } else {
             return internal_err!("the table {name} cannot be sent");
         };
@@ -110,8 +107,8 @@ impl LogicalExtensionCodec for LogicalCodec {
         _: &TaskContext,
     ) -> Result<Arc<dyn TableProvider>> {
         Ok(match (bytes.split_first(), &self.0) {
-            (Some((&SHARES, job)), _) => Arc::new(Shares::new(Job::decode(job).map_err(external)?)?),
-            (Some((&FILES, files)), Some(session)) => {
+            (Some((&SHARES_TAG, job)), _) => Arc::new(SharesTable::new(Job::decode(job).map_err(external)?)?),
+            (Some((&FILES_TAG, files)), Some(session)) => {
                 let (path, sizes): (String, Vec<u64>) = serde_json::from_slice(files).map_err(external)?;
                 let table = block_on(FileTable::open(&path, Root::default(), session))??;
                 if table.sizes() != sizes || table.schema().fields().len() != schema.fields().len() {
@@ -119,52 +116,11 @@ impl LogicalExtensionCodec for LogicalCodec {
                 }
                 Arc::new(table)
             }
-            (Some((&ROWS, rows)), _) => {
+            (Some((&ROWS_TAG, rows)), _) => {
                 let (schema, batches) = read_batches(rows)?;
                 Arc::new(MemTable::try_new(schema, vec![batches])?)
             }
             _ => return internal_err!("the table {name} cannot be received here"),
         })
-    }
-}
-
-pub struct PhysicalCodec {
-    pub ballista: BallistaPhysicalExtensionCodec,
-    pub executor: Option<Arc<Executor>>,
-}
-
-impl std::fmt::Debug for PhysicalCodec {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("PhysicalCodec")
-    }
-}
-
-impl PhysicalExtensionCodec for PhysicalCodec {
-    fn try_encode(
-        &self,
-        plan: Arc<dyn ExecutionPlan>,
-        out: &mut Vec<u8>,
-        converter: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<()> {
-        let Some(own) = plan.downcast_ref::<SharesExec>() else {
-            return self.ballista.try_encode(plan, out, converter);
-        };
-        out.push(SHARES);
-        own.shares.job.encode(out).map_err(external)
-    }
-
-    fn try_decode(
-        &self,
-        bytes: &[u8],
-        inputs: &[Arc<dyn ExecutionPlan>],
-        context: &TaskContext,
-        converter: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let Some((&SHARES, job)) = bytes.split_first() else {
-            return self.ballista.try_decode(bytes, inputs, context, converter);
-        };
-        let tickets =
-            inputs.first().cloned().ok_or_else(|| internal_datafusion_err!("a job came without its shares"))?;
-        Ok(Arc::new(SharesExec::new(Shares::new(Job::decode(job).map_err(external)?)?, tickets, self.executor.clone())))
     }
 }

@@ -1,0 +1,83 @@
+//! Separates a job's result from the trailers of its shares, and checks that the whole result has come back.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::compute::{cast, filter_record_batch, is_null};
+use arrow::datatypes::SchemaRef;
+use datafusion::error::Result;
+
+use super::job::{ShareTrailer, external};
+use crate::error::invalid;
+use crate::findings::{Findings, Subject};
+use crate::listener::Listener;
+
+pub struct ResultCollector {
+    shares: u32,
+    listener: Arc<dyn Listener>,
+    trailers: BTreeMap<u32, ShareTrailer>,
+    rows: usize,
+    /// Every executor sends the same messages about the right side and the model, so each is forwarded once.
+    forwarded: HashSet<String>,
+}
+
+impl ResultCollector {
+    pub fn new(shares: u32, listener: Arc<dyn Listener>) -> Self {
+        Self { shares, listener, trailers: BTreeMap::new(), rows: 0, forwarded: HashSet::new() }
+    }
+
+    /// Records the batch's trailers, and returns its other rows.
+    pub fn receive(&mut self, mut batch: RecordBatch, schema: SchemaRef) -> Result<RecordBatch> {
+        let trailers = batch.remove_column(batch.num_columns() - 1);
+        for trailer in trailers.as_string::<i32>().iter().flatten() {
+            self.add(serde_json::from_str(trailer).map_err(external)?)?;
+        }
+        let rows = filter_record_batch(&batch, &is_null(&trailers)?)?;
+        self.rows += rows.num_rows();
+        // Arrow Flight unpacks dictionaries, so the columns are cast back to their planned types.
+        let columns = rows
+            .columns()
+            .iter()
+            .zip(schema.fields())
+            .map(|(column, field)| cast(column, field.data_type()))
+            .collect::<Result<_, _>>()?;
+        Ok(RecordBatch::try_new(schema, columns)?)
+    }
+
+    fn add(&mut self, trailer: ShareTrailer) -> Result<()> {
+        if let Some(error) = trailer.error {
+            invalid!("{error}");
+        }
+        let mut is_new = |message: &&String| self.forwarded.insert((*message).clone());
+        trailer.notices.iter().filter(&mut is_new).for_each(|notice| self.listener.notice(notice));
+        trailer.warnings.iter().filter(&mut is_new).for_each(|warning| self.listener.warning(warning));
+        self.trailers.insert(trailer.share, trailer);
+        Ok(())
+    }
+
+    pub fn missing_shares(&self) -> Vec<u32> {
+        (0..self.shares).filter(|share| !self.trailers.contains_key(share)).collect()
+    }
+
+    /// Returns whether all rows so far belong to complete shares. Only then can the missing shares be run
+    /// again without repeating a row.
+    pub fn is_between_shares(&self) -> bool {
+        self.trailers.values().map(|trailer| trailer.result_rows).sum::<usize>() == self.rows
+    }
+
+    /// Fails if the result is incomplete, and otherwise reports the warnings that rest on counts over all shares.
+    pub fn finish(self) -> Result<()> {
+        if !self.missing_shares().is_empty() || !self.is_between_shares() {
+            invalid!("a part of the result was lost in the cluster. Run the query again");
+        }
+        let own_rows: usize = self.trailers.values().map(|trailer| trailer.own_rows).sum();
+        if self.trailers.values().any(|trailer| trailer.seen_rows != own_rows) {
+            invalid!("the executors saw different left rows. Store that input in a file first");
+        }
+        let diagnostics = Findings::default();
+        self.trailers.into_values().for_each(|trailer| diagnostics.extend(trailer.diagnostics));
+        [Subject::Left, Subject::Result].into_iter().for_each(|subject| diagnostics.tell(subject, &*self.listener));
+        Ok(())
+    }
+}
