@@ -53,9 +53,9 @@ impl DistributedExec {
 
     async fn job(&self) -> Result<Job> {
         let plan = portable::self_contained(self.plan.clone(), &self.state).await?;
-        let is_sent = |key: &str| {
-            key.starts_with("linkage.")
-                || ["execution.time_zone", "execution.parquet."].iter().any(|part| key.contains(part))
+        let is_sent = |name: &str| {
+            name.starts_with("linkage.")
+                || ["execution.time_zone", "execution.parquet."].iter().any(|part| name.contains(part))
         };
         let settings = self.state.config_options().entries().into_iter().filter(|entry| is_sent(&entry.key));
         Ok(Job {

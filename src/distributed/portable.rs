@@ -20,7 +20,10 @@ use crate::sql::exec::without_work_stealing;
 /// Returns whether every run of the plan gives the same rows. Only then can its left rows be split into shares.
 pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
     let depends_on_order = |plan: &LogicalPlan| {
-        let is_ordered_aggregate = |expr: &Expr| matches!(expr, Expr::AggregateFunction(call) if !["count", "min", "max"].contains(&call.func.name()));
+        let is_ordered_aggregate = |expr: &Expr| match expr {
+            Expr::AggregateFunction(call) => !["count", "min", "max"].contains(&call.func.name()),
+            _ => false,
+        };
         let has_unstable_expression = plan
             .expressions()
             .iter()

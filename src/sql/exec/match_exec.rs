@@ -61,12 +61,9 @@ impl MatchExec {
 
     fn running(&self, context: &TaskContext) -> Result<Arc<RunningPlan>> {
         if self.running.get().is_none() {
+            let execution = Execution::new(self.params.clone(), self.schema(), context)?;
             // Another partition may win the race. Nothing has started yet, so the loser is just dropped.
-            let _ = self.running.set(Arc::new(RunningPlan::new(Execution::new(
-                self.params.clone(),
-                self.schema(),
-                context,
-            )?)));
+            let _ = self.running.set(Arc::new(RunningPlan::new(execution)));
         }
         self.running.get().cloned().ok_or_else(|| internal_datafusion_err!("the execution was just set"))
     }

@@ -56,9 +56,14 @@ impl ProbeBatch {
         let lists = self.select(None, |selector| selector.next_slice(rows, spec.top_k, pace))?;
         let mut outcomes = Vec::new();
         for (&left, hits) in rows.iter().zip(&lists) {
-            let unmatched = (hits.is_empty() && spec.keeps_unmatched).then_some(None);
-            let found = matches(hits, spec.top_k).map(Some).chain(unmatched);
-            outcomes.extend(found.map(|found| Outcome { left, found, displaced: false }));
+            outcomes.extend(matches(hits, spec.top_k).map(|found| Outcome {
+                left,
+                found: Some(found),
+                displaced: false,
+            }));
+            if hits.is_empty() && spec.keeps_unmatched {
+                outcomes.push(Outcome { left, found: None, displaced: false });
+            }
         }
         self.build_table.run.finish_left_rows(lists.len());
         Ok((outcomes, lists.len()))

@@ -58,8 +58,11 @@ impl InputTable {
 
     /// Returns the column `id`, or else the first column if its name ends in `_id`.
     pub fn default_key(&self) -> Result<Option<Column>> {
-        let first = self.names().next().filter(|name| name.to_lowercase().ends_with("_id")).map(|_| self.column_at(0));
-        Ok(self.find("id")?.or(first))
+        if let Some(id) = self.find("id")? {
+            return Ok(Some(id));
+        }
+        let first_is_id = self.names().next().is_some_and(|name| name.to_lowercase().ends_with("_id"));
+        Ok(if first_is_id { Some(self.column_at(0)) } else { None })
     }
 
     pub fn data_type(&self, expr: &LogicalExpr) -> Result<DataType> {

@@ -63,7 +63,7 @@ pub fn plan(call: &mut TableFunctionCall<'_>, task: Task, shape: ResultShape) ->
     let ignored = ignore.iter().flat_map(items).map(|name| Ok(require_column_pair("ignore", name)?[0].value.as_str()));
     let ignored: Vec<&str> =
         ignored.chain(call.implicitly_ignored.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
-    let inference = model.is_none().then(|| binding.candidates(&ignored)).transpose()?;
+    let inference = if model.is_none() { Some(binding.candidates(&ignored)?) } else { None };
     let mut model = model.unwrap_or_default();
     binding.model(&mut model)?;
     model.upper = call.number("upper")?.or(model.upper);
@@ -97,12 +97,10 @@ pub fn plan(call: &mut TableFunctionCall<'_>, task: Task, shape: ResultShape) ->
         min_weight: call.number("min_weight")?,
         details: call.flag("details")?.unwrap_or(false),
     };
-    let tables = call
-        .arguments
-        .get("frequencies")
-        .map(|table| read_frequencies(call, &table))
-        .into_iter()
-        .collect::<Result<_>>()?;
+    let tables = match call.arguments.get("frequencies") {
+        Some(table) => vec![read_frequencies(call, &table)?],
+        None => Vec::new(),
+    };
     inputs.plan(call, Arc::new(link), shape, &binding.pairs, tables)
 }
 

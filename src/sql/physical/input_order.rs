@@ -59,9 +59,10 @@ pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
         let source = plan
             .downcast_ref::<DataSourceExec>()
             .and_then(|scan| scan.data_source().downcast_ref::<MemorySourceConfig>());
-        let Some(table) = source.filter(|table| table.partitions().len() < partitions && plan.fetch().is_none()) else {
+        let Some(table) = source else { return Ok(Transformed::no(plan)) };
+        if table.partitions().len() >= partitions || plan.fetch().is_some() {
             return Ok(Transformed::no(plan));
-        };
+        }
         let batches = table.partitions().concat();
         let part = |index: usize| {
             batches[index * batches.len() / partitions..(index + 1) * batches.len() / partitions].to_vec()

@@ -24,7 +24,7 @@ pub struct KeyViolations {
 }
 
 impl KeyViolations {
-    pub fn is_any(self) -> bool {
+    pub fn has_any(self) -> bool {
         self.nulls + self.repeats > 0
     }
 

@@ -126,7 +126,7 @@ impl Materializer {
         let (columns, key_order) =
             rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(&self.keys));
         let (key_order, key_violations) = key_order?;
-        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key: key_violations.is_any() };
+        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key: key_violations.has_any() };
         Ok(MaterializedRows { rows, key_violations, payload: self.payload, rows_reservation: self.rows_reservation })
     }
 }

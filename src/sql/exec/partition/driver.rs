@@ -69,7 +69,7 @@ impl SearchDriver<'_> {
             }
         };
         let batch = Arc::new(batch);
-        // Encoding the left rows has counted their faults, which must be added before they are reported.
+        // Encoding the left rows has added diagnostics, which the warnings about the left side must include.
         self.collect_diagnostics(&batch);
         if left.is_last {
             self.completion.finish_reading(self.scope);
