@@ -8,12 +8,12 @@ use datafusion::sql::sqlparser::ast::{
 
 use crate::error::{Result, count_in, invalid, list};
 
-pub struct Arguments {
+pub struct CallArguments {
     pub positional: Vec<Expr>,
     named: Vec<(String, Expr)>,
 }
 
-impl Arguments {
+impl CallArguments {
     /// Separates the positional from the named arguments, and checks the number of the former and the names
     /// of the latter.
     pub fn parse(arguments: &[FunctionArg], positional: RangeInclusive<usize>, names: &[&str]) -> Result<Self> {

@@ -10,7 +10,7 @@ use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor};
 
-use super::arguments::{Arguments, quoted_path, quoted_text};
+use super::arguments::{CallArguments, quoted_path, quoted_text};
 use super::resolver::TableResolver;
 use crate::error::{Error, Result, invalid, list};
 
@@ -24,7 +24,7 @@ pub struct TableFunction {
 }
 
 pub struct TableFunctionCall<'a> {
-    pub arguments: Arguments,
+    pub arguments: CallArguments,
     pub context: &'a mut dyn RelationPlannerContext,
     pub resolver: &'a TableResolver,
     /// These columns are never chosen for comparison, as if `ignore` named them.
@@ -44,10 +44,13 @@ impl TableFunctionCall<'_> {
 
     pub fn number_of(&mut self, name: &str, expr: &Expr) -> Result<f64> {
         let value = self.constant(expr);
-        match value.data_type().is_numeric().then(|| value.cast_to(&DataType::Float64)) {
-            Some(Ok(ScalarValue::Float64(Some(number)))) if number.is_finite() => Ok(number),
-            _ => invalid!("{name} must be a number, but is {expr}"),
+        if value.data_type().is_numeric()
+            && let Ok(ScalarValue::Float64(Some(number))) = value.cast_to(&DataType::Float64)
+            && number.is_finite()
+        {
+            return Ok(number);
         }
+        invalid!("{name} must be a number, but is {expr}")
     }
 
     pub fn flag_of(&mut self, name: &str, expr: &Expr) -> Result<bool> {

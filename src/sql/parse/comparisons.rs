@@ -2,7 +2,7 @@
 
 use datafusion::sql::sqlparser::ast::Expr;
 
-use super::arguments::{Arguments, function_call, items, require_column_pair};
+use super::arguments::{CallArguments, function_call, items, require_column_pair};
 use super::call::TableFunctionCall;
 use crate::error::{Error, Result, count_in, invalid};
 use crate::prl::model::{Comparison, library};
@@ -23,7 +23,7 @@ fn read_one(call: &mut TableFunctionCall<'_>, item: &Expr) -> Result<Comparison>
     };
     let takes = library::find(&name)?.columns.clone();
     let mut arguments =
-        Arguments::parse(arguments, *takes.start()..=takes.end() + 1, &["m", "u", "frequency", "moved_from"])?;
+        CallArguments::parse(arguments, *takes.start()..=takes.end() + 1, &["m", "u", "frequency", "moved_from"])?;
     // The last positional argument gives the thresholds if it is a list, or a constant other than text.
     let thresholds = arguments.positional.pop_if(|last| {
         matches!(last, Expr::Array(_)) || !call.constant(last).is_null() && call.text_of(last).is_none()

@@ -10,7 +10,7 @@ use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, Relati
 use datafusion::sql::sqlparser::ast::{ObjectName, TableFactor};
 use parking_lot::RwLock;
 
-use super::arguments::{Arguments, quoted_path};
+use super::arguments::{CallArguments, quoted_path};
 use super::call::{TableFunction, TableFunctionCall};
 use super::resolver::TableResolver;
 use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model};
@@ -48,7 +48,7 @@ impl RelationPlanner for TableFunctionPlanner {
         let called = |function: &&TableFunction| name.to_string().eq_ignore_ascii_case(function.name);
         let plan = match (args, TABLE_FUNCTIONS.iter().find(called), quoted_path(name)) {
             (Some(arguments), Some(function), _) => {
-                Arguments::parse(&arguments.args, function.inputs.clone(), &function.arguments.concat())
+                CallArguments::parse(&arguments.args, function.inputs.clone(), &function.arguments.concat())
                     .and_then(|arguments| {
                         (function.plan)(&mut TableFunctionCall {
                             arguments,

@@ -18,22 +18,22 @@ use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 
 use crate::sql::exec::{MatchExec, is_row_wise};
 
-type Plan = Arc<dyn ExecutionPlan>;
+type PlanRef = Arc<dyn ExecutionPlan>;
 
 /// Removes round-robin repartitioning below our operators.
 #[derive(Debug)]
 pub struct KeepInputOrder;
 
 impl PhysicalOptimizerRule for KeepInputOrder {
-    fn optimize(&self, plan: Plan, _config: &ConfigOptions) -> Result<Plan> {
-        let without_round_robin = |plan: Plan| match plan.downcast_ref::<RepartitionExec>() {
+    fn optimize(&self, plan: PlanRef, _config: &ConfigOptions) -> Result<PlanRef> {
+        let without_round_robin = |plan: PlanRef| match plan.downcast_ref::<RepartitionExec>() {
             Some(shuffle) if matches!(shuffle.partitioning(), Partitioning::RoundRobinBatch(_)) => {
                 Ok(Transformed::yes(Arc::clone(shuffle.input())))
             }
             _ => Ok(Transformed::no(plan)),
         };
         // Operators above rely on the number of our output partitions, which a MatchExec keeps.
-        let rewrite = |plan: Plan| {
+        let rewrite = |plan: PlanRef| {
             if plan.is::<MatchExec>() {
                 plan.map_children(|input| rewrite_row_wise(input, &without_round_robin))
             } else {
@@ -54,8 +54,8 @@ impl PhysicalOptimizerRule for KeepInputOrder {
 
 /// Splits each table in memory into `partitions` runs of consecutive batches. If it had fewer, DataFusion
 /// would deal out its batches by size, and so reorder them.
-pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
-    let split = |plan: Plan| {
+pub fn split_memory_tables(input: &PlanRef, partitions: usize) -> Result<PlanRef> {
+    let split = |plan: PlanRef| {
         let source = plan
             .downcast_ref::<DataSourceExec>()
             .and_then(|scan| scan.data_source().downcast_ref::<MemorySourceConfig>());
@@ -72,14 +72,17 @@ pub fn split_memory_tables(input: &Plan, partitions: usize) -> Result<Plan> {
             &parts,
             table.original_schema(),
             table.projection().clone(),
-        )? as Plan))
+        )? as PlanRef))
     };
     rewrite_row_wise(Arc::clone(input), &split).data()
 }
 
 /// Rewrites the plan's topmost node, and descends through nodes that keep order and accept any
 /// partitioning. It stops at other nodes, such as joins, because their rows have no order to keep.
-fn rewrite_row_wise(plan: Plan, rewrite: &dyn Fn(Plan) -> Result<Transformed<Plan>>) -> Result<Transformed<Plan>> {
+fn rewrite_row_wise(
+    plan: PlanRef,
+    rewrite: &dyn Fn(PlanRef) -> Result<Transformed<PlanRef>>,
+) -> Result<Transformed<PlanRef>> {
     rewrite(plan)?.transform_data(|plan| {
         if is_row_wise(&plan) {
             plan.map_children(|child| rewrite_row_wise(child, rewrite))
