@@ -2,26 +2,15 @@
 //! release may change it.
 
 use datafusion::error::{DataFusionError, Result};
-use datafusion::execution::SessionState;
-use datafusion::logical_expr::LogicalPlan;
-use datafusion::sql::parser::Statement;
 
 #[cfg(feature = "cluster")]
 pub use crate::distributed::{ExecutorOptions, run_executor, run_scheduler};
 use crate::error::Error;
-pub use crate::files::{FileTable, Root, Suspects, is_hidden, table_name};
+pub use crate::files::{FileTable, Root, is_hidden, table_name};
 use crate::prl::model::{Thresholds, file};
-use crate::run::{Cancel, off_the_runtime};
-pub use crate::sql::{StagedCopy, parse_bytes, parse_statements, plain_name};
+pub use crate::sql::{parse_bytes, parse_statements, plain_name};
+pub use crate::statement::{STACK_BYTES, build_runtime, collect_statement, plan_statement, stream_statement};
 pub use crate::syntax::{each_expression, each_part, each_table};
-
-/// Planning may survey a large file. Here that blocks no async worker, and stops when the future is dropped.
-pub async fn plan_statement(state: SessionState, statement: Statement) -> Result<LogicalPlan> {
-    let (cancel, runtime) = (Cancel::default(), tokio::runtime::Handle::current());
-    let _guard = cancel.on_drop();
-    off_the_runtime(move || crate::sql::cancellable(cancel, || runtime.block_on(state.statement_to_plan(statement))))
-        .await
-}
 
 /// The cause, without the layers that it came through.
 pub fn message_of(error: &DataFusionError) -> String {

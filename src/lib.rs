@@ -39,6 +39,7 @@ mod prl;
 mod rank;
 mod run;
 mod sql;
+mod statement;
 mod syntax;
 mod text;
 mod tune;

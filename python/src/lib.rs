@@ -16,18 +16,14 @@ use datafusion::common::TableReference;
 use datafusion::datasource::MemTable;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{
-    FileTable, Root, StagedCopy, Suspects, message_of, parse_statements, plan_statement,
-};
+use datafusion_linkage::internal::{FileTable, Root, build_runtime, collect_statement, message_of, parse_statements};
 use datafusion_linkage::{Listener, Progress};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tokio::task::AbortHandle;
 
-/// DataFusion walks long expressions on the stack. Only the part that is used takes memory.
-const STACK_BYTES: usize = 256 << 20;
 /// A data frame often comes as one batch, which could not be shared among threads.
 const BATCH_ROWS: usize = 8192;
 
@@ -122,9 +118,7 @@ fn failure(error: DataFusionError) -> PyErr {
 /// A forked process has none of its parent's threads, and would wait for them for ever.
 fn runtime() -> PyResult<&'static Runtime> {
     static RUNTIME: OnceLock<(u32, std::io::Result<Runtime>)> = OnceLock::new();
-    let start =
-        || (std::process::id(), Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build());
-    match RUNTIME.get_or_init(start) {
+    match RUNTIME.get_or_init(|| (std::process::id(), build_runtime())) {
         (process, _) if *process != std::process::id() => Err(LinkageError::new_err(
             "this process was forked after a query. Start processes with multiprocessing's 'spawn' method",
         )),
@@ -172,20 +166,7 @@ async fn run(sql: &str, holes: &[template::Hole], sources: Vec<(String, Source)>
     }
     let mut result = (Arc::new(arrow::datatypes::Schema::empty()), Vec::new());
     for statement in parse_statements(sql, context.copied_config().options())? {
-        let mut plan = plan_statement(context.state(), template::fill(statement, holes)?).await?;
-        let staged = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
-        let suspects = Suspects::of(&plan);
-        let frame = context.execute_logical_plan(plan).await?;
-        // Partition after partition, so that the rows keep the order of the input.
-        let (task, plan) = (Arc::new(frame.task_ctx()), frame.create_physical_plan().await?);
-        let partitions = datafusion::physical_plan::collect_partitioned(Arc::clone(&plan), task).await;
-        result = (
-            plan.schema(),
-            partitions.map_err(|error| suspects.explain(StagedCopy::explain(staged.as_ref(), error)))?.concat(),
-        );
-        if let Some(staged) = staged {
-            staged.commit().await?;
-        }
+        result = collect_statement(&context, template::fill(statement, holes)?).await?;
     }
     Ok(result)
 }

@@ -13,7 +13,6 @@ mod location;
 pub mod s3;
 mod sheet;
 mod surveyed;
-mod suspects;
 mod typing;
 
 use std::sync::Arc;
@@ -30,7 +29,6 @@ use self::location::Listing;
 pub use self::location::{Root, is_hidden};
 #[cfg(feature = "fuzzing")]
 pub use self::surveyed::read_in_memory;
-pub use self::suspects::Suspects;
 use crate::error::{Error, Result};
 
 /// A file, folder or glob. Each scan lists it anew, so that a view sees files that came later.
@@ -59,6 +57,11 @@ impl FileTable {
     /// Of each file. Two machines that see other sizes do not see the same files.
     pub fn sizes(&self) -> &[u64] {
         &self.opened.sizes
+    }
+
+    /// Returns whether the files are Parquet or Arrow, which DataFusion reads itself.
+    pub fn is_columnar(&self) -> bool {
+        self.opened.is_columnar
     }
 
     /// What was guessed or left out.

@@ -13,7 +13,6 @@ pub mod physical;
 mod register;
 mod scalar;
 mod settings;
-mod staging;
 
 #[cfg(feature = "cluster")]
 pub use self::block_on::block_on;
@@ -22,4 +21,3 @@ pub use self::listener::{listener_of, set_listener};
 pub use self::parse::{parse_statements, plain_name};
 pub use self::register::register;
 pub use self::settings::parse_bytes;
-pub use self::staging::StagedCopy;

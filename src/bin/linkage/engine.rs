@@ -7,13 +7,11 @@ use std::time::Duration;
 use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion_linkage::internal::build_runtime;
 use futures::FutureExt;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use crate::failure::Failure;
-
-/// DataFusion walks long expressions on the stack. Only the part that is used takes memory.
-pub const STACK_BYTES: usize = 256 << 20;
 
 /// Without our functions yet.
 pub fn plain_context(config: SessionConfig, memory_limit: Option<usize>) -> Result<SessionContext, Failure> {
@@ -28,7 +26,7 @@ pub struct Engine(Option<Runtime>);
 
 impl Engine {
     pub fn new() -> Result<Self, Failure> {
-        Ok(Self(Some(Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?)))
+        Ok(Self(Some(build_runtime()?)))
     }
 
     /// Runs the work to its end, unless Ctrl-C comes first.

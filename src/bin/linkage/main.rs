@@ -20,9 +20,9 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use datafusion::prelude::SessionConfig;
-use datafusion_linkage::internal::parse_bytes;
+use datafusion_linkage::internal::{STACK_BYTES, parse_bytes};
 
-use crate::engine::{Engine, STACK_BYTES, plain_context};
+use crate::engine::{Engine, plain_context};
 use crate::failure::Failure;
 use crate::format::Format;
 use crate::runner::Runner;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion_linkage::internal::{StagedCopy, Suspects, parse_statements, plan_statement};
+use datafusion_linkage::internal::{parse_statements, stream_statement};
 use futures::TryStreamExt;
 
 use crate::console::Console;
@@ -40,27 +40,15 @@ impl Runner {
 
     async fn execute(&self, statement: Statement, in_shell: bool) -> Result<(), Failure> {
         let (start, running) = (Instant::now(), self.console.start_statement());
-        let mut plan = plan_statement(self.context.state(), statement).await?;
-        let staged = StagedCopy::redirect(&mut plan, &self.context.runtime_env())?;
-        let suspects = Suspects::of(&plan);
-        let explain = |error| suspects.explain(StagedCopy::explain(staged.as_ref(), error));
-        let mut batches = self.context.execute_logical_plan(plan).await?.execute_stream().await?;
+        let mut batches = stream_statement(&self.context, statement).await?;
         let mut formatter =
             Formatter::new(self.format, batches.schema(), if in_shell { SHELL_ROWS } else { usize::MAX });
         let has_columns = !batches.schema().fields().is_empty();
-        let mut held_back = Vec::new();
-        while let Some(batch) = batches.try_next().await.map_err(explain)? {
-            held_back.extend(formatter.push(&batch)?);
-            // A COPY reports its rows only once the file is in place.
-            if staged.is_none() {
-                self.print(&std::mem::take(&mut held_back))?;
-            }
-        }
-        if let Some(staged) = staged {
-            staged.commit().await?;
+        while let Some(batch) = batches.try_next().await? {
+            self.print(&formatter.push(&batch)?)?;
         }
         drop(running);
-        self.print(&[held_back, formatter.finish()?].concat())?;
+        self.print(&formatter.finish()?)?;
         if in_shell {
             let rows = match (formatter.rows, formatter.hidden_rows()) {
                 _ if !has_columns => "Done".to_owned(),

@@ -9,7 +9,7 @@ use arrow::util::display::array_value_to_string;
 use datafusion::datasource::MemTable;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{ModelOutline, parse_statements, plan_statement};
+use datafusion_linkage::internal::{ModelOutline, parse_statements, stream_statement};
 use futures::TryStreamExt;
 
 use super::Options;
@@ -137,8 +137,7 @@ struct Queries(SessionContext);
 impl Queries {
     async fn stream(&self, sql: &str) -> Result<SendableRecordBatchStream, Failure> {
         let statement = parse_statements(sql, self.0.copied_config().options())?.remove(0);
-        let plan = plan_statement(self.0.state(), statement).await?;
-        Ok(self.0.execute_logical_plan(plan).await?.execute_stream().await?)
+        Ok(stream_statement(&self.0, statement).await?)
     }
 
     async fn all(&self, sql: &str) -> Result<RecordBatch, Failure> {

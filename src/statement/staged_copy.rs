@@ -17,49 +17,50 @@ use url::Url;
 use crate::error::Error;
 
 const UPLOAD_PART_BYTES: u64 = 16 << 20;
-const UPLOADS_AT_ONCE: usize = 4;
+const MAX_CONCURRENT_UPLOADS: usize = 4;
 
-/// A `COPY` that writes beside its target.
+/// A `COPY` that writes to a staging folder until it is committed.
 pub struct StagedCopy {
-    /// Removed on drop, with whatever is in it.
+    /// Dropping this removes the staging folder, with whatever is still in it.
     _folder: TempDir,
-    /// A file or a folder.
+    /// The file or folder that DataFusion writes, within the staging folder.
     staged: PathBuf,
-    target: Target,
-    /// As the user wrote it.
+    target: CopyTarget,
+    /// The target as the user wrote it, for messages.
     name: String,
 }
 
-enum Target {
+enum CopyTarget {
     Local(PathBuf),
     Remote(Arc<dyn ObjectStore>, object_store::path::Path),
 }
 
 impl StagedCopy {
-    /// Points the plan at a staging place, if it is a `COPY` to anything but a device or pipe.
+    /// Points a `COPY` plan at a staging folder. Returns `None` for any other plan, and for a `COPY` to a device
+    /// or pipe, which cannot be replaced by a rename.
     pub fn redirect(plan: &mut LogicalPlan, runtime: &RuntimeEnv) -> Result<Option<Self>> {
         let LogicalPlan::Copy(copy) = plan else { return Ok(None) };
         let name = copy.output_url.clone();
         let written = Path::new(name.strip_prefix("file://").unwrap_or(&name));
         let (target, parent) = if written.to_string_lossy().contains("://") {
             let url = ListingTableUrl::parse(&name)?;
-            (Target::Remote(runtime.object_store(&url)?, url.prefix().clone()), std::env::temp_dir())
+            (CopyTarget::Remote(runtime.object_store(&url)?, url.prefix().clone()), std::env::temp_dir())
         } else if name.starts_with("/dev/") || (written.exists() && !written.is_file() && !written.is_dir()) {
             return Ok(None);
         } else {
-            // Through a link, the file that it points to is replaced.
+            // If the target is a symbolic link, the file that it points to is replaced.
             let target = written
                 .canonicalize()
                 .or_else(|_| std::path::absolute(written))
                 .map_err(|error| cannot_write(&name, &error))?;
             let parent = if target.is_dir() { &target } else { target.parent().unwrap_or(&target) }.to_owned();
-            (Target::Local(target), parent)
+            (CopyTarget::Local(target), parent)
         };
         let folder = std::fs::create_dir_all(&parent)
             .and_then(|()| tempfile::Builder::new().prefix(".linkage-").tempdir_in(parent));
         let folder = folder.map_err(|error| cannot_write(&name, &error))?;
         let staged = folder.path().join("result").with_extension(written.extension().unwrap_or_default());
-        // As a plain path, one with brackets in a folder's name would be a glob.
+        // DataFusion gets a URL, because it would take a plain path with brackets in a folder's name for a glob.
         let url = if name.ends_with('/') || written.is_dir() {
             Url::from_directory_path(&staged)
         } else {
@@ -70,21 +71,17 @@ impl StagedCopy {
         Ok(Some(Self { _folder: folder, staged, target, name }))
     }
 
-    /// Puts the result in place. Files are added to a folder that exists.
+    /// Moves or uploads the result to the target. If the target is an existing folder, the files are added to it.
     pub async fn commit(self) -> Result<()> {
         let commit = async {
             let files = files_below(&self.staged)?;
             match &self.target {
-                Target::Local(target) => move_in(&self.staged, &files, target).map_err(Error::from),
-                Target::Remote(store, prefix) => {
+                CopyTarget::Local(target) => move_into_place(&self.staged, &files, target).map_err(Error::from),
+                CopyTarget::Remote(store, prefix) => {
                     for file in &files {
                         let parts = file.strip_prefix(&self.staged).into_iter().flatten();
-                        upload(
-                            file,
-                            &**store,
-                            &parts.fold(prefix.clone(), |path, part| path.join(&*part.to_string_lossy())),
-                        )
-                        .await?;
+                        let path = parts.fold(prefix.clone(), |path, part| path.join(&*part.to_string_lossy()));
+                        upload(file, &**store, &path).await?;
                     }
                     Ok(())
                 }
@@ -93,22 +90,21 @@ impl StagedCopy {
         commit.await.map_err(|error| cannot_write(&self.name, &error))
     }
 
-    /// Names the target, if the statement has one and the error comes from a lack of room.
-    pub fn explain(copy: Option<&Self>, error: DataFusionError) -> DataFusionError {
+    /// Replaces an error that comes from a lack of disk space by one that names the target.
+    pub fn explain_full_disk(&self, error: DataFusionError) -> DataFusionError {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
         let lacks_room = causes
             .filter_map(|cause| cause.downcast_ref::<io::Error>())
             .any(|cause| matches!(cause.kind(), FileTooLarge | QuotaExceeded | StorageFull));
-        // Of some such causes DataFusion keeps only the text, or nothing.
+        // For some failed writes DataFusion keeps only the text of the cause, or drops the cause altogether.
         let has_lost_cause = ["finalizing writes", "writing to object store", "writing to ObjectStore"]
             .iter()
             .any(|words| error.to_string().contains(words));
-        match copy {
-            Some(copy) if lacks_room || has_lost_cause => {
-                cannot_write(&copy.name, &io::Error::other("a write failed. Is the disk full?"))
-            }
-            _ => error,
+        if lacks_room || has_lost_cause {
+            cannot_write(&self.name, &io::Error::other("a write failed. Is the disk full?"))
+        } else {
+            error
         }
     }
 }
@@ -124,8 +120,9 @@ fn files_below(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(path.read_dir()?.map(|entry| files_below(&entry?.path())).collect::<io::Result<Vec<_>>>()?.concat())
 }
 
-fn move_in(staged: &Path, files: &[PathBuf], target: &Path) -> io::Result<()> {
-    // A full disk may show only now, and after a power cut the new name must not stand for an empty file.
+fn move_into_place(staged: &Path, files: &[PathBuf], target: &Path) -> io::Result<()> {
+    // The files are synced first: a full disk may show only then, and after a power cut the target must not be
+    // an empty file.
     files.iter().try_for_each(|file| File::options().write(true).open(file)?.sync_all())?;
     if files.is_empty() {
         return Ok(());
@@ -136,7 +133,7 @@ fn move_in(staged: &Path, files: &[PathBuf], target: &Path) -> io::Result<()> {
             std::fs::create_dir_all(place.parent().unwrap_or(target)).and_then(|()| std::fs::rename(file, place))
         });
     }
-    // These are personal records, so a file that was private stays so.
+    // The result holds personal records, so a target that was private must stay private.
     if let Ok(previous) = target.metadata() {
         std::fs::set_permissions(staged, previous.permissions())?;
     }
@@ -150,7 +147,7 @@ async fn upload(file: &Path, store: &dyn ObjectStore, path: &object_store::path:
         if file.by_ref().take(UPLOAD_PART_BYTES).read_to_end(&mut part)? == 0 {
             return Ok(upload.finish().await.map(drop)?);
         }
-        upload.wait_for_capacity(UPLOADS_AT_ONCE).await?;
+        upload.wait_for_capacity(MAX_CONCURRENT_UPLOADS).await?;
         upload.put(part.into());
     }
 }

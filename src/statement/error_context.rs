@@ -1,0 +1,56 @@
+//! Adds file paths to errors that lack them.
+//!
+//! Damage within a Parquet or Arrow file shows only when DataFusion reads its rows, and that error names no file.
+
+use std::collections::BTreeSet;
+
+use arrow::error::ArrowError;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::source_as_provider;
+use datafusion::error::DataFusionError;
+use datafusion::logical_expr::LogicalPlan;
+
+use crate::error::Error;
+use crate::files::FileTable;
+
+pub struct ErrorContext {
+    /// The quoted paths of the plan's Parquet and Arrow inputs, any of which may be the damaged one.
+    paths: BTreeSet<String>,
+}
+
+impl ErrorContext {
+    /// Collects the paths from the plan, including those in its views and subqueries.
+    pub fn of(plan: &LogicalPlan) -> Self {
+        let mut paths = BTreeSet::new();
+        let _ = plan.apply_with_subqueries(|node| {
+            if let LogicalPlan::TableScan(scan) = node {
+                if let Some(view) = scan.source.get_logical_plan() {
+                    paths.extend(Self::of(&view).paths);
+                }
+                if let Ok(table) = source_as_provider(&scan.source)
+                    && let Some(files) = table.downcast_ref::<FileTable>()
+                    && files.is_columnar()
+                {
+                    paths.insert(format!("'{}'", files.path));
+                }
+            }
+            Ok(TreeNodeRecursion::Continue)
+        });
+        Self { paths }
+    }
+
+    /// Adds the files' paths to an error that reports a damaged file. Any other error is returned as it is.
+    pub fn add_to(&self, error: DataFusionError) -> DataFusionError {
+        let is_damage = match error.find_root() {
+            DataFusionError::ArrowError(cause, _) => {
+                matches!(**cause, ArrowError::ParquetError(_) | ArrowError::IpcError(_))
+            }
+            other => matches!(other, DataFusionError::ParquetError(_)),
+        };
+        if !is_damage || self.paths.is_empty() {
+            return error;
+        }
+        let paths = self.paths.iter().cloned().collect::<Vec<_>>().join(" or ");
+        Error::Invalid(format!("cannot read {paths}: a file is damaged: {}", error.find_root().message())).into()
+    }
+}

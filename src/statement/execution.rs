@@ -1,0 +1,77 @@
+//! Takes a parsed statement to its result.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{ExecutionPlan, collect_partitioned, execute_stream};
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use futures::{TryStreamExt, stream};
+
+use super::error_context::ErrorContext;
+use super::planning::plan_statement;
+use super::staged_copy::StagedCopy;
+
+/// Runs the statement, and yields its rows as they are computed, with the partitions interleaved.
+///
+/// A `COPY` yields its count of rows only once the file is in place.
+pub async fn stream_statement(context: &SessionContext, statement: Statement) -> Result<SendableRecordBatchStream> {
+    PlannedStatement::new(context, statement).await?.stream().await
+}
+
+/// Runs the statement to its end. The batches come partition after partition, so that the rows keep the
+/// order of the input.
+pub async fn collect_statement(
+    context: &SessionContext,
+    statement: Statement,
+) -> Result<(SchemaRef, Vec<RecordBatch>)> {
+    PlannedStatement::new(context, statement).await?.collect().await
+}
+
+/// A physical plan, with all that is needed to run it and to finish the statement.
+struct PlannedStatement {
+    plan: Arc<dyn ExecutionPlan>,
+    task_context: Arc<TaskContext>,
+    error_context: ErrorContext,
+    staged_copy: Option<StagedCopy>,
+}
+
+impl PlannedStatement {
+    /// Statements that change the session, such as `CREATE TABLE` and `SET`, already take effect here.
+    async fn new(context: &SessionContext, statement: Statement) -> Result<Self> {
+        let mut plan = plan_statement(context.state(), statement).await?;
+        let staged_copy = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
+        let error_context = ErrorContext::of(&plan);
+        let frame = context.execute_logical_plan(plan).await?;
+        let task_context = Arc::new(frame.task_ctx());
+        Ok(Self { plan: frame.create_physical_plan().await?, task_context, error_context, staged_copy })
+    }
+
+    async fn stream(self) -> Result<SendableRecordBatchStream> {
+        if self.staged_copy.is_some() {
+            let (schema, batches) = self.collect().await?;
+            return Ok(Box::pin(RecordBatchStreamAdapter::new(schema, stream::iter(batches.into_iter().map(Ok)))));
+        }
+        let Self { plan, task_context, error_context, .. } = self;
+        let batches = execute_stream(plan, task_context)?;
+        let schema = batches.schema();
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches.map_err(move |error| error_context.add_to(error)))))
+    }
+
+    async fn collect(self) -> Result<(SchemaRef, Vec<RecordBatch>)> {
+        let Self { plan, task_context, error_context, staged_copy } = self;
+        let schema = plan.schema();
+        let partitions = collect_partitioned(plan, task_context).await.map_err(|error| match &staged_copy {
+            Some(copy) => error_context.add_to(copy.explain_full_disk(error)),
+            None => error_context.add_to(error),
+        })?;
+        if let Some(copy) = staged_copy {
+            copy.commit().await?;
+        }
+        Ok((schema, partitions.concat()))
+    }
+}
