@@ -10,7 +10,9 @@ pub use crate::files::{FileTable, Root, is_hidden, table_name};
 use crate::prl::model::{Thresholds, file};
 pub use crate::sql::{parse_bytes, parse_statements, plain_name};
 pub use crate::statement::{STACK_BYTES, build_runtime, collect_statement, plan_statement, stream_statement};
-pub use crate::syntax::{each_expression, each_part, each_table};
+pub use crate::syntax::{
+    each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
+};
 
 /// The cause, without the layers that it came through.
 pub fn message_of(error: &DataFusionError) -> String {

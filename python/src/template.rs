@@ -4,10 +4,8 @@ use datafusion::common::{plan_datafusion_err, plan_err};
 use datafusion::error::Result;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Ident, Value};
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
-use datafusion_linkage::internal::each_expression;
+use datafusion_linkage::internal::{each_expression, fragment_parser, replace_placeholder};
 
 /// A kind, and the value as text. `$1` stands for the first.
 pub type Hole = (String, String);
@@ -15,14 +13,7 @@ pub type Hole = (String, String);
 pub fn fill(mut statement: Statement, holes: &[Hole]) -> Result<Statement> {
     let Statement::Statement(plain) = &mut statement else { return Ok(statement) };
     let values = holes.iter().map(expression).collect::<Result<Vec<_>>>()?;
-    each_expression(plain, &mut |expr| {
-        if let Expr::Value(literal) = expr
-            && let Value::Placeholder(name) = &literal.value
-            && let Some(value) = name[1..].parse::<usize>().ok().and_then(|number| values.get(number.checked_sub(1)?))
-        {
-            *expr = value.clone();
-        }
-    });
+    each_expression(plain, &mut |expr| replace_placeholder(expr, |index| values.get(index).cloned()));
     Ok(statement)
 }
 
@@ -33,7 +24,7 @@ fn expression((kind, text): &Hole) -> Result<Expr> {
         "name" => Expr::Identifier(Ident::with_quote('"', text)),
         _ => {
             let broken = |error| plan_datafusion_err!("`{text}` is no SQL expression: {error}");
-            let mut parser = Parser::new(&GenericDialect).try_with_sql(text).map_err(broken)?;
+            let mut parser = fragment_parser(text).map_err(broken)?;
             let expr = parser.parse_expr().map_err(broken)?;
             if parser.peek_token() != Token::EOF {
                 return plan_err!("`{text}` is more than one SQL expression. Give several as a list");

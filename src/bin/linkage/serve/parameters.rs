@@ -6,9 +6,9 @@ use std::sync::Arc;
 use datafusion::common::{ParamValues, ScalarValue};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, Expr, FunctionArg, FunctionArgExpr, TableFactor, Value};
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::parser::Parser;
-use datafusion_linkage::internal::{each_expression, each_part, each_table};
+use datafusion_linkage::internal::{
+    each_expression, each_part, each_table, parse_expression, placeholder_index, replace_placeholder,
+};
 use datafusion_postgres::arrow_pg::datatypes::df::deserialize_parameters;
 use datafusion_postgres::pgwire::api::Type;
 use datafusion_postgres::pgwire::api::portal::Portal;
@@ -18,6 +18,9 @@ use datafusion_postgres::pgwire::messages::extendedquery::Bind;
 
 use super::errors::refusal;
 
+/// The protocol counts parameters in 16 bits. A placeholder with a higher number is left for the planner to reject.
+const MAX_PARAMETERS: usize = u16::MAX as usize;
+
 fn plain(statement: &mut Statement) -> Option<&mut ast::Statement> {
     match statement {
         Statement::Statement(plain) => Some(plain),
@@ -26,20 +29,9 @@ fn plain(statement: &mut Statement) -> Option<&mut ast::Statement> {
     }
 }
 
-/// From 0.
+/// Returns the index of a parameter, counting `$1` as 0, or `None` for any other expression.
 fn position(expr: &Expr) -> Option<usize> {
-    let Expr::Value(literal) = expr else { return None };
-    let Value::Placeholder(name) = &literal.value else { return None };
-    usize::from(name.strip_prefix('$')?.parse::<u16>().ok()?).checked_sub(1)
-}
-
-/// Replaces each parameter for which `value` gives something.
-fn replacing(mut value: impl FnMut(usize) -> Option<Expr>) -> impl FnMut(&mut Expr) {
-    move |expr| {
-        if let Some(value) = position(expr).and_then(&mut value) {
-            *expr = value;
-        }
-    }
+    placeholder_index(expr).filter(|&index| index < MAX_PARAMETERS)
 }
 
 pub fn count(statement: &Statement) -> usize {
@@ -50,10 +42,14 @@ pub fn count(statement: &Statement) -> usize {
     count
 }
 
-pub fn bound(statement: &Statement, value: impl FnMut(usize) -> Option<Expr>) -> Statement {
+pub fn bound(statement: &Statement, mut value_at: impl FnMut(usize) -> Option<Expr>) -> Statement {
     let mut statement = statement.clone();
     if let Some(plain) = plain(&mut statement) {
-        each_expression(plain, &mut replacing(value));
+        each_expression(plain, &mut |expr| {
+            if position(expr).is_some() {
+                replace_placeholder(expr, &mut value_at);
+            }
+        });
     }
     statement
 }
@@ -68,11 +64,7 @@ pub fn null_of(pg_type: &Type) -> Option<Expr> {
         Type::BOOL | Type::DATE | Type::TIMESTAMP | Type::TEXT | Type::VARCHAR => pg_type.name(),
         _ => return None,
     };
-    expression(&format!("CAST(NULL AS {name})"))
-}
-
-fn expression(sql: &str) -> Option<Expr> {
-    Parser::new(&GenericDialect).try_with_sql(sql).ok()?.parse_expr().ok()
+    parse_expression(&format!("CAST(NULL AS {name})"))
 }
 
 /// The statement as far as it can be planned without values, and the types of the parameters that were
@@ -167,9 +159,9 @@ fn literal(value: &ScalarValue) -> Option<Expr> {
             Expr::Array(ast::Array { elem, named: false })
         }
         _ => {
-            let mut cast = expression("arrow_cast($1, $2)")?;
+            let mut cast = parse_expression("arrow_cast($1, $2)")?;
             let arguments = [quoted(&text()?), quoted(&data_type.to_string())];
-            each_part(&mut cast, &mut replacing(|position| arguments.get(position).cloned()));
+            each_part(&mut cast, &mut |expr| replace_placeholder(expr, |index| arguments.get(index).cloned()));
             cast
         }
     })

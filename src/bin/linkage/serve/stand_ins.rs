@@ -7,9 +7,7 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator, Query,
     Select, SelectItem, SetExpr, Statement, TableFactor, Value,
 };
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::parser::Parser;
-use datafusion_linkage::internal::{each_expression, each_part, each_table};
+use datafusion_linkage::internal::{each_expression, each_part, each_table, fragment_parser, parse_expression};
 
 use super::login::{SERVER_VERSION, USER};
 use super::pg_catalog::{is_catalog, table_names};
@@ -84,11 +82,7 @@ fn columns_with_postgres_types(table: &TableFactor) -> Option<TableFactor> {
           FROM {CATALOG}.information_schema.columns) AS {}",
         alias.as_ref().map_or("columns".to_owned(), |alias| alias.name.to_string())
     );
-    parser(&sql)?.parse_table_factor().ok()
-}
-
-fn parser(sql: &str) -> Option<Parser<'static>> {
-    Parser::new(&GenericDialect).try_with_sql(sql).ok()
+    fragment_parser(&sql).ok()?.parse_table_factor().ok()
 }
 
 fn text(expr: &Expr) -> Option<String> {
@@ -147,7 +141,7 @@ fn stand_in(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
         }
         _ => return None,
     };
-    parser(&sql)?.parse_expr().ok()
+    parse_expression(&sql)
 }
 
 /// A query with the same columns, if this one cannot have rows.
@@ -160,14 +154,14 @@ fn without_rows(query: &Query) -> Option<Box<Query>> {
             columns[index] = format!("CAST(NULL AS TEXT) AS column_{index}");
         }
     }
-    parser(&format!("SELECT {} WHERE false", columns.join(", ")))?.parse_query().ok()
+    fragment_parser(&format!("SELECT {} WHERE false", columns.join(", "))).ok()?.parse_query().ok()
 }
 
 /// The table of settings lacks most of them.
 fn one_setting(query: &Query) -> Option<Box<Query>> {
     let sql = query.to_string();
     let name = sql.strip_prefix("SELECT setting FROM pg_catalog.pg_settings WHERE name = ")?;
-    parser(&format!("SELECT current_setting({name}) AS setting"))?.parse_query().ok()
+    fragment_parser(&format!("SELECT current_setting({name}) AS setting")).ok()?.parse_query().ok()
 }
 
 fn has_no_rows(select: &Select) -> bool {
