@@ -10,7 +10,7 @@ use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTable
 use datafusion::execution::cache::TableScopedPath;
 
 use super::format::Format;
-use super::location::Listing;
+use super::listing::Listing;
 use crate::error::{Error, Result, invalid};
 
 pub async fn open(listing: &Listing, session: &dyn Session) -> Result<Arc<dyn TableProvider>> {
@@ -20,19 +20,20 @@ pub async fn open(listing: &Listing, session: &dyn Session) -> Result<Arc<dyn Ta
     };
     let schema = match format.infer_schema(session, &listing.store, &listing.files).await {
         Ok(schema) => schema,
-        Err(of_all) => {
+        Err(error_of_all) => {
+            // The error names no file, so each one is tried alone to find the one at fault.
             for file in &listing.files {
                 if let Err(error) = format.infer_schema(session, &listing.store, std::slice::from_ref(file)).await {
                     let reason = format!("the file is cut off, damaged or of another format: {}", error.find_root());
-                    return Err(listing.about(file, Error::Invalid(reason)));
+                    return Err(listing.name_file_in(file, Error::Invalid(reason)));
                 }
             }
-            return Err(of_all.into());
+            return Err(error_of_all.into());
         }
     };
     let options = ListingOptions::new(format).with_file_extension("");
     let config = if listing.files.iter().any(|file| is_partitioned(&listing.name_of(file))) {
-        partitioned(listing, options, session).await?
+        partitioned_config(listing, options, session).await?
     } else {
         let urls = listing.files.iter().map(|file| listing.url_of(file)).collect::<Result<_>>()?;
         ListingTableConfig::new_with_multi_paths(urls).with_listing_options(options)
@@ -44,8 +45,13 @@ fn is_partitioned(name: &str) -> bool {
     name.rsplit_once('/').is_some_and(|(folders, _)| folders.contains('='))
 }
 
-/// Folders such as `year=2020` become columns only if DataFusion lists the files itself.
-async fn partitioned(listing: &Listing, options: ListingOptions, session: &dyn Session) -> Result<ListingTableConfig> {
+/// Configures a table over the whole folder, because folders such as `year=2020`
+/// become columns only if DataFusion lists the files itself.
+async fn partitioned_config(
+    listing: &Listing,
+    options: ListingOptions,
+    session: &dyn Session,
+) -> Result<ListingTableConfig> {
     let folder = ListingTableUrl::parse(format!("{}/", listing.base.as_str().trim_end_matches('/')))?;
     if let Some(listed_earlier) = session.runtime_env().cache_manager.get_list_files_cache() {
         listed_earlier.remove(&TableScopedPath { table: None, path: folder.prefix().clone() });

@@ -11,7 +11,7 @@ pub enum Format {
     Sheet,
 }
 
-pub const KNOWN: &str = ".parquet, .arrow, .feather, .xlsx, and .csv, .tsv, .txt, .json or .jsonl, \
+pub const KNOWN_ENDINGS: &str = ".parquet, .arrow, .feather, .xlsx, and .csv, .tsv, .txt, .json or .jsonl, \
                          which may be followed by .gz, .bz2, .xz or .zst";
 
 const FORMATS: [(&[&str], Format); 5] = [
@@ -31,9 +31,8 @@ const COMPRESSIONS: [(&[&str], Compression); 4] = [
 
 fn strip_ending<'a, T: Copy>(name: &'a str, endings: &[(&[&str], T)]) -> Option<(&'a str, T)> {
     let (stem, ending) = name.rsplit_once('.')?;
-    let (_, meaning) =
-        endings.iter().find(|(known, _)| known.iter().any(|known| known.eq_ignore_ascii_case(ending)))?;
-    Some((stem, *meaning))
+    let (_, value) = endings.iter().find(|(known, _)| known.iter().any(|known| known.eq_ignore_ascii_case(ending)))?;
+    Some((stem, *value))
 }
 
 pub fn compression_of(name: &str) -> Compression {
@@ -55,7 +54,7 @@ impl Format {
     }
 }
 
-/// The name of a data file without its endings.
+/// Returns the name of a data file without its endings, or `None` if they are not those of a known format.
 pub fn table_name(file_name: &str) -> Option<&str> {
     split(file_name).map(|(stem, _)| stem)
 }

@@ -11,41 +11,42 @@ use arrow::json::reader::infer_json_schema_from_iterator;
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::bytes::{self, Reader};
-use super::surveyed::{BATCH_BYTES, Emit, Files, Survey};
+use super::decoder::{Decoder, InputFiles, MAX_BATCH_BYTES, OnBatch};
+use super::encoding::normalize_text;
+use super::reader::Reader;
 use crate::error::{Error, Result, invalid};
 
-/// From here on a double skips whole numbers.
-const LEAST_INEXACT: f64 = (1u64 << 53) as f64;
+/// From this size on a double cannot hold every integer, so a float column with such a number is read as text.
+const MIN_INEXACT_INTEGER: f64 = (1u64 << 53) as f64;
 
 #[derive(Debug)]
-pub struct JsonSurvey(SchemaRef);
+pub struct JsonDecoder(SchemaRef);
 
-type Rows = Box<dyn Iterator<Item = serde_json::Result<Box<RawValue>>>>;
+type JsonRows = Box<dyn Iterator<Item = serde_json::Result<Box<RawValue>>>>;
 
-fn rows(file: Reader) -> Result<Rows> {
-    let mut text = BufReader::new(bytes::text(file)?);
+fn rows(file: Reader) -> Result<JsonRows> {
+    let mut text = BufReader::new(normalize_text(file)?);
     if text.fill_buf()?.trim_ascii_start().starts_with(b"[") {
-        let rows: Vec<Box<RawValue>> = serde_json::from_reader(text.by_ref()).map_err(broken)?;
+        let rows: Vec<Box<RawValue>> = serde_json::from_reader(text.by_ref()).map_err(invalid_json)?;
         return Ok(Box::new(rows.into_iter().map(Ok)));
     }
     Ok(Box::new(Deserializer::from_reader(text).into_iter()))
 }
 
-fn broken(error: serde_json::Error) -> Error {
+fn invalid_json(error: serde_json::Error) -> Error {
     Error::Invalid(format!("it is not valid JSON in UTF-8: {error}"))
 }
 
-impl JsonSurvey {
-    pub fn of(files: &Files<'_>) -> Result<Self> {
-        // One row of each shape is enough to tell the types.
+impl JsonDecoder {
+    pub fn infer(files: &InputFiles<'_>) -> Result<Self> {
+        // Arrow infers the types from one example of each shape that a column has, so no other values are kept.
         let (mut shapes, mut examples, mut long_numbers) = (HashSet::new(), Vec::new(), HashSet::new());
-        files.each(&mut |file, check| {
+        files.each(&mut |file, check_cancelled| {
             for (number, row) in (1..).zip(rows(file)?) {
-                check()?;
-                let row: Value = serde_json::from_str(row.map_err(broken)?.get()).map_err(broken)?;
+                check_cancelled()?;
+                let row: Value = serde_json::from_str(row.map_err(invalid_json)?.get()).map_err(invalid_json)?;
                 let Some(cells) = row.as_object() else { invalid!("row {number} is not a JSON object") };
-                let is_long = |value: &Value| value.as_f64().is_some_and(|number| number.abs() >= LEAST_INEXACT);
+                let is_long = |value: &Value| value.as_f64().is_some_and(|number| number.abs() >= MIN_INEXACT_INTEGER);
                 long_numbers.extend(cells.iter().filter(|(_, value)| is_long(value)).map(|(name, _)| name.clone()));
                 for (name, value) in cells {
                     let shape = shape(value);
@@ -69,7 +70,7 @@ impl JsonSurvey {
     }
 }
 
-/// A value of the same type that says nothing else.
+/// Returns a fixed value of the same type, so that all values of one type give the same result.
 fn shape(value: &Value) -> Value {
     match value {
         Value::Null => Value::Null,
@@ -85,7 +86,7 @@ fn shape(value: &Value) -> Value {
     }
 }
 
-impl Survey for JsonSurvey {
+impl Decoder for JsonDecoder {
     fn schema(&self) -> SchemaRef {
         Arc::clone(&self.0)
     }
@@ -96,20 +97,21 @@ impl Survey for JsonSurvey {
         file: Reader,
         projection: &[usize],
         batch_rows: usize,
-        emit: &mut Emit<'_>,
+        emit: &mut OnBatch<'_>,
     ) -> Result<()> {
         let schema = Arc::new(self.0.project(projection)?);
         let builder = ReaderBuilder::new(Arc::clone(&schema)).with_coerce_primitive(true);
         let mut decoder = builder.with_batch_size(batch_rows).build_decoder()?;
         let (mut rows, mut count, mut bytes) = (rows(file)?.peekable(), 0, 0);
         while let Some(row) = rows.next() {
-            let row = row.map_err(broken)?;
-            // Arrow's messages would quote the value.
-            let misfit = |_| Error::Invalid("a column mixes lists, objects and plain values".to_owned());
-            decoder.decode(row.get().as_bytes()).map_err(misfit)?;
+            let row = row.map_err(invalid_json)?;
+            // Arrow's own message is dropped, because it quotes the value.
+            let type_mismatch = |_| Error::Invalid("a column mixes lists, objects and plain values".to_owned());
+            decoder.decode(row.get().as_bytes()).map_err(type_mismatch)?;
             (count, bytes) = (count + 1, bytes + row.get().len());
-            if count == batch_rows || bytes >= BATCH_BYTES || rows.peek().is_none() {
-                let columns = decoder.flush().map_err(misfit)?.map_or(Vec::new(), |batch| batch.columns().to_vec());
+            if count == batch_rows || bytes >= MAX_BATCH_BYTES || rows.peek().is_none() {
+                let columns =
+                    decoder.flush().map_err(type_mismatch)?.map_or(Vec::new(), |batch| batch.columns().to_vec());
                 let options = RecordBatchOptions::new().with_row_count(Some(count));
                 emit(RecordBatch::try_new_with_options(Arc::clone(&schema), columns, &options)?)?;
                 (count, bytes) = (0, 0);

@@ -1,4 +1,4 @@
-//! Buckets, from the `AWS_*` variables.
+//! Connects to S3 buckets with the settings in the `AWS_*` environment variables.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,11 +9,11 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::{ObjectStore, RetryConfig};
 use url::Url;
 
-/// The default keeps trying for three minutes, during which a wrong endpoint looks like a hang.
-const RETRY_TIME: Duration = Duration::from_secs(20);
-const RETRIES: usize = 5;
+/// `object_store` by default keeps trying for three minutes, during which a wrong endpoint looks like a hang.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_RETRIES: usize = 5;
 
-/// Connects to a bucket when a path names one that the inner registry lacks.
+/// A registry that connects to a bucket when a path names one that the inner registry lacks.
 #[derive(Debug)]
 pub struct WithBuckets(pub Arc<dyn ObjectStoreRegistry>);
 
@@ -30,9 +30,9 @@ impl ObjectStoreRegistry for WithBuckets {
         let (Err(_), "s3", Some(bucket)) = (self.0.get_store(url), url.scheme(), url.host_str()) else {
             return self.0.get_store(url);
         };
-        let retry = RetryConfig { max_retries: RETRIES, retry_timeout: RETRY_TIME, ..RetryConfig::default() };
+        let retry = RetryConfig { max_retries: MAX_RETRIES, retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() };
         let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry);
-        // AWS's own tools follow an endpoint that says http.
+        // An endpoint that starts with http:// allows plain HTTP, as it does in AWS's own tools.
         if builder
             .get_config_value(&AmazonS3ConfigKey::Endpoint)
             .is_some_and(|endpoint| endpoint.starts_with("http://"))

@@ -1,32 +1,32 @@
-//! The rows of a worksheet, as text.
+//! Reads the rows of an xlsx worksheet as text.
 
 use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx};
 use csv::ByteRecord;
 
-use super::bytes::Reader;
-use super::grid::TakeRow;
+use super::row::OnRow;
 use crate::error::{Error, Result, invalid, list};
+use crate::files::reader::Reader;
 
-/// Excel's own limit.
-const MOST_COLUMNS: u32 = 16_384;
+/// Excel itself allows no more columns than this.
+const MAX_COLUMNS: u32 = 16_384;
 
-pub struct Sheet {
+pub struct Worksheet {
     book: Xlsx<Cursor<Vec<u8>>>,
     name: String,
 }
 
-fn broken(error: calamine::XlsxError) -> Error {
+fn invalid_workbook(error: calamine::XlsxError) -> Error {
     Error::Invalid(format!("it is damaged, protected by a password or no xlsx workbook: {error}"))
 }
 
-impl Sheet {
-    /// The sheet of that name, or else the first visible one that has cells.
+impl Worksheet {
+    /// Opens the `wanted` sheet, or else the first visible one that has cells.
     pub fn open(mut file: Reader, wanted: Option<&str>, warnings: &mut Vec<String>) -> Result<Self> {
         let mut content = Vec::new();
         file.read_to_end(&mut content)?;
-        let mut book = Xlsx::new(Cursor::new(content)).map_err(broken)?;
+        let mut book = Xlsx::new(Cursor::new(content)).map_err(invalid_workbook)?;
         if let Some(wanted) = wanted {
             let names = book.sheet_names();
             return match names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase()) {
@@ -41,7 +41,7 @@ impl Sheet {
                 && book
                     .worksheet_cells_reader(&sheet.name)
                     .and_then(|mut cells| Ok(cells.next_cell()?.is_some()))
-                    .map_err(broken)?
+                    .map_err(invalid_workbook)?
             {
                 filled.push(sheet.name);
             }
@@ -56,37 +56,38 @@ impl Sheet {
         Ok(Self { book, name: name.clone() })
     }
 
-    pub fn each_row(mut self, take: &mut TakeRow<'_>) -> Result<()> {
-        let mut cells = self.book.worksheet_cells_reader(&self.name).map_err(broken)?;
+    pub fn each_row(mut self, on_row: &mut OnRow<'_>) -> Result<()> {
+        let mut cells = self.book.worksheet_cells_reader(&self.name).map_err(invalid_workbook)?;
         let (mut row, mut current) = (ByteRecord::new(), 0);
-        while let Some(cell) = cells.next_cell().map_err(broken)? {
+        while let Some(cell) = cells.next_cell().map_err(invalid_workbook)? {
             let (line, column) = cell.get_position();
             if line != current {
-                take(u64::from(current) + 1, &row)?;
+                on_row(u64::from(current) + 1, &row)?;
                 row.clear();
                 current = line;
             }
-            if column >= MOST_COLUMNS || (column as usize) < row.len() {
+            if column >= MAX_COLUMNS || (column as usize) < row.len() {
                 invalid!("the cells of row {} are out of order", u64::from(line) + 1);
             }
             (row.len()..column as usize).for_each(|_| row.push_field(b""));
-            row.push_field(spelled(cell.get_value()).as_bytes());
+            row.push_field(cell_text(cell.get_value()).as_bytes());
         }
-        take(u64::from(current) + 1, &row)
+        on_row(u64::from(current) + 1, &row)
     }
 }
 
-fn spelled(cell: &DataRef<'_>) -> String {
+fn cell_text(cell: &DataRef<'_>) -> String {
     match cell {
         DataRef::Int(number) => number.to_string(),
         DataRef::Float(number) => number.to_string(),
         DataRef::Bool(flag) => flag.to_string(),
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
-        DataRef::DateTime(time) => match time.as_datetime().filter(|_| time.is_datetime()) {
-            Some(moment) if (0.0..1.0).contains(&time.as_f64()) => moment.time().to_string(),
-            Some(moment) => moment.to_string(),
-            None => time.as_f64().to_string(),
+        DataRef::DateTime(time) => match time.as_datetime() {
+            // Excel stores a time of day without a date as a fraction of day zero.
+            Some(moment) if time.is_datetime() && (0.0..1.0).contains(&time.as_f64()) => moment.time().to_string(),
+            Some(moment) if time.is_datetime() => moment.to_string(),
+            _ => time.as_f64().to_string(),
         },
         DataRef::Error(_) | DataRef::Empty => String::new(),
     }

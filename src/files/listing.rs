@@ -1,6 +1,6 @@
-//! From a path, folder or glob to its data files.
+//! Lists the data files of a path, folder or glob.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 use std::sync::Arc;
 
 use datafusion::catalog::Session;
@@ -9,52 +9,21 @@ use futures::TryStreamExt;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
 
-use super::format::{Format, KNOWN};
+use super::format::{Format, KNOWN_ENDINGS};
+use super::root::{NO_SUCH_FILE, Root};
 use crate::error::{Error, Result, invalid};
 
 const GLOB_CHARACTERS: [char; 3] = ['*', '?', '['];
-const NO_SUCH_FILE: &str = "there is no such file";
-
-/// Where relative paths start.
-#[derive(Clone, Debug, Default)]
-pub enum Root {
-    /// Any path can be read.
-    #[default]
-    WorkingFolder,
-    /// A canonical folder, outside which nothing can be read.
-    Confined(Arc<Path>),
-}
-
-impl Root {
-    /// The local path to open. What lies outside a confined folder looks the same as what is missing.
-    pub fn resolve(&self, path: &Path) -> Result<PathBuf> {
-        let Self::Confined(folder) = self else { return Ok(std::path::absolute(path)?) };
-        let stays_below = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        match folder.join(path).canonicalize() {
-            Ok(real) if stays_below && real.starts_with(folder) => Ok(folder.join(path)),
-            _ => invalid!("{NO_SUCH_FILE} in the served folder"),
-        }
-    }
-
-    /// A folder may hold links that lead out of it.
-    fn admit(&self, file: &ListingTableUrl) -> Result<()> {
-        let Self::Confined(folder) = self else { return Ok(()) };
-        match file.get_url().to_file_path().map(|path| path.canonicalize()) {
-            Ok(Ok(real)) if real.starts_with(folder) => Ok(()),
-            _ => invalid!("it holds a link that leads out of the served folder"),
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Listing {
     pub store: Arc<dyn ObjectStore>,
     /// The file, or the folder in which the search for files began.
     pub base: ListingTableUrl,
-    /// At least one, sorted by path.
+    /// The data files, sorted by path. There is at least one.
     pub files: Vec<ObjectMeta>,
     pub format: Format,
-    /// From `book.xlsx#Sheet`.
+    /// The worksheet that a path such as `book.xlsx#Sheet` names.
     pub sheet: Option<String>,
     pub warnings: Vec<String>,
 }
@@ -69,14 +38,15 @@ impl Listing {
                 Some((at, _)) => (&path[..at], Some(path[at + 1..].to_owned())),
                 None => (path, None),
             };
-        let (base, glob) = locate(path, root)?;
+        let (base, glob) = split_glob(path, root)?;
         let store = session.runtime_env().object_store(&base)?;
-        let single = match base.is_collection() {
-            true => None,
-            false => match store.head(base.prefix()).await {
+        let single = if base.is_collection() {
+            None
+        } else {
+            match store.head(base.prefix()).await {
                 Err(object_store::Error::NotFound { .. }) => None,
                 file => Some(file?),
-            },
+            }
         };
         let mut warnings = Vec::new();
         let files = match single {
@@ -84,15 +54,17 @@ impl Listing {
             None => data_files(&*store, &base, glob, root, &mut warnings).await?,
         };
         let mut formats = files.iter().map(|file| Format::of(file.location.as_ref()));
-        let Some(Some(format)) = formats.next() else { invalid!("its name does not end in a known format: {KNOWN}") };
+        let Some(Some(format)) = formats.next() else {
+            invalid!("its name does not end in a known format: {KNOWN_ENDINGS}")
+        };
         if formats.any(|other| other != Some(format)) {
             invalid!("it holds files of several formats. Choose one with a glob, such as folder/*.csv");
         }
         let listing = Self { store, base, files, format, sheet, warnings };
         for file in &listing.files {
-            root.admit(&listing.url_of(file)?)?;
+            root.check_contains(&listing.url_of(file)?)?;
             if file.size == 0 {
-                return Err(listing.about(file, Error::Invalid("the file is empty".to_owned())));
+                return Err(listing.name_file_in(file, Error::Invalid("the file is empty".to_owned())));
             }
         }
         Ok(listing)
@@ -106,13 +78,13 @@ impl Listing {
         Ok(ListingTableUrl::try_new(url, None)?)
     }
 
-    /// The file's path below the folder. It is empty if the file was named itself.
+    /// Returns the file's path below the listed folder. It is empty if the user's path named the file itself.
     pub fn name_of(&self, file: &ObjectMeta) -> String {
         name_below(&self.base, file)
     }
 
-    /// Says which file of a folder is at fault.
-    pub fn about(&self, file: &ObjectMeta, error: Error) -> Error {
+    /// Adds the file's name to an error, so that the user knows which file of a folder is at fault.
+    pub fn name_file_in(&self, file: &ObjectMeta, error: Error) -> Error {
         match self.name_of(file) {
             name if name.is_empty() || matches!(error, Error::Cancelled) => error,
             name => Error::Invalid(format!("{name}: {error}")),
@@ -120,29 +92,39 @@ impl Listing {
     }
 }
 
+/// Adds the user's path to an error. A cancellation and a lack of memory are not the file's fault, and stay
+/// as they are.
+pub fn cannot_read(path: &str, error: Error) -> Error {
+    match error {
+        Error::Cancelled | Error::Memory(_) => error,
+        _ => Error::Invalid(format!("cannot read '{path}': {error}")),
+    }
+}
+
 fn name_below(base: &ListingTableUrl, file: &ObjectMeta) -> String {
     base.strip_prefix(&file.location).into_iter().flatten().collect::<Vec<_>>().join("/")
 }
 
-/// The part of the path before any pattern, and the pattern.
-fn locate<'a>(path: &'a str, root: &Root) -> Result<(ListingTableUrl, Option<&'a str>)> {
+/// Splits a path into the URL of its fixed part and the glob pattern that follows, if there is one.
+fn split_glob<'a>(path: &'a str, root: &Root) -> Result<(ListingTableUrl, Option<&'a str>)> {
     let is_url = path.contains("://");
     if is_url && matches!(root, Root::Confined(_)) {
         invalid!("only paths within the served folder can be read");
     }
+    // An existing file may have glob characters in its name.
     let is_literal = !is_url && root.resolve(Path::new(path)).is_ok_and(|local| local.exists());
-    let (fixed, glob) = match path.find(GLOB_CHARACTERS).filter(|_| !is_literal) {
-        Some(first) => {
+    let (fixed, glob) = match path.find(GLOB_CHARACTERS) {
+        Some(first) if !is_literal => {
             let (fixed, glob) = path.split_at(path[..first].rfind('/').map_or(0, |slash| slash + 1));
             (if fixed.is_empty() { "." } else { fixed }, Some(glob))
         }
-        None => (path, None),
+        _ => (path, None),
     };
     let url = if is_url {
         Url::parse(fixed).map_err(|error| Error::Invalid(error.to_string()))?
     } else {
         let local = root.resolve(Path::new(fixed))?;
-        // A URL would resolve `..` by its letters, and so differently after a link.
+        // A URL resolves `..` as text, which after a symbolic link leads elsewhere than the file system does.
         let has_parents = local.components().any(|part| part == Component::ParentDir);
         let real = local.canonicalize().map_err(|error| match error.kind() {
             std::io::ErrorKind::NotFound => Error::Invalid(NO_SUCH_FILE.to_owned()),
@@ -158,7 +140,8 @@ fn locate<'a>(path: &'a str, root: &Root) -> Result<(ListingTableUrl, Option<&'a
     Ok((ListingTableUrl::try_new(url, None)?, glob))
 }
 
-/// Writers leave marks such as `_SUCCESS`, and Excel a lock called `~$book.xlsx`.
+/// Returns whether any part of the path is hidden. Besides dot files, that covers the markers that writers leave,
+/// such as `_SUCCESS`, and Excel's lock files, such as `~$book.xlsx`.
 pub fn is_hidden(name: &str) -> bool {
     name.split('/').any(|part| part.starts_with(['.', '_']) || part.starts_with("~$"))
 }
@@ -182,7 +165,7 @@ async fn data_files(
     });
     files.sort_by(|a, b| a.location.cmp(&b.location));
 
-    // Beside other data, a text file is a note about it.
+    // A .txt file beside data files with other endings is taken for a note about them.
     let is_known = |file: &ObjectMeta| Format::of(file.location.as_ref()).is_some();
     let is_note =
         |file: &ObjectMeta| file.location.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("txt"));
@@ -191,8 +174,8 @@ async fn data_files(
         files.into_iter().partition(|file| is_known(file) && !(has_other_data && is_note(file)));
     match (data.is_empty(), others.first()) {
         (true, None) => invalid!("{NO_SUCH_FILE}"),
-        (true, Some(_)) => invalid!("it holds no file of a known format: {KNOWN}"),
-        // Through a link, the name could be that of a file outside.
+        (true, Some(_)) => invalid!("it holds no file of a known format: {KNOWN_ENDINGS}"),
+        // This warning names no file, because through a symbolic link it could be one outside the served folder.
         (false, Some(_)) if matches!(root, Root::Confined(_)) => {
             warnings.push("files that are not data by their names were left out".to_owned())
         }
