@@ -7,35 +7,46 @@ use datafusion_linkage::{Listener, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-/// Quick statements show no bar.
-const QUIET_TIME: Duration = Duration::from_millis(500);
+/// The bar appears only after this time, so that quick statements show none.
+const BAR_DELAY: Duration = Duration::from_millis(500);
 const WITH_TOTAL: &str = "{msg:9} {wide_bar} {human_pos}/{human_len} rows, {eta} left";
 const WITHOUT_TOTAL: &str = "{msg:9} {spinner} {human_pos} rows, {elapsed}";
 
 #[derive(Default)]
-pub struct Console(Mutex<State>);
+pub struct Console(Mutex<ConsoleState>);
 
 #[derive(Default)]
-struct State {
-    /// Present while a statement runs on a terminal.
+struct ConsoleState {
+    /// The time at which the running statement started. It is `None` if none runs, or standard error is no terminal.
     started: Option<Instant>,
-    /// A file that a statement names twice has the same faults twice.
+    /// The statement's warnings so far. Each is shown once, though a file that is named twice gives it twice.
     warnings: Vec<String>,
+    /// The bar, with the step and the total that it was made for.
     bar: Option<(&'static str, Option<u64>, ProgressBar)>,
 }
 
-impl State {
-    fn is_new(&mut self, warning: &str) -> bool {
+impl ConsoleState {
+    /// Returns whether the warning is new.
+    fn record_warning(&mut self, warning: &str) -> bool {
         let is_new = self.warnings.iter().all(|known| known != warning);
-        self.warnings.extend(is_new.then(|| warning.to_owned()));
+        if is_new {
+            self.warnings.push(warning.to_owned());
+        }
         is_new
+    }
+
+    fn remove_bar(&mut self) {
+        if let Some((.., bar)) = self.bar.take() {
+            bar.finish_and_clear();
+        }
     }
 }
 
-/// Ends a statement when dropped. A cancelled search may still report, so the bar stays off until the next.
-pub struct Running<'a>(&'a Console);
+/// Removes the bar when dropped. A cancelled search may still report progress, so the bar stays off until the
+/// next statement starts.
+pub struct StatementGuard<'a>(&'a Console);
 
-impl Drop for Running<'_> {
+impl Drop for StatementGuard<'_> {
     fn drop(&mut self) {
         self.0.0.lock().started = None;
         self.0.without_bar(|| ());
@@ -43,14 +54,14 @@ impl Drop for Running<'_> {
 }
 
 impl Console {
-    pub fn start_statement(&self) -> Running<'_> {
+    pub fn start_statement(&self) -> StatementGuard<'_> {
         let mut state = self.0.lock();
         state.started = std::io::stderr().is_terminal().then(Instant::now);
         state.warnings.clear();
-        Running(self)
+        StatementGuard(self)
     }
 
-    /// Those of the latest statement.
+    /// Returns the warnings of the latest statement.
     pub fn warnings(&self) -> Vec<String> {
         self.0.lock().warnings.clone()
     }
@@ -61,7 +72,7 @@ impl Console {
         match (&state.bar, state.started) {
             (Some((.., bar)), Some(_)) => bar.suspend(write),
             _ => {
-                state.bar.take().inspect(|(.., bar)| bar.finish_and_clear());
+                state.remove_bar();
                 write()
             }
         }
@@ -70,7 +81,7 @@ impl Console {
 
 impl Listener for Console {
     fn warning(&self, message: &str) {
-        if self.0.lock().is_new(message) {
+        if self.0.lock().record_warning(message) {
             // There is nowhere to report that standard error is closed.
             let _ = self.without_bar(|| writeln!(std::io::stderr(), "Warning: {message}"));
         }
@@ -82,7 +93,7 @@ impl Listener for Console {
 
     fn progress(&self, progress: &Progress) {
         let mut state = self.0.lock();
-        if state.started.is_none_or(|started| started.elapsed() < QUIET_TIME) {
+        if state.started.is_none_or(|started| started.elapsed() < BAR_DELAY) {
             return;
         }
         match &state.bar {
@@ -90,7 +101,7 @@ impl Listener for Console {
                 bar.set_position(progress.done)
             }
             _ => {
-                state.bar.take().inspect(|(.., bar)| bar.finish_and_clear());
+                state.remove_bar();
                 let template = if progress.total.is_some() { WITH_TOTAL } else { WITHOUT_TOTAL };
                 let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
                 let bar = progress.total.map_or_else(ProgressBar::no_length, ProgressBar::new);

@@ -37,7 +37,7 @@ pub fn tune(seconds: u32) -> Result<(), Failure> {
         let [untuned, tuned] = [untuned, tuned]
             .map(|time| time.map_or("failed".to_owned(), |time| format!("{:.1} ms", time.as_secs_f64() * 1e3)));
         all_work &= tuning.tuned.is_some();
-        // The winners are saved even if nobody reads about them.
+        // A failed write is ignored, so that tuning goes on and saves its results even if the output is closed.
         let _ = writeln!(
             stdout(),
             "{}",

@@ -9,7 +9,7 @@ use datafusion_linkage::internal::message_of;
 pub enum Failure {
     Error(String),
     Interrupted,
-    /// The reader of our output has seen enough, as `head` does.
+    /// The reader of our output has closed it early, as `head` does.
     ClosedPipe,
 }
 
@@ -22,7 +22,7 @@ impl Failure {
         Self::Error(format!("cannot write '{}': {error}", path.display()))
     }
 
-    pub fn of_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
+    pub fn from_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
         let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Self::Error(format!(
             "an internal error stopped the work. If no input is damaged, please report it: {}",
@@ -49,7 +49,7 @@ impl From<io::Error> for Failure {
 
 impl From<DataFusionError> for Failure {
     fn from(error: DataFusionError) -> Self {
-        Self::Error(explain(&error))
+        Self::Error(user_message(&error))
     }
 }
 
@@ -59,7 +59,8 @@ impl From<arrow::error::ArrowError> for Failure {
     }
 }
 
-pub fn explain(error: &DataFusionError) -> String {
+/// Returns the error's cause, with advice on the flag `-m` if memory ran out.
+pub fn user_message(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::ResourcesExhausted(reason) => {
             format!("the query needs more memory than -m allows. Raise the limit, or select fewer columns. {reason}")

@@ -1,31 +1,37 @@
 //! The `linkage` program: record linkage and fuzzy text matching from a SQL shell.
 
-#[cfg(feature = "cluster")]
-mod cluster;
 mod console;
+mod context;
 mod devices;
-mod engine;
+#[cfg(feature = "cluster")]
+mod distributed;
 mod failure;
-mod format;
+mod memory_limit;
+mod output;
 mod report;
 mod runner;
+mod runtime;
 mod sample;
+mod script;
 #[cfg(feature = "server")]
 mod serve;
 mod shell;
 
 use std::io::{IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use datafusion::prelude::SessionConfig;
-use datafusion_linkage::internal::{STACK_BYTES, parse_bytes};
+use datafusion_linkage::internal::STACK_BYTES;
 
-use crate::engine::{Engine, plain_context};
+use crate::context::base_context;
 use crate::failure::Failure;
-use crate::format::Format;
+use crate::memory_limit::parse_memory;
+use crate::output::OutputFormat;
 use crate::runner::Runner;
+use crate::runtime::InterruptibleRuntime;
+use crate::script::read_script;
 
 /// Arrow allocates and frees large buffers all the time, which the system allocator does slowly.
 #[global_allocator]
@@ -34,7 +40,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Record linkage and fuzzy text matching as SQL. Without -c or -f, it starts a shell.
 #[derive(Parser)]
 #[command(name = "linkage", version, args_conflicts_with_subcommands = true)]
-struct Arguments {
+struct ProgramArgs {
     /// Run these statements; may be repeated and mixed with -f
     #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]
     command: Vec<String>,
@@ -44,8 +50,8 @@ struct Arguments {
     file: Vec<PathBuf>,
 
     /// How to print results
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Table)]
-    format: Format,
+    #[arg(long, value_enum, ignore_case = true, default_value_t = OutputFormat::Table)]
+    format: OutputFormat,
 
     /// The most memory that queries may hold, such as 4g or 500m
     #[arg(short, long, value_name = "SIZE", value_parser = parse_memory)]
@@ -57,11 +63,11 @@ struct Arguments {
     cluster: Option<String>,
 
     #[command(subcommand)]
-    task: Option<Task>,
+    subcommand: Option<Command>,
 }
 
 #[derive(Subcommand)]
-enum Task {
+enum Command {
     /// Write synthetic Parquet files to try it on
     Sample {
         /// The folder to write to
@@ -79,35 +85,31 @@ enum Task {
         seconds: u32,
     },
     /// Write one self-contained page about a linkage
-    Report(report::Options),
+    Report(report::ReportArgs),
     /// Serve a folder's files over the PostgreSQL protocol. The password is LINKAGE_PASSWORD
     #[cfg(feature = "server")]
-    Serve(serve::Options),
+    Serve(serve::ServeArgs),
     /// Start the scheduler of a cluster
     #[cfg(feature = "cluster")]
-    Scheduler(cluster::Scheduler),
+    Scheduler(distributed::SchedulerArgs),
     /// Start an executor of a cluster, one for each machine
     #[cfg(feature = "cluster")]
-    Executor(cluster::Executor),
-}
-
-fn parse_memory(text: &str) -> Result<usize, String> {
-    parse_bytes(text).filter(|&bytes| bytes > 0).ok_or_else(|| "expected a size such as 4g or 500m".to_owned())
+    Executor(distributed::ExecutorArgs),
 }
 
 fn main() -> ExitCode {
-    let matches = Arguments::command().get_matches();
-    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let matches = ProgramArgs::command().get_matches();
+    let arguments = ProgramArgs::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     #[cfg(unix)]
-    if matches.subcommand().map_or(&matches, |(_, task)| task).try_contains_id("memory_limit").unwrap_or(false) {
-        restart_with_prompt_frees();
+    if matches.subcommand().map_or(&matches, |(_, inner)| inner).try_contains_id("memory_limit").unwrap_or(false) {
+        memory_limit::restart_with_short_purge_delay();
     }
-    // A panic is reported once, as the error of the work that it ended.
+    // The default hook is silenced, so that a panic is reported only once: as the error of the work that it ended.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| ()));
     }
     let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&arguments, &matches));
-    match work.map_err(Failure::from).and_then(|work| work.join().map_err(Failure::of_panic)?) {
+    match work.map_err(Failure::from).and_then(|work| work.join().map_err(Failure::from_panic)?) {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("{failure}");
@@ -116,60 +118,44 @@ fn main() -> ExitCode {
     }
 }
 
-/// mimalloc keeps freed memory for a second, which under a limit is a large part of it. It reads that
-/// setting before `main`. If the restart fails, the program goes on as it is.
-#[cfg(unix)]
-fn restart_with_prompt_frees() {
-    use std::os::unix::process::CommandExt;
-    const DELAY: &str = "MIMALLOC_PURGE_DELAY";
-    if let (None, Ok(program)) = (std::env::var_os(DELAY), std::env::current_exe()) {
-        let _ = std::process::Command::new(program).args(std::env::args_os().skip(1)).env(DELAY, "10").exec();
-    }
-}
-
-fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
-    match &arguments.task {
-        Some(Task::Sample { dir, rows }) => sample::write(dir, *rows as usize),
-        Some(Task::Devices) => devices::list(),
-        Some(Task::Tune { seconds }) => devices::tune(*seconds),
-        Some(Task::Report(options)) => Engine::new()?.run_last(report::write(options)),
+fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
+    match &arguments.subcommand {
+        Some(Command::Sample { dir, rows }) => sample::write(dir, *rows as usize),
+        Some(Command::Devices) => devices::list(),
+        Some(Command::Tune { seconds }) => devices::tune(*seconds),
+        Some(Command::Report(args)) => InterruptibleRuntime::new()?.run_last(report::write(args)),
         #[cfg(feature = "server")]
-        Some(Task::Serve(options)) => until_stopped(serve::run(options)),
+        Some(Command::Serve(args)) => until_stopped(serve::run(args)),
         #[cfg(feature = "cluster")]
-        Some(Task::Scheduler(options)) => until_stopped(options.run()),
+        Some(Command::Scheduler(args)) => until_stopped(args.run()),
         #[cfg(feature = "cluster")]
-        Some(Task::Executor(options)) => until_stopped(options.run()),
+        Some(Command::Executor(args)) => until_stopped(args.run()),
         None => {
-            let (scripts, engine) = (scripts(arguments, matches)?, Engine::new()?);
-            let runner = Runner::new(plain_context(SessionConfig::new(), arguments.memory_limit)?, arguments.format)?;
+            let (scripts, runtime) = (scripts(arguments, matches)?, InterruptibleRuntime::new()?);
+            let runner = Runner::new(base_context(SessionConfig::new(), arguments.memory_limit)?, arguments.format)?;
             #[cfg(feature = "cluster")]
             if let Some(url) = &arguments.cluster {
                 datafusion_linkage::use_cluster(&runner.context, url)?;
             }
             if scripts.is_empty() {
-                return shell::run(&engine, &runner);
+                return shell::run(&runtime, &runner);
             }
-            scripts.iter().try_for_each(|script| engine.run_last(runner.run(script, false)))
+            scripts.iter().try_for_each(|script| runtime.run_last(runner.run(script, false)))
         }
     }
 }
 
-/// For a service, being told to stop is no failure.
+/// Runs a service until a signal stops it, which for a service is no failure.
 #[cfg(any(feature = "cluster", feature = "server"))]
 fn until_stopped(service: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
-    match Engine::new()?.run_last(service) {
+    match InterruptibleRuntime::new()?.run_last(service) {
         Err(Failure::Interrupted) => Ok(()),
         result => result,
     }
 }
 
-fn read_script(path: &Path) -> Result<String, Failure> {
-    let script = std::fs::read_to_string(path).map_err(|error| Failure::cannot_read(path, &error))?;
-    Ok(script.trim_start_matches('\u{feff}').to_owned())
-}
-
-/// The texts of -c and -f in the order given, or else what is piped in.
-fn scripts(arguments: &Arguments, matches: &ArgMatches) -> Result<Vec<String>, Failure> {
+/// Returns the texts of -c and -f in the order given, or else what is piped in.
+fn scripts(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<Vec<String>, Failure> {
     let positions = |name: &str| matches.indices_of(name).into_iter().flatten();
     let mut scripts: Vec<(usize, String)> = positions("command").zip(arguments.command.iter().cloned()).collect();
     for (position, path) in positions("file").zip(&arguments.file) {

@@ -7,9 +7,9 @@ use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
-use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::runner::Runner;
+use crate::runtime::InterruptibleRuntime;
 
 const HELP: &str = "\
 End a statement with a semicolon. Ctrl-C cancels it, and Ctrl-D leaves.
@@ -27,11 +27,13 @@ impl From<ReadlineError> for Failure {
     }
 }
 
-pub fn run(engine: &Engine, runner: &Runner) -> Result<(), Failure> {
+pub fn run(runtime: &InterruptibleRuntime, runner: &Runner) -> Result<(), Failure> {
     let mut editor = DefaultEditor::new()?;
     // The shell works without a history, so errors with its file are ignored.
     let history = history_file();
-    history.iter().for_each(|path| drop(editor.load_history(path)));
+    if let Some(path) = &history {
+        let _ = editor.load_history(path);
+    }
     eprintln!("linkage {}. Type \\? for help.", env!("CARGO_PKG_VERSION"));
 
     let mut text = String::new();
@@ -65,8 +67,10 @@ pub fn run(engine: &Engine, runner: &Runner) -> Result<(), Failure> {
             }
         };
         editor.add_history_entry(script.trim())?;
-        history.iter().for_each(|path| drop(editor.append_history(path)));
-        if let Err(failure) = engine.run(runner.run(&script, true)) {
+        if let Some(path) = &history {
+            let _ = editor.append_history(path);
+        }
+        if let Err(failure) = runtime.run(runner.run(&script, true)) {
             eprintln!("{failure}\n");
         }
     }
@@ -76,7 +80,7 @@ fn history_file() -> Option<PathBuf> {
     Some(dirs::home_dir()?.join(".linkage_history"))
 }
 
-/// Whether the text ends in a semicolon outside quotes and comments.
+/// Returns whether the text ends in a semicolon outside quotes and comments.
 fn is_complete(text: &str) -> bool {
     let tokens = Tokenizer::new(&GenericDialect, text).tokenize().unwrap_or_default();
     tokens.iter().rfind(|token| !matches!(token, Token::Whitespace(_))) == Some(&Token::SemiColon)

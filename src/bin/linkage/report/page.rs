@@ -4,37 +4,22 @@ use datafusion_linkage::internal::plain_name;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use similar::{ChangeTag, TextDiff};
 
-use super::Options;
-use super::charts::{self, bar, signed_class, span};
-use super::facts::{Facts, Level, Quality, Side};
-use super::tally::{Example, Status};
+use super::args::ReportArgs;
+use super::charts::{self, bar, span};
+use super::data::{InputProfile, ModelLevel, ReportData, ThresholdQuality};
+use super::labels::{percent, signed_class, status_class, with_separators};
+use super::summary::{Example, LinkStatus};
 
-/// Longer values are cut, and marked as a whole.
-const MOST_SHOWN_CHARACTERS: usize = 300;
-/// Below this likeness, marks on single letters only confuse.
-const LEAST_LIKENESS: f32 = 0.5;
+/// A longer value is cut off, and ends in an ellipsis.
+const MAX_SHOWN_CHARACTERS: usize = 300;
+/// Values that are less similar than this are marked as a whole, because marks on single letters would only confuse.
+const MIN_SIMILARITY: f32 = 0.5;
 
-pub fn class_of(status: Status) -> &'static str {
-    ["link", "possible", "non"][status as usize]
-}
-
-pub fn grouped(number: usize) -> String {
-    indicatif::HumanCount(number as u64).to_string()
-}
-
-fn percent(share: f64) -> String {
-    match 100.0 * share {
-        percent if percent > 0.0 && percent < 0.05 => "<0.1%".to_owned(),
-        percent if (99.95..100.0).contains(&percent) => ">99.9%".to_owned(),
-        percent => format!("{percent:.1}%"),
-    }
-}
-
-pub fn render(options: &Options, facts: &Facts) -> Markup {
-    let Facts { tally, sides: [left, right], model, .. } = facts;
-    // A placeholder is a value of the data too.
+pub fn render(args: &ReportArgs, data: &ReportData) -> Markup {
+    let ReportData { summary, inputs: [left, right], model, .. } = data;
+    // A warning about a placeholder quotes a value of the data, so it is left out with the examples.
     let warnings: Vec<_> =
-        facts.warnings.iter().filter(|warning| !(options.no_examples && warning.contains("placeholder"))).collect();
+        data.warnings.iter().filter(|warning| !(args.no_examples && warning.contains("placeholder"))).collect();
     let meanings = [
         ("link", format!("above {:.1} bits", model.upper)),
         ("possible link", format!("from {:.1} to {:.1} bits, for a person to review", model.lower, model.upper)),
@@ -53,15 +38,15 @@ pub fn render(options: &Options, facts: &Facts) -> Markup {
             body {
                 h1 { "Linkage report" }
                 p {
-                    "Each of the " (grouped(left.rows)) " rows of " code { (options.a) } " with its best match among the "
-                    (grouped(right.rows)) " rows of " code { (options.b) } ". "
-                    @if options.model.is_none() { "The model was learned from these files, without labels. " }
-                    @if options.no_examples { "This page holds no values of any row." } @else { strong { "This page holds personal values." } }
+                    "Each of the " (with_separators(left.rows)) " rows of " code { (args.a) } " with its best match among the "
+                    (with_separators(right.rows)) " rows of " code { (args.b) } ". "
+                    @if args.model.is_none() { "The model was learned from these files, without labels. " }
+                    @if args.no_examples { "This page holds no values of any row." } @else { strong { "This page holds personal values." } }
                 }
                 #counts.cards {
-                    @for (status, (name, meaning)) in Status::ALL.into_iter().zip(meanings) {
-                        @let count = tally.counts[status as usize];
-                        div class=(class_of(status)) { b { (grouped(count)) } " " (name) @if count != 1 { "s" } small { (percent(count as f64 / left.rows.max(1) as f64)) ", " (meaning) } }
+                    @for (status, (name, meaning)) in LinkStatus::ALL.into_iter().zip(meanings) {
+                        @let count = summary.counts[status as usize];
+                        div class=(status_class(status)) { b { (with_separators(count)) } " " (name) @if count != 1 { "s" } small { (percent(count as f64 / left.rows.max(1) as f64)) ", " (meaning) } }
                     }
                 }
                 @if !warnings.is_empty() { ul #warnings { @for warning in warnings { li { (warning) } } } }
@@ -69,24 +54,24 @@ pub fn render(options: &Options, facts: &Facts) -> Markup {
                 h2 { "Weights" }
                 p {
                     "A pair's weight is the evidence that both rows describe one person: each bit doubles the odds. Bars grow by the square root of their rows. "
-                    (grouped(tally.without_candidate)) " rows have no pair from " (facts.least_weight) " bits on, and are not drawn."
+                    (with_separators(summary.without_candidate)) " rows have no pair from " (data.min_weight) " bits on, and are not drawn."
                 }
-                (charts::histogram(facts))
-                @if let Some(rows) = &facts.quality { (quality(facts, rows)) }
-                @if !options.no_examples { (examples(facts)) }
-                (levels(facts))
-                (gaps(left, right))
+                (charts::histogram(data))
+                @if let Some(rows) = &data.quality { (quality(data, rows)) }
+                @if !args.no_examples { (examples(data)) }
+                (levels(data))
+                (missing_values(left, right))
 
                 h2 { "To repeat this run" }
-                pre #sql { (facts.sql) }
+                pre #sql { (data.sql) }
                 footer { "linkage " (env!("CARGO_PKG_VERSION")) }
             }
         }
     }
 }
 
-fn quality(facts: &Facts, rows: &[Quality]) -> Markup {
-    let model = &facts.model;
+fn quality(data: &ReportData, rows: &[ThresholdQuality]) -> Markup {
+    let model = &data.model;
     let best = rows.iter().max_by(|a, b| a.f1.total_cmp(&b.f1));
     let choices = [
         ("Links", model.upper, rows.iter().find(|row| row.threshold > model.upper)),
@@ -96,7 +81,7 @@ fn quality(facts: &Facts, rows: &[Quality]) -> Markup {
     html! {
         h2 { "Against the truth" }
         p { b.precision { "Precision" } " is the share of the pairs from a weight on that are true. " b.recall { "Recall" } " is the share of all true pairs that are among them." }
-        (charts::quality(facts, rows))
+        (charts::quality(data, rows))
         table #quality {
             tr { th {} th.number { "Threshold" } th.number { "Precision" } th.number { "Recall" } th.number { "F1" } }
             @for (name, threshold, row) in choices {
@@ -108,22 +93,25 @@ fn quality(facts: &Facts, rows: &[Quality]) -> Markup {
     }
 }
 
-fn examples(facts: &Facts) -> Markup {
+fn examples(data: &ReportData) -> Markup {
     html! {
         h2 { "Pairs at the thresholds" }
         p { "Differences are " mark { "marked" } ". Each bar starts where the one above it ends, and the dashed lines are the thresholds." }
-        @for group in facts.tally.distinct_examples() {
+        @for group in data.summary.distinct_examples() {
             h3 { (group.title) }
-            @for pair in &group.pairs { (example(facts, pair)) }
+            @for pair in &group.pairs { (example(data, pair)) }
         }
     }
 }
 
-fn example(facts: &Facts, pair: &Example) -> Markup {
-    let sums: Vec<f64> =
-        pair.lines.iter().scan(0.0, |sum, line| Some(*sum + line.weight).inspect(|next| *sum = *next)).collect();
-    let range = span(sums.iter().copied().chain([facts.model.lower, facts.model.upper]));
-    let marks = [("grid", 0.0), ("threshold", facts.model.lower), ("threshold", facts.model.upper)];
+fn example(data: &ReportData, pair: &Example) -> Markup {
+    let (mut sums, mut total) = (Vec::new(), 0.0);
+    for line in &pair.lines {
+        total += line.weight;
+        sums.push(total);
+    }
+    let range = span(sums.iter().copied().chain([data.model.lower, data.model.upper]));
+    let marks = [("grid", 0.0), ("threshold", data.model.lower), ("threshold", data.model.upper)];
     html! {
         table.example {
             tr { th {} @for (side, key) in ["Left", "Right"].iter().zip(&pair.keys) { th { (side) " " (key.as_deref().unwrap_or_default()) } } th { "Level" } th.number { "Bits" } th.wide {} }
@@ -139,14 +127,15 @@ fn example(facts: &Facts, pair: &Example) -> Markup {
             tr.total {
                 td colspan="4" { "Weight, for a probability of " (percent(pair.probability)) }
                 td.number { (format!("{:.1}", pair.weight)) }
-                td.wide { (bar(class_of(pair.status), 0.0..pair.weight, &range, &marks)) }
+                td.wide { (bar(status_class(pair.status), 0.0..pair.weight, &range, &marks)) }
             }
         }
     }
 }
 
+/// Renders both values, with the letters marked in which they differ.
 fn differences(values: &[String; 2]) -> [Markup; 2] {
-    let [left, right] = values.each_ref().map(|value| match value.char_indices().nth(MOST_SHOWN_CHARACTERS) {
+    let [left, right] = values.each_ref().map(|value| match value.char_indices().nth(MAX_SHOWN_CHARACTERS) {
         Some((end, _)) => format!("{}…", &value[..end]),
         None => value.clone(),
     });
@@ -156,7 +145,7 @@ fn differences(values: &[String; 2]) -> [Markup; 2] {
         html! {
             @if left.is_empty() || right.is_empty() || left.to_lowercase() == right.to_lowercase() {
                 (value)
-            } @else if diff.ratio() < LEAST_LIKENESS {
+            } @else if diff.ratio() < MIN_SIMILARITY {
                 mark { (value) }
             } @else {
                 @for run in changes.chunk_by(|a, b| a.tag() == b.tag()) {
@@ -168,18 +157,18 @@ fn differences(values: &[String; 2]) -> [Markup; 2] {
     })
 }
 
-fn levels(facts: &Facts) -> Markup {
-    let seen = |level: &Level| {
-        let comparison = facts.model.comparisons.iter().position(|(field, _)| *field == level.field)?;
-        facts.tally.levels[comparison].get(&level.name).copied()
+fn levels(data: &ReportData) -> Markup {
+    let seen = |level: &ModelLevel| {
+        let comparison = data.model.comparisons.iter().position(|(field, _)| *field == level.field)?;
+        data.summary.levels[comparison].get(&level.name).copied()
     };
-    let weight = |level: &Level| level.weight.or_else(|| seen(level).map(|seen| seen.weight_sum / seen.pairs as f64));
-    let range = span(facts.levels.iter().filter_map(weight));
-    let chance = |chance: Option<f64>| {
-        chance.map_or(
-            String::new(),
-            |chance| if chance < 0.001 { format!("{chance:.1e}") } else { format!("{chance:.3}") },
-        )
+    let weight =
+        |level: &ModelLevel| level.weight.or_else(|| seen(level).map(|seen| seen.weight_sum / seen.pairs as f64));
+    let range = span(data.levels.iter().filter_map(weight));
+    let probability = |probability: Option<f64>| {
+        probability.map_or(String::new(), |probability| {
+            if probability < 0.001 { format!("{probability:.1e}") } else { format!("{probability:.3}") }
+        })
     };
     html! {
         h2 { "The model" }
@@ -189,14 +178,14 @@ fn levels(facts: &Facts) -> Markup {
         }
         table #levels {
             tr { th { "Comparison" } th { "Level" } th.number { i { "m" } } th.number { i { "u" } } th.number { "Links" } th.number { "Bits" } th.wide {} }
-            @for levels in facts.levels.chunk_by(|a, b| a.field == b.field) {
+            @for levels in data.levels.chunk_by(|a, b| a.field == b.field) {
                 @for (index, level) in levels.iter().enumerate() {
                     tr.first[index == 0] {
                         td { @if index == 0 { (level.field) } }
                         td { (level.name) }
-                        td.number { (chance(level.m)) }
-                        td.number { (chance(level.u)) }
-                        td.number { (grouped(seen(level).map_or(0, |seen| seen.links))) }
+                        td.number { (probability(level.m)) }
+                        td.number { (probability(level.u)) }
+                        td.number { (with_separators(seen(level).map_or(0, |seen| seen.links))) }
                         @if let Some(weight) = weight(level) {
                             td.number { (format!("{weight:+.1}")) }
                             td.wide { (bar(signed_class(weight), 0.0..weight, &range, &[("grid", 0.0)])) }
@@ -208,17 +197,17 @@ fn levels(facts: &Facts) -> Markup {
     }
 }
 
-fn gaps(left: &Side, right: &Side) -> Markup {
-    let share = |side: &Side, name: &str| {
-        side.gaps.iter().find(|(own, _)| plain_name(own) == plain_name(name)).map(|&(_, share)| share)
+fn missing_values(left: &InputProfile, right: &InputProfile) -> Markup {
+    let share = |side: &InputProfile, name: &str| {
+        side.missing.iter().find(|(own, _)| plain_name(own) == plain_name(name)).map(|&(_, share)| share)
     };
-    let only_right = right.gaps.iter().filter(|(name, _)| share(left, name).is_none());
+    let only_right = right.missing.iter().filter(|(name, _)| share(left, name).is_none());
     html! {
         h2 { "Gaps" }
         p { "The share of rows without a value." }
         table #gaps {
             tr { th { "Column" } th.number { "Left" } th {} th.number { "Right" } th {} }
-            @for (name, _) in left.gaps.iter().chain(only_right) {
+            @for (name, _) in left.missing.iter().chain(only_right) {
                 tr {
                     td { (name) }
                     @for share in [share(left, name), share(right, name)] {

@@ -1,39 +1,26 @@
 //! `linkage sample`: synthetic data, the same on every run.
 
-mod names;
 mod people;
+mod table;
+mod texts;
 mod words;
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch};
-use arrow::error::ArrowError;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
+use self::table::SampleTable;
 use crate::failure::Failure;
 
-/// Also the size of a row group, so that large files can be read in parallel.
+/// Each batch becomes a row group of its own, so that large files can be read in parallel.
 const BATCH_ROWS: usize = 1 << 17;
-
-/// A file's rows, each of which follows from its number alone.
-struct Table {
-    name: &'static str,
-    rows: usize,
-    batch: Box<dyn Fn(std::ops::Range<usize>) -> Result<RecordBatch, ArrowError>>,
-}
-
-/// Ids count from 1.
-fn ids(numbers: impl Iterator<Item = usize>) -> ArrayRef {
-    Arc::new(Int64Array::from_iter_values(numbers.map(|number| number as i64 + 1)))
-}
 
 pub fn write(folder: &Path, rows: usize) -> Result<(), Failure> {
     std::fs::create_dir_all(folder).map_err(|error| Failure::cannot_write(folder, &error))?;
-    for table in people::tables(rows).into_iter().chain(names::tables(rows)) {
+    for table in people::tables(rows).into_iter().chain(texts::tables(rows)) {
         let path = folder.join(table.name).with_extension("parquet");
         write_table(&table, folder, &path).map_err(|error| Failure::cannot_write(&path, &*error))?;
         writeln!(std::io::stderr(), "{}: {} rows", path.display(), table.rows)?;
@@ -41,7 +28,7 @@ pub fn write(folder: &Path, rows: usize) -> Result<(), Failure> {
     Ok(())
 }
 
-fn write_table(table: &Table, folder: &Path, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
+fn write_table(table: &SampleTable, folder: &Path, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let staging = tempfile::Builder::new().prefix(".linkage-").tempdir_in(folder)?;
     let staged = staging.path().join(table.name);
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();

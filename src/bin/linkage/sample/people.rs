@@ -7,8 +7,8 @@ use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 use arrow::error::ArrowError;
 use fastrand::Rng;
 
-use super::words::{generator, mistype, skewed, word};
-use super::{Table, ids};
+use super::table::{SampleTable, ids};
+use super::words::{mistype, seeded_rng, skewed_rank, word};
 
 const SURNAME: usize = 0;
 const FORENAME: usize = 1;
@@ -16,18 +16,18 @@ const BIRTH_NAME: usize = 2;
 const NAME_COLUMNS: [&str; 3] = ["surname", "forename", "birth_name"];
 const DATE_COLUMNS: [&str; 3] = ["birth_day", "birth_month", "birth_year"];
 
-/// Of every five reports, so many describe someone in the registry.
+/// This many of every five reports describe someone in the registry.
 const KNOWN_IN_FIVE: usize = 3;
 
 struct Person {
-    /// Up to three parts of each of the three names.
+    /// The surname, forename and birth name, each of which has up to three parts.
     names: [Vec<String>; 3],
     born: [i32; 3],
     is_female: bool,
     municipality: Option<usize>,
 }
 
-pub fn tables(patients: usize) -> [Table; 3] {
+pub fn tables(patients: usize) -> [SampleTable; 3] {
     let reports = patients / 5;
     let known = reports / 5 * KNOWN_IN_FIVE + (reports % 5).min(KNOWN_IN_FIVE);
     let truth = |rows: Range<usize>| {
@@ -38,34 +38,34 @@ pub fn tables(patients: usize) -> [Table; 3] {
         ])
     };
     [
-        Table { name: "registry", rows: patients, batch: Box::new(|rows| batch(rows, patient)) },
-        Table { name: "reports", rows: reports, batch: Box::new(|rows| batch(rows, report)) },
-        Table { name: "true_links", rows: known, batch: Box::new(truth) },
+        SampleTable { name: "registry", rows: patients, batch: Box::new(|rows| batch(rows, patient)) },
+        SampleTable { name: "reports", rows: reports, batch: Box::new(|rows| batch(rows, report)) },
+        SampleTable { name: "true_links", rows: known, batch: Box::new(truth) },
     ]
 }
 
 fn patient_of(report: usize) -> Option<usize> {
-    (report % 5 < KNOWN_IN_FIVE).then(|| 5 * report + generator(1, report).usize(..5))
+    (report % 5 < KNOWN_IN_FIVE).then(|| 5 * report + seeded_rng(1, report).usize(..5))
 }
 
 fn patient(number: usize) -> Person {
-    person(&mut generator(2, number))
+    person(&mut seeded_rng(2, number))
 }
 
 fn surname(random: &mut Rng) -> String {
-    word(3, skewed(random, 400_000, 12.0), &["er", "mann", "", "el", "ke", "ing", "berg", "ner", "itz", "en"])
+    word(3, skewed_rank(random, 400_000, 12.0), &["er", "mann", "", "el", "ke", "ing", "berg", "ner", "itz", "en"])
 }
 
 fn forename(random: &mut Rng, is_female: bool) -> String {
     let endings: &[&str] = if is_female { &["a", "ine", "ia", "e", "ika"] } else { &["o", "us", "", "an", "hard"] };
-    word(4 + u64::from(is_female), skewed(random, 3000, 8.0), endings)
+    word(4 + u64::from(is_female), skewed_rank(random, 3000, 8.0), endings)
 }
 
 fn person(random: &mut Rng) -> Person {
     let is_female = random.bool();
     let mut parts = |shares: [f64; 3], name: &dyn Fn(&mut Rng) -> String| -> Vec<String> {
-        let luck = random.f64();
-        shares.iter().filter(|&&share| luck < share).map(|_| name(random)).collect()
+        let draw = random.f64();
+        shares.iter().filter(|&&share| draw < share).map(|_| name(random)).collect()
     };
     let names = [
         parts([1.0, 0.05, 0.005], &surname),
@@ -73,12 +73,12 @@ fn person(random: &mut Rng) -> Person {
         parts(if is_female { [0.6, 0.02, 0.002] } else { [0.0; 3] }, &surname),
     ];
     let born = [random.i32(1..=28), random.i32(1..=12), 1920 + random.i32(0..41) + random.i32(0..41)];
-    Person { names, born, is_female, municipality: (random.f64() > 0.01).then(|| skewed(random, 2000, 10.0)) }
+    Person { names, born, is_female, municipality: (random.f64() > 0.01).then(|| skewed_rank(random, 2000, 10.0)) }
 }
 
-/// A stranger, or a patient as another office would write them down.
+/// Generates the person of a report: a stranger, or a patient as another office would write them down.
 fn report(number: usize) -> Person {
-    let random = &mut generator(6, number);
+    let random = &mut seeded_rng(6, number);
     let stranger = person(random);
     let Some(mut person) = patient_of(number).map(patient) else { return stranger };
     if person.is_female && random.f64() < 0.02 {
@@ -94,8 +94,10 @@ fn report(number: usize) -> Person {
             _ => {}
         }
     }
-    for (part, other) in person.born.iter_mut().zip(stranger.born).filter(|_| random.f64() < 0.01) {
-        *part = other;
+    for (part, other) in person.born.iter_mut().zip(stranger.born) {
+        if random.f64() < 0.01 {
+            *part = other;
+        }
     }
     if random.f64() < 0.1 {
         person.municipality = stranger.municipality;

@@ -9,13 +9,14 @@ const ONSETS: [&str; 24] = [
 const VOWELS: [&str; 9] = ["a", "e", "i", "o", "u", "ei", "au", "ü", "ie"];
 const CODAS: [&str; 10] = ["l", "n", "r", "ll", "nd", "s", "ck", "rt", "m", "ß"];
 
-/// The generator of one thing, such as a row or a name, among those of its `kind`.
-pub fn generator(kind: u64, number: usize) -> Rng {
+/// Returns the random generator for one item, such as a row or a name. The same `kind` and `number` always give
+/// the same sequence.
+pub fn seeded_rng(kind: u64, number: usize) -> Rng {
     Rng::with_seed(Rng::with_seed(kind << 48 ^ number as u64).u64(..))
 }
 
-/// A rank below `count`. Low ranks are common, and the smaller `flatness`, the more so.
-pub fn skewed(random: &mut Rng, count: usize, flatness: f64) -> usize {
+/// Draws a rank below `count`. Low ranks are more common, and a smaller `flatness` favours them more.
+pub fn skewed_rank(random: &mut Rng, count: usize, flatness: f64) -> usize {
     let rank = flatness * ((count as f64 / flatness + 1.0).powf(random.f64()) - 1.0);
     (rank as usize).min(count - 1)
 }
@@ -24,11 +25,12 @@ pub fn pick<'a>(random: &mut Rng, words: &[&'a str]) -> &'a str {
     words[random.usize(..words.len())]
 }
 
-/// The word of this kind and rank. Rare words are longer.
+/// Invents the word of this kind and rank. Rare words are longer.
 pub fn word(kind: u64, rank: usize, endings: &[&str]) -> String {
-    let random = &mut generator(kind, rank);
+    let random = &mut seeded_rng(kind, rank);
     let mut word = String::new();
-    for _ in 0..if rank < 1000 { 1 } else { 2 } {
+    let syllables = if rank < 1000 { 1 } else { 2 };
+    for _ in 0..syllables {
         word.extend([pick(random, &ONSETS), pick(random, &VOWELS)]);
     }
     word.extend([pick(random, &CODAS), pick(random, endings)]);

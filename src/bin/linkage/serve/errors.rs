@@ -1,22 +1,22 @@
-//! Errors as a client gets them. They end up in logs and screenshots, so none holds a value of a row.
+//! Turns errors into what a client gets. They end up in logs and screenshots, so none holds a value of a row.
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use datafusion_linkage::internal::is_own;
 use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError};
 
-use crate::failure::explain;
+use crate::failure::user_message;
 
-pub fn refusal(code: &str, message: impl Into<String>) -> PgWireError {
+pub fn client_error(code: &str, message: impl Into<String>) -> PgWireError {
     PgWireError::UserError(Box::new(ErrorInfo::new("ERROR".to_owned(), code.to_owned(), message.into())))
 }
 
 pub fn read_only() -> PgWireError {
-    refusal("25006", "this server only reads. It runs SELECT, EXPLAIN, SHOW and SET")
+    client_error("25006", "this server only reads. It runs SELECT, EXPLAIN, SHOW and SET")
 }
 
-/// No row has been read yet, so the message can quote only the query.
-pub fn of_planning(error: DataFusionError) -> PgWireError {
+/// Passes on the message of a planning error. No row has been read yet, so it can quote only the query.
+pub fn planning_error(error: DataFusionError) -> PgWireError {
     let code = match error.find_root() {
         DataFusionError::SQL(..) => "42601",
         DataFusionError::SchemaError(..) => "42703",
@@ -24,15 +24,16 @@ pub fn of_planning(error: DataFusionError) -> PgWireError {
         DataFusionError::Plan(reason) if reason.starts_with("table ") && reason.ends_with("not found") => "42P01",
         _ => "42000",
     };
-    refusal(code, explain(&error))
+    client_error(code, user_message(&error))
 }
 
-pub fn of_running(error: DataFusionError) -> PgWireError {
+/// Passes on a message only if it is known to quote no value. Any other is replaced by the kind of its cause.
+pub fn execution_error(error: DataFusionError) -> PgWireError {
     let cause = match error.find_root() {
-        DataFusionError::ResourcesExhausted(_) => return refusal("53200", explain(&error)),
-        _ if is_own(&error) => return refusal("22000", explain(&error)),
+        DataFusionError::ResourcesExhausted(_) => return client_error("53200", user_message(&error)),
+        _ if is_own(&error) => return client_error("22000", user_message(&error)),
         DataFusionError::ArrowError(error, _) => match **error {
-            ArrowError::DivideByZero => return refusal("22012", "division by zero"),
+            ArrowError::DivideByZero => return client_error("22012", "division by zero"),
             ArrowError::CastError(_) | ArrowError::ParseError(_) => {
                 "a value cannot be converted to the type that the query needs; TRY_CAST gives NULL instead"
             }
@@ -45,11 +46,12 @@ pub fn of_running(error: DataFusionError) -> PgWireError {
         }
         _ => "the query failed while it ran",
     };
-    withheld(cause)
+    redacted_error(cause)
 }
 
-pub fn withheld(cause: &str) -> PgWireError {
-    refusal(
+/// Reports a cause without its details, and tells the user how to see them.
+pub fn redacted_error(cause: &str) -> PgWireError {
+    client_error(
         "22000",
         format!("{cause}. The details could hold values of rows. To see them, run the query with linkage -c"),
     )

@@ -1,4 +1,4 @@
-//! Who gets in, and whose query a cancel request means.
+//! Authenticates clients, and routes each cancel request to the connection that it names.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -22,27 +22,28 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-use super::Options;
-use super::connection::Socket;
-use super::errors::refusal;
+use super::args::ServeArgs;
+use super::errors::client_error;
+use super::socket::Socket;
 use crate::failure::Failure;
 
 pub const USER: &str = "linkage";
-/// Clients choose their catalog queries by it.
+/// The version of PostgreSQL that the server claims to be. Clients choose their catalog queries by it.
 pub const SERVER_VERSION: &str = "16.6";
 
-pub struct Gate {
+pub struct Authenticator {
     pub tls: Option<TlsAcceptor>,
-    password: Option<Arc<Salted>>,
+    password: Option<Arc<SaltedPassword>>,
     keys: Arc<RandomPidSecretKeyGenerator>,
+    /// The cancel signal of each connection, by the process id and secret key that its client was given.
     cancels: Mutex<HashMap<(i32, Bytes), Weak<Notify>>>,
 }
 
 #[derive(Debug)]
-struct Salted(Password);
+struct SaltedPassword(Password);
 
 #[async_trait]
-impl AuthSource for Salted {
+impl AuthSource for SaltedPassword {
     async fn get_password(&self, login: &LoginInfo) -> PgWireResult<Password> {
         match login.user() {
             Some(USER) => Ok(self.0.clone()),
@@ -51,38 +52,36 @@ impl AuthSource for Salted {
     }
 }
 
-impl Gate {
-    pub fn new(options: &Options) -> Result<Self, Failure> {
+impl Authenticator {
+    pub fn new(args: &ServeArgs) -> Result<Self, Failure> {
         let password = match std::env::var_os("LINKAGE_PASSWORD").map(|password| password.into_string()) {
             Some(Ok(password)) if !password.is_empty() => {
                 let mut salt = vec![0; 16];
                 getrandom::fill(&mut salt).map_err(|error| Failure::Error(error.to_string()))?;
                 let salted = gen_salted_password(&password, &salt, SCRAM_ITERATIONS);
-                Some(Arc::new(Salted(Password::new(Some(salt), salted))))
+                Some(Arc::new(SaltedPassword(Password::new(Some(salt), salted))))
             }
             Some(_) => return Err(Failure::Error("LINKAGE_PASSWORD is empty, or not in UTF-8".to_owned())),
-            None if options.host.is_loopback() => None,
+            None if args.host.is_loopback() => None,
             None => {
-                return Err(Failure::Error(format!(
-                    "other machines can reach {}, so set LINKAGE_PASSWORD",
-                    options.host
-                )));
+                return Err(Failure::Error(format!("other machines can reach {}, so set LINKAGE_PASSWORD", args.host)));
             }
         };
-        let tls = options
+        let tls = args
             .tls_cert
             .as_deref()
-            .zip(options.tls_key.as_deref())
-            .map(|(chain, key)| acceptor(chain, key))
+            .zip(args.tls_key.as_deref())
+            .map(|(chain, key)| tls_acceptor(chain, key))
             .transpose()?;
-        if tls.is_none() && !options.host.is_loopback() {
+        if tls.is_none() && !args.host.is_loopback() {
             eprintln!("Warning: without --tls-cert and --tls-key, rows cross the network unencrypted");
         }
         Ok(Self { tls, password, keys: Arc::default(), cancels: Mutex::default() })
     }
 
-    /// Gives the signal that cancels this client's queries, or nothing if it came only to cancel another's.
-    pub async fn admit(&self, socket: &mut impl Socket) -> PgWireResult<Option<Arc<Notify>>> {
+    /// Logs a client in, and returns the signal that cancels its queries. Returns `None` if the client left, or came
+    /// only to cancel another connection's query.
+    pub async fn log_in(&self, socket: &mut impl Socket) -> PgWireResult<Option<Arc<Notify>>> {
         let mut parameters = DefaultServerParameterProvider::default();
         parameters.server_version = SERVER_VERSION.to_owned();
         parameters.is_superuser = false;
@@ -96,11 +95,13 @@ impl Gate {
                 (Some(PgWireFrontendMessage::CancelRequest(request)), _) => {
                     let cancel =
                         self.cancels.lock().get(&(request.pid, request.secret_key.to_bytes())).and_then(Weak::upgrade);
-                    cancel.inspect(|cancel| cancel.notify_waiters());
+                    if let Some(cancel) = cancel {
+                        cancel.notify_waiters();
+                    }
                     return Ok(None);
                 }
                 (Some(_), _) if self.tls.is_some() && !socket.is_secure() => {
-                    return Err(refusal("28000", "this server requires TLS. Connect with sslmode=require"));
+                    return Err(client_error("28000", "this server requires TLS. Connect with sslmode=require"));
                 }
                 (Some(message), Some(scram)) => scram.on_startup(socket, message).await?,
                 (Some(PgWireFrontendMessage::Startup(startup)), None) => {
@@ -121,7 +122,7 @@ impl Gate {
     }
 }
 
-fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Failure> {
+fn tls_acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Failure> {
     let certificates = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
     let certificates: Vec<_> = certificates.map_err(|error| Failure::cannot_read(chain, &error))?;
     let private_key = PrivateKeyDer::from_pem_file(key).map_err(|error| Failure::cannot_read(key, &error))?;

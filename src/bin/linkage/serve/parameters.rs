@@ -1,4 +1,5 @@
-//! Parameters become literals in the syntax tree, because an operator needs its arguments to be planned.
+//! Binds a prepared statement's parameters. They become literals in the syntax tree, because the linkage functions
+//! cannot be planned without the values of their arguments.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,37 +17,39 @@ use datafusion_postgres::pgwire::api::stmt::StoredStatement;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use datafusion_postgres::pgwire::messages::extendedquery::Bind;
 
-use super::errors::refusal;
+use super::errors::client_error;
 
 /// The protocol counts parameters in 16 bits. A placeholder with a higher number is left for the planner to reject.
 const MAX_PARAMETERS: usize = u16::MAX as usize;
 
-fn plain(statement: &mut Statement) -> Option<&mut ast::Statement> {
+/// Returns the statement as sqlparser represents it, looking through `EXPLAIN`.
+fn inner_statement(statement: &mut Statement) -> Option<&mut ast::Statement> {
     match statement {
-        Statement::Statement(plain) => Some(plain),
-        Statement::Explain(explain) => plain(&mut explain.statement),
+        Statement::Statement(inner) => Some(inner),
+        Statement::Explain(explain) => inner_statement(&mut explain.statement),
         _ => None,
     }
 }
 
 /// Returns the index of a parameter, counting `$1` as 0, or `None` for any other expression.
-fn position(expr: &Expr) -> Option<usize> {
+fn parameter_index(expr: &Expr) -> Option<usize> {
     placeholder_index(expr).filter(|&index| index < MAX_PARAMETERS)
 }
 
 pub fn count(statement: &Statement) -> usize {
     let mut count = 0;
-    if let Some(plain) = plain(&mut statement.clone()) {
-        each_expression(plain, &mut |expr| count = count.max(position(expr).map_or(0, |position| position + 1)));
+    if let Some(inner) = inner_statement(&mut statement.clone()) {
+        each_expression(inner, &mut |expr| count = count.max(parameter_index(expr).map_or(0, |index| index + 1)));
     }
     count
 }
 
+/// Returns the statement with each parameter replaced for which `value_at` has a value.
 pub fn bound(statement: &Statement, mut value_at: impl FnMut(usize) -> Option<Expr>) -> Statement {
     let mut statement = statement.clone();
-    if let Some(plain) = plain(&mut statement) {
-        each_expression(plain, &mut |expr| {
-            if position(expr).is_some() {
+    if let Some(inner) = inner_statement(&mut statement) {
+        each_expression(inner, &mut |expr| {
+            if parameter_index(expr).is_some() {
                 replace_placeholder(expr, &mut value_at);
             }
         });
@@ -54,7 +57,7 @@ pub fn bound(statement: &Statement, mut value_at: impl FnMut(usize) -> Option<Ex
     statement
 }
 
-/// A NULL that gives an expression the type which a value of this type will give it.
+/// Returns a NULL of this type. In place of a parameter, it gives an expression the type that the real value will.
 pub fn null_of(pg_type: &Type) -> Option<Expr> {
     let name = match *pg_type {
         Type::INT2 | Type::INT4 | Type::INT8 => "BIGINT",
@@ -67,11 +70,13 @@ pub fn null_of(pg_type: &Type) -> Option<Expr> {
     parse_expression(&format!("CAST(NULL AS {name})"))
 }
 
-/// The statement as far as it can be planned without values, and the types of the parameters that were
-/// left out for that. Of the named arguments only `details` changes the columns of a result, and is taken as true.
+/// Removes the named arguments that hold parameters, so that the statement can be planned without their values.
+/// Also returns the types of the parameters that were removed.
+///
+/// Of these arguments only `details` changes the columns of a result. It stays, and is taken as true.
 pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<usize, Type>) {
     let (mut statement, mut types) = (statement.clone(), BTreeMap::new());
-    let mut stays = |argument: &mut FunctionArg| {
+    let mut keeps_argument = |argument: &mut FunctionArg| {
         let (name, value) = match argument {
             FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
             | FunctionArg::ExprNamed { name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), .. } => {
@@ -86,28 +91,32 @@ pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<us
             "top_k" | "n" => Type::INT8,
             _ => Type::FLOAT8,
         };
-        let mut positions = Vec::new();
-        each_part(value, &mut |expr| positions.extend(position(expr)));
-        types.extend(positions.iter().map(|&position| (position, pg_type.clone())));
-        if name == "details" && !positions.is_empty() {
+        let mut indexes = Vec::new();
+        each_part(value, &mut |expr| indexes.extend(parameter_index(expr)));
+        types.extend(indexes.iter().map(|&index| (index, pg_type.clone())));
+        if name == "details" && !indexes.is_empty() {
             *value = Expr::value(Value::Boolean(true));
         }
-        positions.is_empty() || name == "details"
+        indexes.is_empty() || name == "details"
     };
-    if let Some(plain) = plain(&mut statement) {
-        each_table(plain, &mut |table| {
+    if let Some(inner) = inner_statement(&mut statement) {
+        each_table(inner, &mut |table| {
             if let TableFactor::Table { args: Some(arguments), .. } = table {
-                arguments.args.retain_mut(&mut stays);
+                arguments.args.retain_mut(&mut keeps_argument);
             }
         });
     }
     (statement, types)
 }
 
+/// Decodes the values of a Bind message into SQL literals.
 pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
     let (given, codes) = (bind.parameters.len(), &bind.parameter_format_codes);
     if given != types.len() || (codes.len() > 1 && codes.len() != given) {
-        return Err(refusal("08P01", format!("the statement has {} parameters, but {given} were given", types.len())));
+        return Err(client_error(
+            "08P01",
+            format!("the statement has {} parameters, but {given} were given", types.len()),
+        ));
     }
     let read = |index: usize| {
         let (Some(bytes), pg_type) = (&bind.parameters[index], &types[index]) else {
@@ -124,7 +133,8 @@ pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
                 .ok()?;
         match deserialize_parameters(&portal, &[None]) {
             Ok(ParamValues::List(values)) => literal(values.first()?.value()),
-            // Such as 'all' for top_k. Whoever takes it will say if it is wrong.
+            // Text that is not of the declared type, such as 'all' for top_k, is passed on as text. The function that
+            // takes it reports if it is wrong.
             _ if code == 0 => text(),
             _ => None,
         }
@@ -132,7 +142,7 @@ pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
     (0..given)
         .map(|index| {
             read(index).ok_or_else(|| {
-                refusal("22P02", format!("parameter ${} is no valid {}", index + 1, types[index].name()))
+                client_error("22P02", format!("parameter ${} is no valid {}", index + 1, types[index].name()))
             })
         })
         .collect()

@@ -1,4 +1,4 @@
-//! The catalog queries of PostgreSQL's clients.
+//! Installs `pg_catalog`, and tells the catalog queries of PostgreSQL's clients from queries over the data.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ use datafusion_postgres::datafusion_pg_catalog::sql::rules::{
     CurrentUserVariableToSessionUserFunctionCall, SqlStatementRewriteRule,
 };
 
-use super::tables::CATALOG;
+pub const CATALOG: &str = "linkage";
 
 static PARSER: LazyLock<PostgresCompatibilityParser> = LazyLock::new(PostgresCompatibilityParser::new);
 
@@ -22,8 +22,8 @@ pub fn install(context: &SessionContext) -> Result<()> {
     setup_pg_catalog(context, CATALOG, EmptyContextProvider).map_err(|error| *error)
 }
 
-/// Catalog queries are rewritten until DataFusion can run them, at the price of some columns, such as
-/// those from subqueries. Queries over the data are parsed as in the shell, and lose nothing.
+/// Parses a client's SQL. Catalog queries are rewritten until DataFusion can run them, at the price of some columns,
+/// such as those from subqueries. Queries over the data are parsed as in the shell, and lose nothing.
 pub fn parse(sql: &str, context: &SessionContext) -> Result<Vec<Statement>> {
     let as_written = parse_statements(sql, context.copied_config().options());
     let is_too_deep = matches!(as_written, Err(datafusion::error::DataFusionError::Plan(_)));
@@ -37,13 +37,13 @@ pub fn parse(sql: &str, context: &SessionContext) -> Result<Vec<Statement>> {
     {
         return Ok(rewritten.into_iter().map(|statement| Statement::Statement(Box::new(statement))).collect());
     }
-    let with_registers = |statement| match statement {
+    let with_session_user = |statement| match statement {
         Statement::Statement(plain) => {
             Statement::Statement(Box::new(CurrentUserVariableToSessionUserFunctionCall.rewrite(*plain)))
         }
         other => other,
     };
-    Ok(as_written?.into_iter().map(with_registers).collect())
+    Ok(as_written?.into_iter().map(with_session_user).collect())
 }
 
 fn reads_data(statement: &ast::Statement, context: &SessionContext) -> bool {
@@ -59,11 +59,13 @@ pub fn is_catalog(name: &str) -> bool {
     ["pg_catalog.", "information_schema."].iter().any(|schema| name.to_lowercase().starts_with(schema))
 }
 
-/// Without the series that catalog queries count with.
+/// Names the tables that the statement reads, except `generate_series`, with which catalog queries count.
 pub fn table_names(statement: &mut ast::Statement) -> Vec<String> {
     let mut names = Vec::new();
     each_table(statement, &mut |table| {
-        names.extend(if let TableFactor::Table { name, .. } = table { Some(name.to_string()) } else { None })
+        if let TableFactor::Table { name, .. } = table {
+            names.push(name.to_string());
+        }
     });
     names.retain(|name| name != "generate_series");
     names

@@ -1,4 +1,4 @@
-//! One client's messages: the simple and the extended protocol.
+//! Answers one client's messages, in the simple and the extended query protocol.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,99 +16,110 @@ use datafusion_postgres::pgwire::messages::extendedquery::{
     Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended, TARGET_TYPE_BYTE_STATEMENT,
 };
 use datafusion_postgres::pgwire::messages::response::{EmptyQueryResponse, ReadyForQuery, TransactionStatus};
-use datafusion_postgres::pgwire::messages::{PgWireBackendMessage as Answer, PgWireFrontendMessage as Message};
+use datafusion_postgres::pgwire::messages::{
+    PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage,
+};
 use futures::SinkExt;
 
-use super::connection::Socket;
-use super::errors::{of_planning, refusal};
-use super::rows::{self, Rows};
-use super::session::{Action, Session};
+use super::errors::{client_error, planning_error};
+use super::rows::{self, RowStream};
+use super::session::{Action, ClientSession};
+use super::socket::Socket;
 use super::{parameters, pg_catalog};
 
-struct Prepared {
-    /// `None` for an empty query.
+struct PreparedStatement {
+    /// This is `None` for an empty query.
     statement: Option<Statement>,
-    /// `None` where the client leaves a type to us, until it has been inferred.
+    /// The types of the parameters. One that the client left open is `None` until it has been inferred.
     types: Vec<Option<Type>>,
     /// The columns that the client was told of before it gave values.
-    promised: Option<SchemaRef>,
+    described: Option<SchemaRef>,
 }
 
 struct Portal {
-    work: Work,
+    state: PortalState,
     schema: Option<SchemaRef>,
     format: Format,
 }
 
-enum Work {
-    Waiting(Option<Action>),
-    Sending(Rows),
+enum PortalState {
+    /// The portal has not been executed yet. An empty query has no action.
+    Pending(Option<Action>),
+    Sending(RowStream),
+}
+
+struct DeclaredCursor {
+    rows: RowStream,
+    outlives_transaction: bool,
 }
 
 pub struct Protocol<S> {
     pub socket: S,
-    pub session: Session,
-    statements: HashMap<String, Prepared>,
-    /// Those at work are taken out of these two, so that an error or a cancel request drops them.
+    pub session: ClientSession,
+    statements: HashMap<String, PreparedStatement>,
+    /// A portal or cursor is taken out of its map while it runs, so that an error or a cancel request drops it.
     portals: HashMap<String, Portal>,
-    /// Each with whether it outlives its transaction.
-    cursors: HashMap<String, (Rows, bool)>,
-    /// Nothing is written, so an error leaves a transaction usable.
+    cursors: HashMap<String, DeclaredCursor>,
+    /// There is no failed state as in PostgreSQL: nothing is written, so an error leaves a transaction usable.
     is_in_transaction: bool,
 }
 
 fn missing(kind: &str, name: &str) -> PgWireError {
-    refusal(if kind == "statement" { "26000" } else { "34000" }, format!("there is no {kind} \"{name}\""))
+    client_error(if kind == "statement" { "26000" } else { "34000" }, format!("there is no {kind} \"{name}\""))
 }
 
 impl<S: Socket> Protocol<S> {
-    pub fn new(socket: S, session: Session) -> Self {
+    pub fn new(socket: S, session: ClientSession) -> Self {
         let (statements, portals, cursors) = Default::default();
         Self { socket, session, statements, portals, cursors, is_in_transaction: false }
     }
 
-    pub async fn answer(&mut self, message: Message) -> PgWireResult<()> {
+    pub async fn answer(&mut self, message: FrontendMessage) -> PgWireResult<()> {
         let answer = match message {
-            Message::Query(query) => return self.simple_query(&query.query).await,
-            Message::Parse(parse) => self.parse(parse).map(|()| Answer::ParseComplete(ParseComplete::new()))?,
-            Message::Bind(bind) => self.bind(&bind).await.map(|()| Answer::BindComplete(BindComplete::new()))?,
-            Message::Describe(target) if target.target_type == TARGET_TYPE_BYTE_STATEMENT => {
+            FrontendMessage::Query(query) => return self.simple_query(&query.query).await,
+            FrontendMessage::Parse(parse) => {
+                self.parse(parse).map(|()| BackendMessage::ParseComplete(ParseComplete::new()))?
+            }
+            FrontendMessage::Bind(bind) => {
+                self.bind(&bind).await.map(|()| BackendMessage::BindComplete(BindComplete::new()))?
+            }
+            FrontendMessage::Describe(target) if target.target_type == TARGET_TYPE_BYTE_STATEMENT => {
                 let name = target.name.unwrap_or_default();
                 let (types, schema) = self.infer(&name).await?;
-                self.statements.entry(name).and_modify(|prepared| prepared.promised = schema.clone());
+                self.statements.entry(name).and_modify(|prepared| prepared.described = schema.clone());
                 self.socket
-                    .feed(Answer::ParameterDescription(ParameterDescription::new(
+                    .feed(BackendMessage::ParameterDescription(ParameterDescription::new(
                         types.iter().map(Type::oid).collect(),
                     )))
                     .await?;
                 description(schema.as_ref(), &Format::UnifiedText)?
             }
-            Message::Describe(target) => {
+            FrontendMessage::Describe(target) => {
                 let name = target.name.unwrap_or_default();
                 match (self.portals.get(&name), self.cursors.get(&name)) {
                     (Some(portal), _) => description(portal.schema.as_ref(), &portal.format)?,
-                    (None, Some((rows, _))) => description(Some(&rows.schema), &Format::UnifiedText)?,
+                    (None, Some(cursor)) => description(Some(&cursor.rows.schema), &Format::UnifiedText)?,
                     (None, None) => return Err(missing("portal", &name)),
                 }
             }
-            Message::Execute(execute) => {
+            FrontendMessage::Execute(execute) => {
                 let name = execute.name.unwrap_or_default();
                 let portal = self.portals.remove(&name).ok_or_else(|| missing("portal", &name))?;
-                let most_rows = usize::try_from(execute.max_rows).ok().filter(|&rows| rows > 0).unwrap_or(usize::MAX);
-                let Some(unfinished) = self.execute(portal, most_rows).await? else { return Ok(()) };
+                let max_rows = usize::try_from(execute.max_rows).ok().filter(|&rows| rows > 0).unwrap_or(usize::MAX);
+                let Some(unfinished) = self.execute(portal, max_rows).await? else { return Ok(()) };
                 self.portals.insert(name, unfinished);
-                Answer::PortalSuspended(PortalSuspended::new())
+                BackendMessage::PortalSuspended(PortalSuspended::new())
             }
-            Message::Close(target) => {
+            FrontendMessage::Close(target) => {
                 let name = target.name.unwrap_or_default();
                 if target.target_type == TARGET_TYPE_BYTE_STATEMENT {
-                    drop(self.statements.remove(&name))
+                    self.statements.remove(&name);
                 } else {
-                    drop(self.portals.remove(&name))
+                    self.portals.remove(&name);
                 }
-                Answer::CloseComplete(CloseComplete::new())
+                BackendMessage::CloseComplete(CloseComplete::new())
             }
-            Message::Flush(_) => return Ok(self.socket.flush().await?),
+            FrontendMessage::Flush(_) => return Ok(self.socket.flush().await?),
             _ => return Ok(()),
         };
         Ok(self.socket.feed(answer).await?)
@@ -116,16 +127,16 @@ impl<S: Socket> Protocol<S> {
 
     pub async fn fail(&mut self, error: PgWireError) -> std::io::Result<()> {
         self.send_notices().await?;
-        self.socket.send(Answer::ErrorResponse(ErrorInfo::from(error).into())).await
+        self.socket.send(BackendMessage::ErrorResponse(ErrorInfo::from(error).into())).await
     }
 
     pub async fn ready(&mut self) -> std::io::Result<()> {
         if !self.is_in_transaction {
             self.portals.clear();
-            self.cursors.retain(|_, (_, outlives_transaction)| *outlives_transaction);
+            self.cursors.retain(|_, cursor| cursor.outlives_transaction);
         }
         let status = if self.is_in_transaction { TransactionStatus::Transaction } else { TransactionStatus::Idle };
-        self.socket.send(Answer::ReadyForQuery(ReadyForQuery::new(status))).await
+        self.socket.send(BackendMessage::ReadyForQuery(ReadyForQuery::new(status))).await
     }
 
     async fn send_notices(&mut self) -> std::io::Result<()> {
@@ -133,16 +144,18 @@ impl<S: Socket> Protocol<S> {
         notices.dedup();
         for (severity, message) in notices {
             self.socket
-                .feed(Answer::NoticeResponse(ErrorInfo::new(severity.to_owned(), "01000".to_owned(), message).into()))
+                .feed(BackendMessage::NoticeResponse(
+                    ErrorInfo::new(severity.to_owned(), "01000".to_owned(), message).into(),
+                ))
                 .await?;
         }
         Ok(())
     }
 
     async fn simple_query(&mut self, sql: &str) -> PgWireResult<()> {
-        let statements = pg_catalog::parse(sql, &self.session.context).map_err(of_planning)?;
+        let statements = pg_catalog::parse(sql, &self.session.context).map_err(planning_error)?;
         if statements.is_empty() {
-            self.socket.feed(Answer::EmptyQueryResponse(EmptyQueryResponse::new())).await?;
+            self.socket.feed(BackendMessage::EmptyQueryResponse(EmptyQueryResponse::new())).await?;
         }
         for statement in statements {
             let portal = self.open(Some(statement), Format::UnifiedText).await?;
@@ -155,19 +168,19 @@ impl<S: Socket> Protocol<S> {
     }
 
     fn parse(&mut self, parse: Parse) -> PgWireResult<()> {
-        let mut statements = pg_catalog::parse(&parse.query, &self.session.context).map_err(of_planning)?;
+        let mut statements = pg_catalog::parse(&parse.query, &self.session.context).map_err(planning_error)?;
         if statements.len() > 1 {
-            return Err(refusal("42601", "a prepared statement cannot hold several statements"));
+            return Err(client_error("42601", "a prepared statement cannot hold several statements"));
         }
         let statement = statements.pop();
         let mut types: Vec<_> =
             parse.type_oids.iter().map(|&oid| Type::from_oid(oid).filter(|known| *known != Type::UNKNOWN)).collect();
         types.resize(types.len().max(statement.as_ref().map_or(0, parameters::count)), None);
-        self.statements.insert(parse.name.unwrap_or_default(), Prepared { statement, types, promised: None });
+        self.statements.insert(parse.name.unwrap_or_default(), PreparedStatement { statement, types, described: None });
         Ok(())
     }
 
-    /// The types of a statement's parameters and its columns, before there are values.
+    /// Infers the types of a prepared statement's parameters and its columns, before the parameters have values.
     async fn infer(&mut self, name: &str) -> PgWireResult<(Vec<Type>, Option<SchemaRef>)> {
         let prepared = self.statements.get(name).ok_or_else(|| missing("statement", name))?;
         let Some(statement) = &prepared.statement else { return Ok((Vec::new(), None)) };
@@ -201,7 +214,7 @@ impl<S: Socket> Protocol<S> {
     async fn bind(&mut self, bind: &Bind) -> PgWireResult<()> {
         let name = bind.statement_name.clone().unwrap_or_default();
         if self.statements.get(&name).is_some_and(|prepared| prepared.types.contains(&None)) {
-            // With its values the statement may still be planned, or else gives the error again.
+            // An error is ignored here: with its values the statement may still be planned, or it fails again below.
             let _ = self.infer(&name).await;
         }
         let prepared = self.statements.get(&name).ok_or_else(|| missing("statement", &name))?;
@@ -212,16 +225,16 @@ impl<S: Socket> Protocol<S> {
             [all] => Format::from(*all),
             each => Format::Individual(each.to_vec()),
         };
-        let (statement, promised) = (
+        let (statement, described) = (
             prepared
                 .statement
                 .as_ref()
                 .map(|statement| parameters::bound(statement, |index| values.get(index).cloned())),
-            prepared.promised.clone(),
+            prepared.described.clone(),
         );
         let mut portal = self.open(statement, format).await?;
-        if let Some((promised, schema)) = promised.zip(portal.schema.as_mut()) {
-            *schema = rows::as_promised(schema, &promised)?;
+        if let Some((described, schema)) = described.zip(portal.schema.as_mut()) {
+            *schema = rows::as_described(schema, &described)?;
         }
         self.portals.insert(bind.portal_name.clone().unwrap_or_default(), portal);
         Ok(())
@@ -234,7 +247,7 @@ impl<S: Socket> Protocol<S> {
         };
         Ok(Portal {
             schema: action.as_ref().and_then(|action| self.schema_of(action)),
-            work: Work::Waiting(action),
+            state: PortalState::Pending(action),
             format,
         })
     }
@@ -242,51 +255,51 @@ impl<S: Socket> Protocol<S> {
     fn schema_of(&self, action: &Action) -> Option<SchemaRef> {
         match action {
             Action::Query(plan) => Some(Arc::clone(plan.schema().inner())),
-            Action::Fetch { cursor, .. } => self.cursors.get(cursor).map(|(rows, _)| Arc::clone(&rows.schema)),
+            Action::Fetch { cursor, .. } => self.cursors.get(cursor).map(|open| Arc::clone(&open.rows.schema)),
             _ => None,
         }
     }
 
-    /// Gives the portal back if it has more rows.
-    async fn execute(&mut self, portal: Portal, most_rows: usize) -> PgWireResult<Option<Portal>> {
-        let Portal { work, schema, format } = portal;
-        let mut rows = match (work, &schema) {
-            (Work::Sending(rows), _) => rows,
-            (Work::Waiting(Some(Action::Query(plan))), Some(schema)) => {
-                Rows::new(Arc::clone(schema), self.session.start(&plan).await?)
+    /// Sends up to `max_rows` rows, and returns the portal if it may have more.
+    async fn execute(&mut self, portal: Portal, max_rows: usize) -> PgWireResult<Option<Portal>> {
+        let Portal { state, schema, format } = portal;
+        let mut rows = match (state, &schema) {
+            (PortalState::Sending(rows), _) => rows,
+            (PortalState::Pending(Some(Action::Query(plan))), Some(schema)) => {
+                RowStream::new(Arc::clone(schema), self.session.start(&plan).await?)
             }
-            (Work::Waiting(Some(action)), _) => {
+            (PortalState::Pending(Some(action)), _) => {
                 let tag = self.command(action, &format).await?;
                 return self.complete(tag).await;
             }
-            (Work::Waiting(None), _) => {
+            (PortalState::Pending(None), _) => {
                 return Ok(self
                     .socket
-                    .feed(Answer::EmptyQueryResponse(EmptyQueryResponse::new()))
+                    .feed(BackendMessage::EmptyQueryResponse(EmptyQueryResponse::new()))
                     .await
                     .map(|()| None)?);
             }
         };
-        match self.send_rows(&mut rows, &format, most_rows).await? {
-            sent if sent == most_rows => Ok(Some(Portal { work: Work::Sending(rows), schema, format })),
+        match self.send_rows(&mut rows, &format, max_rows).await? {
+            sent if sent == max_rows => Ok(Some(Portal { state: PortalState::Sending(rows), schema, format })),
             sent => self.complete(Tag::new("SELECT").with_rows(sent)).await,
         }
     }
 
     async fn complete(&mut self, tag: Tag) -> PgWireResult<Option<Portal>> {
         self.send_notices().await?;
-        self.socket.feed(Answer::CommandComplete(tag.into())).await?;
+        self.socket.feed(BackendMessage::CommandComplete(tag.into())).await?;
         Ok(None)
     }
 
-    async fn send_rows(&mut self, rows: &mut Rows, format: &Format, most_rows: usize) -> PgWireResult<usize> {
+    async fn send_rows(&mut self, rows: &mut RowStream, format: &Format, max_rows: usize) -> PgWireResult<usize> {
         let (fields, mut sent) = (rows::describe(&rows.schema, format)?, 0);
-        while sent < most_rows {
-            let Some(encoded) = rows.next(most_rows - sent, &fields).await? else { break };
+        while sent < max_rows {
+            let Some(encoded) = rows.next(max_rows - sent, &fields).await? else { break };
             self.send_notices().await?;
             sent += encoded.len();
             for row in encoded {
-                self.socket.feed(Answer::DataRow(row)).await?;
+                self.socket.feed(BackendMessage::DataRow(row)).await?;
             }
         }
         Ok(sent)
@@ -300,18 +313,18 @@ impl<S: Socket> Protocol<S> {
                 self.is_in_transaction = true;
                 "BEGIN"
             }
-            Action::End(tag) => {
+            Action::EndTransaction(tag) => {
                 self.is_in_transaction = false;
                 tag
             }
             Action::Declare { cursor, plan, outlives_transaction } => {
-                let rows = Rows::new(Arc::clone(plan.schema().inner()), self.session.start(&plan).await?);
-                self.cursors.insert(cursor, (rows, outlives_transaction));
+                let rows = RowStream::new(Arc::clone(plan.schema().inner()), self.session.start(&plan).await?);
+                self.cursors.insert(cursor, DeclaredCursor { rows, outlives_transaction });
                 "DECLARE CURSOR"
             }
             Action::Fetch { cursor, rows } => {
                 let mut open = self.cursors.remove(&cursor).ok_or_else(|| missing("cursor", &cursor))?;
-                let sent = self.send_rows(&mut open.0, format, rows).await?;
+                let sent = self.send_rows(&mut open.rows, format, rows).await?;
                 self.cursors.insert(cursor, open);
                 return Ok(Tag::new("FETCH").with_rows(sent));
             }
@@ -323,17 +336,17 @@ impl<S: Socket> Protocol<S> {
                 self.statements.retain(|known, _| name.as_ref().is_some_and(|name| name != known));
                 "DEALLOCATE"
             }
-            Action::Nothing(tag) => tag,
+            Action::NoOp(tag) => tag,
             Action::Query(_) => "SELECT",
         }))
     }
 }
 
-fn description(schema: Option<&SchemaRef>, format: &Format) -> PgWireResult<Answer> {
+fn description(schema: Option<&SchemaRef>, format: &Format) -> PgWireResult<BackendMessage> {
     Ok(match schema {
-        Some(schema) => Answer::RowDescription(RowDescription::new(
+        Some(schema) => BackendMessage::RowDescription(RowDescription::new(
             rows::describe(schema, format)?.iter().map(Into::into).collect(),
         )),
-        None => Answer::NoData(NoData::new()),
+        None => BackendMessage::NoData(NoData::new()),
     })
 }

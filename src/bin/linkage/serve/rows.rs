@@ -1,4 +1,4 @@
-//! A result on its way to the client.
+//! Describes a result's columns in PostgreSQL's types, and encodes its rows for the client.
 
 use std::sync::Arc;
 
@@ -17,9 +17,9 @@ use datafusion_postgres::pgwire::messages::data::DataRow;
 use futures::stream::Fuse;
 use futures::{StreamExt, TryStreamExt};
 
-use super::errors::{of_running, refusal, withheld};
+use super::errors::{client_error, execution_error, redacted_error};
 
-/// The type in which a column is sent, unless that is JSON.
+/// Returns the type in which a column is sent, or `None` if it is sent as JSON.
 fn sent_type(data_type: &DataType) -> Option<DataType> {
     match data_type {
         DataType::Dictionary(_, values) => sent_type(values),
@@ -42,7 +42,7 @@ fn sent_field(field: &FieldRef) -> FieldRef {
 
 pub fn describe(schema: &Schema, format: &Format) -> PgWireResult<Arc<Vec<FieldInfo>>> {
     if matches!(format, Format::Individual(codes) if codes.len() != schema.fields().len()) {
-        return Err(refusal("08P01", "the number of result formats is not that of the columns"));
+        return Err(client_error("08P01", "the number of result formats is not that of the columns"));
     }
     let describe = |(index, field): (usize, &FieldRef)| {
         let pg_type =
@@ -52,54 +52,57 @@ pub fn describe(schema: &Schema, format: &Format) -> PgWireResult<Arc<Vec<FieldI
     schema.fields().iter().enumerate().map(describe).collect::<PgWireResult<_>>().map(Arc::new)
 }
 
-/// The types in which to send a result that was described before its parameters had values.
-pub fn as_promised(actual: &Schema, promised: &Schema) -> PgWireResult<Arc<Schema>> {
+/// Returns the schema in which to send a result that was described before its parameters had values. Fails if
+/// a column cannot be cast to its described type without loss.
+pub fn as_described(actual: &Schema, described: &Schema) -> PgWireResult<Arc<Schema>> {
     let pg_type =
         |field: &FieldRef| sent_type(field.data_type()).and_then(|_| field_into_pg_type(&sent_field(field)).ok());
-    let field = |(actual, promised): (&FieldRef, &FieldRef)| {
-        let (from, to) = (actual.data_type(), promised.data_type());
+    let field = |(actual, described): (&FieldRef, &FieldRef)| {
+        let (from, to) = (actual.data_type(), described.data_type());
         let loses_nothing = from.is_null()
-            || pg_type(promised) == Some(Type::TEXT)
+            || pg_type(described) == Some(Type::TEXT)
             || (from.is_integer() && to.is_numeric())
             || (from.is_numeric() && to.is_floating());
-        if pg_type(actual) == pg_type(promised) {
+        if pg_type(actual) == pg_type(described) {
             Some(Arc::clone(actual))
         } else {
-            loses_nothing.then(|| Arc::clone(promised))
+            loses_nothing.then(|| Arc::clone(described))
         }
     };
-    match actual.fields().iter().zip(promised.fields()).map(field).collect::<Option<Vec<_>>>() {
-        Some(fields) if actual.fields().len() == promised.fields().len() => Ok(Arc::new(Schema::new(fields))),
-        _ => {
-            Err(refusal("0A000", "the columns of the result depend on a parameter. Cast it, or write it into the SQL"))
-        }
+    match actual.fields().iter().zip(described.fields()).map(field).collect::<Option<Vec<_>>>() {
+        Some(fields) if actual.fields().len() == described.fields().len() => Ok(Arc::new(Schema::new(fields))),
+        _ => Err(client_error(
+            "0A000",
+            "the columns of the result depend on a parameter. Cast it, or write it into the SQL",
+        )),
     }
 }
 
-pub struct Rows {
-    /// As the client was told. A parameter's value may have made a column another type.
+pub struct RowStream {
+    /// The schema that the client was told of. The batches may differ from it, if a parameter's value changed a type.
     pub schema: Arc<Schema>,
     batches: Fuse<SendableRecordBatchStream>,
+    /// The rows of the latest batch that have not been sent yet.
     rest: Option<RecordBatch>,
 }
 
-impl Rows {
+impl RowStream {
     pub fn new(schema: Arc<Schema>, batches: SendableRecordBatchStream) -> Self {
         Self { schema, batches: batches.fuse(), rest: None }
     }
 
-    /// Some rows, or `None` at the end.
-    pub async fn next(&mut self, most_rows: usize, fields: &Arc<Vec<FieldInfo>>) -> PgWireResult<Option<Vec<DataRow>>> {
+    /// Encodes up to `max_rows` further rows. Returns `None` at the end of the result.
+    pub async fn next(&mut self, max_rows: usize, fields: &Arc<Vec<FieldInfo>>) -> PgWireResult<Option<Vec<DataRow>>> {
         let batch = match self.rest.take() {
             Some(rest) => rest,
-            None => match self.batches.try_next().await.map_err(of_running)? {
+            None => match self.batches.try_next().await.map_err(execution_error)? {
                 Some(batch) => batch,
                 None => return Ok(None),
             },
         };
-        let rows = most_rows.min(batch.num_rows());
+        let rows = max_rows.min(batch.num_rows());
         self.rest = (rows < batch.num_rows()).then(|| batch.slice(rows, batch.num_rows() - rows));
-        let cannot_send = || withheld("a value has no form in PostgreSQL's protocol; cast it to text");
+        let cannot_send = || redacted_error("a value has no form in PostgreSQL's protocol; cast it to text");
         let sent = self.as_sent(&batch.slice(0, rows)).map_err(|_| cannot_send())?;
         encode_recordbatch(Arc::clone(fields), sent).collect::<PgWireResult<_>>().map(Some).map_err(|_| cannot_send())
     }
@@ -125,10 +128,12 @@ fn as_json(column: &ArrayRef, field: &FieldRef) -> Result<ArrayRef, ArrowError> 
     let options = EncoderOptions::default().with_explicit_nulls(true);
     let mut encoder = make_encoder(field, column, &options)?;
     let text = |row: usize| {
+        if encoder.is_null(row) {
+            return None;
+        }
         let mut text = Vec::new();
-        (!encoder.is_null(row))
-            .then(|| encoder.encode(row, &mut text))
-            .map(|()| String::from_utf8_lossy(&text).into_owned())
+        encoder.encode(row, &mut text);
+        Some(String::from_utf8_lossy(&text).into_owned())
     };
     Ok(Arc::new((0..column.len()).map(text).collect::<StringArray>()))
 }

@@ -1,4 +1,4 @@
-//! What statements mean on one connection.
+//! Plans the statements of one connection, and keeps its settings.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,10 +16,10 @@ use datafusion_linkage::internal::plan_statement;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use parking_lot::Mutex;
 
-use super::errors::{of_planning, read_only, refusal};
+use super::catalog_shims;
+use super::errors::{client_error, planning_error, read_only};
 use super::login::SERVER_VERSION;
-use super::stand_ins;
-use super::tables::Tables;
+use super::shared_state::SharedState;
 
 /// PostgreSQL's settings that clients ask for.
 const DEFAULTS: [(&str, &str); 15] = [
@@ -40,14 +40,15 @@ const DEFAULTS: [(&str, &str); 15] = [
     ("transaction_read_only", "on"),
 ];
 
+/// What a statement asks the server to do.
 pub enum Action {
     Query(Box<LogicalPlan>),
     Set(String, String),
-    /// Of one setting, or of all.
+    /// Resets the named setting, or all settings.
     Reset(Option<String>),
     Begin,
-    /// With the tag of its answer.
-    End(&'static str),
+    /// Ends a transaction, and answers with this command tag.
+    EndTransaction(&'static str),
     Declare {
         cursor: String,
         plan: Box<LogicalPlan>,
@@ -57,10 +58,12 @@ pub enum Action {
         cursor: String,
         rows: usize,
     },
+    /// Closes the named cursor, or all cursors.
     Close(Option<String>),
+    /// Drops the named prepared statement, or all of them.
     Deallocate(Option<String>),
-    /// It has no effect where nothing is written.
-    Nothing(&'static str),
+    /// Only answers with this command tag, because the statement has no effect on a server that writes nothing.
+    NoOp(&'static str),
 }
 
 /// Messages for the client, each with its severity.
@@ -77,18 +80,18 @@ impl Listener for Notices {
     }
 }
 
-pub struct Session {
+pub struct ClientSession {
     pub context: SessionContext,
     pub notices: Arc<Notices>,
     pub timeout: Option<Duration>,
-    /// What SHOW answers. Most of PostgreSQL's settings are only kept.
+    /// The values that SHOW answers with. Most of PostgreSQL's settings are only stored here, and have no effect.
     variables: HashMap<String, String>,
     initial: HashMap<String, String>,
 }
 
-impl Session {
-    pub fn new(tables: &Tables) -> Result<Self> {
-        let (context, notices) = (tables.new_context()?, Arc::new(Notices::default()));
+impl ClientSession {
+    pub fn new(shared: &SharedState) -> Result<Self> {
+        let (context, notices) = (shared.new_context()?, Arc::new(Notices::default()));
         datafusion_linkage::set_listener(&context, notices.clone());
         let own =
             context.copied_config().options().entries().into_iter().filter(|entry| entry.key.starts_with("linkage."));
@@ -99,7 +102,7 @@ impl Session {
         Ok(Self { context, notices, timeout: None, variables: initial.clone(), initial })
     }
 
-    /// Whatever is not named here is refused.
+    /// Decides what to do for a statement. Every kind of statement that is not listed here is refused.
     pub async fn plan(&self, statement: Statement) -> PgWireResult<Action> {
         let plain = match &statement {
             Statement::Statement(plain) => &**plain,
@@ -127,11 +130,11 @@ impl Session {
             ast::Statement::Set(set) => assignment(set),
             Discard { .. } => Action::Reset(None),
             StartTransaction { .. } => Action::Begin,
-            Commit { .. } => Action::End("COMMIT"),
-            Rollback { savepoint: None, .. } => Action::End("ROLLBACK"),
-            Rollback { .. } => Action::Nothing("ROLLBACK"),
-            Savepoint { .. } => Action::Nothing("SAVEPOINT"),
-            ReleaseSavepoint { .. } => Action::Nothing("RELEASE"),
+            Commit { .. } => Action::EndTransaction("COMMIT"),
+            Rollback { savepoint: None, .. } => Action::EndTransaction("ROLLBACK"),
+            Rollback { .. } => Action::NoOp("ROLLBACK"),
+            Savepoint { .. } => Action::NoOp("SAVEPOINT"),
+            ReleaseSavepoint { .. } => Action::NoOp("RELEASE"),
             Deallocate { name: prepared, .. } => Action::Deallocate(Some(name(prepared)).filter(|name| name != "all")),
             Declare { stmts } => match &stmts[..] {
                 [ast::Declare { names, for_query: Some(query), hold, .. }] if names.len() == 1 => Action::Declare {
@@ -152,19 +155,20 @@ impl Session {
 
     async fn query(&self, mut statement: Statement) -> PgWireResult<Box<LogicalPlan>> {
         if let Statement::Statement(plain) = &mut statement {
-            stand_ins::apply(plain, &self.variables);
+            catalog_shims::apply(plain, &self.variables);
         }
-        let plan = plan_statement(self.context.state(), statement).await.map_err(of_planning)?;
-        // SELECT INTO, for one, creates a table.
+        let plan = plan_statement(self.context.state(), statement).await.map_err(planning_error)?;
+        // The plan is checked too, because a query can still write: SELECT INTO creates a table.
         let only_reading = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
         only_reading.verify_plan(&plan).map_err(|_| read_only())?;
         Ok(Box::new(plan))
     }
 
+    /// Starts a query. Its errors get no file paths added, because `errors` decides what a client may see of them.
     pub async fn start(&self, plan: &LogicalPlan) -> PgWireResult<SendableRecordBatchStream> {
         let state = self.context.state();
-        let plan = state.create_physical_plan(plan).await.map_err(of_planning)?;
-        datafusion::physical_plan::execute_stream(plan, state.task_ctx()).map_err(of_planning)
+        let plan = state.create_physical_plan(plan).await.map_err(planning_error)?;
+        datafusion::physical_plan::execute_stream(plan, state.task_ctx()).map_err(planning_error)
     }
 
     fn show(&self, words: &[ast::Ident]) -> PgWireResult<Box<LogicalPlan>> {
@@ -173,29 +177,35 @@ impl Session {
             "transaction.isolation.level" => "transaction_isolation".to_owned(),
             other => other.to_owned(),
         };
-        let value = self.variables.get(&name).ok_or_else(|| refusal("42704", format!("there is no setting {name}")))?;
+        let value =
+            self.variables.get(&name).ok_or_else(|| client_error("42704", format!("there is no setting {name}")))?;
         let plan =
             LogicalPlanBuilder::empty(true).project([lit(value).alias(name)]).and_then(LogicalPlanBuilder::build);
-        plan.map(Box::new).map_err(of_planning)
+        plan.map(Box::new).map_err(planning_error)
     }
 
     pub fn set(&mut self, name: String, value: String) -> PgWireResult<()> {
         match name.split_once('.') {
-            Some(("linkage", _)) => {
-                self.context.state_ref().write().config_mut().options_mut().set(&name, &value).map_err(of_planning)?
-            }
-            // These reach the memory, threads and folders that all clients share.
+            Some(("linkage", _)) => self
+                .context
+                .state_ref()
+                .write()
+                .config_mut()
+                .options_mut()
+                .set(&name, &value)
+                .map_err(planning_error)?,
+            // DataFusion's settings reach the memory, threads and folders that all clients share.
             Some(_) => {
-                return Err(refusal(
+                return Err(client_error(
                     "42501",
                     format!("{name} can be set only in the script that the server starts with"),
                 ));
             }
-            None if name == "statement_timeout" => self.timeout = duration(&value)?,
+            None if name == "statement_timeout" => self.timeout = parse_timeout(&value)?,
             None if name == "client_encoding"
                 && !["utf8", "utf-8", "unicode"].contains(&value.to_lowercase().as_str()) =>
             {
-                return Err(refusal("0A000", "the only client_encoding is UTF8"));
+                return Err(client_error("0A000", "the only client_encoding is UTF8"));
             }
             None => {}
         }
@@ -204,18 +214,18 @@ impl Session {
     }
 
     pub fn reset(&mut self, name: Option<&str>) -> PgWireResult<()> {
-        let is_meant = |known: &String| name.is_none_or(|name| name == known);
-        self.variables.retain(|known, _| !is_meant(known));
+        let is_reset = |known: &String| name.is_none_or(|name| name == known);
+        self.variables.retain(|known, _| !is_reset(known));
         self.initial
             .clone()
             .into_iter()
-            .filter(|(known, _)| is_meant(known))
+            .filter(|(known, _)| is_reset(known))
             .try_for_each(|(name, value)| self.set(name, value))
     }
 }
 
 fn assignment(set: &Set) -> Action {
-    let spelled = |value: &Expr| match value {
+    let as_text = |value: &Expr| match value {
         Expr::Value(literal) => literal.value.clone().into_string().unwrap_or_else(|| literal.to_string()),
         other => other.to_string(),
     };
@@ -223,17 +233,17 @@ fn assignment(set: &Set) -> Action {
         Set::SingleAssignment { variable, values, .. } => {
             let (name, value) = (
                 variable.to_string().replace('"', "").to_lowercase(),
-                values.iter().map(spelled).collect::<Vec<_>>().join(", "),
+                values.iter().map(as_text).collect::<Vec<_>>().join(", "),
             );
             if value.eq_ignore_ascii_case("default") { Action::Reset(Some(name)) } else { Action::Set(name, value) }
         }
-        Set::SetTimeZone { value, .. } => Action::Set("timezone".to_owned(), spelled(value)),
-        _ => Action::Nothing("SET"),
+        Set::SetTimeZone { value, .. } => Action::Set("timezone".to_owned(), as_text(value)),
+        _ => Action::NoOp("SET"),
     }
 }
 
-/// Zero is none.
-fn duration(text: &str) -> PgWireResult<Option<Duration>> {
+/// Parses a value of `statement_timeout`. Zero means no timeout, and gives `None`.
+fn parse_timeout(text: &str) -> PgWireResult<Option<Duration>> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = [("", 1), ("ms", 1), ("s", 1000), ("min", 60_000), ("h", 3_600_000)]
         .into_iter()
@@ -242,7 +252,7 @@ fn duration(text: &str) -> PgWireResult<Option<Duration>> {
         Some((number, (_, milliseconds))) => {
             Ok((number > 0).then(|| Duration::from_millis(u64::from(number) * milliseconds)))
         }
-        None => Err(refusal("22023", "statement_timeout takes a time such as 500ms, 30s or 5min")),
+        None => Err(client_error("22023", "statement_timeout takes a time such as 500ms, 30s or 5min")),
     }
 }
 
@@ -255,5 +265,5 @@ fn fetched_rows(direction: &FetchDirection) -> PgWireResult<usize> {
         }
         _ => None,
     };
-    rows.ok_or_else(|| refusal("0A000", "a cursor moves only forward"))
+    rows.ok_or_else(|| client_error("0A000", "a cursor moves only forward"))
 }

@@ -1,4 +1,4 @@
-//! Results as text. All formats but the table are written as their rows arrive.
+//! Formats results as text. All formats but the table are written as their rows arrive.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use arrow::util::pretty::pretty_format_batches_with_schema;
 use clap::ValueEnum;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Table,
     Csv,
     Tsv,
@@ -20,34 +20,34 @@ pub enum Format {
 }
 
 pub struct Formatter {
-    format: Format,
+    format: OutputFormat,
     schema: SchemaRef,
     /// The most rows that a table shows.
-    most_rows: usize,
+    max_rows: usize,
     table: Vec<RecordBatch>,
     pub rows: usize,
 }
 
 impl Formatter {
-    pub fn new(format: Format, schema: SchemaRef, most_rows: usize) -> Self {
-        Self { format, schema, most_rows, table: Vec::new(), rows: 0 }
+    pub fn new(format: OutputFormat, schema: SchemaRef, max_rows: usize) -> Self {
+        Self { format, schema, max_rows, table: Vec::new(), rows: 0 }
     }
 
-    /// The text that is ready after this batch.
+    /// Takes in a batch, and returns the text that can be printed now.
     pub fn push(&mut self, batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
         let earlier_rows = self.rows;
         self.rows += batch.num_rows();
         match self.format {
             _ if batch.num_rows() == 0 => Ok(Vec::new()),
-            Format::Table => {
-                if let Some(room) = self.most_rows.checked_sub(earlier_rows) {
+            OutputFormat::Table => {
+                if let Some(room) = self.max_rows.checked_sub(earlier_rows) {
                     self.table.push(batch.slice(0, room.min(batch.num_rows())));
                 }
                 Ok(Vec::new())
             }
-            Format::Csv | Format::Tsv => self.separated(batch, earlier_rows == 0),
-            Format::Ndjson => json_lines(batch),
-            Format::Json => {
+            OutputFormat::Csv | OutputFormat::Tsv => self.delimited(batch, earlier_rows == 0),
+            OutputFormat::Ndjson => json_lines(batch),
+            OutputFormat::Json => {
                 let lines = json_lines(batch)?;
                 let objects: Vec<&[u8]> = lines.trim_ascii_end().split(|&byte| byte == b'\n').collect();
                 Ok([if earlier_rows == 0 { b"[\n" } else { b",\n" }, &objects.join(&b",\n"[..])[..]].concat())
@@ -58,25 +58,25 @@ impl Formatter {
     pub fn finish(&self) -> Result<Vec<u8>, ArrowError> {
         Ok(match self.format {
             _ if self.schema.fields().is_empty() => Vec::new(),
-            Format::Table => {
+            OutputFormat::Table => {
                 format!("{}\n", pretty_format_batches_with_schema(Arc::clone(&self.schema), &self.table)?).into()
             }
-            Format::Csv | Format::Tsv if self.rows == 0 => {
-                self.separated(&RecordBatch::new_empty(Arc::clone(&self.schema)), true)?
+            OutputFormat::Csv | OutputFormat::Tsv if self.rows == 0 => {
+                self.delimited(&RecordBatch::new_empty(Arc::clone(&self.schema)), true)?
             }
-            Format::Json => if self.rows == 0 { "[]\n" } else { "\n]\n" }.into(),
+            OutputFormat::Json => if self.rows == 0 { "[]\n" } else { "\n]\n" }.into(),
             _ => Vec::new(),
         })
     }
 
     pub fn hidden_rows(&self) -> usize {
-        if self.format == Format::Table { self.rows.saturating_sub(self.most_rows) } else { 0 }
+        if self.format == OutputFormat::Table { self.rows.saturating_sub(self.max_rows) } else { 0 }
     }
 
-    fn separated(&self, batch: &RecordBatch, header: bool) -> Result<Vec<u8>, ArrowError> {
+    fn delimited(&self, batch: &RecordBatch, header: bool) -> Result<Vec<u8>, ArrowError> {
         let names = self.schema.fields().iter().map(|field| field.name());
-        let columns: Vec<ArrayRef> = batch.columns().iter().map(flattened).collect::<Result<_, _>>()?;
-        let delimiter = if self.format == Format::Tsv { b'\t' } else { b',' };
+        let columns: Vec<ArrayRef> = batch.columns().iter().map(nested_as_text).collect::<Result<_, _>>()?;
+        let delimiter = if self.format == OutputFormat::Tsv { b'\t' } else { b',' };
         let mut writer =
             arrow::csv::WriterBuilder::new().with_header(header).with_delimiter(delimiter).build(Vec::new());
         writer.write(&RecordBatch::try_from_iter(names.zip(columns))?)?;
@@ -84,8 +84,8 @@ impl Formatter {
     }
 }
 
-/// CSV has no lists or structs, so they are written as in a table.
-fn flattened(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+/// Turns lists and structs into the text that a table shows for them, because CSV has no such types.
+fn nested_as_text(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     if !column.data_type().is_nested() {
         return Ok(Arc::clone(column));
     }

@@ -1,5 +1,5 @@
-//! Some functions allocate as much as an argument says, past any memory limit. One slip of a client
-//! would end the process for all.
+//! Limits the result size of functions such as `repeat`. They allocate as much as an argument says, past any
+//! memory limit, so one client's slip would end the process for all.
 
 use std::sync::Arc;
 
@@ -11,22 +11,22 @@ use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature};
 use datafusion::prelude::SessionContext;
 
-const MOST_BYTES: f64 = (1 << 28) as f64;
+const MAX_RESULT_BYTES: f64 = (1 << 28) as f64;
 
 pub fn install(context: &SessionContext) {
     for name in ["repeat", "lpad", "rpad", "array_repeat", "array_resize", "range", "generate_series"] {
         if let Ok(function) = context.udf(name) {
-            context.register_udf(Bounded(function).into());
+            context.register_udf(SizeLimitedFunction(function).into());
         }
     }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Bounded(Arc<ScalarUDF>);
+struct SizeLimitedFunction(Arc<ScalarUDF>);
 
-impl Bounded {
-    /// The size of the result, roughly.
-    fn bytes(&self, call: &ScalarFunctionArgs) -> Result<f64> {
+impl SizeLimitedFunction {
+    /// Estimates the size of the result without computing it.
+    fn result_bytes(&self, call: &ScalarFunctionArgs) -> Result<f64> {
         let arguments =
             call.args.iter().map(|argument| argument.to_array(call.number_rows)).collect::<Result<Vec<_>>>()?;
         let number = |index: usize| {
@@ -44,14 +44,14 @@ impl Bounded {
                 .collect())
         };
         if matches!(self.name(), "range" | "generate_series") {
-            // A series of moments can have any step.
-            let has_moments = arguments.iter().any(|array| matches!(array.data_type(), DataType::Timestamp(..)));
+            // A series of timestamps can have a step of any fineness, so it counts as endless.
+            let has_timestamps = arguments.iter().any(|array| matches!(array.data_type(), DataType::Timestamp(..)));
             let (starts, ends, steps) = (values(0, 0.0)?, values(1, 0.0)?, values(2, 1.0)?);
             let lengths =
                 (0..call.number_rows).map(|row| ((ends[row] - starts[row]) / steps[row].abs().max(1.0)).abs());
-            return Ok(if has_moments { f64::INFINITY } else { 8.0 * lengths.sum::<f64>() });
+            return Ok(if has_timestamps { f64::INFINITY } else { 8.0 * lengths.sum::<f64>() });
         }
-        let repeated = arguments.first().filter(|_| self.name().ends_with("repeat"));
+        let repeated = if self.name().ends_with("repeat") { arguments.first() } else { None };
         let unit = repeated.map_or(Ok(8), |array| {
             match array.data_type() {
                 DataType::Utf8View => cast(array, &DataType::LargeUtf8)?.to_data().get_slice_memory_size(),
@@ -63,7 +63,7 @@ impl Bounded {
     }
 }
 
-impl ScalarUDFImpl for Bounded {
+impl ScalarUDFImpl for SizeLimitedFunction {
     fn name(&self) -> &str {
         self.0.name()
     }
@@ -85,7 +85,7 @@ impl ScalarUDFImpl for Bounded {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        if self.bytes(&call)? > MOST_BYTES {
+        if self.result_bytes(&call)? > MAX_RESULT_BYTES {
             return Err(DataFusionError::ResourcesExhausted(format!(
                 "The result of {} is too large for a server",
                 self.name()

@@ -6,46 +6,47 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Float64Type;
 use datafusion_linkage::internal::{ModelOutline, plain_name};
 
-use super::facts::{numbers, text};
+use super::columns::{numbers, text};
 use crate::failure::Failure;
 
 const EXAMPLES_PER_GROUP: usize = 3;
-/// The histogram joins these steps into its bars.
-pub const STEPS_PER_BIT: f64 = 4.0;
+/// Weights are counted in bins of this fineness, which the histogram joins into its bars.
+pub const BINS_PER_BIT: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Status {
+pub enum LinkStatus {
     Link,
     PossibleLink,
     NonLink,
 }
 
-impl Status {
+impl LinkStatus {
     pub const ALL: [Self; 3] = [Self::Link, Self::PossibleLink, Self::NonLink];
 }
 
-pub struct Tally {
-    /// By status.
+pub struct LinkSummary {
+    /// The number of rows, indexed by [`LinkStatus`].
     pub counts: [usize; 3],
     pub without_candidate: usize,
-    /// By step of weight, and then by status.
-    pub steps: BTreeMap<i64, [usize; 3]>,
-    /// By comparison and level: the links at that level, and the number and weights of all pairs there.
-    pub levels: Vec<HashMap<String, LevelTally>>,
-    examples: Vec<Group>,
+    /// The number of rows in each bin of weights, indexed by [`LinkStatus`].
+    pub bins: BTreeMap<i64, [usize; 3]>,
+    /// For each comparison, this holds the totals of each level by its name.
+    pub levels: Vec<HashMap<String, LevelTotals>>,
+    examples: Vec<ExampleGroup>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct LevelTally {
+pub struct LevelTotals {
     pub links: usize,
+    /// The number of pairs of any status, over which `weight_sum` runs.
     pub pairs: usize,
     pub weight_sum: f64,
 }
 
 /// The pairs of one status that are nearest to a threshold.
-pub struct Group {
+pub struct ExampleGroup {
     pub title: &'static str,
-    status: Status,
+    status: LinkStatus,
     threshold: f64,
     pub pairs: Vec<Example>,
 }
@@ -53,41 +54,44 @@ pub struct Group {
 pub struct Example {
     pub weight: f64,
     pub probability: f64,
-    pub status: Status,
+    pub status: LinkStatus,
     pub keys: [Option<String>; 2],
-    pub lines: Vec<Line>,
+    pub lines: Vec<ExampleComparison>,
 }
 
 /// One comparison of one pair.
-pub struct Line {
+pub struct ExampleComparison {
     pub field: String,
     pub values: [String; 2],
     pub level: String,
     pub weight: f64,
 }
 
-impl Tally {
+impl LinkSummary {
     pub fn new(model: &ModelOutline, has_examples: bool) -> Self {
         let groups = [
-            ("The weakest links", Status::Link, model.upper),
-            ("The strongest possible links", Status::PossibleLink, model.upper),
-            ("The weakest possible links", Status::PossibleLink, model.lower),
-            ("The strongest non-links", Status::NonLink, model.lower),
+            ("The weakest links", LinkStatus::Link, model.upper),
+            ("The strongest possible links", LinkStatus::PossibleLink, model.upper),
+            ("The weakest possible links", LinkStatus::PossibleLink, model.lower),
+            ("The strongest non-links", LinkStatus::NonLink, model.lower),
         ];
-        let groups = groups.into_iter().filter(|_| has_examples);
+        let examples = if has_examples {
+            groups.map(|(title, status, threshold)| ExampleGroup { title, status, threshold, pairs: Vec::new() }).into()
+        } else {
+            Vec::new()
+        };
         Self {
             counts: [0; 3],
             without_candidate: 0,
-            steps: BTreeMap::new(),
+            bins: BTreeMap::new(),
             levels: vec![HashMap::new(); model.comparisons.len()],
-            examples: groups
-                .map(|(title, status, threshold)| Group { title, status, threshold, pairs: Vec::new() })
-                .collect(),
+            examples,
         }
     }
 
-    /// With few possible links, the weakest are the strongest too.
-    pub fn distinct_examples(&self) -> impl Iterator<Item = &Group> {
+    /// Returns the groups that have pairs. With few possible links the weakest are also the strongest, and only
+    /// one of those two groups is returned.
+    pub fn distinct_examples(&self) -> impl Iterator<Item = &ExampleGroup> {
         let groups =
             self.examples.chunk_by(|a, b| a.status == b.status && self.counts[a.status as usize] <= EXAMPLES_PER_GROUP);
         groups.map(|same| &same[0]).filter(|group| !group.pairs.is_empty())
@@ -104,20 +108,20 @@ impl Tally {
         let probabilities = column("probability")?.as_primitive::<Float64Type>();
         for (row, weight) in numbers(batch, "weight").into_iter().enumerate() {
             let status = match statuses.value(row) {
-                "link" => Status::Link,
-                "possible_link" => Status::PossibleLink,
-                _ => Status::NonLink,
+                "link" => LinkStatus::Link,
+                "possible_link" => LinkStatus::PossibleLink,
+                _ => LinkStatus::NonLink,
             };
             self.counts[status as usize] += 1;
             let Some(weight) = weight else {
                 self.without_candidate += 1;
                 continue;
             };
-            self.steps.entry((weight * STEPS_PER_BIT).floor() as i64).or_default()[status as usize] += 1;
+            self.bins.entry((weight * BINS_PER_BIT).floor() as i64).or_default()[status as usize] += 1;
             let first_part = details.value_offsets()[row] as usize;
             for (part, known) in (first_part..).zip(&mut self.levels) {
                 let level = known.entry(levels.value(part).to_owned()).or_default();
-                level.links += usize::from(status == Status::Link);
+                level.links += usize::from(status == LinkStatus::Link);
                 level.pairs += 1;
                 level.weight_sum += level_weights.value(part);
             }
@@ -128,7 +132,7 @@ impl Tally {
                 {
                     continue;
                 }
-                let line = |(part, (field, columns)): (usize, &(String, Vec<[String; 2]>))| Line {
+                let line = |(part, (field, columns)): (usize, &(String, Vec<[String; 2]>))| ExampleComparison {
                     field: field.clone(),
                     values: [0, 1].map(|side| {
                         columns
@@ -148,7 +152,7 @@ impl Tally {
                     keys: [0, 1].map(|side| key(batch, row, side)),
                     lines,
                 });
-                // The keys make the choice the same in any order of the rows.
+                // Ties are broken by the keys, so that the examples do not depend on the order of the rows.
                 group.pairs.sort_by(|a, b| distance(a.weight).total_cmp(&distance(b.weight)).then(a.keys.cmp(&b.keys)));
                 group.pairs.truncate(EXAMPLES_PER_GROUP);
             }
@@ -167,6 +171,7 @@ fn cell(batch: &RecordBatch, row: usize, side: usize, name: &str) -> Option<Stri
     text(batch.column(position?), row)
 }
 
+/// Returns the row's key on one side: its column `id`, or else its first column if that ends in `_id`.
 fn key(batch: &RecordBatch, row: usize, side: usize) -> Option<String> {
     let first = batch.schema_ref().fields().iter().find_map(|field| field.name().strip_prefix(PREFIXES[side]));
     cell(batch, row, side, "id").or_else(|| cell(batch, row, side, first.filter(|name| name.ends_with("_id"))?))

@@ -1,5 +1,5 @@
-//! Answers for what clients ask of PostgreSQL's catalog and this server lacks: it has no keys, indexes,
-//! defaults, comments or types of its own. Queries over the data are left alone.
+//! Rewrites the catalog queries that ask for what this server lacks: it has no keys, indexes, defaults,
+//! comments or types of its own. Queries over the data are left alone.
 
 use std::collections::HashMap;
 
@@ -10,13 +10,13 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion_linkage::internal::{each_expression, each_part, each_table, fragment_parser, parse_expression};
 
 use super::login::{SERVER_VERSION, USER};
-use super::pg_catalog::{is_catalog, table_names};
-use super::tables::CATALOG;
+use super::pg_catalog::{CATALOG, is_catalog, table_names};
 
 const EMPTY_TABLES: [&str; 8] =
     ["pg_attrdef", "pg_constraint", "pg_enum", "pg_index", "pg_inherits", "pg_policy", "pg_sequence", "pg_trigger"];
 
-/// The start of an Arrow type's name, and PostgreSQL's two names for what it is sent as. Any other is text.
+/// Each entry is a pattern for the start of an Arrow type's name, followed by PostgreSQL's long and short name for
+/// the type in which it is sent. Any other type is sent as text.
 const TYPE_NAMES: [(&str, &str, &str); 12] = [
     ("Boolean", "boolean", "bool"),
     ("(U?Int8|Int16)", "smallint", "int2"),
@@ -34,16 +34,21 @@ const TYPE_NAMES: [(&str, &str, &str); 12] = [
 
 pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
     let tables = table_names(statement);
-    let (Statement::Query(query), true) = (&mut *statement, tables.iter().all(|name| is_catalog(name))) else { return };
+    if !tables.iter().all(|name| is_catalog(name)) {
+        return;
+    }
+    let Statement::Query(query) = &mut *statement else { return };
     if let SetExpr::Select(select) = &mut *query.body {
         for item in &mut select.projection {
+            // A column must keep its name when its expression is replaced.
             if let (SelectItem::UnnamedExpr(expr), Some(alias)) = (&*item, column_name(item))
-                && stand_in(expr, settings).is_some()
+                && shim_for(expr, settings).is_some()
             {
                 *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias };
             }
-            // They fetch defaults, sequences and collations, row by row, which DataFusion cannot plan.
-            if let (SelectItem::ExprWithAlias { expr: case @ Expr::Case { .. }, .. }, false) = (item, tables.is_empty())
+            // Subqueries within CASE fetch defaults, sequences and collations row by row, which DataFusion cannot plan.
+            if !tables.is_empty()
+                && let SelectItem::ExprWithAlias { expr: case @ Expr::Case { .. }, .. } = item
             {
                 each_part(case, &mut |expr| {
                     if matches!(expr, Expr::Subquery(_)) {
@@ -53,7 +58,7 @@ pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
             }
         }
     }
-    if let Some(simpler) = without_rows(query).or_else(|| one_setting(query)) {
+    if let Some(simpler) = without_rows(query).or_else(|| setting_lookup(query)) {
         *query = simpler;
     }
     each_table(statement, &mut |table| {
@@ -62,16 +67,19 @@ pub fn apply(statement: &mut Statement, settings: &HashMap<String, String>) {
         }
     });
     each_expression(statement, &mut |expr| {
-        if let Some(replacement) = stand_in(expr, settings) {
+        if let Some(replacement) = shim_for(expr, settings) {
             *expr = replacement;
         }
     });
 }
 
-/// DataFusion's own table names Arrow's types, and counts columns from 0.
+/// Returns a replacement for `information_schema.columns`, in which DataFusion names Arrow's types and counts
+/// columns from 0.
 fn columns_with_postgres_types(table: &TableFactor) -> Option<TableFactor> {
     let TableFactor::Table { name, alias, .. } = table else { return None };
-    name.to_string().eq_ignore_ascii_case("information_schema.columns").then_some(())?;
+    if !name.to_string().eq_ignore_ascii_case("information_schema.columns") {
+        return None;
+    }
     let [long, short] = [0, 1].map(|form| {
         let cases = TYPE_NAMES
             .map(|(arrow, long, short)| format!("WHEN data_type ~ '^{arrow}' THEN '{}'", [long, short][form]));
@@ -113,7 +121,8 @@ fn column_name(item: &SelectItem) -> Option<Ident> {
     }
 }
 
-fn stand_in(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
+/// Returns a replacement for an expression that DataFusion cannot evaluate as PostgreSQL does.
+fn shim_for(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
     let quoted = |text: String| Some(Expr::value(Value::SingleQuotedString(text)));
     let sql = match (expr, last_name(expr).map(|name| name.value.to_lowercase()).unwrap_or_default().as_str()) {
         (Expr::Function(_), "version") => {
@@ -135,7 +144,7 @@ fn stand_in(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
             "obj_description" | "col_description" | "shobj_description" | "pg_get_viewdef" | "pg_size_pretty",
         )
         | (Expr::CompoundIdentifier(_), "reloptions") => "CAST(NULL AS TEXT)".to_owned(),
-        // DataFusion knows only the backslash.
+        // DataFusion accepts only the backslash as the escape character of LIKE.
         (Expr::Like { negated, expr, pattern, escape_char: Some(escape), .. }, _) => {
             format!("{expr} {}LIKE replace({pattern}, {escape}, chr(92))", if *negated { "NOT " } else { "" })
         }
@@ -144,7 +153,7 @@ fn stand_in(expr: &Expr, settings: &HashMap<String, String>) -> Option<Expr> {
     parse_expression(&sql)
 }
 
-/// A query with the same columns, if this one cannot have rows.
+/// If the query cannot have rows, returns a trivial query with the same column names.
 fn without_rows(query: &Query) -> Option<Box<Query>> {
     let select = query.body.as_select().filter(|select| has_no_rows(select))?;
     let column = |item| column_name(item).map(|name| format!("CAST(NULL AS TEXT) AS {name}"));
@@ -157,8 +166,8 @@ fn without_rows(query: &Query) -> Option<Box<Query>> {
     fragment_parser(&format!("SELECT {} WHERE false", columns.join(", "))).ok()?.parse_query().ok()
 }
 
-/// The table of settings lacks most of them.
-fn one_setting(query: &Query) -> Option<Box<Query>> {
+/// Turns a lookup in `pg_settings`, which lacks most settings, into a call of `current_setting`.
+fn setting_lookup(query: &Query) -> Option<Box<Query>> {
     let sql = query.to_string();
     let name = sql.strip_prefix("SELECT setting FROM pg_catalog.pg_settings WHERE name = ")?;
     fragment_parser(&format!("SELECT current_setting({name}) AS setting")).ok()?.parse_query().ok()
@@ -177,18 +186,18 @@ fn has_no_rows(select: &Select) -> bool {
         is_empty(&source.relation)
             || source.joins.iter().any(|join| is_inner(&join.join_operator) && is_empty(&join.relation))
     });
-    // A sum over no rows is still a row.
+    // An aggregate without GROUP BY gives a row even when its input has none.
     let is_grouped = !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
-    let may_sum_up =
+    let may_aggregate =
         !is_grouped && select.projection.iter().any(|item| item.to_string().to_lowercase().contains("count("));
-    (has_empty_source || select.selection.as_ref().is_some_and(asks_for_own_types)) && !may_sum_up
+    (has_empty_source || select.selection.as_ref().is_some_and(selects_user_types)) && !may_aggregate
 }
 
-/// For enums or domains.
-fn asks_for_own_types(condition: &Expr) -> bool {
+/// Returns whether the condition selects only enums or domains, of which this server has none.
+fn selects_user_types(condition: &Expr) -> bool {
     match condition {
         Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
-            asks_for_own_types(left) || asks_for_own_types(right)
+            selects_user_types(left) || selects_user_types(right)
         }
         Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
             last_name(left).is_some_and(|name| name.value == "typtype")

@@ -10,55 +10,57 @@ use datafusion::execution::SessionState;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_linkage::internal::{FileTable, Root, is_hidden, message_of, table_name};
 
-use super::{Options, guards, pg_catalog};
-use crate::engine::plain_context;
+use super::args::ServeArgs;
+use super::function_limits;
+use super::pg_catalog::{self, CATALOG};
+use crate::context::base_context;
 use crate::failure::Failure;
-use crate::format::Format;
+use crate::output::OutputFormat;
 use crate::runner::Runner;
+use crate::script::read_script;
 
-pub const CATALOG: &str = "linkage";
-
-pub struct Tables {
-    /// Before our functions are registered, since they belong to one connection.
-    plain: SessionState,
-    /// As the start-up scripts left them.
-    options: Arc<ConfigOptions>,
+pub struct SharedState {
+    /// The session without the linkage functions, which each connection registers for itself.
+    base: SessionState,
+    /// The settings as the start-up scripts left them.
+    settings: Arc<ConfigOptions>,
 }
 
-impl Tables {
-    pub async fn open(options: &Options) -> Result<Self, Failure> {
-        let folder = options.data.canonicalize().map_err(|error| Failure::cannot_read(&options.data, &error))?;
+impl SharedState {
+    pub async fn open(args: &ServeArgs) -> Result<Self, Failure> {
+        let folder = args.data.canonicalize().map_err(|error| Failure::cannot_read(&args.data, &error))?;
         let root = Root::Confined(folder.as_path().into());
         let config = SessionConfig::new()
             .with_default_catalog_and_schema(CATALOG, "public")
             .with_extension(Arc::new(root.clone()));
-        let context = plain_context(config, options.memory_limit)?;
+        let context = base_context(config, args.memory_limit)?;
         pg_catalog::install(&context)?;
-        guards::install(&context);
-        let plain = context.state();
+        function_limits::install(&context);
+        let base = context.state();
 
-        add_files(&context, &folder, &root).await.map_err(|error| Failure::cannot_read(&options.data, &error))?;
-        let runner = Runner::new(context, Format::Table)?;
-        for path in &options.file {
-            runner.run(&crate::read_script(path)?, false).await?;
+        add_files(&context, &folder, &root).await.map_err(|error| Failure::cannot_read(&args.data, &error))?;
+        let runner = Runner::new(context, OutputFormat::Table)?;
+        for path in &args.file {
+            runner.run(&read_script(path)?, false).await?;
         }
         // A script may have set a memory limit, which replaces the runtime.
-        let plain = datafusion::execution::SessionStateBuilder::new_from_existing(plain)
+        let base = datafusion::execution::SessionStateBuilder::new_from_existing(base)
             .with_runtime_env(runner.context.runtime_env())
             .build();
-        Ok(Self { plain, options: Arc::clone(runner.context.copied_config().options()) })
+        Ok(Self { base, settings: Arc::clone(runner.context.copied_config().options()) })
     }
 
-    /// One with settings of its own.
+    /// Creates the context for one connection. It shares the tables, and has settings of its own.
     pub fn new_context(&self) -> Result<SessionContext> {
-        let context = SessionContext::new_with_state(self.plain.clone());
+        let context = SessionContext::new_with_state(self.base.clone());
         datafusion_linkage::register(&context)?;
-        *context.state_ref().write().config_mut().options_mut() = ConfigOptions::clone(&self.options);
+        *context.state_ref().write().config_mut().options_mut() = ConfigOptions::clone(&self.settings);
         Ok(context)
     }
 }
 
-/// One unreadable file must not keep the others from being served.
+/// Registers each data file and subfolder as a table. An unreadable one gives only a warning, so that the others
+/// are still served.
 async fn add_files(context: &SessionContext, folder: &Path, root: &Root) -> std::io::Result<()> {
     let mut entries = folder
         .read_dir()?

@@ -7,8 +7,8 @@ use arrow::array::{ArrayRef, ListBuilder, RecordBatch, StringArray, StringBuilde
 use arrow::error::ArrowError;
 use fastrand::Rng;
 
-use super::words::{generator, mistype, pick, skewed, word};
-use super::{Table, ids};
+use super::table::{SampleTable, ids};
+use super::words::{mistype, pick, seeded_rng, skewed_rank, word};
 
 const PLACES: [&str; 8] = ["left", "right", "upper", "lower", "inner", "outer", "deep", "lateral"];
 const PARTS: [&str; 10] =
@@ -18,14 +18,18 @@ const TRADES: [&str; 10] =
 const FORMS: [(&str, &str); 4] = [("GmbH", "G.m.b.H."), ("Ltd", "Limited"), ("AG", "A.G."), ("& Co", "and Co.")];
 const COUNTRIES: [&str; 4] = ["DE", "AT", "CH", "GB"];
 
-/// In each pair of files, the second describes things from the middle of the first onwards.
-pub fn tables(registry_rows: usize) -> [Table; 4] {
+/// Returns two pairs of files. The second of each pair starts at the middle of the first, so that they half overlap.
+pub fn tables(registry_rows: usize) -> [SampleTable; 4] {
     let rows = registry_rows / 10;
     [
-        Table { name: "mouse_anatomy", rows, batch: Box::new(|rows| concepts("MOUSE", rows, 0)) },
-        Table { name: "human_anatomy", rows, batch: Box::new(move |range| concepts("HUMAN", range, rows.div_ceil(2))) },
-        Table { name: "vendors", rows, batch: Box::new(|rows| companies("title", rows, 0)) },
-        Table { name: "shops", rows, batch: Box::new(move |range| companies("name", range, rows.div_ceil(2))) },
+        SampleTable { name: "mouse_anatomy", rows, batch: Box::new(|rows| concepts("MOUSE", rows, 0)) },
+        SampleTable {
+            name: "human_anatomy",
+            rows,
+            batch: Box::new(move |range| concepts("HUMAN", range, rows.div_ceil(2))),
+        },
+        SampleTable { name: "vendors", rows, batch: Box::new(|rows| companies("title", rows, 0)) },
+        SampleTable { name: "shops", rows, batch: Box::new(move |range| companies("name", range, rows.div_ceil(2))) },
     ]
 }
 
@@ -33,10 +37,10 @@ fn texts(texts: impl Iterator<Item = String>) -> ArrayRef {
     Arc::new(StringArray::from_iter_values(texts))
 }
 
-/// The label first, then the synonyms.
+/// Returns a concept's label, followed by its synonyms.
 fn concept(number: usize, style: &mut Rng) -> Vec<String> {
-    let random = &mut generator(10, number);
-    let mut stem = || word(11, 1000 + skewed(random, 200_000, 300.0), &["al", "ic", "oid", "ar"]).to_lowercase();
+    let random = &mut seeded_rng(10, number);
+    let mut stem = || word(11, 1000 + skewed_rank(random, 200_000, 300.0), &["al", "ic", "oid", "ar"]).to_lowercase();
     let (first, second) = (stem(), stem());
     let (place, part) = (pick(random, &PLACES), pick(random, &PARTS));
     let mut names = vec![
@@ -50,9 +54,9 @@ fn concept(number: usize, style: &mut Rng) -> Vec<String> {
     names
 }
 
-fn concepts(prefix: &str, rows: Range<usize>, first_thing: usize) -> Result<RecordBatch, ArrowError> {
-    let style = |row: usize| generator(12 + u64::from(first_thing > 0), row);
-    let names: Vec<Vec<String>> = rows.clone().map(|row| concept(first_thing + row, &mut style(row))).collect();
+fn concepts(prefix: &str, rows: Range<usize>, first_entity: usize) -> Result<RecordBatch, ArrowError> {
+    let style = |row: usize| seeded_rng(12 + u64::from(first_entity > 0), row);
+    let names: Vec<Vec<String>> = rows.clone().map(|row| concept(first_entity + row, &mut style(row))).collect();
     let mut lists = ListBuilder::new(StringBuilder::new());
     names.iter().for_each(|names| lists.append_value(names.iter().map(Some)));
     RecordBatch::try_from_iter([
@@ -63,12 +67,13 @@ fn concepts(prefix: &str, rows: Range<usize>, first_thing: usize) -> Result<Reco
 }
 
 fn company(number: usize, is_retyped: bool) -> (String, String) {
-    let random = &mut generator(14, number);
+    let random = &mut seeded_rng(14, number);
     let mut founder = || word(15, 1000 + random.usize(..1_000_000), &["er", "mann", "", "berg"]);
     let (first, second) = (founder(), founder());
     let (trade, (form, long_form)) = (pick(random, &TRADES), FORMS[random.usize(..FORMS.len())]);
     let country = pick(random, &COUNTRIES).to_owned();
-    let name = match if is_retyped { random.u8(..4) } else { 0 } {
+    let spelling = if is_retyped { random.u8(..4) } else { 0 };
+    let name = match spelling {
         0 => format!("{first} {second} {trade} {form}"),
         1 => format!("{first}-{second} {trade} {long_form}"),
         2 => format!("{trade} {first} {second}").to_uppercase(),
@@ -77,9 +82,9 @@ fn company(number: usize, is_retyped: bool) -> (String, String) {
     (name, country)
 }
 
-fn companies(column: &str, rows: Range<usize>, first_thing: usize) -> Result<RecordBatch, ArrowError> {
+fn companies(column: &str, rows: Range<usize>, first_entity: usize) -> Result<RecordBatch, ArrowError> {
     let (names, countries): (Vec<String>, Vec<String>) =
-        rows.clone().map(|row| company(first_thing + row, first_thing > 0)).unzip();
+        rows.clone().map(|row| company(first_entity + row, first_entity > 0)).unzip();
     RecordBatch::try_from_iter([
         ("id", ids(rows)),
         (column, texts(names.into_iter())),

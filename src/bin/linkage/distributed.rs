@@ -1,4 +1,4 @@
-//! `linkage scheduler` and `linkage executor`.
+//! `linkage scheduler` and `linkage executor`: the processes that spread a query over several machines.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -6,9 +6,10 @@ use clap::Args;
 use datafusion_linkage::internal::{ExecutorOptions, run_executor, run_scheduler};
 
 use crate::failure::Failure;
+use crate::memory_limit::parse_memory;
 
 #[derive(Args)]
-pub struct Scheduler {
+pub struct SchedulerArgs {
     /// The address to listen on. There is no password, so use only a network that you trust
     #[arg(long, default_value_t = Ipv4Addr::LOCALHOST.into())]
     host: IpAddr,
@@ -18,7 +19,7 @@ pub struct Scheduler {
 }
 
 #[derive(Args)]
-pub struct Executor {
+pub struct ExecutorArgs {
     /// The scheduler to work for
     #[arg(long, value_name = "URL", default_value = "df://localhost:50050")]
     scheduler: String,
@@ -29,18 +30,18 @@ pub struct Executor {
     #[arg(long, default_value_t = 0)]
     port: u16,
     /// The most memory that a query may hold, such as 32g. The default is 70% of the machine's
-    #[arg(short, long, value_name = "SIZE", value_parser = crate::parse_memory)]
+    #[arg(short, long, value_name = "SIZE", value_parser = parse_memory)]
     memory_limit: Option<usize>,
 }
 
-impl Scheduler {
+impl SchedulerArgs {
     pub async fn run(&self) -> Result<(), Failure> {
         Ok(run_scheduler(SocketAddr::new(self.host, self.port), |address| eprintln!("Listening on df://{address}"))
             .await?)
     }
 }
 
-impl Executor {
+impl ExecutorArgs {
     pub async fn run(&self) -> Result<(), Failure> {
         let (scheduler, address) = (self.scheduler.clone(), SocketAddr::new(self.host, self.port));
         Ok(run_executor(ExecutorOptions {

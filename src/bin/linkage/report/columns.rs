@@ -1,0 +1,36 @@
+//! Reads values from the columns of a query's result.
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float64Type};
+use arrow::util::display::array_value_to_string;
+
+use crate::failure::Failure;
+
+/// Counts the values that a comparison takes as missing: NULL, NaN and blank text.
+pub fn count_missing(column: &ArrayRef) -> Result<usize, Failure> {
+    Ok(match column.data_type() {
+        DataType::Dictionary(_, values) => count_missing(&cast(column, values)?)?,
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => cast(column, &DataType::Utf8View)?
+            .as_string_view()
+            .iter()
+            .filter(|text| text.is_none_or(|text| text.trim().is_empty()))
+            .count(),
+        float if float.is_floating() => cast(column, &DataType::Float64)?
+            .as_primitive::<Float64Type>()
+            .iter()
+            .filter(|number| number.is_none_or(f64::is_nan))
+            .count(),
+        _ => column.logical_null_count(),
+    })
+}
+
+/// Returns the values of a column of doubles. All are `None` if the batch has no such column.
+pub fn numbers(batch: &RecordBatch, name: &str) -> Vec<Option<f64>> {
+    let column = batch.column_by_name(name).and_then(|column| column.as_primitive_opt::<Float64Type>());
+    column.map_or(vec![None; batch.num_rows()], |column| column.iter().collect())
+}
+
+pub fn text(column: &ArrayRef, row: usize) -> Option<String> {
+    array_value_to_string(column, row).ok().filter(|text| !text.is_empty())
+}
