@@ -14,7 +14,7 @@ pub use crate::syntax::{
     each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
 };
 
-/// The cause, without the layers that it came through.
+/// Returns the message of the error's root cause, without the prefixes of the layers that it came through.
 pub fn message_of(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::Plan(reason)
@@ -29,7 +29,7 @@ pub fn message_of(error: &DataFusionError) -> String {
     }
 }
 
-/// Whether this crate wrote the message, which then quotes no value of a row.
+/// Returns whether this crate wrote the error's message. Such a message quotes no value of a row.
 pub fn is_own(error: &DataFusionError) -> bool {
     matches!(error.find_root(), DataFusionError::External(reason)
         if matches!(reason.downcast_ref(), Some(Error::Invalid(_) | Error::Device(_) | Error::Cancelled)))
@@ -37,16 +37,16 @@ pub fn is_own(error: &DataFusionError) -> bool {
 
 /// What a report shows of a model, beyond `PRL_MODEL`.
 pub struct ModelOutline {
-    /// In bits, with the default filled in.
+    /// The lower threshold in bits, or its default if the model has none.
     pub lower: f64,
-    /// Likewise.
+    /// The upper threshold in bits, or its default if the model has none.
     pub upper: f64,
-    /// Each field with the left and right names of its columns.
+    /// Each comparison's field, with the left and right names of its columns.
     pub comparisons: Vec<(String, Vec<[String; 2]>)>,
 }
 
 impl ModelOutline {
-    /// `source` is as for the argument `model`.
+    /// Loads a model. `source` takes the same values as the SQL argument `model`.
     pub fn load(source: &str, right_rows: usize) -> Result<Self> {
         let model = file::load(source, &Root::default())?;
         let [lower, upper] = Thresholds::of(&model, right_rows, None)?.bits;
@@ -61,12 +61,12 @@ impl ModelOutline {
 pub mod fuzzing {
     use crate::text::date::{self, DayOrder, DayVotes};
 
-    /// A CSV or JSON file, by its name.
+    /// Reads the content as a CSV or JSON file. The ending of `name` tells which.
     pub fn file(name: &str, content: &[u8]) {
         let _ = crate::files::read_in_memory(name, content);
     }
 
-    /// Any text as a date.
+    /// Reads any text as a date, in each way that the library does.
     pub fn date(text: &str) {
         DayVotes::of([(text, 1)].into_iter()).order();
         date::is_plausible(text);

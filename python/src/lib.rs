@@ -24,32 +24,36 @@ use pyo3::prelude::*;
 use tokio::runtime::Runtime;
 use tokio::task::AbortHandle;
 
-/// A data frame often comes as one batch, which could not be shared among threads.
-const BATCH_ROWS: usize = 8192;
+/// Inputs are cut into batches of this size, because a data frame often comes as one batch, which could not be
+/// shared among threads.
+const MAX_BATCH_ROWS: usize = 8192;
 
 pyo3::create_exception!(datafusion_linkage, LinkageError, PyException, "A query failed. The message names the cause.");
 
+/// A table as Python passes it.
 #[derive(FromPyObject)]
 enum Input {
     Path(String),
     Arrow(PyArrowType<ArrowArrayStreamReader>),
 }
 
+/// An [`Input`] whose Arrow stream has been read, so that the query's threads need not call into Python.
 enum Source {
     Path(String),
     Table(MemTable),
 }
 
-type Table = (SchemaRef, Vec<RecordBatch>);
+type QueryResult = (SchemaRef, Vec<RecordBatch>);
 
+/// Keeps a query's messages and its latest progress until Python asks for them.
 #[derive(Default)]
-struct Inbox {
-    /// Each with whether it is a warning.
+struct BufferingListener {
+    /// The flag is true for a warning, and false for a notice.
     messages: Mutex<Vec<(bool, String)>>,
     progress: Mutex<Option<Progress>>,
 }
 
-impl Listener for Inbox {
+impl Listener for BufferingListener {
     fn warning(&self, message: &str) {
         self.messages.lock().push((true, message.to_owned()));
     }
@@ -65,9 +69,9 @@ impl Listener for Inbox {
 
 #[pyclass(frozen)]
 struct Query {
-    inbox: Arc<Inbox>,
+    listener: Arc<BufferingListener>,
     task: AbortHandle,
-    result: Mutex<Receiver<Result<Table>>>,
+    result: Mutex<Receiver<Result<QueryResult>>>,
 }
 
 #[pymethods]
@@ -75,18 +79,22 @@ impl Query {
     #[new]
     fn start(py: Python<'_>, sql: String, holes: Vec<template::Hole>, inputs: Vec<(String, Input)>) -> PyResult<Self> {
         let read = |(name, input)| Ok((name, source(input)?));
-        let sources: Vec<_> = py.detach(|| inputs.into_iter().map(read).collect::<Result<_>>()).map_err(failure)?;
-        let (inbox, (sender, result)) = (Arc::new(Inbox::default()), channel());
-        let listener = Arc::clone(&inbox);
-        let task = runtime()?.spawn(async move { drop(sender.send(run(&sql, &holes, sources, listener).await)) });
-        Ok(Self { inbox, task: task.abort_handle(), result: Mutex::new(result) })
+        let sources: Vec<_> =
+            py.detach(|| inputs.into_iter().map(read).collect::<Result<_>>()).map_err(to_python_error)?;
+        let (listener, (sender, result)) = (Arc::new(BufferingListener::default()), channel());
+        let task_listener = Arc::clone(&listener);
+        let task = runtime()?.spawn(async move {
+            // Sending fails only if Python has dropped the query, and then nobody wants the result.
+            let _ = sender.send(run(&sql, &holes, sources, task_listener).await);
+        });
+        Ok(Self { listener, task: task.abort_handle(), result: Mutex::new(result) })
     }
 
-    /// The result as a `pyarrow.RecordBatchReader`, if it comes in time.
+    /// Returns the result as a `pyarrow.RecordBatchReader`, or `None` if it does not come within `seconds`.
     fn wait<'py>(&self, py: Python<'py>, seconds: f64) -> PyResult<Option<Bound<'py, PyAny>>> {
         match py.detach(|| self.result.lock().recv_timeout(Duration::from_secs_f64(seconds))) {
             Ok(result) => {
-                let (schema, batches) = result.map_err(failure)?;
+                let (schema, batches) = result.map_err(to_python_error)?;
                 let reader: Box<dyn RecordBatchReader + Send> =
                     Box::new(RecordBatchIterator::new(batches.into_iter().map(Ok), schema));
                 reader.into_pyarrow(py).map(Some)
@@ -99,11 +107,11 @@ impl Query {
     }
 
     fn take_messages(&self) -> Vec<(bool, String)> {
-        std::mem::take(&mut self.inbox.messages.lock())
+        std::mem::take(&mut self.listener.messages.lock())
     }
 
     fn progress(&self) -> Option<(&'static str, u64, Option<u64>)> {
-        self.inbox.progress.lock().as_ref().map(|progress| (progress.step, progress.done, progress.total))
+        self.listener.progress.lock().as_ref().map(|progress| (progress.step, progress.done, progress.total))
     }
 
     fn cancel(&self) {
@@ -111,11 +119,12 @@ impl Query {
     }
 }
 
-fn failure(error: DataFusionError) -> PyErr {
+fn to_python_error(error: DataFusionError) -> PyErr {
     LinkageError::new_err(message_of(&error))
 }
 
-/// A forked process has none of its parent's threads, and would wait for them for ever.
+/// Returns the runtime that all queries share. It fails in a forked process, which has none of its parent's
+/// threads and would wait for them for ever.
 fn runtime() -> PyResult<&'static Runtime> {
     static RUNTIME: OnceLock<(u32, std::io::Result<Runtime>)> = OnceLock::new();
     match RUNTIME.get_or_init(|| (std::process::id(), build_runtime())) {
@@ -136,28 +145,33 @@ fn source(input: Input) -> Result<Source> {
         let batch = batch?;
         batches.extend(
             (0..batch.num_rows())
-                .step_by(BATCH_ROWS)
-                .map(|start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))),
+                .step_by(MAX_BATCH_ROWS)
+                .map(|start| batch.slice(start, MAX_BATCH_ROWS.min(batch.num_rows() - start))),
         );
     }
     Ok(Source::Table(MemTable::try_new(schema, vec![batches])?))
 }
 
-/// Gives the result of the last statement.
-async fn run(sql: &str, holes: &[template::Hole], sources: Vec<(String, Source)>, inbox: Arc<Inbox>) -> Result<Table> {
+/// Runs the statements in a new session, and returns the result of the last one.
+async fn run(
+    sql: &str,
+    holes: &[template::Hole],
+    sources: Vec<(String, Source)>,
+    listener: Arc<BufferingListener>,
+) -> Result<QueryResult> {
     let context = SessionContext::new_with_config(SessionConfig::new().with_information_schema(true));
     datafusion_linkage::register(&context)?;
-    datafusion_linkage::set_listener(&context, inbox.clone());
+    datafusion_linkage::set_listener(&context, listener.clone());
     for (name, source) in sources {
         let table: Arc<dyn TableProvider> = match source {
             Source::Table(table) => Arc::new(table),
             Source::Path(path) => {
                 let files = FileTable::open(&path, Root::default(), &context.state()).await?;
-                files.warnings().for_each(|warning| inbox.warning(&warning));
+                files.warnings().for_each(|warning| listener.warning(&warning));
                 Arc::new(files)
             }
         };
-        // SQL folds a name without quotes, so the table answers to both spellings.
+        // SQL turns a name without quotes into lower case, so the table is registered under both spellings.
         if name != name.to_lowercase() && !context.table_exist(TableReference::bare(name.to_lowercase()))? {
             context.register_table(TableReference::bare(name.to_lowercase()), Arc::clone(&table))?;
         }

@@ -7,9 +7,10 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, Value};
 use datafusion::sql::sqlparser::tokenizer::Token;
 use datafusion_linkage::internal::{each_expression, fragment_parser, replace_placeholder};
 
-/// A kind, and the value as text. `$1` stands for the first.
+/// The value for one placeholder: its kind ("text", "number", "name" or "sql"), and the value as text.
 pub type Hole = (String, String);
 
+/// Replaces `$1` by the first of the `holes`, `$2` by the second, and so on.
 pub fn fill(mut statement: Statement, holes: &[Hole]) -> Result<Statement> {
     let Statement::Statement(plain) = &mut statement else { return Ok(statement) };
     let values = holes.iter().map(expression).collect::<Result<Vec<_>>>()?;
@@ -23,9 +24,9 @@ fn expression((kind, text): &Hole) -> Result<Expr> {
         "number" => Expr::value(Value::Number(text.clone(), false)),
         "name" => Expr::Identifier(Ident::with_quote('"', text)),
         _ => {
-            let broken = |error| plan_datafusion_err!("`{text}` is no SQL expression: {error}");
-            let mut parser = fragment_parser(text).map_err(broken)?;
-            let expr = parser.parse_expr().map_err(broken)?;
+            let syntax_error = |error| plan_datafusion_err!("`{text}` is no SQL expression: {error}");
+            let mut parser = fragment_parser(text).map_err(syntax_error)?;
+            let expr = parser.parse_expr().map_err(syntax_error)?;
             if parser.peek_token() != Token::EOF {
                 return plan_err!("`{text}` is more than one SQL expression. Give several as a list");
             }
