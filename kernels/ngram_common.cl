@@ -1,15 +1,15 @@
-// Shared by the text kernels. The layouts are those of src/ngram/tiles.rs and src/ngram/kernel/mod.rs.
+// Shared by the text kernels. The layouts are those of ngram/tiles.rs and ngram/kernel/queries.rs in the engine.
 
 #define TILE_SETS 512
 #define LINE 16
-#define REACHES 0
+#define NORMS 0
 #define STANDS_FOR_ROW TILE_SETS
 #define GRAM_STARTS (2 * TILE_SETS)
 #define BIT_ROWS (3 * TILE_SETS + LINE)
 
-// A right set passes if overlap >= floor * (base + slope * reach).
+// A right set passes if overlap >= threshold * (base + slope * norm).
 typedef struct {
-    float floor, base, slope, most_overlap, least_reach, rows_per_weight;
+    float threshold, base, slope, max_overlap, min_norm, rows_per_weight;
     uint first_tile, end_tile, first_word, grams, bit_rows;
 } Query;
 

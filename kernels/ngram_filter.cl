@@ -58,7 +58,7 @@ void filter(NGRAM_PARAMETERS, REPORT_PARAMETERS) {
     const uint start = get_global_id(0) / ITEMS_PER_ROW * QUERIES_PER_ITEM;
     __global const uint* block = BLOCK_OF(tile);
     __global const uint* bit_rows = block + BIT_ROWS + word;
-    const float least_reach = as_float(block[REACHES]);
+    const float min_norm = as_float(block[NORMS]);
 
     for (uint index = start; index < min(start + QUERIES_PER_ITEM, query_count); index++) {
         if (first_tile + tile < queries[index].first_tile || first_tile + tile >= queries[index].end_tile) {
@@ -67,8 +67,8 @@ void filter(NGRAM_PARAMETERS, REPORT_PARAMETERS) {
         const Query query = queries[index];
         __global const uint* grams = left_words + (query.first_word - first_word);
         __global const uint* rows = grams + 2 * query.grams;
-        const float least_needed = query.floor * (query.base + query.slope * max(least_reach, query.least_reach));
-        const uint allowed = (uint)(max(query.most_overlap - least_needed, 0.0f) * query.rows_per_weight);
+        const float min_needed = query.threshold * (query.base + query.slope * max(min_norm, query.min_norm));
+        const uint allowed = (uint)(max(query.max_overlap - min_needed, 0.0f) * query.rows_per_weight);
 
         bits ruled_out = 0;
         bool is_over = false;
@@ -86,9 +86,9 @@ void filter(NGRAM_PARAMETERS, REPORT_PARAMETERS) {
         for (uint i = 0; i < VECTOR; i++) {
             for (uint rest = passed[i]; rest != 0; rest &= rest - 1) {
                 const uint lane = 32 * (word + i) + 31 - clz(rest & -rest);
-                const float reach = as_float(block[REACHES + lane]);
-                const float needed = query.floor * (query.base + query.slope * reach);
-                if (lane < tiles[tile].sets && reach >= query.least_reach && needed <= query.most_overlap) {
+                const float norm = as_float(block[NORMS + lane]);
+                const float needed = query.threshold * (query.base + query.slope * norm);
+                if (lane < tiles[tile].sets && norm >= query.min_norm && needed <= query.max_overlap) {
                     const ulong overlap = shared_weight(grams, query.grams, block, lane);
                     if ((float)overlap >= needed) {
                         REPORT_SET(index, tile, lane, overlap);

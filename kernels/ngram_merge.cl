@@ -5,7 +5,7 @@
 //   GROUP_QUERIES   left sets in a group; they all read the same right set at once
 //   TILES_PER_ITEM  tiles of 512 right sets that a work-item takes
 
-#define MOST_KEPT 16
+#define MAX_KEPT 16
 // Pairs that tie with the k-th must pass, whatever the rounding. The host decides exactly.
 #define MARGIN 1e-5f
 
@@ -19,17 +19,17 @@ void merge(NGRAM_PARAMETERS, const uint keep, REPORT_PARAMETERS) {
     const Query query = queries[index];
     __global const uint* grams = left_words + (query.first_word - first_word);
 
-    // Ascending, so the first is the floor.
-    float kept[MOST_KEPT];
-    for (uint i = 0; i < MOST_KEPT; i++) {
-        kept[i] = query.floor;
+    // The best values so far are kept in ascending order, so the first is the threshold.
+    float kept[MAX_KEPT];
+    for (uint i = 0; i < MAX_KEPT; i++) {
+        kept[i] = query.threshold;
     }
     const uint start = get_global_id(1) * TILES_PER_ITEM;
     for (uint tile = start; tile < min(start + TILES_PER_ITEM, tile_count); tile++) {
         __global const uint* block = BLOCK_OF(tile);
         for (uint lane = 0; lane < tiles[tile].sets; lane++) {
             const ulong overlap = shared_weight(grams, query.grams, block, lane);
-            const float value = (float)overlap / (query.base + query.slope * as_float(block[REACHES + lane]));
+            const float value = (float)overlap / (query.base + query.slope * as_float(block[NORMS + lane]));
             if (value < kept[0]) {
                 continue;
             }

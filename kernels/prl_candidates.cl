@@ -9,7 +9,7 @@
 // Set by the host:
 //   LINES           vectors of 16 codes in a row
 //
-// A task is (floor, first candidate, end of candidates). Its left row is LINES vectors each of codes,
+// A task is (least score, first candidate, end of candidates). Its left row is LINES vectors each of codes,
 // of weights for agreement and of weights for disagreement. Code 0 on the right is a missing value.
 
 #if PREFETCH > 0 && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))

@@ -12,9 +12,9 @@
 //   USE_LOCAL      1 copies each tile to local memory first
 //
 // Set by the host:
-//   BEST_TWO       1 reduces to the best two pairs of each left row; 0 reports all that reach the floor
+//   BEST_TWO       1 reduces to the best two pairs of each left row; 0 reports all that reach the least score
 //
-// A left row is a query (base, floor, first term, end of terms) and its terms (column, code, gain).
+// A left row is a query (base, least score, first term, end of terms) and its terms (column, code, gain).
 // A pair scores the base, plus the gain of each term whose code the right row has in that column.
 
 #define TILE (GROUP_RIGHT * VECTOR * UNROLL)
@@ -50,11 +50,11 @@ void scan(__global const int* queries, const uint query_count, __global const in
     const uint group_start = first_row + get_group_id(0) * rows_per_group;
     const uint group_end = min(group_start + rows_per_group, end_row);
 
-    int floors[LEFT_PER_ITEM];
+    int min_scores[LEFT_PER_ITEM];
     ulong2 best[LEFT_PER_ITEM];
     for (uint i = 0; i < LEFT_PER_ITEM; i++) {
         const uint query = first_query + i * GROUP_LEFT;
-        floors[i] = query < query_count ? queries[4 * query + 1] : 0;
+        min_scores[i] = query < query_count ? queries[4 * query + 1] : 0;
         best[i] = 0;
     }
 
@@ -70,13 +70,13 @@ void scan(__global const int* queries, const uint query_count, __global const in
         for (uint i = 0; i < LEFT_PER_ITEM && first_query + i * GROUP_LEFT < query_count; i++) {
             const uint query = first_query + i * GROUP_LEFT;
             const int4 left = vload4(query, queries);
-            const int floor = floors[i];
+            const int min_score = min_scores[i];
 
-            // Scores are counted from the floor, so that one sign test covers them all.
+            // Scores are counted from the least score, so that one sign test covers them all.
             lanes margin[UNROLL];
 #pragma unroll
             for (uint u = 0; u < UNROLL; u++) {
-                margin[u] = left.x - floor;
+                margin[u] = left.x - min_score;
             }
             for (int t = left.z; t < left.w; t++) {
                 const int column = terms[3 * t];
@@ -109,11 +109,11 @@ void scan(__global const int* queries, const uint query_count, __global const in
                 const uint row = start + (m / VECTOR * GROUP_RIGHT + right_item) * VECTOR + m % VECTOR;
                 if (margins[m] >= 0 && row < group_end) {
 #if BEST_TWO
-                    best[i] = best_two(best[i], (ulong2)(rank_of(margins[m] + floor, row), 0));
+                    best[i] = best_two(best[i], (ulong2)(rank_of(margins[m] + min_score, row), 0));
                     // The second counts only as a tie, and later rows lose ties.
-                    floors[i] = score_of(best[i].x) + (best[i].x >> 32 == best[i].y >> 32);
+                    min_scores[i] = score_of(best[i].x) + (best[i].x >> 32 == best[i].y >> 32);
 #else
-                    REPORT(query, row, margins[m] + floor);
+                    REPORT(query, row, margins[m] + min_score);
 #endif
                 }
             }

@@ -1,21 +1,23 @@
-//! The engine's errors. The SQL layer turns them into DataFusion's.
+//! This crate's errors, and how they pass between the engine and DataFusion.
+//!
+//! A lack of memory keeps its kind in every direction, because execution reacts to it by spilling.
 
 use std::fmt;
 
 use arrow::error::ArrowError;
+use datafusion::error::DataFusionError;
+use linkage_engine::error::Error as EngineError;
+pub use linkage_engine::error::{count_in, list};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Rust allows no `From` between the errors of two other crates, so `?` goes through this type.
 #[derive(Debug)]
 pub enum Error {
-    /// The arguments or the data are at fault. The text names the cause.
+    /// The arguments, the data or a device are at fault. The text names the cause.
     Invalid(String),
-    /// A device failed. Another one may still do the job.
-    Device(String),
-    /// The memory pool refused.
+    /// The memory pool refused a reservation.
     Memory(String),
-    /// A search found more pairs than its budget. It is repeated with fewer left rows.
-    TooManyHits,
     Cancelled,
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
@@ -31,9 +33,8 @@ pub(crate) use invalid;
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(text) | Self::Device(text) | Self::Memory(text) => f.write_str(text),
-            Self::TooManyHits => f.write_str("too many matching pairs"),
-            Self::Cancelled => f.write_str("the query was cancelled"),
+            Self::Invalid(text) | Self::Memory(text) => f.write_str(text),
+            Self::Cancelled => EngineError::Cancelled.fmt(f),
             Self::Other(error) => error.fmt(f),
         }
     }
@@ -59,13 +60,63 @@ impl From<object_store::Error> for Error {
     }
 }
 
-/// Lists what would have been valid, for a message.
-pub fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() { "none".to_owned() } else { items.join(", ") }
+impl From<EngineError> for Error {
+    fn from(error: EngineError) -> Self {
+        match error {
+            EngineError::Invalid(reason) | EngineError::Device(reason) => Self::Invalid(reason),
+            EngineError::Memory(reason) => Self::Memory(reason),
+            EngineError::Cancelled => Self::Cancelled,
+            EngineError::Other(other) => Self::Other(other),
+            EngineError::TooManyHits => Self::Other(Box::new(error)),
+        }
+    }
 }
 
-/// "2" or "1 to 16", for a message.
-pub fn count_in(range: &std::ops::RangeInclusive<usize>) -> String {
-    if range.start() == range.end() { range.end().to_string() } else { format!("{} to {}", range.start(), range.end()) }
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        to_engine(error).into()
+    }
+}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Memory(reason) => Self::ResourcesExhausted(reason),
+            Error::Other(other) => other.downcast().map_or_else(Self::External, |own: Box<Self>| *own),
+            other => Self::External(Box::new(other)),
+        }
+    }
+}
+
+pub fn from_engine(error: EngineError) -> DataFusionError {
+    Error::from(error).into()
+}
+
+/// For the errors of what the engine calls back, such as the memory pool. [`from_engine`] restores them.
+pub fn to_engine(error: DataFusionError) -> EngineError {
+    match error {
+        DataFusionError::ResourcesExhausted(reason) => EngineError::Memory(reason),
+        other => EngineError::Other(Box::new(other)),
+    }
+}
+
+/// Returns the message of the error's root cause, without the prefixes of the layers that it came through.
+pub fn message_of(error: &DataFusionError) -> String {
+    match error.find_root() {
+        DataFusionError::Plan(reason)
+        | DataFusionError::Execution(reason)
+        | DataFusionError::Configuration(reason)
+        | DataFusionError::ResourcesExhausted(reason) => reason.clone(),
+        DataFusionError::External(reason) => reason.to_string(),
+        DataFusionError::ExecutionJoin(task) if task.is_panic() => {
+            format!("an internal error stopped the query. Please report it: {task}")
+        }
+        _ => error.strip_backtrace(),
+    }
+}
+
+/// Returns whether this crate wrote the error's message. Such a message quotes no value of a row.
+pub fn is_own(error: &DataFusionError) -> bool {
+    matches!(error.find_root(), DataFusionError::External(reason)
+        if matches!(reason.downcast_ref(), Some(Error::Invalid(_) | Error::Cancelled)))
 }

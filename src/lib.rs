@@ -22,37 +22,27 @@
 //!
 //! The SQL itself is described in the `docs` folder of the repository.
 
-mod column;
-mod device;
+#![warn(missing_docs)]
+
+mod blocking;
 #[cfg(feature = "cluster")]
 mod distributed;
 mod error;
 mod files;
-mod findings;
 #[doc(hidden)]
 pub mod internal;
-mod listener;
-mod machine;
-mod ngram;
-mod operator;
-mod prl;
-mod rank;
-mod run;
+mod model_source;
 mod sql;
 mod statement;
-mod syntax;
-mod text;
-mod tune;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
-
-pub use listener::{Listener, Progress};
-pub use machine::{DeviceInfo, devices};
-pub use tune::Tuning;
+pub use linkage_engine::device::{DeviceInfo, devices};
+pub use linkage_engine::runtime::{Listener, Progress};
+pub use linkage_engine::tune::Tuning;
 
 /// Adds the table functions, the scalar functions, quoted file paths as tables, and the `linkage.*`
 /// settings to the context. Calling it again changes nothing.
@@ -64,7 +54,7 @@ pub fn register(context: &SessionContext) -> Result<()> {
 }
 
 /// Sends the warnings and the progress of the context's queries to `listener`. Without one,
-/// warnings go to the [`log`] crate.
+/// warnings go to the `log` crate.
 pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
     sql::set_listener(context, listener);
 }
@@ -83,5 +73,5 @@ pub fn use_cluster(context: &SessionContext, url: &str) -> Result<()> {
 ///
 /// It keeps the machine busy and blocks, so do not call it from an async task.
 pub fn tune(budget: Duration, mut report: impl FnMut(&Tuning)) -> Result<()> {
-    Ok(tune::tune(budget, &mut report)?)
+    linkage_engine::tune::tune(budget, &mut report).map_err(error::from_engine)
 }

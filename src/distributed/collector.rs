@@ -7,11 +7,10 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::compute::{cast, filter_record_batch, is_null};
 use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
+use linkage_engine::runtime::{Diagnostics, Listener, Subject};
 
 use super::job::{ShareTrailer, external};
 use crate::error::invalid;
-use crate::findings::{Findings, Subject};
-use crate::listener::Listener;
 
 pub struct ResultCollector {
     shares: u32,
@@ -75,9 +74,9 @@ impl ResultCollector {
         if self.trailers.values().any(|trailer| trailer.seen_rows != own_rows) {
             invalid!("the executors saw different left rows. Store that input in a file first");
         }
-        let diagnostics = Findings::default();
+        let diagnostics = Diagnostics::default();
         self.trailers.into_values().for_each(|trailer| diagnostics.extend(trailer.diagnostics));
-        [Subject::Left, Subject::Result].into_iter().for_each(|subject| diagnostics.tell(subject, &*self.listener));
+        [Subject::Left, Subject::Result].into_iter().for_each(|subject| diagnostics.report(subject, &*self.listener));
         Ok(())
     }
 }

@@ -15,16 +15,15 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::bytes::logical_plan_from_bytes_with_extension_codec;
 use futures::TryStreamExt;
+use linkage_engine::runtime::Listener;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::Sender;
 
 use super::job::{Job, ShareTrailer};
 use super::logical_codec::LogicalCodec;
 use super::shares_exec::ShareRunner;
-use crate::error::Error;
-use crate::internal::message_of;
-use crate::listener::Listener;
-use crate::run::off_the_runtime;
+use crate::blocking::spawn_blocking;
+use crate::error::{Error, message_of};
 use crate::sql::exec::{MatchExec, Share, only_scans};
 use crate::sql::{register, set_listener};
 
@@ -171,7 +170,7 @@ impl PlannedJob {
         let (id, shares, codec, context) =
             (job.id, job.shares as usize, LogicalCodec(Some(state.clone())), state.task_ctx());
         let plan =
-            off_the_runtime(move || logical_plan_from_bytes_with_extension_codec(&job.plan, &context, &codec)).await?;
+            spawn_blocking(move || logical_plan_from_bytes_with_extension_codec(&job.plan, &context, &codec)).await?;
         // The left side's partitions must be the same on every machine, so it is planned with fixed settings.
         // The other inputs come from a second plan, whose partitions suit this machine.
         let mut fixed_state = state.clone();

@@ -9,9 +9,8 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
 use datafusion::error::{DataFusionError, Result};
+use linkage_engine::runtime::Diagnostic;
 use serde::{Deserialize, Serialize};
-
-use crate::findings::Finding;
 
 /// The limit on a gRPC message is this high because tables in memory travel within the plan.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 30;
@@ -60,7 +59,7 @@ pub struct ShareTrailer {
     pub error: Option<String>,
     pub warnings: Vec<String>,
     pub notices: Vec<String>,
-    pub diagnostics: Vec<Finding>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Returns the result's columns, followed by one that holds a trailer as JSON and is NULL in all other rows.

@@ -17,7 +17,6 @@ use super::job::{Job, external, read_batches, write_batches};
 use super::shares_table::SharesTable;
 use crate::error::Error;
 use crate::files::{FileTable, Root};
-use crate::operator::Plain;
 use crate::sql::block_on;
 use crate::sql::logical::{MatchNode, MatchSpec};
 
@@ -28,7 +27,7 @@ const ROWS_TAG: u8 = 2;
 
 #[derive(Clone, PartialEq, Message)]
 struct MatchNodeProto {
-    /// The operator, as the JSON of its [`Plain`] form.
+    /// The operator, as JSON.
     #[prost(string, tag = "1")]
     operator: String,
     #[prost(uint64, tag = "2")]
@@ -55,7 +54,7 @@ impl LogicalExtensionCodec for LogicalCodec {
         };
         let MatchSpec { operator, top_k, one_to_one, keeps_unmatched } = &*node.spec;
         let encoded = MatchNodeProto {
-            operator: serde_json::to_string(&operator.plain()).map_err(external)?,
+            operator: serde_json::to_string(operator).map_err(external)?,
             top_k: *top_k as u64,
             one_to_one: *one_to_one,
             keeps_unmatched: *keeps_unmatched,
@@ -68,7 +67,7 @@ impl LogicalExtensionCodec for LogicalCodec {
     fn try_decode(&self, bytes: &[u8], inputs: &[LogicalPlan], context: &TaskContext) -> Result<Extension> {
         let MatchNodeProto { operator, top_k, one_to_one, keeps_unmatched, only_if, output_filters } =
             MatchNodeProto::decode(bytes).map_err(external)?;
-        let operator = serde_json::from_str::<Plain>(&operator).map_err(external)?.into_operator();
+        let operator = serde_json::from_str(&operator).map_err(external)?;
         let mut node = MatchNode::from_projected(
             MatchSpec { operator, top_k: top_k as usize, one_to_one, keeps_unmatched },
             inputs.to_vec(),

@@ -11,9 +11,7 @@ use datafusion::prelude::SessionContext;
 use super::client::DistributedExec;
 use super::portable::is_repeatable;
 use super::scheduler_address::SchedulerAddress;
-use crate::operator::Plain;
-use crate::prl::Task;
-use crate::sql::logical::MatchNode;
+use crate::sql::logical::{MatchNode, OperatorSpec};
 use crate::sql::physical::{RemotePlanner, set_remote_planner};
 
 /// Having more shares than executors evens out their speeds, and makes a lost share cheap to repeat.
@@ -32,11 +30,11 @@ struct DistributedPlanner {
 impl RemotePlanner for DistributedPlanner {
     fn plan(&self, node: &MatchNode, session: &dyn Session) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else { return Ok(None) };
-        let has_independent_left_rows = match node.spec.operator.plain() {
-            Plain::Link(link) => link.task == Task::Link,
-            Plain::NgramMatch(_) => true,
+        let has_independent_left_rows = match node.spec.operator {
+            OperatorSpec::Link(_) | OperatorSpec::NgramMatch(_) => true,
+            OperatorSpec::Train(_) | OperatorSpec::CountBlocks(_) => false,
             // These operators do not search, so they stay on the client.
-            Plain::Cluster(_) | Plain::MatchQuality(_) => return Ok(None),
+            OperatorSpec::Cluster(_) | OperatorSpec::MatchQuality(_) => return Ok(None),
         };
         let mut node = node.clone();
         node.output_filters.clear();

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use linkage_engine::runtime::Cancel;
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 
@@ -12,8 +13,8 @@ use super::grid::GridDecoder;
 use super::json::JsonDecoder;
 use super::listing::Listing;
 use super::reader;
+use crate::blocking::spawn_blocking;
 use crate::error::Result;
-use crate::run::{Cancel, off_the_runtime};
 
 const MAX_CACHED_SCHEMAS: usize = 256;
 
@@ -59,10 +60,10 @@ pub async fn infer_schema(listing: &Listing) -> Result<Arc<InferredSchema>> {
 async fn infer_uncached(listing: Listing) -> Result<InferredSchema> {
     let cancel = Cancel::default();
     let _guard = cancel.on_drop();
-    off_the_runtime(move || {
+    spawn_blocking(move || {
         let each = |on_file: &mut OnFile<'_>| {
             listing.files.iter().try_for_each(|file| {
-                let read = reader::open(&listing.store, file).and_then(|bytes| on_file(bytes, &|| cancel.check()));
+                let read = reader::open(&listing.store, file).and_then(|bytes| on_file(bytes, &|| Ok(cancel.check()?)));
                 read.map_err(|error| listing.name_file_in(file, error))
             })
         };

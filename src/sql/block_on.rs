@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use linkage_engine::runtime::Cancel;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{Error, Result};
-use crate::run::Cancel;
 
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 

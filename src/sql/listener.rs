@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::prelude::{SessionConfig, SessionContext};
-
-use crate::listener::{Listener, LogListener};
+use linkage_engine::runtime::{Listener, LogListener};
 
 struct SessionListener(Arc<dyn Listener>);
 

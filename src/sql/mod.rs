@@ -4,7 +4,6 @@
 //! the execution plan of `exec`, which drives an operator of the engine.
 
 mod block_on;
-mod errors;
 pub mod exec;
 mod listener;
 pub mod logical;

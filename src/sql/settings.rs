@@ -5,9 +5,8 @@ use std::any::Any;
 use datafusion::common::config::{ConfigEntry, ConfigExtension, ExtensionOptions};
 use datafusion::common::{config_datafusion_err, config_err};
 use datafusion::error::Result;
-
-use crate::device::DeviceChoice;
-use crate::run::Search;
+use linkage_engine::context::SearchStrategy;
+use linkage_engine::device::DeviceChoice;
 
 /// A device needs at least this many bytes, so that one tile of the widest model fits.
 const MIN_DEVICE_MEMORY: usize = 1 << 20;
@@ -15,7 +14,7 @@ const MIN_DEVICE_MEMORY: usize = 1 << 20;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     pub device: DeviceChoice,
-    pub search: Search,
+    pub search: SearchStrategy,
     pub device_memory: Option<usize>,
 }
 
@@ -45,7 +44,8 @@ impl ExtensionOptions for Settings {
                     parse_device(&word).ok_or_else(|| refuse("'auto', 'native', 'opencl', 'opencl:N' or 'hybrid'"))?;
             }
             "search" => {
-                let search = [Search::Auto, Search::Exhaustive].into_iter().find(|search| search.name() == word);
+                let search =
+                    [SearchStrategy::Auto, SearchStrategy::Exhaustive].into_iter().find(|search| search.name() == word);
                 self.search = search.ok_or_else(|| refuse("'auto' or 'exhaustive'"))?;
             }
             "device_memory" if word == "auto" => self.device_memory = None,

@@ -4,8 +4,9 @@ use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
+use linkage_engine::runtime::Cancel;
 
-use crate::run::{Cancel, off_the_runtime};
+use crate::blocking::spawn_blocking;
 use crate::sql::cancellable;
 
 /// Plans the statement on a blocking thread, and stops when the future is dropped.
@@ -14,5 +15,5 @@ use crate::sql::cancellable;
 pub async fn plan_statement(state: SessionState, statement: Statement) -> Result<LogicalPlan> {
     let (cancel, runtime) = (Cancel::default(), tokio::runtime::Handle::current());
     let _guard = cancel.on_drop();
-    off_the_runtime(move || cancellable(cancel, || runtime.block_on(state.statement_to_plan(statement)))).await
+    spawn_blocking(move || cancellable(cancel, || runtime.block_on(state.statement_to_plan(statement)))).await
 }

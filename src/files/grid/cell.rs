@@ -1,8 +1,7 @@
 //! Parses one text cell as a number, a boolean, a date or a timestamp.
 
 use chrono::{NaiveDate, NaiveDateTime};
-
-use crate::text::date::{self, DayOrder};
+use linkage_engine::text::date::{self, DayOrder};
 
 pub const DECIMAL_MARKS: [u8; 2] = [b'.', b','];
 pub const DAY_ORDERS: [DayOrder; 2] = [DayOrder::DayFirst, DayOrder::MonthFirst];

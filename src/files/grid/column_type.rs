@@ -7,13 +7,13 @@ use arrow::array::{
     ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, StringArray, TimestampMicrosecondArray,
 };
 use arrow::datatypes::{DataType, TimeUnit};
+use linkage_engine::text::date::{self, DayOrder, DayVotes};
 
 use super::cell::{
     DAY_ORDERS, DECIMAL_MARKS, count_digits, is_number, parse_boolean, parse_date_parts, parse_integer,
     parse_timestamp, valid_date,
 };
 use crate::files::encoding::Encoding;
-use crate::text::date::{self, DayOrder, DayVotes};
 
 /// The words with which programs write a missing value.
 const NULL_WORDS: [&[u8]; 12] =

@@ -9,6 +9,8 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::execution_plan::reset_plan_states;
 use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, collect};
+use linkage_engine::runtime::Subject;
+use linkage_engine::side::Side;
 
 use super::build_table::{BuildTable, PreloadedInputs};
 use super::execution::Execution;
@@ -16,7 +18,6 @@ use super::input::{SpillableInput, materialize};
 use super::input_plan::{expected_rows, only_scans};
 use super::memory::{PROBE_MEMORY_DIVISOR, is_out_of_memory};
 use super::out_of_core::SpilledBuildSide;
-use crate::findings::Subject;
 use crate::sql::logical::InputLayout;
 
 /// A row of a build table takes at least this many bytes, beyond the codes of its attributes.
@@ -42,7 +43,7 @@ pub async fn prepare(execution: Arc<Execution>) -> Result<PreparedInputs> {
     let build_side = match execution.memory_limit {
         Some(limit) if can_spill => build_within_limit(&execution, &preloaded, limit).await?,
         _ => {
-            let streams = execute_partitions(&execution, &execution.params.inputs[1])?;
+            let streams = execute_partitions(&execution, execution.params.input(Side::Right))?;
             build_in_memory(&execution, streams, &preloaded).await?
         }
     };
@@ -58,7 +59,9 @@ async fn preload(execution: &Execution) -> Result<PreloadedInputs> {
         tables.push(concat_batches(&table.schema(), &batches)?);
     }
     let left = if params.materializes_left() {
-        Some(Arc::new(materialize(execution, 0, execute_partitions(execution, &params.inputs[0])?).await?))
+        Some(Arc::new(
+            materialize(execution, Side::Left, execute_partitions(execution, params.input(Side::Left))?).await?,
+        ))
     } else {
         None
     };
@@ -67,9 +70,9 @@ async fn preload(execution: &Execution) -> Result<PreloadedInputs> {
 
 /// Tries to build in memory, and spills the right input if that runs out of memory.
 async fn build_within_limit(execution: &Execution, preloaded: &PreloadedInputs, limit: usize) -> Result<BuildSide> {
-    let input = &execution.params.inputs[1];
+    let input = execution.params.input(Side::Right);
     // An operator without global statistics cannot work out of core. Its error advises the user.
-    let statistics = execution.params.spec.operator.census();
+    let statistics = execution.params.operator.global_statistics();
     // An attempt that must fail would only cost time, so it is made only if there is no other way.
     let row_bytes = MIN_ROW_BYTES + 2 * size_of::<u32>() * InputLayout::of(&input.schema()).attributes.len();
     let is_worth_trying = |rows: usize| statistics.is_err() || rows.saturating_mul(row_bytes) < limit;
@@ -116,25 +119,26 @@ async fn build_in_memory(
     streams: Vec<SendableRecordBatchStream>,
     preloaded: &PreloadedInputs,
 ) -> Result<BuildSide> {
-    let (params, run) = (&execution.params, execution.new_run(true)?);
+    let (params, pool) = (&execution.params, execution.new_pool());
+    let query = execution.new_query_context(Arc::clone(&pool), true)?;
     let preloaded_rows = preloaded.left.as_ref().map(|left| left.rows.len);
-    run.expect_left_rows(preloaded_rows.or(expected_rows(&*params.inputs[0])).unwrap_or(0));
-    let right = materialize(execution, 1, streams).await?;
+    query.progress.expect_left_rows(preloaded_rows.or(expected_rows(&**params.input(Side::Left))).unwrap_or(0));
+    let right = materialize(execution, Side::Right, streams).await?;
     let key_violations = right.key_violations;
-    let build_table = BuildTable::new(execution, right, preloaded, None, run).await?;
+    let build_table = BuildTable::new(execution, right, preloaded, None, query).await?;
     // Once rows have been returned it is too late to go out of core, so the memory that the search will
     // need is reserved now.
     if let Some(limit) = execution.memory_limit
-        && params.spec.operator.census().is_ok()
+        && params.operator.global_statistics().is_ok()
     {
-        build_table.run.set_aside(build_table.matcher.bytes_to_come())?;
+        pool.set_aside(build_table.matcher.bytes_to_come())?;
         if execution.free_bytes() < limit / PROBE_MEMORY_DIVISOR {
             return Err(DataFusionError::ResourcesExhausted("No room is left for the left rows".to_owned()));
         }
     }
     key_violations.report(execution, Subject::Right);
-    execution.diagnostics.extend(build_table.run.findings.take());
-    execution.diagnostics.tell(Subject::Right, &*execution.listener);
+    execution.diagnostics.extend(build_table.query.diagnostics.take());
+    execution.diagnostics.report(Subject::Right, &*execution.listener);
     Ok(BuildSide::InMemory(Arc::new(build_table)))
 }
 

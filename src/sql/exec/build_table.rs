@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
+use linkage_engine::context::QueryContext;
+use linkage_engine::operator::{BuildInputs, GlobalStatistics, Matcher};
+use linkage_engine::runtime::{Cancel, Reservation};
 
 use super::execution::Execution;
 use super::input::{MaterializedRows, Payload};
-use crate::operator::{Census, Inputs, Matcher};
-use crate::run::{Cancel, Run, off_the_runtime};
+use crate::blocking::spawn_blocking;
+use crate::error::from_engine;
 
 /// The inputs that are read into memory before the right side, because building needs them.
 #[derive(Clone)]
@@ -22,10 +25,11 @@ pub struct PreloadedInputs {
 /// Some or all right rows, with the operator's index over them and their output columns.
 pub struct BuildTable {
     pub matcher: Arc<dyn Matcher>,
-    pub run: Arc<Run>,
+    pub query: Arc<QueryContext>,
     pub payload: Payload,
     /// The input position of each of the matcher's rows. It is `None` if both have the same order.
     order: Option<Vec<u32>>,
+    _order_reservation: Reservation,
 }
 
 impl BuildTable {
@@ -34,24 +38,26 @@ impl BuildTable {
         execution: &Execution,
         right: MaterializedRows,
         preloaded: &PreloadedInputs,
-        statistics: Option<Arc<dyn Census>>,
-        run: Arc<Run>,
+        statistics: Option<Arc<dyn GlobalStatistics>>,
+        query: Arc<QueryContext>,
     ) -> Result<Self> {
-        let operator = Arc::clone(&execution.params.spec.operator);
+        let operator = Arc::clone(&execution.params.operator);
         let PreloadedInputs { left, tables } = preloaded.clone();
         let cancel = Cancel::default();
         let _guard = cancel.on_drop();
-        off_the_runtime(move || {
+        spawn_blocking(move || {
             let MaterializedRows { rows: right, payload, rows_reservation, .. } = right;
             let order = right.key_order.clone();
-            run.reserve(order.as_deref().map_or(0, size_of_val))?;
-            let inputs = Inputs { right, left: left.as_ref().map(|left| &left.rows), tables: &tables, cancel: &cancel };
+            let _order_reservation =
+                query.memory.reserve(order.as_deref().map_or(0, size_of_val)).map_err(from_engine)?;
+            let inputs =
+                BuildInputs { right, left: left.as_ref().map(|left| &left.rows), tables: &tables, cancel: &cancel };
             let matcher = match statistics {
-                Some(statistics) => statistics.build(inputs, &run)?,
-                None => operator.build(inputs, &run)?,
+                Some(statistics) => statistics.build(inputs, &query),
+                None => operator.build(inputs, &query),
             };
             drop(rows_reservation);
-            Ok(Self { matcher, run, payload, order })
+            Ok(Self { matcher: matcher.map_err(from_engine)?, query, payload, order, _order_reservation })
         })
         .await
     }

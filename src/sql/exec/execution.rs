@@ -7,15 +7,16 @@ use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::physical_plan::metrics::{Count, MetricBuilder, MetricType, Time};
+use linkage_engine::context::QueryContext;
+use linkage_engine::device::Dispatcher;
+use linkage_engine::runtime::{Diagnostics, Listener, Memory};
 use parking_lot::Mutex;
 
 use super::input_plan::without_work_stealing;
+use super::memory::EnginePool;
 use super::once_listener::OnceListener;
 use super::params::ExecParams;
-use crate::device::Dispatcher;
-use crate::findings::Findings;
-use crate::listener::Listener;
-use crate::run::Run;
+use crate::error::from_engine;
 use crate::sql::listener_of;
 
 pub struct Execution {
@@ -24,7 +25,7 @@ pub struct Execution {
     pub schema: SchemaRef,
     pub context: Arc<TaskContext>,
     pub listener: Arc<dyn Listener>,
-    pub diagnostics: Findings,
+    pub diagnostics: Diagnostics,
     pub reservation: MemoryReservation,
     pub memory_limit: Option<usize>,
     pub pairs_scored: Count,
@@ -42,7 +43,7 @@ impl Execution {
         Ok(Self {
             listener_without_progress: Arc::new(listener.without_progress()),
             listener: Arc::new(listener),
-            diagnostics: Findings::default(),
+            diagnostics: Diagnostics::default(),
             reservation: MemoryConsumer::new(params.spec.operator.exec_name()).register(context.memory_pool()),
             memory_limit: match context.memory_pool().memory_limit() {
                 MemoryLimit::Finite(bytes) => Some(bytes),
@@ -51,26 +52,31 @@ impl Execution {
             pairs_scored: metric().global_counter("pairs_scored"),
             build_time: metric().subset_time("build_time", 0),
             search_time: metric().subset_time("search_time", 0),
-            devices: Mutex::new(Dispatcher::new(params.settings.device, params.settings.device_memory)?.describe()),
+            devices: Mutex::new(new_dispatcher(&params)?.describe()),
             context: without_work_stealing(context),
             params,
             schema,
         })
     }
 
-    /// Each build table gets a run of its own, so that its memory and device buffers are freed with it.
-    pub fn new_run(&self, reports_progress: bool) -> Result<Arc<Run>> {
-        let (settings, reservation) = (&self.params.settings, self.reservation.new_empty());
-        Ok(Arc::new(Run::new(
-            settings.search,
-            Dispatcher::new(settings.device, settings.device_memory)?,
-            Arc::clone(if reports_progress { &self.listener } else { &self.listener_without_progress }),
-            Box::new(move |bytes| Ok(reservation.try_grow(bytes)?)),
-        )))
+    /// Returns a new account for the engine's structures within this plan's reservation.
+    pub fn new_pool(&self) -> Arc<EnginePool> {
+        Arc::new(EnginePool::new(self.reservation.new_empty()))
+    }
+
+    /// Each build table gets a context of its own, so that its device buffers are freed with it.
+    pub fn new_query_context(&self, pool: Arc<EnginePool>, reports_progress: bool) -> Result<Arc<QueryContext>> {
+        let listener = Arc::clone(if reports_progress { &self.listener } else { &self.listener_without_progress });
+        let (strategy, dispatcher) = (self.params.settings.search, new_dispatcher(&self.params)?);
+        Ok(Arc::new(QueryContext::new(strategy, dispatcher, Memory::new(pool), listener)))
     }
 
     /// Returns how many bytes of the memory limit are not reserved at this moment.
     pub fn free_bytes(&self) -> usize {
         self.memory_limit.unwrap_or(usize::MAX).saturating_sub(self.context.memory_pool().reserved())
     }
+}
+
+fn new_dispatcher(params: &ExecParams) -> Result<Dispatcher> {
+    Dispatcher::new(params.settings.device, params.settings.device_memory).map_err(from_engine)
 }

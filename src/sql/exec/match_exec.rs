@@ -13,6 +13,7 @@ use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, Partitioning, PlanProperties,
 };
+use linkage_engine::side::Side;
 
 use super::execution::Execution;
 use super::params::ExecParams;
@@ -38,6 +39,7 @@ impl MatchExec {
         settings: Settings,
     ) -> Self {
         Self::from_params(ExecParams {
+            operator: spec.operator.create(),
             spec,
             inputs,
             only_if,
@@ -55,7 +57,7 @@ impl MatchExec {
 
     /// Returns the diagnostics that the shares have collected since the last call.
     #[cfg(feature = "cluster")]
-    pub fn take_diagnostics(&self) -> Vec<crate::findings::Finding> {
+    pub fn take_diagnostics(&self) -> Vec<linkage_engine::runtime::Diagnostic> {
         self.running.get().map_or(Vec::new(), |running| running.execution.diagnostics.take())
     }
 
@@ -69,7 +71,7 @@ impl MatchExec {
     }
 
     fn from_params(mut params: ExecParams) -> Self {
-        let (left, right) = (&params.inputs[0], &params.inputs[1]);
+        let (left, right) = (params.input(Side::Left), params.input(Side::Right));
         let schema = Arc::new(params.spec.output_schema(&left.schema(), &right.schema()));
         let buffers_unbounded_input =
             right.boundedness().is_unbounded() || (params.materializes_left() && left.boundedness().is_unbounded());

@@ -1,10 +1,59 @@
-//! How execution divides a memory limit, and how it recognises that the limit was reached.
+//! How execution divides a memory limit, and how the engine draws on DataFusion's memory pool.
 
-use datafusion::error::DataFusionError;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::memory_pool::MemoryReservation;
+use linkage_engine::runtime::MemoryPool;
+use parking_lot::Mutex;
+
+use crate::error::to_engine;
 
 /// Under a memory limit, the limit divided by this is kept for the left rows that are being searched.
 pub const PROBE_MEMORY_DIVISOR: usize = 4;
 
 pub fn is_out_of_memory(error: &DataFusionError) -> bool {
     matches!(error.find_root(), DataFusionError::ResourcesExhausted(_))
+}
+
+/// Lets the engine's structures reserve their memory in DataFusion's pool.
+pub struct EnginePool {
+    /// It always covers both the bytes in use and those that were set aside.
+    reservation: MemoryReservation,
+    usage: Mutex<Usage>,
+}
+
+#[derive(Default)]
+struct Usage {
+    used: usize,
+    /// The reservation never shrinks below this.
+    set_aside: usize,
+}
+
+impl EnginePool {
+    pub fn new(reservation: MemoryReservation) -> Self {
+        Self { reservation, usage: Mutex::default() }
+    }
+
+    /// Reserves this many more bytes now, so that the engine can take them later without failing.
+    pub fn set_aside(&self, bytes: usize) -> Result<()> {
+        let mut usage = self.usage.lock();
+        let set_aside = usage.set_aside.max(usage.used + bytes);
+        self.reservation.try_resize(set_aside)?;
+        usage.set_aside = set_aside;
+        Ok(())
+    }
+}
+
+impl MemoryPool for EnginePool {
+    fn try_grow(&self, bytes: usize) -> linkage_engine::error::Result<()> {
+        let mut usage = self.usage.lock();
+        self.reservation.try_resize(usage.set_aside.max(usage.used + bytes)).map_err(to_engine)?;
+        usage.used += bytes;
+        Ok(())
+    }
+
+    fn shrink(&self, bytes: usize) {
+        let mut usage = self.usage.lock();
+        usage.used -= bytes;
+        self.reservation.resize(usage.set_aside.max(usage.used));
+    }
 }

@@ -4,9 +4,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use linkage_engine::runtime::{Listener, Progress};
 use parking_lot::Mutex;
-
-use crate::listener::{Listener, Progress};
 
 pub struct OnceListener {
     inner: Arc<dyn Listener>,

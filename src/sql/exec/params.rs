@@ -5,6 +5,8 @@ use std::sync::Arc;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use linkage_engine::operator::Operator;
+use linkage_engine::side::Side;
 
 use crate::sql::logical::MatchSpec;
 use crate::sql::settings::Settings;
@@ -12,6 +14,8 @@ use crate::sql::settings::Settings;
 #[derive(Clone)]
 pub struct ExecParams {
     pub spec: Arc<MatchSpec>,
+    /// The operator that `spec` describes.
+    pub operator: Arc<dyn Operator>,
     /// The left input, the right input, and then the tables that were given as named arguments.
     pub inputs: Vec<Arc<dyn ExecutionPlan>>,
     /// The condition that a pair must meet. It refers to the output columns of both inputs.
@@ -23,9 +27,13 @@ pub struct ExecParams {
 }
 
 impl ExecParams {
+    pub fn input(&self, side: Side) -> &Arc<dyn ExecutionPlan> {
+        &self.inputs[side as usize]
+    }
+
     /// Returns whether the whole left input is read into memory first, because the result for one left row
     /// depends on the others.
     pub fn materializes_left(&self) -> bool {
-        self.spec.one_to_one || self.spec.operator.needs_whole_left()
+        self.spec.one_to_one || self.operator.needs_whole_left()
     }
 }

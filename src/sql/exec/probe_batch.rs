@@ -6,16 +6,18 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, new_
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::cast::as_boolean_array;
 use datafusion::error::Result;
-use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::utils::collect_columns;
+use linkage_engine::operator::Probe;
+use linkage_engine::runtime::{Cancel, Memory};
+use linkage_engine::select::{Condition, Pace, Selector, one_to_one};
+use linkage_engine::topk::{Hit, Outcome, outcomes_of};
 
 use super::build_table::BuildTable;
 use super::execution::Execution;
 use super::input::MaterializedRows;
-use crate::operator::Probe;
-use crate::rank::{Condition, Hit, Outcome, Pace, Selector, matches, one_to_one};
-use crate::run::{Cancel, off_the_runtime};
+use crate::blocking::spawn_blocking;
+use crate::error::{from_engine, to_engine};
 
 /// Left rows that are encoded for the search of one build table.
 pub struct ProbeBatch {
@@ -24,7 +26,6 @@ pub struct ProbeBatch {
     pub left: Arc<MaterializedRows>,
     probe: Box<dyn Probe>,
     cancel: Cancel,
-    _reservation: MemoryReservation,
 }
 
 impl ProbeBatch {
@@ -36,11 +37,10 @@ impl ProbeBatch {
     ) -> Result<Self> {
         let (execution, build_table, left, cancel) =
             (Arc::clone(execution), Arc::clone(build_table), Arc::clone(left), cancel.clone());
-        off_the_runtime(move || {
-            let probe = Arc::clone(&build_table.matcher).prepare(&left.rows)?;
-            let reservation = execution.reservation.new_empty();
-            reservation.try_grow(probe.bytes())?;
-            Ok(Self { execution, build_table, left, probe, cancel, _reservation: reservation })
+        spawn_blocking(move || {
+            let memory = Memory::new(execution.new_pool());
+            let probe = Arc::clone(&build_table.matcher).prepare(&left.rows, &memory).map_err(from_engine)?;
+            Ok(Self { execution, build_table, left, probe, cancel })
         })
         .await
     }
@@ -54,29 +54,23 @@ impl ProbeBatch {
     pub fn best_matches(&self, rows: &[u32], pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
         let spec = &self.execution.params.spec;
         let lists = self.select(None, |selector| selector.next_slice(rows, spec.top_k, pace))?;
-        let mut outcomes = Vec::new();
-        for (&left, hits) in rows.iter().zip(&lists) {
-            outcomes.extend(matches(hits, spec.top_k).map(|found| Outcome {
-                left,
-                found: Some(found),
-                displaced: false,
-            }));
-            if hits.is_empty() && spec.keeps_unmatched {
-                outcomes.push(Outcome { left, found: None, displaced: false });
-            }
-        }
-        self.build_table.run.finish_left_rows(lists.len());
+        let outcomes = rows
+            .iter()
+            .zip(&lists)
+            .flat_map(|(&left, hits)| outcomes_of(left, hits, spec.top_k, spec.keeps_unmatched))
+            .collect();
+        self.build_table.query.progress.finish_left_rows(lists.len());
         Ok((outcomes, lists.len()))
     }
 
     pub fn one_to_one(&self) -> Result<Vec<Outcome>> {
-        self.select(None, |selector| one_to_one(selector, &self.left.rows, &self.build_table.run))
+        self.select(None, |selector| one_to_one(selector, &self.left.rows, &self.build_table.query))
     }
 
     /// Returns the best `k` hits of a single pass, for as many of the first `rows` as the pace allows.
     pub fn one_pass(&self, rows: &[u32], pass: usize, k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
         let lists = self.select(Some(pass), |selector| selector.next_slice(rows, k, pace))?;
-        self.build_table.run.finish_left_rows(lists.len());
+        self.build_table.query.progress.finish_left_rows(lists.len());
         Ok(lists)
     }
 
@@ -84,19 +78,20 @@ impl ProbeBatch {
     fn select<T>(
         &self,
         only_pass: Option<usize>,
-        search: impl FnOnce(&Selector<'_>) -> crate::error::Result<T>,
+        search: impl FnOnce(&Selector<'_>) -> linkage_engine::error::Result<T>,
     ) -> Result<T> {
-        let (Execution { params, pairs_scored, search_time, devices, .. }, run) =
-            (&*self.execution, &self.build_table.run);
+        let (Execution { params, pairs_scored, search_time, devices, .. }, query) =
+            (&*self.execution, &self.build_table.query);
         let _timer = search_time.timer();
         let condition = params
             .only_if
             .as_ref()
-            .map(|only_if| |left: &[u32], right: &[u32]| Ok(self.evaluate(only_if, left, right)?));
+            .map(|only_if| |left: &[u32], right: &[u32]| self.evaluate(only_if, left, right).map_err(to_engine));
         let only_if = condition.as_ref().map(|condition| condition as &Condition<'_>);
-        let result = search(&Selector { probe: &*self.probe, only_if, only_pass, cancel: &self.cancel })?;
-        pairs_scored.add(run.take_pairs_scored() as usize);
-        *devices.lock() = run.dispatcher.describe();
+        let result =
+            search(&Selector { probe: &*self.probe, only_if, only_pass, cancel: &self.cancel }).map_err(from_engine)?;
+        pairs_scored.add(query.progress.take_pairs_scored() as usize);
+        *devices.lock() = query.dispatcher.describe();
         Ok(result)
     }
 
@@ -108,7 +103,7 @@ impl ProbeBatch {
                 .payload
                 .take_all(outcomes.iter().map(|outcome| Some(self.build_table.position(outcome.found?.hit.row))))?,
         );
-        columns.extend(self.probe.added_columns(outcomes)?);
+        columns.extend(self.probe.added_columns(outcomes).map_err(from_engine)?);
         Ok(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns)?)
     }
 

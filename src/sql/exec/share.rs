@@ -8,8 +8,8 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
+use linkage_engine::column::Rows;
 
-use crate::column::Rows;
 use crate::sql::logical::InputLayout;
 
 #[derive(Default)]

@@ -11,10 +11,13 @@ use datafusion::error::Result;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Join, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, ident};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use linkage_engine::ngram::{NgramMatch, check_threshold};
+use linkage_engine::side::Side;
 
 use super::layout::NodeInput;
 use super::node::{MatchNode, MatchSpec};
-use crate::ngram::{NgramMatch, check_threshold};
+use super::operator_spec::OperatorSpec;
+use crate::error::from_engine;
 use crate::sql::scalar::NgramFunction;
 
 #[derive(Debug)]
@@ -54,7 +57,7 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
         kind @ (Right | RightSemi | RightAnti) => ([&join.right, &join.left], kind.swap()),
         _ => return Ok(None),
     };
-    let reads_only_side = |side: usize, expr: &Expr| {
+    let reads_only_side = |side: Side, expr: &Expr| {
         expr.any_column_refs()
             && !expr.is_volatile()
             && expr.column_refs().iter().all(|column| inputs[side].schema().has_column(column))
@@ -65,7 +68,9 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
         let Some(SimilarityCondition { texts: [x, y], threshold, is_exact }) = similarity_condition(condition)? else {
             continue;
         };
-        let texts = [[x, y], [y, x]].into_iter().find(|[x, y]| reads_only_side(0, x) && reads_only_side(1, y));
+        let texts = [[x, y], [y, x]]
+            .into_iter()
+            .find(|[x, y]| reads_only_side(Side::Left, x) && reads_only_side(Side::Right, y));
         chosen = chosen.or(texts.map(|texts| (position, SimilarityCondition { texts, threshold, is_exact })));
     }
     let Some((position, similarity)) = chosen else { return Ok(None) };
@@ -80,19 +85,23 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
         };
         inputs.iter().zip(["a", "b"]).find_map(place).unwrap_or_else(|| Expr::Column(column.clone()))
     };
-    let input = |side: usize| NodeInput {
+    let input = |side: Side| NodeInput {
         plan: LogicalPlan::clone(inputs[side]),
         names: (0..inputs[side].schema().fields().len()).map(|index| Some(index.to_string())).collect(),
         key: None,
         attributes: vec![similarity.texts[side].clone()],
     };
     let spec = MatchSpec {
-        operator: Arc::new(NgramMatch { threshold: similarity.threshold, names_texts: false, ..NgramMatch::default() }),
+        operator: OperatorSpec::NgramMatch(NgramMatch {
+            threshold: similarity.threshold,
+            returns_texts: false,
+            ..NgramMatch::default()
+        }),
         top_k: if matches!(kind, LeftSemi | LeftAnti) { 1 } else { usize::MAX },
         one_to_one: false,
         keeps_unmatched: matches!(kind, Left | LeftAnti),
     };
-    let mut node = MatchNode::new(spec, [input(0), input(1)], Vec::new())?;
+    let mut node = MatchNode::new(spec, [input(Side::Left), input(Side::Right)], Vec::new())?;
 
     let equals =
         if join.null_equality == NullEquality::NullEqualsNull { Operator::IsNotDistinctFrom } else { Operator::Eq };
@@ -113,8 +122,12 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
 fn similarity_condition(condition: &Expr) -> Result<Option<SimilarityCondition<'_>>> {
     let number = |expr: &Expr| if let Expr::Literal(ScalarValue::Float64(number), _) = expr { *number } else { None };
     if let Some([x, y, rest @ ..]) = ngram_arguments(condition, true) {
-        let threshold =
-            rest.first().map_or(Some(NgramMatch::default().threshold), number).map(check_threshold).transpose()?;
+        let threshold = rest
+            .first()
+            .map_or(Some(NgramMatch::default().threshold), number)
+            .map(check_threshold)
+            .transpose()
+            .map_err(from_engine)?;
         return Ok(threshold.map(|threshold| SimilarityCondition { texts: [x, y], threshold, is_exact: true }));
     }
     let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return Ok(None) };

@@ -3,7 +3,9 @@
 mod join_rule;
 mod layout;
 mod node;
+mod operator_spec;
 
 pub use self::join_rule::NgramJoin;
 pub use self::layout::{InputLayout, NodeInput};
 pub use self::node::{MatchNode, MatchSpec};
+pub use self::operator_spec::OperatorSpec;

@@ -11,12 +11,12 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 
 use super::layout::{InputLayout, NodeInput};
-use crate::operator::Operator;
+use super::operator_spec::OperatorSpec;
 
 /// The operator of a node, and which of its matches the node returns.
 #[derive(Debug)]
 pub struct MatchSpec {
-    pub operator: Arc<dyn Operator>,
+    pub operator: OperatorSpec,
     /// The most matches to return for a left row. `usize::MAX` stands for all.
     pub top_k: usize,
     pub one_to_one: bool,
@@ -34,7 +34,7 @@ impl MatchSpec {
     }
 
     pub fn output_schema(&self, left: &Schema, right: &Schema) -> Schema {
-        Schema::new([Self::pair_fields(left, right), self.operator.added_fields()].concat())
+        Schema::new([Self::pair_fields(left, right), self.operator.create().added_fields()].concat())
     }
 }
 

@@ -3,15 +3,16 @@
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, lit};
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
+use linkage_engine::column::{Kind, element_type};
+use linkage_engine::link::model::{Comparison, Model, Reading};
+use linkage_engine::link::{Inference, InputColumn, MAX_ATTRIBUTES, Rule};
+use linkage_engine::side::Side;
+use linkage_syntax::{each_part, split_sql};
 
 use super::arguments::{equality_operands, without_parentheses};
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
-use crate::column::{Kind, element_type};
 use crate::error::{Error, Result, invalid, list};
-use crate::prl::model::{Comparison, Model, Reading};
-use crate::prl::{Inference, InputColumn, MAX_ATTRIBUTES, Rule, split_sql};
-use crate::syntax::each_part;
 
 /// Collects the pairs of a left and a right expression that become the operator's attributes.
 pub struct Binding<'a> {
@@ -35,7 +36,10 @@ impl<'a> Binding<'a> {
         });
         self.columns.push(InputColumn {
             names,
-            types: [self.inputs.tables[0].data_type(&pair[0])?, self.inputs.tables[1].data_type(&pair[1])?],
+            types: [
+                self.inputs.tables[Side::Left].data_type(&pair[Side::Left])?,
+                self.inputs.tables[Side::Right].data_type(&pair[Side::Right])?,
+            ],
         });
         self.pairs.push(pair);
         Ok(self.pairs.len() - 1)
@@ -48,7 +52,7 @@ impl<'a> Binding<'a> {
 
     /// Adds the model's columns, and changes their names in the model to the spelling that the inputs use.
     pub fn model(&mut self, model: &mut Model) -> Result<()> {
-        for (side, table) in self.inputs.tables.iter().enumerate() {
+        for (side, table) in Side::BOTH.into_iter().zip(&self.inputs.tables) {
             let names = model.comparisons.iter().flat_map(|comparison| &comparison.columns).map(|names| &names[side]);
             let missing: Vec<&String> = names.filter(|name| matches!(table.find(name), Ok(None))).collect();
             if !missing.is_empty() {
@@ -59,7 +63,7 @@ impl<'a> Binding<'a> {
     }
 
     fn comparison(&mut self, comparison: &mut Comparison) -> Result<()> {
-        let is_named_after_its_column = comparison.field == comparison.columns[0][0];
+        let is_named_after_its_column = comparison.field == comparison.columns[0][Side::Left];
         for names in &mut comparison.columns {
             let pair = self.inputs.columns(names.each_ref().map(String::as_str))?;
             for ((table, key), column) in self.inputs.tables.iter().zip(&self.inputs.keys).zip(&pair) {
@@ -86,14 +90,14 @@ impl<'a> Binding<'a> {
             *names = self.columns[position].names.clone();
         }
         if is_named_after_its_column {
-            comparison.field = comparison.columns[0][0].clone();
+            comparison.field = comparison.columns[0][Side::Left].clone();
         }
         for name in &mut comparison.moved_from {
-            let column = self.inputs.tables[0].column(name)?;
+            let column = self.inputs.tables[Side::Left].column(name)?;
             *name = column.name.clone();
             let pair = [column.into(), lit(ScalarValue::Null)];
             self.require_flat(&pair)?;
-            if !self.columns.iter().any(|known| known.names[0] == *name) {
+            if !self.columns.iter().any(|known| known.names[Side::Left] == *name) {
                 self.add(pair)?;
             }
         }
@@ -112,8 +116,8 @@ impl<'a> Binding<'a> {
         let mut left_out = Vec::new();
         for (index, name) in left.names().enumerate() {
             let (own, other) = (left.column_at(index), right.find(name)?);
-            let is_key =
-                self.inputs.keys[0].as_ref() == Some(&own) || (other.is_some() && self.inputs.keys[1] == other);
+            let is_key = self.inputs.keys[Side::Left].as_ref() == Some(&own)
+                || (other.is_some() && self.inputs.keys[Side::Right] == other);
             let pair = other.map(|other| [own, other].map(LogicalExpr::from));
             let reason = if is_key {
                 "the key"
@@ -147,13 +151,13 @@ impl<'a> Binding<'a> {
 
     /// Returns whether both expressions are values that can be compared, or both are lists of such values.
     fn are_comparable(&self, pair: &ExprPair) -> bool {
-        let is_list = |side: usize| {
+        let is_list = |side: Side| {
             let data_type = self.inputs.tables[side].data_type(&pair[side]).ok()?;
             let element = element_type(&data_type);
             Kind::of(element.unwrap_or(&data_type))?;
             Some(element.is_some())
         };
-        matches!((is_list(0), is_list(1)), (Some(left), Some(right)) if left == right)
+        matches!((is_list(Side::Left), is_list(Side::Right)), (Some(left), Some(right)) if left == right)
     }
 
     /// Adds the expressions of a blocking rule.
@@ -173,12 +177,12 @@ impl<'a> Binding<'a> {
             let [left, right] = equality_operands(value)
                 .filter(|operands| operands.iter().all(|operand| names_a_column(operand)))
                 .unwrap_or([value; 2]);
-            let mut plan = |side: usize, expr: &Expr| {
+            let mut plan = |side: Side, expr: &Expr| {
                 self.inputs.tables[side]
                     .expression(expr, side, call.context)
                     .map_err(|error| Error::Invalid(format!("block: {value}: {error}")))
             };
-            let pair = [plan(0, left)?, plan(1, right)?];
+            let pair = [plan(Side::Left, left)?, plan(Side::Right, right)?];
             self.require_flat(&pair)?;
             columns.push(self.add(pair)?);
         }

@@ -1,11 +1,11 @@
 //! Reads the argument `compare`, a list of calls such as `name(surname)`, as the comparisons of a model.
 
 use datafusion::sql::sqlparser::ast::Expr;
+use linkage_engine::link::model::{Comparison, library};
 
 use super::arguments::{CallArguments, function_call, items, require_column_pair};
 use super::call::TableFunctionCall;
 use crate::error::{Error, Result, count_in, invalid};
-use crate::prl::model::{Comparison, library};
 
 pub fn read(call: &mut TableFunctionCall<'_>, compare: &Expr) -> Result<Vec<Comparison>> {
     if items(compare).is_empty() {
@@ -36,7 +36,7 @@ fn read_one(call: &mut TableFunctionCall<'_>, item: &Expr) -> Result<Comparison>
         given.map(|given| items(&given).iter().map(|item| call.number_of(name, item)).collect()).transpose()
     };
     let moved_from = arguments.get("moved_from");
-    library::Call {
+    let comparison = library::ComparisonCall {
         columns: arguments.positional.iter().map(names).collect::<Result<_>>()?,
         moved_from: moved_from
             .iter()
@@ -49,6 +49,6 @@ fn read_one(call: &mut TableFunctionCall<'_>, item: &Expr) -> Result<Comparison>
         ignores_frequency: arguments.get("frequency").map(|expr| call.flag_of("frequency", &expr)).transpose()?
             == Some(false),
         function: name,
-    }
-    .comparison()
+    };
+    Ok(comparison.comparison()?)
 }

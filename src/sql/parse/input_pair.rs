@@ -1,19 +1,17 @@
 //! The left and right input of a matching function, and the node that runs an operator over them.
 
-use std::sync::Arc;
-
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::Expr;
+use linkage_engine::side::Side;
+use linkage_syntax::each_part;
 
 use super::arguments::require_column_pair;
 use super::call::TableFunctionCall;
 use super::input_table::InputTable;
 use crate::error::{Error, Result, invalid, list};
-use crate::operator::Operator;
-use crate::sql::logical::{MatchNode, MatchSpec, NodeInput};
-use crate::syntax::each_part;
+use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
 /// [`InputPair`] reads these named arguments itself.
 pub const MATCH_ARGUMENTS: &[&str] = &["id", "only_if", "top_k", "one_to_one"];
@@ -56,28 +54,28 @@ impl InputPair {
             Some(id) if id.to_string() == "NULL" => [None, None],
             Some(id) => {
                 let [left, right] = require_column_pair("id", &id)?;
-                [Some(tables[0].column(&left.value)?), Some(tables[1].column(&right.value)?)]
+                [Some(tables[Side::Left].column(&left.value)?), Some(tables[Side::Right].column(&right.value)?)]
             }
-            None => [tables[0].default_key()?, tables[1].default_key()?],
+            None => [tables[Side::Left].default_key()?, tables[Side::Right].default_key()?],
         };
-        if is_self_join && (keys[0].is_none() || keys[0] != keys[1]) {
+        if is_self_join && (keys[Side::Left].is_none() || keys[Side::Left] != keys[Side::Right]) {
             invalid!(
                 "the table needs a unique key; name it with id => .... Its columns are: {}",
-                list(tables[0].names())
+                list(tables[Side::Left].names())
             );
         }
         Ok(Self { tables, keys })
     }
 
     pub fn columns(&self, [left, right]: [&str; 2]) -> Result<ExprPair> {
-        Ok([self.tables[0].column(left)?.into(), self.tables[1].column(right)?.into()])
+        Ok([self.tables[Side::Left].column(left)?.into(), self.tables[Side::Right].column(right)?.into()])
     }
 
     /// Plans the node that runs the operator over these attributes.
     pub fn plan(
         &self,
         call: &mut TableFunctionCall<'_>,
-        operator: Arc<dyn Operator>,
+        operator: OperatorSpec,
         shape: ResultShape,
         attributes: &[ExprPair],
         argument_tables: Vec<LogicalPlan>,
@@ -87,7 +85,7 @@ impl InputPair {
         if one_to_one && top_k != 1 {
             invalid!("one_to_one => true gives each row one match at most, so top_k must be 1 or left out");
         }
-        let input = |side: usize| -> Result<NodeInput> {
+        let input = |side: Side| -> Result<NodeInput> {
             Ok(NodeInput {
                 plan: self.tables[side].plan.clone(),
                 names: if shape == ResultShape::Summary { Vec::new() } else { output_names(&self.tables[side])? },
@@ -96,7 +94,7 @@ impl InputPair {
             })
         };
         let spec = MatchSpec { operator, top_k, one_to_one, keeps_unmatched: shape == ResultShape::LeftJoin };
-        let node = MatchNode::new(spec, [input(0)?, input(1)?], argument_tables)?;
+        let node = MatchNode::new(spec, [input(Side::Left)?, input(Side::Right)?], argument_tables)?;
         let Some(mut only_if) = call.arguments.get("only_if") else { return Ok(node.into_plan()) };
 
         let schema = node.pair_schema()?;

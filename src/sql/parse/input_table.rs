@@ -6,11 +6,12 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
+use linkage_engine::column::Kind;
+use linkage_engine::side::Side;
+use linkage_syntax::each_part;
 
 use super::arguments::column_pair;
-use crate::column::Kind;
 use crate::error::{Result, invalid, list};
-use crate::syntax::each_part;
 
 pub struct InputTable {
     pub plan: LogicalPlan,
@@ -83,12 +84,7 @@ impl InputTable {
 
     /// Plans an expression over this table's columns. Where the expression names a column as `left = right`,
     /// the name for `side` is used.
-    pub fn expression(
-        &self,
-        expr: &Expr,
-        side: usize,
-        context: &mut dyn RelationPlannerContext,
-    ) -> Result<LogicalExpr> {
+    pub fn expression(&self, expr: &Expr, side: Side, context: &mut dyn RelationPlannerContext) -> Result<LogicalExpr> {
         let mut expr = expr.clone();
         each_part(&mut expr, &mut |expr| {
             if let Some(pair) = column_pair(expr) {

@@ -1,11 +1,13 @@
 //! The functions that run a linkage model: `PRL_LINK`, `PRL_DEDUPE`, `PRL_TRAIN` and `PRL_BLOCKS`.
 
-use std::sync::Arc;
-
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::Expr;
+use linkage_engine::link::model::{Model, Reading};
+use linkage_engine::link::{LinkOptions, MAX_RULES};
+use linkage_engine::side::Side;
+use linkage_syntax::parse_model_expression;
 
 use super::arguments::{items, require_column_pair};
 use super::binding::Binding;
@@ -14,8 +16,8 @@ use super::comparisons;
 use super::input_pair::{self, InputPair, ResultShape};
 use super::input_table::InputTable;
 use crate::error::{Error, Result, invalid};
-use crate::prl::model::{Model, Reading, file};
-use crate::prl::{Link, MAX_RULES, Task, parse_sql};
+use crate::model_source;
+use crate::sql::logical::OperatorSpec;
 
 const LEARNING_ARGUMENTS: &[&str] = &["compare", "ignore", "block"];
 const WEIGHT_ARGUMENTS: &[&str] = &["model", "upper", "lower", "min_weight", "prior", "frequencies"];
@@ -25,14 +27,14 @@ pub const PRL_LINK: TableFunction = TableFunction {
     name: "PRL_LINK",
     inputs: 2..=2,
     arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, PAIR_ARGUMENTS, input_pair::MATCH_ARGUMENTS],
-    plan: |call| plan(call, Task::Link, ResultShape::LeftJoin),
+    plan: |call| plan(call, OperatorSpec::Link, ResultShape::LeftJoin),
 };
 
 pub const PRL_DEDUPE: TableFunction = TableFunction {
     name: "PRL_DEDUPE",
     inputs: 1..=1,
     arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, PAIR_ARGUMENTS, &["id", "only_if", "top_k"]],
-    plan: |call| plan(call, Task::Link, ResultShape::AllPairs),
+    plan: |call| plan(call, OperatorSpec::Link, ResultShape::AllPairs),
 };
 
 /// `PRL_CLUSTER` passes these arguments on to the `PRL_DEDUPE` that finds its pairs.
@@ -43,24 +45,29 @@ pub const PRL_TRAIN: TableFunction = TableFunction {
     name: "PRL_TRAIN",
     inputs: 1..=2,
     arguments: &[LEARNING_ARGUMENTS, &["id"]],
-    plan: |call| plan(call, Task::Train, ResultShape::Summary),
+    plan: |call| plan(call, OperatorSpec::Train, ResultShape::Summary),
 };
 
 pub const PRL_BLOCKS: TableFunction = TableFunction {
     name: "PRL_BLOCKS",
     inputs: 2..=2,
     arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["id"]],
-    plan: |call| plan(call, Task::CountBlocks, ResultShape::Summary),
+    plan: |call| plan(call, OperatorSpec::CountBlocks, ResultShape::Summary),
 };
 
-pub fn plan(call: &mut TableFunctionCall<'_>, task: Task, shape: ResultShape) -> Result<LogicalPlan> {
+pub fn plan(
+    call: &mut TableFunctionCall<'_>,
+    operator: fn(LinkOptions) -> OperatorSpec,
+    shape: ResultShape,
+) -> Result<LogicalPlan> {
     let inputs = InputPair::read(call)?;
     let mut binding = Binding::new(&inputs);
     let (model, ignore) = (read_model(call)?, call.arguments.get("ignore"));
     if model.is_some() && ignore.is_some() {
         invalid!("ignore is for columns that would be chosen for you, so it cannot go with model or compare");
     }
-    let ignored = ignore.iter().flat_map(items).map(|name| Ok(require_column_pair("ignore", name)?[0].value.as_str()));
+    let ignored =
+        ignore.iter().flat_map(items).map(|name| Ok(require_column_pair("ignore", name)?[Side::Left].value.as_str()));
     let ignored: Vec<&str> =
         ignored.chain(call.implicitly_ignored.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
     let inference = if model.is_none() { Some(binding.candidates(&ignored)?) } else { None };
@@ -71,24 +78,21 @@ pub fn plan(call: &mut TableFunctionCall<'_>, task: Task, shape: ResultShape) ->
     model.prior = call.number("prior")?.or(model.prior);
     model.check()?;
 
-    let parse =
-        |sql: &String| parse_sql(sql).map_err(|error| Error::Invalid(format!("the model's rule `{sql}`: {error}")));
+    let parse = |sql: &String| {
+        parse_model_expression(sql).map_err(|error| Error::Invalid(format!("the model's rule `{sql}`: {error}")))
+    };
     let (rules, reading) = match call.arguments.get("block") {
         Some(block) => (items(&block).to_vec(), Reading::Plain),
         None => (
             model.rules.iter().map(parse).collect::<Result<_>>()?,
-            if model.is_from_splink() { Reading::Raw } else { Reading::Plain },
+            if model.is_imported() { Reading::Raw } else { Reading::Plain },
         ),
     };
     if rules.len() > MAX_RULES {
         invalid!("there are {} blocking rules; the most is {MAX_RULES}", rules.len());
     }
-    if rules.is_empty() && task == Task::CountBlocks {
-        invalid!("there are no rules to count. Give them as block => [(surname, born), postcode]");
-    }
-    let link = Link {
-        task,
-        is_within: call.arguments.positional.len() == 1,
+    let options = LinkOptions {
+        is_self_join: call.arguments.positional.len() == 1,
         rules: rules.iter().map(|rule| binding.rule(call, rule, reading)).collect::<Result<_>>()?,
         columns: binding.columns,
         model,
@@ -97,11 +101,15 @@ pub fn plan(call: &mut TableFunctionCall<'_>, task: Task, shape: ResultShape) ->
         min_weight: call.number("min_weight")?,
         details: call.flag("details")?.unwrap_or(false),
     };
+    let operator = operator(options);
+    if rules.is_empty() && matches!(operator, OperatorSpec::CountBlocks(_)) {
+        invalid!("there are no rules to count. Give them as block => [(surname, born), postcode]");
+    }
     let tables = match call.arguments.get("frequencies") {
         Some(table) => vec![read_frequencies(call, &table)?],
         None => Vec::new(),
     };
-    inputs.plan(call, Arc::new(link), shape, &binding.pairs, tables)
+    inputs.plan(call, operator, shape, &binding.pairs, tables)
 }
 
 fn read_model(call: &mut TableFunctionCall<'_>) -> Result<Option<Model>> {
@@ -117,7 +125,7 @@ fn read_model(call: &mut TableFunctionCall<'_>) -> Result<Option<Model>> {
 
 pub fn load_model(call: &mut TableFunctionCall<'_>, model: &Expr) -> Result<Model> {
     match call.text_of(model) {
-        Some(source) => file::load(&source, &call.resolver.root()),
+        Some(source) => model_source::load_model(&source, &call.resolver.root()),
         None => invalid!("a model is 'ekr', a quoted path or quoted JSON, but this is {model}"),
     }
 }

@@ -1,16 +1,16 @@
 //! `NGRAM_MATCH` as a table function, which finds the most similar right texts for each left text.
 
-use std::sync::Arc;
-
 use datafusion::logical_expr::LogicalPlan;
+use linkage_engine::column::holds_text;
+use linkage_engine::ngram::{Aggregate, Coefficient, NgramMatch, check_threshold};
+use linkage_engine::side::Side;
+use linkage_engine::text::{MAX_N, Padding, Tokenizer};
 
 use super::arguments::require_column_pair;
 use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{self, InputPair, ResultShape};
-use crate::column::holds_text;
 use crate::error::{Result, invalid, list};
-use crate::ngram::{Aggregate, Measure, NgramMatch, check_threshold};
-use crate::text::{MAX_N, Padding, Tokenizer};
+use crate::sql::logical::OperatorSpec;
 
 pub const NGRAM_MATCH: TableFunction = TableFunction {
     name: "NGRAM_MATCH",
@@ -25,7 +25,10 @@ pub const NGRAM_MATCH: TableFunction = TableFunction {
 fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let inputs = InputPair::read(call)?;
     let Some(on) = call.arguments.get("on") else {
-        invalid!("name the column to match with on => column. The left input has: {}", list(inputs.tables[0].names()));
+        invalid!(
+            "name the column to match with on => column. The left input has: {}",
+            list(inputs.tables[Side::Left].names())
+        );
     };
     let columns = inputs.columns(require_column_pair("on", &on)?.map(|name| name.value.as_str()))?;
     for (table, column) in inputs.tables.iter().zip(&columns) {
@@ -45,7 +48,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         invalid!("n must be a whole number from 1 to {MAX_N}, but is {n}");
     }
     let paddings = [("words", Padding::Words), ("ends", Padding::Ends), ("none", Padding::None)];
-    let measures = [("dice", Measure::Dice), ("jaccard", Measure::Jaccard), ("cosine", Measure::Cosine)];
+    let measures = [("dice", Coefficient::Dice), ("jaccard", Coefficient::Jaccard), ("cosine", Coefficient::Cosine)];
     let operator = NgramMatch {
         tokenizer: Tokenizer {
             n: n as usize,
@@ -53,12 +56,12 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
             normalize: call.flag("normalize")?.unwrap_or(defaults.tokenizer.normalize),
         },
         threshold: check_threshold(call.number("threshold")?.unwrap_or(defaults.threshold))?,
-        measure: call.choice("measure", &measures)?.unwrap_or(defaults.measure),
+        coefficient: call.choice("measure", &measures)?.unwrap_or(defaults.coefficient),
         idf: call.choice("weighting", &[("none", false), ("idf", true)])?.unwrap_or(defaults.idf),
         aggregate: call
             .choice("aggregate", &[("max", Aggregate::Max), ("avg", Aggregate::Average)])?
             .unwrap_or(defaults.aggregate),
         ..defaults
     };
-    inputs.plan(call, Arc::new(operator), ResultShape::LeftJoin, &[columns], Vec::new())
+    inputs.plan(call, OperatorSpec::NgramMatch(operator), ResultShape::LeftJoin, &[columns], Vec::new())
 }

@@ -1,17 +1,15 @@
 //! `PRL_CLUSTER`, which groups the rows of one table that belong to the same entity.
 
-use std::sync::Arc;
-
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, ident, lit};
+use linkage_engine::entities::Cluster;
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::linkage::{self, DEDUPE_ARGUMENTS};
 use crate::error::{Result, invalid};
-use crate::prl::{Cluster, Task};
-use crate::sql::logical::{MatchNode, MatchSpec, NodeInput};
+use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
 pub const PRL_CLUSTER: TableFunction = TableFunction {
     name: "PRL_CLUSTER",
@@ -44,8 +42,12 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         columns.iter().enumerate().map(|(index, column)| is_kept(&column.name).then(|| index.to_string())).collect(),
     );
     let right = input(columns.iter().map(|column| (*column == key).then(|| "key".to_owned())).collect());
-    let spec =
-        MatchSpec { operator: Arc::new(Cluster { has_numbers }), top_k: 1, one_to_one: false, keeps_unmatched: true };
+    let spec = MatchSpec {
+        operator: OperatorSpec::Cluster(Cluster { has_numbers }),
+        top_k: 1,
+        one_to_one: false,
+        keeps_unmatched: true,
+    };
     let kept = columns
         .iter()
         .enumerate()
@@ -68,7 +70,7 @@ fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> 
             (call.relation(&pairs)?, None)
         }
         None => {
-            let all = LogicalPlanBuilder::from(linkage::plan(call, Task::Link, ResultShape::AllPairs)?);
+            let all = LogicalPlanBuilder::from(linkage::plan(call, OperatorSpec::Link, ResultShape::AllPairs)?);
             (all.filter(ident("status").eq(lit("link")))?.build()?, Some(ident("weight")))
         }
     };

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
+use linkage_engine::link::model::file;
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::linkage::load_model;
 use crate::error::Result;
-use crate::prl::model::file;
 
 pub const PRL_MODEL: TableFunction = TableFunction { name: "PRL_MODEL", inputs: 1..=1, arguments: &[], plan };
 

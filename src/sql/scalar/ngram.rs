@@ -8,9 +8,10 @@ use arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::plan_err;
 use datafusion::error::Result;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
+use linkage_engine::column::{Interner, holds_text};
+use linkage_engine::ngram::{NgramMatch, check_threshold, default_similarities};
 
-use crate::column::{Interner, holds_text};
-use crate::ngram::{NgramMatch, check_threshold, default_similarities};
+use crate::error::from_engine;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct NgramFunction {
@@ -71,8 +72,8 @@ impl ScalarUDFImpl for NgramFunction {
         let arguments: Vec<ArrayRef> = call.args.iter().map(as_array).collect::<Result<_>>()?;
         let nulls: Vec<_> = arguments.iter().filter_map(|array| array.logical_nulls()).collect();
         let is_valid = |row: usize| nulls.iter().all(|nulls| nulls.is_valid(row.min(nulls.len() - 1)));
-        let similarities =
-            default_similarities([&Interner::column_of(&arguments[0])?, &Interner::column_of(&arguments[1])?], rows)?;
+        let [x, y] = [&arguments[0], &arguments[1]].map(|array| Interner::column_of(array).map_err(from_engine));
+        let similarities = default_similarities([&x?, &y?], rows).map_err(from_engine)?;
         let similarities =
             similarities.into_iter().enumerate().map(|(row, similarity)| is_valid(row).then_some(similarity));
         if !self.is_condition {
@@ -81,6 +82,7 @@ impl ScalarUDFImpl for NgramFunction {
         let threshold = |row: usize| match arguments.get(2) {
             Some(thresholds) => {
                 check_threshold(thresholds.as_primitive::<Float64Type>().value(row.min(thresholds.len() - 1)))
+                    .map_err(from_engine)
             }
             None => Ok(NgramMatch::default().threshold),
         };

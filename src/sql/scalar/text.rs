@@ -6,8 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringArray, StringViewArray};
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
-
-use crate::text::{cologne, soundex};
+use linkage_engine::text::{cologne, soundex};
 
 pub fn functions() -> [ScalarUDF; 4] {
     [

@@ -5,9 +5,9 @@ use arrow::compute::{SortOptions, concat, sort_to_indices};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
+use linkage_engine::runtime::{Diagnostic, Subject, When};
 use rayon::slice::ParallelSliceMut;
 
-use crate::findings::{Finding, Subject, When};
 use crate::sql::exec::execution::Execution;
 use crate::sql::logical::InputLayout;
 
@@ -38,7 +38,7 @@ impl KeyViolations {
             let text = format!(
                 "{violation}, so the key cannot tell which row a result means. Name a unique column with id => ..."
             );
-            execution.diagnostics.add(Finding::rows(subject, When::Any, count, 0, text));
+            execution.diagnostics.add(Diagnostic::rows(subject, When::Any, count, 0, text));
         }
     }
 }

@@ -11,14 +11,16 @@ use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
+use linkage_engine::column::{Column, Interner, Rows};
+use linkage_engine::runtime::Progress;
+use linkage_engine::side::Side;
 use rayon::prelude::*;
 
 use super::keys::{KeyViolations, key_order};
 use super::payload::{Payload, compact, slice_bytes};
 use super::tasks::spawn_all;
-use crate::column::{Column, Interner, Rows};
-use crate::listener::Progress;
-use crate::run::off_the_runtime;
+use crate::blocking::spawn_blocking;
+use crate::error::from_engine;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input_plan::expected_rows;
 use crate::sql::logical::InputLayout;
@@ -92,7 +94,7 @@ impl Materializer {
             several => concat_batches(&self.schema, several)?,
         };
         for (interner, &index) in self.interners.iter_mut().zip(&self.layout.attributes) {
-            interner.push(batch.column(index))?;
+            interner.push(batch.column(index)).map_err(from_engine)?;
         }
         let keep = |index: usize| {
             if self.is_long_lived { compact(batch.column(index)) } else { Ok(Arc::clone(batch.column(index))) }
@@ -134,10 +136,10 @@ impl Materializer {
 /// Reads all partitions of the left or the right input concurrently, and reports the progress.
 pub async fn materialize(
     execution: &Execution,
-    side: usize,
+    side: Side,
     partitions: Vec<SendableRecordBatchStream>,
 ) -> Result<MaterializedRows> {
-    let input = &execution.params.inputs[side];
+    let input = execution.params.input(side);
     let (total, done) = (expected_rows(&**input).map(|rows| rows as u64), Arc::new(AtomicU64::new(0)));
     let new_materializer = || Materializer::new(input.schema(), &execution.reservation, true);
     let read = |mut batches: SendableRecordBatchStream| {
@@ -147,12 +149,12 @@ pub async fn materialize(
             while let Some(batch) = batches.try_next().await? {
                 let rows = batch.num_rows() as u64;
                 materializer.push(batch)?;
-                listener.progress(&Progress { step: "reading", done: done.fetch_add(rows, Relaxed) + rows, total });
+                listener.progress(&Progress::new("reading", done.fetch_add(rows, Relaxed) + rows, total));
             }
             Ok(materializer)
         }
     };
     let mut materializers = spawn_all(partitions.into_iter().map(read)).await?.into_iter();
     let first = materializers.next().unwrap_or_else(new_materializer);
-    off_the_runtime(move || first.finish(materializers.collect())).await
+    spawn_blocking(move || first.finish(materializers.collect())).await
 }

@@ -15,6 +15,7 @@ use datafusion::physical_plan::metrics::SpillMetrics;
 use datafusion::physical_plan::spill::get_record_batch_memory_size;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, stream};
+use linkage_engine::side::Side;
 
 use super::tasks::spawn_all;
 use crate::sql::exec::execution::Execution;
@@ -46,7 +47,8 @@ impl SpillableInput {
         partitions: Vec<SendableRecordBatchStream>,
         max_bytes: usize,
     ) -> Result<Self> {
-        let (schema, metrics) = (execution.params.inputs[1].schema(), SpillMetrics::new(&execution.params.metrics, 0));
+        let (schema, metrics) =
+            (execution.params.input(Side::Right).schema(), SpillMetrics::new(&execution.params.metrics, 0));
         let manager = SpillManager::new(execution.context.runtime_env(), metrics.clone(), Arc::clone(&schema))
             .with_compression_type(execution.context.session_config().spill_compression());
         let bytes_read = Arc::new(AtomicUsize::new(0));

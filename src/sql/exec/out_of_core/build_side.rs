@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
+use linkage_engine::operator::GlobalStatistics;
+use linkage_engine::runtime::{Cancel, Diagnostics, Subject};
+use linkage_engine::topk::Outcome;
 
 use super::search::SegmentSearch;
 use super::segment::{read_segment, report_progress, segment_rows};
 use super::shortlist::Shortlist;
-use crate::findings::{Findings, Subject};
-use crate::operator::Census;
-use crate::rank::Outcome;
-use crate::run::{Cancel, off_the_runtime};
+use crate::blocking::spawn_blocking;
+use crate::error::from_engine;
 use crate::sql::exec::build_table::PreloadedInputs;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, KeyChecker, MaterializedRows, SpillableInput};
@@ -70,7 +71,7 @@ impl SpilledBuildSide {
             }
             pending.iter().for_each(|&row| searched_depths[row as usize] = depth);
             let (batch, outcomes) =
-                off_the_runtime(move || batch.one_to_one().map(|outcomes| (batch, outcomes))).await?;
+                spawn_blocking(move || batch.one_to_one().map(|outcomes| (batch, outcomes))).await?;
             // A row that lost all its shortlisted candidates may have missed a better one that was cut.
             let needs_deeper_search = |outcome: &&Outcome| {
                 let depth = searched_depths[outcome.left as usize];
@@ -90,16 +91,17 @@ impl SpilledBuildSide {
         execution: &Execution,
         left: &Arc<MaterializedRows>,
         reservation: &MemoryReservation,
-    ) -> Result<Arc<dyn Census>> {
+    ) -> Result<Arc<dyn GlobalStatistics>> {
         let is_first = !self.has_reported.swap(true, Relaxed);
-        let mut statistics = execution.params.spec.operator.census()?;
-        let diagnostics = Arc::new(Findings::default());
+        let mut statistics = execution.params.operator.global_statistics().map_err(from_engine)?;
+        let diagnostics = Arc::new(Diagnostics::default());
         loop {
             let left = Arc::clone(left);
             let has_pass;
-            (statistics, has_pass) =
-                off_the_runtime(move || statistics.next_pass(&left.rows).map(|has_pass| (statistics, has_pass)))
-                    .await?;
+            (statistics, has_pass) = spawn_blocking(move || {
+                statistics.next_pass(&left.rows).map(|has_pass| (statistics, has_pass)).map_err(from_engine)
+            })
+            .await?;
             reservation.try_resize(statistics.bytes())?;
             if !has_pass {
                 break;
@@ -110,8 +112,10 @@ impl SpilledBuildSide {
                 let segment = read_segment(execution, &self.right, &mut cursor, rows, false).await?;
                 done += segment.rows.len;
                 let diagnostics = Arc::clone(&diagnostics);
-                statistics =
-                    off_the_runtime(move || statistics.count(&segment.rows, &diagnostics).map(|()| statistics)).await?;
+                statistics = spawn_blocking(move || {
+                    statistics.count(&segment.rows, &diagnostics).map(|()| statistics).map_err(from_engine)
+                })
+                .await?;
                 reservation.try_resize(statistics.bytes())?;
                 report_progress(execution, &self.right, "counting", done);
             }
@@ -123,14 +127,14 @@ impl SpilledBuildSide {
     }
 
     /// Checks the right side's keys, and reports their violations along with the operator's diagnostics.
-    async fn report_warnings(&self, execution: &Execution, diagnostics: &Findings) -> Result<()> {
+    async fn report_warnings(&self, execution: &Execution, diagnostics: &Diagnostics) -> Result<()> {
         let (mut cursor, mut keys) = (BatchCursor::new(self.right.streams()?), KeyChecker::new(execution));
         while let Some(batch) = cursor.next(usize::MAX).await? {
             keys.add(&batch);
         }
         keys.take_violations().report(execution, Subject::Right);
         execution.diagnostics.extend(diagnostics.take());
-        execution.diagnostics.tell(Subject::Right, &*execution.listener);
+        execution.diagnostics.report(Subject::Right, &*execution.listener);
         Ok(())
     }
 }

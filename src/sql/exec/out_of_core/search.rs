@@ -5,12 +5,13 @@ use std::sync::Arc;
 use arrow::array::UInt32Array;
 use arrow::compute::take_record_batch;
 use datafusion::error::Result;
+use linkage_engine::operator::GlobalStatistics;
+use linkage_engine::runtime::Cancel;
+use linkage_engine::select::Pace;
 
 use super::segment::{MIN_SEGMENT_ROWS, read_segment, report_progress, segment_rows};
 use super::shortlist::Shortlist;
-use crate::operator::Census;
-use crate::rank::Pace;
-use crate::run::{Cancel, off_the_runtime};
+use crate::blocking::spawn_blocking;
 use crate::sql::exec::build_table::{BuildTable, PreloadedInputs};
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer, SpillableInput, gc_string_views};
@@ -22,7 +23,7 @@ pub struct SegmentSearch<'a> {
     pub right: &'a SpillableInput,
     pub preloaded: &'a PreloadedInputs,
     pub left: Arc<MaterializedRows>,
-    pub statistics: Arc<dyn Census>,
+    pub statistics: Arc<dyn GlobalStatistics>,
     pub cancel: &'a Cancel,
 }
 
@@ -70,7 +71,7 @@ impl SegmentSearch<'_> {
             while first < rows.len() {
                 let (searched, all_rows) = (Arc::clone(&batch), Arc::clone(rows));
                 let lists;
-                (lists, pace) = off_the_runtime(move || {
+                (lists, pace) = spawn_blocking(move || {
                     searched.one_pass(&all_rows[first..], pass, depth, &mut pace).map(|lists| (lists, pace))
                 })
                 .await?;
@@ -87,10 +88,10 @@ impl SegmentSearch<'_> {
     /// Makes a build table of the `right` rows, and encodes the left rows for it. The operator chooses its
     /// indexes for a search of `left_rows` rows.
     pub async fn prepare_batch(&self, right: MaterializedRows, left_rows: usize) -> Result<ProbeBatch> {
-        let run = self.execution.new_run(false)?;
-        run.expect_left_rows(left_rows);
+        let query = self.execution.new_query_context(self.execution.new_pool(), false)?;
+        query.progress.expect_left_rows(left_rows);
         let statistics = Some(Arc::clone(&self.statistics));
-        let build_table = BuildTable::new(self.execution, right, self.preloaded, statistics, run).await?;
+        let build_table = BuildTable::new(self.execution, right, self.preloaded, statistics, query).await?;
         ProbeBatch::prepare(self.execution, &Arc::new(build_table), &self.left, self.cancel).await
     }
 
@@ -107,6 +108,6 @@ impl SegmentSearch<'_> {
             materializer.push(gc_string_views(&take_record_batch(&batch, &rows)?)?)?;
             start += batch.num_rows();
         }
-        off_the_runtime(|| materializer.finish(Vec::new())).await
+        spawn_blocking(|| materializer.finish(Vec::new())).await
     }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use datafusion::error::Result;
+use linkage_engine::runtime::Progress;
 
-use crate::listener::Progress;
-use crate::run::off_the_runtime;
+use crate::blocking::spawn_blocking;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer, SpillableInput};
 
@@ -33,9 +33,9 @@ pub async fn read_segment(
         let Some(batch) = cursor.next(rows - materializer.len()).await? else { break };
         materializer.push(batch)?;
     }
-    off_the_runtime(|| materializer.finish(Vec::new())).await
+    spawn_blocking(|| materializer.finish(Vec::new())).await
 }
 
 pub fn report_progress(execution: &Execution, input: &SpillableInput, step: &'static str, done: usize) {
-    execution.listener.progress(&Progress { step, done: done as u64, total: Some(input.rows() as u64) });
+    execution.listener.progress(&Progress::new(step, done as u64, Some(input.rows() as u64)));
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 
 use arrow::array::RecordBatch;
+use linkage_engine::runtime::Subject;
 use parking_lot::Mutex;
 
 use super::scope::ProbeScope;
-use crate::findings::Subject;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::KeyChecker;
 
@@ -53,7 +53,7 @@ impl CompletionTracker {
         } else if remaining.fetch_sub(1, AcqRel) == 1 {
             self.add_key_violations();
             for &subject in subjects {
-                self.execution.diagnostics.tell(subject, &*self.execution.listener);
+                self.execution.diagnostics.report(subject, &*self.execution.listener);
             }
         }
     }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
+use linkage_engine::runtime::Cancel;
+use linkage_engine::select::Pace;
 
 use super::completion::CompletionTracker;
 use super::output::OutputSender;
 use super::reader::{LeftBatch, MAX_LEFT_ROWS, ProbeReader};
 use super::scope::ProbeScope;
-use crate::rank::Pace;
-use crate::run::{Cancel, off_the_runtime};
+use crate::blocking::spawn_blocking;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::probe_batch::ProbeBatch;
@@ -78,7 +79,7 @@ impl SearchDriver<'_> {
             self.output.send_outcomes(&batch, &outcomes).await?;
         } else if execution.params.spec.one_to_one {
             let searched = Arc::clone(&batch);
-            let outcomes = off_the_runtime(move || searched.one_to_one()).await?;
+            let outcomes = spawn_blocking(move || searched.one_to_one()).await?;
             self.output.send_outcomes(&batch, &outcomes).await?;
         } else {
             self.search_top_k(&batch).await?;
@@ -90,7 +91,7 @@ impl SearchDriver<'_> {
     /// Searches a slice of the rows at a time, and sends each slice's result before it starts the next.
     async fn search_top_k(&mut self, batch: &Arc<ProbeBatch>) -> Result<()> {
         let rows: Arc<[u32]> = match self.scope.share() {
-            Some(share) if self.execution.params.spec.operator.is_within() => share.own_positions(&batch.left.rows),
+            Some(share) if self.execution.params.operator.is_self_join() => share.own_positions(&batch.left.rows),
             _ => (0..batch.left.rows.len as u32).collect(),
         };
         let mut first = 0;
@@ -100,7 +101,7 @@ impl SearchDriver<'_> {
                 let end = rows.len().min(first + MAX_LEFT_ROWS);
                 searched.best_matches(&rows[first..end], &mut pace).map(|found| (found, pace))
             };
-            let ((outcomes, searched_rows), pace) = off_the_runtime(search).await?;
+            let ((outcomes, searched_rows), pace) = spawn_blocking(search).await?;
             first += searched_rows;
             self.pace = pace;
             self.output.send_outcomes(batch, &outcomes).await?;
@@ -109,6 +110,6 @@ impl SearchDriver<'_> {
     }
 
     fn collect_diagnostics(&self, batch: &ProbeBatch) {
-        self.execution.diagnostics.extend(batch.build_table.run.findings.take());
+        self.execution.diagnostics.extend(batch.build_table.query.diagnostics.take());
     }
 }

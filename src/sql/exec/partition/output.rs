@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
 use datafusion::physical_plan::metrics::{BaselineMetrics, RecordOutput};
+use linkage_engine::topk::Outcome;
 use tokio::sync::mpsc::Sender;
 
-use crate::rank::Outcome;
-use crate::run::off_the_runtime;
+use crate::blocking::spawn_blocking;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::probe_batch::ProbeBatch;
 
@@ -35,7 +35,7 @@ impl OutputSender {
         for outcomes in outcomes.chunks(self.batch_size.max(MIN_ASSEMBLED_ROWS)) {
             let (batch, outcomes, time) =
                 (Arc::clone(batch), outcomes.to_vec(), self.metrics.elapsed_compute().clone());
-            let rows = off_the_runtime(move || {
+            let rows = spawn_blocking(move || {
                 let _timer = time.timer();
                 batch.assemble(&outcomes)
             });

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::execution_plan::reset_plan_states;
+use linkage_engine::runtime::Subject;
+use linkage_engine::side::Side;
 
 use super::completion::CompletionTracker;
 use super::scope::ProbeScope;
-use crate::findings::Subject;
-use crate::run::off_the_runtime;
+use crate::blocking::spawn_blocking;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer};
@@ -58,7 +59,7 @@ impl<'a> ProbeReader<'a> {
         let spec = &execution.params.spec;
         // The preloaded rows may be in any order, so a share reads its own rows again. The exceptions are
         // `one_to_one`, which has only one share, and a self-join, whose shares pick their rows by key.
-        let can_use_preloaded = scope.share().is_none() || spec.one_to_one || spec.operator.is_within();
+        let can_use_preloaded = scope.share().is_none() || spec.one_to_one || execution.params.operator.is_self_join();
         let source = match &inputs.preloaded.left {
             Some(left) if can_use_preloaded => {
                 left.key_violations.report(execution, Subject::Left);
@@ -77,7 +78,8 @@ impl<'a> ProbeReader<'a> {
             LeftSource::Streamed(cursor) => cursor,
         };
         let Execution { params, reservation, memory_limit, .. } = self.execution;
-        let mut materializer = Materializer::new(params.inputs[0].schema(), reservation, memory_limit.is_some());
+        let mut materializer =
+            Materializer::new(params.input(Side::Left).schema(), reservation, memory_limit.is_some());
         // The size is checked only between reads, so each read takes about a quarter of what fits.
         let rows_per_read = (self.max_bytes / LEFT_ROW_BYTES / 4).max(1);
         let mut is_last = false;
@@ -94,13 +96,13 @@ impl<'a> ProbeReader<'a> {
             self.completion.check_left_keys(&batch);
             materializer.push(batch)?;
         }
-        let rows = off_the_runtime(|| materializer.finish(Vec::new())).await?;
+        let rows = spawn_blocking(|| materializer.finish(Vec::new())).await?;
         Ok(LeftBatch { materialized: Arc::new(rows), is_last })
     }
 }
 
 fn open_cursor(execution: &Execution, build_side: &BuildSide, scope: &ProbeScope) -> Result<BatchCursor> {
-    let mut input = Arc::clone(&execution.params.inputs[0]);
+    let mut input = Arc::clone(execution.params.input(Side::Left));
     let partitions = partitions_to_read(input.output_partitioning().partition_count(), build_side, scope);
     if scope.share().is_some() {
         // A plan can run only once, but an executor reads this one for each of its shares.
@@ -126,7 +128,7 @@ fn partitions_to_read(count: usize, build_side: &BuildSide, scope: &ProbeScope) 
 /// Returns the number of rows and the number of bytes at which a batch ends.
 fn batch_limits(execution: &Execution, build_side: &BuildSide) -> (usize, usize) {
     let max_bytes = execution.memory_limit.unwrap_or(usize::MAX) / PROBE_MEMORY_DIVISOR;
-    if execution.params.inputs[0].boundedness().is_unbounded() {
+    if execution.params.input(Side::Left).boundedness().is_unbounded() {
         // The next rows of an unbounded input may be a long time coming, so a batch does not wait for them.
         return (1, max_bytes);
     }

@@ -7,13 +7,13 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use linkage_engine::runtime::Cancel;
+use linkage_engine::select::Pace;
 
 use super::completion::CompletionTracker;
 use super::driver::SearchDriver;
 use super::output::OutputSender;
 use super::scope::ProbeScope;
-use crate::rank::Pace;
-use crate::run::Cancel;
 use crate::sql::exec::build_side::{self, PreparedInputs};
 use crate::sql::exec::execution::Execution;
 

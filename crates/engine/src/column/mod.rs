@@ -1,0 +1,16 @@
+//! Input columns as operators read them. Whatever is done to a value is done once for each distinct value.
+
+mod encoded;
+mod groups;
+mod interner;
+mod kind;
+mod rows;
+mod strings;
+
+pub use encoded::Column;
+pub use groups::Groups;
+pub use interner::Interner;
+pub use kind::{Kind, element_type, holds_text};
+pub use rows::Rows;
+pub(crate) use rows::{INPUT_CHANGED, KEY_NOT_UNIQUE};
+pub use strings::{StringSet, Strings};

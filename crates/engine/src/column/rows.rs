@@ -1,0 +1,43 @@
+//! The rows of one input.
+
+use super::encoded::Column;
+
+/// The columns of one input that an operator reads.
+pub struct Rows {
+    pub len: usize,
+    pub columns: Vec<Column>,
+    /// The input positions sorted by key, unless the input has that order already.
+    pub key_order: Option<Vec<u32>>,
+    /// Whether a key is NULL or in several rows.
+    pub repeats_key: bool,
+}
+
+impl Rows {
+    pub fn unordered(len: usize, columns: Vec<Column>) -> Self {
+        Self { len, columns, key_order: None, repeats_key: false }
+    }
+
+    pub fn take(&self, positions: &[u32]) -> Self {
+        Self::unordered(positions.len(), self.columns.iter().map(|column| column.take(positions)).collect())
+    }
+
+    /// Returns for each input position the row's place in the order of the keys.
+    pub fn ranks(&self) -> Vec<u32> {
+        let mut ranks = vec![0; self.len];
+        (0..self.len).for_each(|rank| ranks[self.position(rank)] = rank as u32);
+        ranks
+    }
+
+    /// The input position of the row that is `rank`-th by key.
+    pub fn position(&self, rank: usize) -> usize {
+        self.key_order.as_ref().map_or(rank, |order| order[rank] as usize)
+    }
+}
+
+/// The error for a table that must have a unique key, and has [`Rows::repeats_key`].
+pub const KEY_NOT_UNIQUE: &str =
+    "the table's key is NULL or repeated in some rows. Name a unique column with id => ...";
+
+/// The error for a table that is read as both sides, and gives different rows each time.
+pub const INPUT_CHANGED: &str =
+    "the input gave other rows when it was read again. Store it first, with CREATE TABLE ... AS";

@@ -1,0 +1,95 @@
+//! The codes of one attribute's values, and how often the right side holds each.
+
+use crate::column::{Column, StringSet, Strings};
+use crate::link::values::Domain;
+
+/// The code of a missing value.
+pub const MISSING: u32 = 0;
+
+pub struct Dictionary {
+    values: StringSet,
+    /// For each code, the number of right rows that hold it.
+    counts: Vec<u32>,
+    /// The number of right rows that have a value.
+    pub present: usize,
+    /// The number of all right rows.
+    pub rows: usize,
+}
+
+impl Dictionary {
+    /// Numbers the column's values, and writes each row's code to `codes`.
+    pub fn encode(domain: Domain, column: &Column, codes: &mut [u32]) -> Self {
+        let (mut values, mut spelling) = (StringSet::default(), String::new());
+        let code_of = |(index, value)| {
+            domain.spell(value, &mut spelling);
+            if domain.is_missing(index, &spelling) { MISSING } else { values.insert(&spelling) }
+        };
+        column.translate(&column.values().iter().enumerate().map(code_of).collect::<Vec<_>>(), codes);
+        let mut counts = vec![0; values.len()];
+        let mut present = 0;
+        for &code in codes.iter().filter(|&&code| code != MISSING) {
+            counts[code as usize] += 1;
+            present += 1;
+        }
+        Self { values, counts, present, rows: codes.len() }
+    }
+
+    /// A dictionary of these values with no rows yet, to count them in the segments of a right side.
+    pub fn with_zero_counts(texts: &Strings) -> Self {
+        let mut values = StringSet::default();
+        texts.iter().skip(1).for_each(|text| _ = values.insert(text));
+        Self { counts: vec![0; values.len()], values, present: 0, rows: 0 }
+    }
+
+    /// Adds a segment's counts. Values that are new here are skipped, unless `adds_values` is set.
+    pub fn absorb(&mut self, segment: &Self, adds_values: bool) {
+        for (text, &count) in segment.texts().iter().zip(&segment.counts).skip(1) {
+            if let Some(code) = if adds_values { Some(self.values.insert(text)) } else { self.values.find(text) } {
+                self.counts.resize(self.values.len(), 0);
+                self.counts[code as usize] += count;
+            }
+        }
+        self.present += segment.present;
+        self.rows += segment.rows;
+    }
+
+    /// One more than the greatest code.
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The code of a value that some right row holds.
+    pub fn find(&self, value: &str) -> Option<u32> {
+        self.values.find(value).filter(|&code| self.count(code) > 0)
+    }
+
+    pub fn count(&self, code: u32) -> u32 {
+        self.counts[code as usize]
+    }
+
+    /// The values, in the order of their codes.
+    pub fn texts(&self) -> &Strings {
+        self.values.strings()
+    }
+
+    /// Lists each value that has a code, with the number of right rows that hold it.
+    pub fn counted(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.texts().iter().zip(self.counts.iter().map(|&count| count as usize)).skip(1)
+    }
+
+    /// The share of the right side's values that have this code. A value without a code counts as if one more
+    /// row held it.
+    pub fn frequency(&self, code: Option<u32>) -> f64 {
+        code.map_or(1.0 / (self.present + 1) as f64, |code| f64::from(self.count(code)) / self.present as f64)
+    }
+
+    /// The chance that two values drawn from the right side agree.
+    pub fn chance_of_agreement(&self) -> f64 {
+        let squares: u64 = self.counts.iter().map(|&count| u64::from(count).pow(2)).sum();
+        if squares == 0 { 1.0 } else { squares as f64 / (self.present as f64).powi(2) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.values.bytes() + size_of_val(&self.counts[..])
+    }
+}

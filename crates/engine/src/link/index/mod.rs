@@ -1,0 +1,11 @@
+//! The right side in the form that is searched. It depends on no model's weights and on no query.
+
+mod dictionary;
+mod hash_index;
+mod right_codes;
+mod right_index;
+
+pub use dictionary::{Dictionary, MISSING};
+pub use hash_index::{HashIndex, LazyIndex, mix};
+pub use right_codes::{LINE, RightCodes, TILE};
+pub use right_index::RightIndex;

@@ -1,0 +1,31 @@
+//! The measures that decide a comparison's levels, one in each file.
+//!
+//! [`Measure`](contract::Measure) is what each implements, and [`TestKind`] ties them to the names in model files.
+//! [`LevelTests`] applies the tests of one comparison to pairs of values.
+
+mod all_but_last;
+mod contract;
+mod date_typo;
+mod days;
+mod difference;
+mod edits;
+mod email_user;
+mod jaro_winkler;
+mod kilometres;
+mod level_tests;
+mod name;
+mod ngram;
+mod overlap;
+mod prefix;
+mod prepared;
+mod similarity_index;
+mod test_kind;
+mod token_set;
+mod words;
+
+pub use contract::Value;
+pub use level_tests::{LevelTests, PairTests};
+pub use overlap::SEPARATOR;
+pub use prepared::{MeasureCache, ValueList};
+pub use similarity_index::LevelIndex;
+pub use test_kind::{Test, TestKind, level_tests};

@@ -1,0 +1,86 @@
+//! A column's values in the prepared form of each measure, made when first needed and then kept.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::contract::{Measure, Operand, Value};
+use crate::column::Strings;
+use crate::error::Result;
+use crate::runtime::{Memory, Reservation};
+
+/// Values are prepared this many at a time, so that a memory limit is noticed early.
+const VALUES_PER_STEP: usize = 1 << 16;
+
+/// What measures have derived from one list of values: prepared values, and similarity indexes.
+///
+/// Entries are built on the thread pool while a lock is held, so the pool's own threads must not ask for them.
+pub struct MeasureCache {
+    pub(super) memory: Memory,
+    entries: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl MeasureCache {
+    pub fn new(memory: &Memory) -> Self {
+        Self { memory: memory.clone(), entries: Mutex::default() }
+    }
+
+    pub(super) fn get_or_build<T: Any + Send + Sync>(
+        &self,
+        is_wanted: impl Fn(&T) -> bool,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let mut entries = self.entries.lock();
+        let mut of_type = entries.iter().filter_map(|entry| Arc::clone(entry).downcast::<T>().ok());
+        if let Some(entry) = of_type.find(|entry| is_wanted(entry)) {
+            return Ok(entry);
+        }
+        let entry = Arc::new(build()?);
+        entries.push(entry.clone());
+        Ok(entry)
+    }
+}
+
+/// One side's distinct values of an attribute, with their cache.
+#[derive(Clone, Copy)]
+pub struct ValueList<'a> {
+    pub texts: &'a Strings,
+    pub cache: &'a MeasureCache,
+}
+
+impl<'a> ValueList<'a> {
+    #[inline]
+    pub fn get(self, index: u32) -> Value<'a> {
+        Value { texts: self.texts, index }
+    }
+
+    pub(super) fn prepared<M: Measure>(self) -> Result<Arc<PreparedValues<M>>> {
+        self.cache.get_or_build(|_| true, || PreparedValues::build(self.texts, &self.cache.memory))
+    }
+}
+
+pub(super) struct PreparedValues<M: Measure> {
+    values: Vec<M::Prepared>,
+    _reservation: Reservation,
+}
+
+impl<M: Measure> PreparedValues<M> {
+    fn build(texts: &Strings, memory: &Memory) -> Result<Self> {
+        let mut reservation = memory.reserve(texts.len() * size_of::<M::Prepared>())?;
+        let mut values = Vec::with_capacity(texts.len());
+        for start in (0..texts.len()).step_by(VALUES_PER_STEP) {
+            let step = start..texts.len().min(start + VALUES_PER_STEP);
+            values.par_extend(step.into_par_iter().map(|index| M::prepare(texts.get(index))));
+            reservation.grow(values[start..].iter().map(M::heap_bytes).sum())?;
+        }
+        Ok(Self { values, _reservation: reservation })
+    }
+
+    /// The value must be from the list that was prepared.
+    #[inline]
+    pub fn operand<'a>(&'a self, value: Value<'a>) -> Operand<'a, M> {
+        Operand { value, prepared: &self.values[value.index as usize] }
+    }
+}

@@ -1,0 +1,25 @@
+//! Probabilistic record linkage after Fellegi and Sunter.
+//!
+//! An *attribute* is what one comparison or one part of a blocking rule reads from a row. Its values
+//! become integer codes, and weights become fixed-point integers, so every device sums alike.
+//!
+//! Each of these modules builds only on those before it: `measure`, `model`, `values`, `index`, `score`,
+//! `kernel`, `search`, `train`, `operator`.
+
+pub(crate) mod attribute_set;
+pub(crate) mod index;
+pub(crate) mod kernel;
+pub(crate) mod measure;
+pub mod model;
+mod operator;
+pub(crate) mod score;
+pub(crate) mod search;
+mod train;
+pub(crate) mod values;
+pub mod weight;
+
+pub use attribute_set::MAX_ATTRIBUTES;
+pub use operator::{CountBlocks, Link, LinkOptions, MAX_RULES, Rule, Train};
+pub use score::imported;
+pub use train::Inference;
+pub use values::InputColumn;

@@ -1,0 +1,214 @@
+//! Model files, and models as tables.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow::datatypes::{DataType, Field, Schema};
+use serde::{Deserialize, Serialize};
+
+use super::types::{Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Reading, check_probability};
+use crate::error::{Error, Result, count_in, invalid};
+use crate::link::measure::TestKind;
+use crate::link::weight;
+use crate::side::Side;
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelFile {
+    format_version: u64,
+    prior: Option<f64>,
+    upper: Option<f64>,
+    lower: Option<f64>,
+    #[serde(default)]
+    block: Vec<String>,
+    comparisons: Vec<ComparisonEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ComparisonEntry {
+    field: String,
+    columns: Vec<String>,
+    right_columns: Option<Vec<String>>,
+    moved_from: Option<Vec<String>>,
+    #[serde(default)]
+    values: Reading,
+    #[serde(default)]
+    frequency: Frequency,
+    implied_by: Option<Vec<Implication>>,
+    levels: Vec<LevelEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LevelEntry {
+    level: String,
+    test: TestKind,
+    limit: Option<f64>,
+    m: Option<f64>,
+    u: Option<f64>,
+}
+
+/// Reads the text of a model file whose `format_version` is this.
+pub fn read(text: &str, format_version: &serde_json::Value) -> Result<Model> {
+    if format_version != FORMAT_VERSION {
+        invalid!(
+            "it has format_version {format_version}, and this release reads {FORMAT_VERSION}. Upgrade the program"
+        );
+    }
+    serde_json::from_str::<ModelFile>(text).map_err(|error| Error::Invalid(error.to_string()))?.into_model()
+}
+
+impl ModelFile {
+    fn into_model(self) -> Result<Model> {
+        let read = |entry: ComparisonEntry| {
+            let field = entry.field.clone();
+            entry.into_comparison().map_err(|error| Error::Invalid(format!("comparison {field}: {error}")))
+        };
+        let comparisons: Vec<Comparison> = self.comparisons.into_iter().map(read).collect::<Result<_>>()?;
+        for Implication { field, keeps } in comparisons.iter().flat_map(|comparison| &comparison.implied_by) {
+            if *keeps < 0.0 || comparisons.iter().all(|comparison| comparison.field != *field) {
+                invalid!(
+                    "implied_by needs another comparison's field and keeps of at least 0, but has {field} and {keeps}"
+                );
+            }
+        }
+        Ok(Model { comparisons, upper: self.upper, lower: self.lower, prior: self.prior, rules: self.block })
+    }
+}
+
+impl ComparisonEntry {
+    fn into_comparison(self) -> Result<Comparison> {
+        let right_columns = self.right_columns.unwrap_or_else(|| self.columns.clone());
+        let takes = match self.values {
+            Reading::Parts => 1..=16,
+            Reading::Point => 2..=2,
+            Reading::Plain | Reading::Date | Reading::List => 1..=1,
+            Reading::Raw | Reading::Cells => invalid!("values must be plain, date, parts, point or list"),
+        };
+        if !takes.contains(&self.columns.len()) || right_columns.len() != self.columns.len() {
+            invalid!("columns and right_columns each need {} names", count_in(&takes));
+        }
+        let kinds: Vec<TestKind> = self.levels.iter().map(|level| level.test).collect();
+        let is_inner = |kind: &TestKind| !matches!(kind, TestKind::Exact | TestKind::Else);
+        if !matches!(&kinds[..], [TestKind::Exact, inner @ .., TestKind::Else] if inner.iter().all(is_inner))
+            || kinds.len() > MAX_LEVELS
+        {
+            invalid!(
+                "the first level's test must be \"exact\" and the last one's \"else\", among {MAX_LEVELS} levels at most"
+            );
+        }
+        if self.frequency == Frequency::Both && kinds.len() > 2 {
+            invalid!("frequency \"both\" is for two levels; use \"agreement\"");
+        }
+        let moved_from = self.moved_from.unwrap_or_default();
+        if moved_from.is_empty() == kinds.contains(&TestKind::Moved)
+            || (!moved_from.is_empty() && self.values != Reading::Plain)
+        {
+            invalid!("moved_from and a level with the test \"moved\" go together, on plain values");
+        }
+        let read = |LevelEntry { level: name, test, limit, m, u }: LevelEntry| {
+            if m.is_none() || (u.is_none() && kinds.len() > 2) || limit.is_some() != test.has_limit() {
+                invalid!("level {name} needs m and u, and {} limit", if test.has_limit() { "a" } else { "no" });
+            }
+            check_probability(&format!("m of level {name}"), m)?;
+            check_probability(&format!("u of level {name}"), u)?;
+            Ok(Level { test: test.with_limit(limit.unwrap_or(0.0))?, name, m, u })
+        };
+        Ok(Comparison {
+            levels: self.levels.into_iter().map(read).collect::<Result<_>>()?,
+            field: self.field,
+            columns: self.columns.into_iter().zip(right_columns).map(<[String; 2]>::from).collect(),
+            moved_from,
+            reading: self.values,
+            frequency: self.frequency,
+            implied_by: self.implied_by.unwrap_or_default(),
+            imported: None,
+        })
+    }
+
+    fn of(comparison: &Comparison) -> Self {
+        let [columns, right_columns] =
+            Side::BOTH.map(|side| comparison.columns.iter().map(|names| names[side].clone()).collect::<Vec<_>>());
+        let level = |Level { name, test, m, u }: &Level| LevelEntry {
+            level: name.clone(),
+            test: test.kind,
+            limit: test.kind.has_limit().then_some(test.limit),
+            m: *m,
+            u: *u,
+        };
+        Self {
+            field: comparison.field.clone(),
+            right_columns: (right_columns != columns).then_some(right_columns),
+            columns,
+            moved_from: Some(comparison.moved_from.clone()).filter(|names| !names.is_empty()),
+            values: comparison.reading,
+            frequency: comparison.frequency,
+            implied_by: Some(comparison.implied_by.clone()).filter(|all| !all.is_empty()),
+            levels: comparison.levels.iter().map(level).collect(),
+        }
+    }
+}
+
+/// The columns of [`as_row`].
+pub fn row_fields() -> Vec<Field> {
+    let (text, number) =
+        (|name| Field::new(name, DataType::Utf8, true), |name| Field::new(name, DataType::Float64, true));
+    let texts = |name| Field::new_list(name, text("item"), true);
+    let structs = |name, fields: Vec<Field>| Field::new_list(name, Field::new_struct("item", fields, true), true);
+    let levels = structs("levels", vec![text("level"), text("test"), number("limit"), number("m"), number("u")]);
+    let comparison = vec![
+        text("field"),
+        texts("columns"),
+        texts("right_columns"),
+        texts("moved_from"),
+        text("values"),
+        text("frequency"),
+        structs("implied_by", vec![text("field"), number("keeps")]),
+        levels,
+    ];
+    vec![
+        Field::new("format_version", DataType::Int64, true),
+        number("prior"),
+        texts("block"),
+        structs("comparisons", comparison),
+    ]
+}
+
+/// Turns the model into one row which, written as JSON, is the model's file.
+pub fn as_row(model: &Model) -> Result<Vec<ArrayRef>> {
+    let comparisons = model.comparisons.iter().map(ComparisonEntry::of).collect();
+    let file = ModelFile {
+        format_version: FORMAT_VERSION,
+        prior: model.prior,
+        upper: None,
+        lower: None,
+        block: model.rules.clone(),
+        comparisons,
+    };
+    let mut decoder = arrow::json::ReaderBuilder::new(Arc::new(Schema::new(row_fields()))).build_decoder()?;
+    decoder.decode(&serde_json::to_vec(&file).map_err(|error| Error::Other(Box::new(error)))?)?;
+    Ok(decoder.flush()?.map_or(Vec::new(), |row| row.columns().to_vec()))
+}
+
+/// Turns the model into the result of `PRL_MODEL`, which has one row for each level.
+pub fn as_levels(model: &Model) -> Result<RecordBatch> {
+    let levels = || {
+        model.comparisons.iter().flat_map(|comparison| comparison.levels.iter().map(move |level| (comparison, level)))
+    };
+    let numbers = |number: fn(&Level) -> Option<f64>| {
+        Arc::new(levels().map(|(_, level)| number(level)).collect::<Float64Array>()) as ArrayRef
+    };
+    Ok(RecordBatch::try_from_iter([
+        (
+            "field",
+            Arc::new(levels().map(|(comparison, _)| Some(&comparison.field)).collect::<StringArray>()) as ArrayRef,
+        ),
+        ("level", Arc::new(levels().map(|(_, level)| Some(&level.name)).collect::<StringArray>())),
+        ("m", numbers(|level| level.m)),
+        ("u", numbers(|level| level.u)),
+        ("weight", numbers(|level| Some(weight::to_bits(weight::of_ratio(level.m?, level.u?).into())))),
+    ])?)
+}

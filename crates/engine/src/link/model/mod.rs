@@ -1,0 +1,12 @@
+//! What decides a pair's weight and status: the model's types, its file format, and ready-made models.
+
+pub mod file;
+pub mod library;
+mod preset;
+mod thresholds;
+mod types;
+
+pub use self::preset::ekr;
+pub use self::thresholds::Thresholds;
+pub use self::types::{Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Reading, check_probability};
+pub use super::measure::{Test, TestKind};

@@ -1,0 +1,155 @@
+//! A model and its parts, as plain data.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, invalid};
+use crate::link::measure::Test;
+use crate::link::weight::MIN_PROBABILITY;
+
+/// The most levels that one comparison may have.
+pub const MAX_LEVELS: usize = 64;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Model {
+    /// Comparison `i` reads attribute `i`.
+    pub comparisons: Vec<Comparison>,
+    pub upper: Option<f64>,
+    pub lower: Option<f64>,
+    pub prior: Option<f64>,
+    /// The blocking rules, each as SQL text in the form of the argument `block`.
+    pub rules: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    pub field: String,
+    /// The left and the right name of each column that the comparison reads.
+    pub columns: Vec<[String; 2]>,
+    /// Left columns whose value may stand in this one on the right.
+    pub moved_from: Vec<String>,
+    pub reading: Reading,
+    /// The levels run from exact agreement to anything else. The first that holds counts.
+    pub levels: Vec<Level>,
+    pub frequency: Frequency,
+    pub implied_by: Vec<Implication>,
+    /// The definition of a comparison from another tool's model. Only its [importer](crate::link::imported) can read
+    /// it, and decides among the levels in place of their tests.
+    pub imported: Option<String>,
+}
+
+/// Keeps two correlated comparisons from counting the same evidence twice.
+///
+/// If the postcode implies the city, then the postcode's weight is subtracted from the city's. That never raises
+/// the city's weight, and never takes it below `keeps` bits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Implication {
+    /// The comparison that implies this one.
+    pub field: String,
+    pub keeps: f64,
+}
+
+/// How columns become one value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reading {
+    /// One column. The types of both sides decide whether it holds text, numbers or dates.
+    #[default]
+    Plain,
+    Date,
+    /// The texts of several columns.
+    Parts,
+    /// A latitude and a longitude.
+    Point,
+    List,
+    /// One column exactly as it is written, for the blocking rules of an imported model.
+    Raw,
+    /// Several columns exactly as they are written, for an imported comparison. The value is a JSON array with the
+    /// text, list or null of each column.
+    Cells,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Level {
+    pub name: String,
+    pub test: Test,
+    /// The level's chance among matches. It is learned if it is not given.
+    pub m: Option<f64>,
+    /// The level's chance among non-matches. It is estimated if it is not given.
+    pub u: Option<f64>,
+}
+
+/// Which levels take their `u` from the left value's own frequency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Frequency {
+    Off,
+    #[default]
+    Agreement,
+    /// Agreement and disagreement, in a comparison that has no other levels.
+    Both,
+}
+
+impl Model {
+    /// Checks what can be checked before the right side has been counted.
+    pub fn check(&self) -> Result<()> {
+        check_probability("prior", self.prior)?;
+        self.lower.zip(self.upper).map_or(Ok(()), |(lower, upper)| check_order(lower, upper))
+    }
+
+    /// Lists each implication as the positions of the implying and the implied comparison, and the bits that the
+    /// implied one keeps.
+    pub fn implications(&self) -> Vec<(usize, usize, f64)> {
+        let position = |field: &str| {
+            self.comparisons.iter().position(|comparison| comparison.field.to_lowercase() == field.to_lowercase())
+        };
+        let all = self
+            .comparisons
+            .iter()
+            .enumerate()
+            .flat_map(|(implied, comparison)| comparison.implied_by.iter().map(move |by| (implied, by)));
+        all.filter_map(|(implied, by)| {
+            Some((position(&by.field).filter(|&source| source != implied)?, implied, by.keeps))
+        })
+        .collect()
+    }
+
+    /// Whether the model comes from another tool.
+    pub fn is_imported(&self) -> bool {
+        self.comparisons.iter().any(|comparison| comparison.imported.is_some())
+    }
+}
+
+impl Comparison {
+    /// Whether two different values can weigh more than one thing.
+    pub fn is_fuzzy(&self) -> bool {
+        self.levels.len() > 2 || self.imported.is_some()
+    }
+
+    pub fn lacks_m(&self) -> bool {
+        self.levels.iter().any(|level| level.m.is_none())
+    }
+
+    /// Whether `u` must be estimated from sampled pairs. A comparison with only `exact` and `else` takes it from
+    /// the frequencies.
+    pub fn lacks_u(&self) -> bool {
+        self.is_fuzzy() && self.levels.iter().any(|level| level.u.is_none())
+    }
+}
+
+pub fn check_probability(name: &str, value: Option<f64>) -> Result<()> {
+    match value {
+        Some(value) if !(value > 0.0 && value < 1.0) => invalid!("{name} must be above 0 and below 1, but is {value}"),
+        Some(value) if value < MIN_PROBABILITY => {
+            invalid!("{name} must be at least {MIN_PROBABILITY:e}, but is {value:e}")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_order(lower: f64, upper: f64) -> Result<()> {
+    if lower > upper {
+        invalid!("lower ({lower:.2}) is above upper ({upper:.2}); give both, with lower at most upper");
+    }
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! `PRL_BLOCKS` as an operator: what each blocking rule costs, and what the rules lose.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, StringArray};
+use arrow::datatypes::{DataType, Field};
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::options::LinkOptions;
+use super::output::first_rule;
+use super::setup::{Linkage, TrainingPairs};
+use crate::context::QueryContext;
+use crate::error::{Error, Result, invalid};
+use crate::link::attribute_set::{AttributeSet, members};
+use crate::link::imported::Importer;
+use crate::link::index::RightCodes;
+use crate::link::score::LeftRows;
+use crate::link::search::Searcher;
+use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, Request, Summary};
+use crate::runtime::Cancel;
+
+/// Counting new pairs may take a join for every subset of the rules.
+const MAX_JOINS: usize = 4096;
+const ROWS_PER_SEARCH: usize = 16_384;
+
+pub struct CountBlocks(Linkage);
+
+impl CountBlocks {
+    pub fn new(options: LinkOptions, importer: Importer) -> Self {
+        Self(Linkage { options, importer })
+    }
+}
+
+impl Operator for CountBlocks {
+    fn added_fields(&self) -> Vec<Field> {
+        let count = |name| Field::new(name, DataType::Int64, false);
+        let rule = Field::new("rule", DataType::Utf8, false);
+        vec![count("stage"), rule, count("pairs"), count("new_pairs"), count("largest_block"), count("links_lost")]
+    }
+
+    fn needs_whole_left(&self) -> bool {
+        true
+    }
+
+    fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
+        let (options, cancel) = (&self.0.options, inputs.cancel);
+        let left_rows = inputs.left.ok_or_else(|| Error::Other("counting blocks needs all left rows".into()))?;
+        // The rules under scrutiny must not shape the model that judges them.
+        let setup = self.0.set_up(inputs, TrainingPairs::All, context)?;
+        let (rules, thresholds) = (&setup.rules, setup.thresholds(options)?);
+        let scorer = setup.scorer(options, Some(left_rows), context)?;
+        let left = scorer.encode(left_rows, &context.memory)?;
+
+        let sums = new_pairs_as_joins(rules)?;
+        let all_joins: BTreeSet<AttributeSet> = sums.iter().flatten().map(|&(attributes, _)| attributes).collect();
+        let join =
+            |attributes| cancel.check().map(|()| (attributes, join_sizes(&left, &scorer.right().codes, attributes)));
+        let joins: BTreeMap<AttributeSet, (i64, i64)> = all_joins.into_par_iter().map(join).collect::<Result<_>>()?;
+        let searcher = Searcher::new(scorer, Vec::new(), thresholds.min_link.max(thresholds.min_returned), context);
+        let links_by_stage = count_links_by_stage(&searcher, &left, rules, cancel)?;
+
+        let column = |value: &dyn Fn(usize) -> i64| {
+            Arc::new(Int64Array::from_iter_values((0..rules.len()).map(value))) as ArrayRef
+        };
+        Ok(Arc::new(Summary(vec![
+            column(&|rule| rule as i64 + 1),
+            Arc::new(StringArray::from_iter_values(&setup.model.rules)),
+            column(&|rule| joins[&rules[rule]].0),
+            column(&|rule| sums[rule].iter().map(|(attributes, sign)| sign * joins[attributes].0).sum()),
+            column(&|rule| joins[&rules[rule]].1),
+            column(&|rule| links_by_stage[rule + 1..].iter().sum()),
+        ])))
+    }
+
+    fn global_statistics(&self) -> Result<Box<dyn GlobalStatistics>> {
+        Err(Error::Memory("Rules are counted in memory, so try them on a part of the data".to_owned()))
+    }
+}
+
+/// By inclusion and exclusion, the pairs that a rule adds to the earlier ones are a signed sum of the sizes of joins.
+/// This returns that sum for each rule, with each join as its attributes and its factor.
+fn new_pairs_as_joins(rules: &[AttributeSet]) -> Result<Vec<Vec<(AttributeSet, i64)>>> {
+    let mut outside_earlier: BTreeMap<AttributeSet, i64> = BTreeMap::from([(0, 1)]);
+    let mut sums = Vec::new();
+    for &rule in rules {
+        let sum: Vec<_> = outside_earlier.iter().map(|(&attributes, &sign)| (attributes | rule, sign)).collect();
+        sum.iter().for_each(|&(attributes, sign)| *outside_earlier.entry(attributes).or_default() -= sign);
+        outside_earlier.retain(|_, sign| *sign != 0);
+        sums.push(sum);
+        if outside_earlier.len() > MAX_JOINS {
+            invalid!("PRL_BLOCKS cannot count the overlaps of so many rules; twelve always work");
+        }
+    }
+    Ok(sums)
+}
+
+/// Counts the left rows by the first rule that their best link satisfies. One more count follows, of the links that
+/// satisfy none.
+fn count_links_by_stage(
+    searcher: &Searcher,
+    left: &LeftRows,
+    rules: &[AttributeSet],
+    cancel: &Cancel,
+) -> Result<Vec<i64>> {
+    let mut counts = vec![0; rules.len() + 1];
+    for rows in (0..left.len() as u32).collect::<Vec<_>>().chunks(ROWS_PER_SEARCH) {
+        let lists = searcher.search(left, None, rows, &[], &Request::unlimited(1, cancel))?;
+        for (&row, best) in rows.iter().zip(&lists).filter_map(|(row, hits)| Some((row, hits.first()?))) {
+            counts[first_rule(left, row, &searcher.scorer.right().codes, best.row, rules).unwrap_or(rules.len())] += 1;
+        }
+        searcher.context.progress.finish_left_rows(rows.len());
+    }
+    Ok(counts)
+}
+
+/// Counts the pairs that agree on all these attributes, and the pairs of the largest block.
+fn join_sizes(left: &LeftRows, right: &RightCodes, attributes: AttributeSet) -> (i64, i64) {
+    // Each attribute splits the blocks so far, which numbers them exactly. Block 0 has no pairs.
+    let (mut left_blocks, mut right_blocks, mut blocks) = (vec![1u32; left.len()], vec![1u32; right.len], 2);
+    for attribute in members(attributes) {
+        let mut numbers: HashMap<(u32, i32), u32> = HashMap::new();
+        for (row, block) in (0..).zip(&mut left_blocks).filter(|(_, block)| **block != 0) {
+            let (code, next) = (left.row(row).codes[attribute], numbers.len() as u32 + 1);
+            *block = if code > 0 { *numbers.entry((*block, code)).or_insert(next) } else { 0 };
+        }
+        for (block, &code) in right_blocks.iter_mut().zip(right.column(attribute)).filter(|(block, _)| **block != 0) {
+            *block = numbers.get(&(*block, code as i32)).copied().unwrap_or(0);
+        }
+        blocks = numbers.len() + 1;
+    }
+    let mut sizes = vec![[0i64; 2]; blocks];
+    for (side, of_rows) in [left_blocks, right_blocks].iter().enumerate() {
+        of_rows.iter().for_each(|&block| sizes[block as usize][side] += 1);
+    }
+    sizes[1..].iter().map(|[left, right]| left * right).fold((0, 0), |(sum, max), pairs| (sum + pairs, max.max(pairs)))
+}

@@ -1,0 +1,120 @@
+//! The counts of a right side that is seen in segments.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::linker::Linker;
+use super::setup::{GlobalCounts, Linkage};
+use super::warnings;
+use crate::column::Rows;
+use crate::context::QueryContext;
+use crate::error::{Error, Result};
+use crate::link::index::Dictionary;
+use crate::link::model::{Comparison, Frequency};
+use crate::link::values::Attribute;
+use crate::operator::{BuildInputs, GlobalStatistics, Matcher};
+use crate::runtime::Diagnostics;
+use crate::side::Side;
+use crate::text::date::DayVotes;
+
+pub struct LinkStatistics {
+    linkage: Linkage,
+    pass: Pass,
+}
+
+enum Pass {
+    New,
+    /// Dates cannot be counted before the order of day and month is known, so each column's votes come first.
+    Voting(Vec<DayVotes>),
+    Counting {
+        rows: usize,
+        votes: [Vec<DayVotes>; 2],
+        attributes: Vec<Attribute>,
+        dictionaries: Vec<Dictionary>,
+    },
+    Done(GlobalCounts),
+}
+
+impl LinkStatistics {
+    pub fn new(linkage: Linkage) -> Self {
+        Self { linkage, pass: Pass::New }
+    }
+
+    fn start_counting(&self, left: &Rows, right_votes: Vec<DayVotes>) -> Result<Pass> {
+        let mut votes = [vec![DayVotes::default(); right_votes.len()], right_votes];
+        self.linkage
+            .options
+            .text_dates(Side::Left)
+            .for_each(|position| votes[Side::Left][position] = DayVotes::of(left.columns[position].counted()));
+        let (attributes, _) =
+            self.linkage.options.attributes(&self.linkage.options.model, &|side, position| votes[side][position])?;
+        let compared = &attributes[..self.linkage.options.model.comparisons.len()];
+        let dictionaries =
+            compared.iter().map(|attribute| Dictionary::with_zero_counts(&attribute.left_values(left).texts)).collect();
+        Ok(Pass::Counting { rows: 0, votes, attributes, dictionaries })
+    }
+}
+
+/// Whether the weights depend on how often every right value occurs. Otherwise only the left values need to be
+/// counted, which takes little memory.
+fn needs_every_value(comparison: &Comparison) -> bool {
+    comparison.imported.is_some() || (comparison.levels[0].u.is_none() && comparison.frequency != Frequency::Both)
+}
+
+impl GlobalStatistics for LinkStatistics {
+    fn next_pass(&mut self, left: &Rows) -> Result<bool> {
+        let no_votes = vec![DayVotes::default(); self.linkage.options.columns.len()];
+        self.pass = match std::mem::replace(&mut self.pass, Pass::New) {
+            Pass::New if self.linkage.options.text_dates(Side::Right).next().is_some() => Pass::Voting(no_votes),
+            Pass::New => self.start_counting(left, no_votes)?,
+            Pass::Voting(votes) => self.start_counting(left, votes)?,
+            Pass::Counting { rows, votes, dictionaries, .. } => {
+                Pass::Done(GlobalCounts { rows, votes, dictionaries: Arc::new(dictionaries) })
+            }
+            done => done,
+        };
+        Ok(!matches!(self.pass, Pass::Done(_)))
+    }
+
+    fn count(&mut self, segment: &Rows, diagnostics: &Diagnostics) -> Result<()> {
+        match &mut self.pass {
+            Pass::Voting(votes) => {
+                for position in self.linkage.options.text_dates(Side::Right).collect::<BTreeSet<_>>() {
+                    votes[position].absorb(&DayVotes::of(segment.columns[position].counted()));
+                }
+            }
+            Pass::Counting { rows, attributes, dictionaries, .. } => {
+                *rows += segment.len;
+                let mut codes = vec![0; segment.len];
+                for ((comparison, attribute), all) in
+                    self.linkage.options.model.comparisons.iter().zip(&*attributes).zip(dictionaries)
+                {
+                    let own = Dictionary::encode(
+                        attribute.domains[Side::Right],
+                        &attribute.column(segment, Side::Right),
+                        &mut codes,
+                    );
+                    warnings::about_right(comparison, attribute, &own, diagnostics);
+                    all.absorb(&own, needs_every_value(comparison));
+                }
+            }
+            Pass::New | Pass::Done(_) => {}
+        }
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        match &self.pass {
+            Pass::Counting { dictionaries, .. } => dictionaries.iter().map(Dictionary::bytes).sum(),
+            Pass::Done(counts) => counts.dictionaries.iter().map(Dictionary::bytes).sum(),
+            Pass::New | Pass::Voting(_) => 0,
+        }
+    }
+
+    fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
+        let Pass::Done(counts) = &self.pass else { return Err(Error::Other("the counts are not complete".into())) };
+        let (options, left) = (&self.linkage.options, inputs.left);
+        let setup = self.linkage.index(options.model.clone(), inputs, Some(counts), context)?;
+        Ok(Arc::new(Linker::new(options, setup, left, context)?))
+    }
+}

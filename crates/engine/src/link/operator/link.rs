@@ -1,0 +1,58 @@
+//! `PRL_LINK` and `PRL_DEDUPE` as an operator.
+
+use std::sync::Arc;
+
+use arrow::datatypes::Field;
+
+use super::global_statistics::LinkStatistics;
+use super::linker::Linker;
+use super::options::LinkOptions;
+use super::output;
+use super::setup::{Linkage, TrainingPairs};
+use crate::context::QueryContext;
+use crate::error::{Error, Result};
+use crate::link::imported::Importer;
+use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator};
+use crate::side::Side;
+
+pub struct Link(Linkage);
+
+impl Link {
+    pub fn new(options: LinkOptions, importer: Importer) -> Self {
+        Self(Linkage { options, importer })
+    }
+}
+
+impl Operator for Link {
+    fn added_fields(&self) -> Vec<Field> {
+        output::fields(self.0.options.details)
+    }
+
+    fn needs_whole_left(&self) -> bool {
+        let options = &self.0.options;
+        options.is_self_join
+            || options.needs_training()
+            || options.model.is_imported()
+            || options.text_dates(Side::Left).next().is_some()
+    }
+
+    fn is_self_join(&self) -> bool {
+        self.0.options.is_self_join
+    }
+
+    fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
+        let left = inputs.left;
+        let setup = self.0.set_up(inputs, TrainingPairs::WithinRules, context)?;
+        Ok(Arc::new(Linker::new(&self.0.options, setup, left, context)?))
+    }
+
+    fn global_statistics(&self) -> Result<Box<dyn GlobalStatistics>> {
+        if self.is_self_join() {
+            Err(Error::Memory("A table that is matched with itself must fit in memory".to_owned()))
+        } else if self.0.options.needs_training() {
+            Err(super::train::needs_memory())
+        } else {
+            Ok(Box::new(LinkStatistics::new(self.0.clone())))
+        }
+    }
+}

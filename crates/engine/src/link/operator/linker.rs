@@ -1,0 +1,115 @@
+//! Links left rows under a complete model.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+
+use super::options::LinkOptions;
+use super::output::LinkOutput;
+use super::setup::Setup;
+use super::warnings;
+use crate::column::{INPUT_CHANGED, Rows};
+use crate::context::QueryContext;
+use crate::error::{Result, invalid};
+use crate::link::model::{Model, Thresholds};
+use crate::link::score::LeftRows;
+use crate::link::search::{Searcher, SelfJoin};
+use crate::operator::{Matcher, Probe, Request};
+use crate::runtime::Memory;
+use crate::side::Side;
+use crate::topk::{Hit, Outcome};
+
+pub struct Linker {
+    model: Model,
+    thresholds: Thresholds,
+    searcher: Searcher,
+    /// With `stop_at_link`, each blocking rule is a pass of its own.
+    passes: usize,
+    is_self_join: bool,
+    details: bool,
+}
+
+impl Linker {
+    pub fn new(options: &LinkOptions, setup: Setup, left: Option<&Rows>, context: &Arc<QueryContext>) -> Result<Self> {
+        let (thresholds, scorer) = (setup.thresholds(options)?, setup.scorer(options, left, context)?);
+        Ok(Self {
+            model: setup.model,
+            thresholds,
+            passes: if options.stop_at_link { setup.rules.len().max(1) } else { 1 },
+            searcher: Searcher::new(scorer, setup.rules, thresholds.min_returned, context),
+            is_self_join: options.is_self_join,
+            details: options.details,
+        })
+    }
+
+    /// The table is read twice, as the left and as the right side. This checks that both readings agree.
+    fn self_join(&self, rows: &Rows, left: &LeftRows) -> Result<SelfJoin> {
+        let right = &self.searcher.scorer.right().codes;
+        let positions: Vec<u32> = (0..rows.len).map(|rank| rows.position(rank) as u32).collect();
+        let is_same = |attribute: usize| {
+            positions
+                .iter()
+                .zip(right.column(attribute))
+                .all(|(&position, &code)| left.row(position).codes[attribute].max(0) as u32 == code)
+        };
+        if rows.len != right.len || !(0..right.attributes()).all(is_same) {
+            invalid!("{INPUT_CHANGED}");
+        }
+        Ok(SelfJoin { ranks: rows.ranks(), positions: Some(positions) })
+    }
+}
+
+impl Matcher for Linker {
+    fn prepare(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
+        let Searcher { scorer, context, .. } = &self.searcher;
+        warnings::check_lengths(&self.model, &scorer.inputs.attributes, rows, Side::Left)?;
+        let left = scorer.encode(rows, memory)?;
+        // In a self-join, the warnings about the right side cover these rows too.
+        if !self.is_self_join {
+            warnings::about_left(&self.model, &scorer.inputs, &left, &context.diagnostics);
+        }
+        let self_join = self.is_self_join.then(|| self.self_join(rows, &left)).transpose()?;
+        Ok(Box::new(LinkProbe { left, self_join, linker: self }))
+    }
+
+    fn bytes_to_come(&self) -> usize {
+        self.searcher.bytes_to_come()
+    }
+}
+
+struct LinkProbe {
+    linker: Arc<Linker>,
+    left: LeftRows,
+    self_join: Option<SelfJoin>,
+}
+
+impl Probe for LinkProbe {
+    fn passes(&self) -> usize {
+        self.linker.passes
+    }
+
+    fn ends_search(&self, best: Hit) -> bool {
+        best.score >= self.linker.thresholds.min_link
+    }
+
+    fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
+        let searcher = &self.linker.searcher;
+        let rules = if self.passes() > 1 { &searcher.rules[request.pass..=request.pass] } else { &searcher.rules[..] };
+        searcher.search(&self.left, self.self_join.as_ref(), rows, rules, request)
+    }
+
+    fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
+        let Linker { model, thresholds, searcher, details, is_self_join, .. } = &*self.linker;
+        // A self-join returns all pairs, so a tie decides nothing there.
+        if !is_self_join {
+            warnings::about_ties(outcomes, thresholds, &searcher.context.diagnostics);
+        }
+        let output =
+            LinkOutput { left: &self.left, scorer: &searcher.scorer, self_join: self.self_join.as_ref(), outcomes };
+        let mut columns = output.columns(thresholds, &searcher.rules);
+        if *details {
+            columns.push(output.details(model)?);
+        }
+        Ok(columns)
+    }
+}

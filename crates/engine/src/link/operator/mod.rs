@@ -1,0 +1,16 @@
+//! The linkage functions as operators: `PRL_LINK` and `PRL_DEDUPE`, `PRL_TRAIN`, and `PRL_BLOCKS`.
+
+mod count_blocks;
+mod global_statistics;
+mod link;
+mod linker;
+mod options;
+mod output;
+mod setup;
+mod train;
+mod warnings;
+
+pub use count_blocks::CountBlocks;
+pub use link::Link;
+pub use options::{LinkOptions, MAX_RULES, Rule};
+pub use train::Train;

@@ -1,0 +1,110 @@
+//! The arguments that the linkage functions share, and the attributes that follow from them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, invalid, list};
+use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
+use crate::link::model::{Comparison, Model, Reading};
+use crate::link::train::Inference;
+use crate::link::values::{Attribute, DayVoter, InputColumn};
+use crate::side::Side;
+
+pub const MAX_RULES: usize = 32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LinkOptions {
+    /// Whether both inputs are one table, so that each pair counts once.
+    pub is_self_join: bool,
+    pub columns: Vec<InputColumn>,
+    pub model: Model,
+    /// This is present if the comparisons are to be chosen from the data.
+    pub inference: Option<Inference>,
+    /// Without blocking rules all pairs are candidates.
+    pub rules: Vec<Rule>,
+    pub stop_at_link: bool,
+    pub min_weight: Option<f64>,
+    pub details: bool,
+}
+
+/// A blocking rule. A pair satisfies it if it agrees in all these columns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rule {
+    /// The rule as the user wrote it.
+    pub sql: String,
+    /// Positions among the operator's columns.
+    pub columns: Vec<usize>,
+    pub reading: Reading,
+}
+
+impl fmt::Display for LinkOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = self.model.comparisons.iter().map(|comparison| &comparison.field);
+        let compare = if self.inference.is_some() { "inferred".to_owned() } else { format!("[{}]", list(fields)) };
+        write!(f, "compare={compare}, rules={}", self.rules.len())
+    }
+}
+
+impl LinkOptions {
+    pub(super) fn needs_training(&self) -> bool {
+        self.inference.is_some()
+            || self.model.comparisons.iter().any(|comparison| comparison.lacks_m() || comparison.lacks_u())
+    }
+
+    /// The positions of a side's columns whose text is read as dates. A position may come twice.
+    pub(super) fn text_dates(&self, side: Side) -> impl Iterator<Item = usize> {
+        let compared = self
+            .model
+            .comparisons
+            .iter()
+            .flat_map(|comparison| self.positions(comparison).map(|position| (position, comparison.reading)));
+        let blocked = self.rules.iter().flat_map(|rule| rule.columns.iter().map(|&position| (position, rule.reading)));
+        compared
+            .chain(blocked)
+            .filter(move |&(position, reading)| self.columns[position].holds_text_dates(reading, side))
+            .map(|(position, _)| position)
+    }
+
+    /// The positions of a comparison's columns among the operator's.
+    pub(super) fn positions<'a>(&'a self, comparison: &'a Comparison) -> impl Iterator<Item = usize> + 'a {
+        comparison.columns.iter().filter_map(|names| self.columns.iter().position(|column| column.names == *names))
+    }
+
+    /// Returns one attribute for each of the model's comparisons, followed by those that only blocking rules need.
+    /// With them comes each rule as a set of attributes.
+    pub(super) fn attributes(
+        &self,
+        model: &Model,
+        votes: &DayVoter<'_>,
+    ) -> Result<(Vec<Attribute>, Vec<AttributeSet>)> {
+        let attribute = |positions: Vec<usize>, reading| {
+            let columns = positions.into_iter().map(|position| (position, self.columns[position].clone()));
+            Attribute::new(columns.collect(), reading, votes)
+        };
+        let compared = model
+            .comparisons
+            .iter()
+            .map(|comparison| attribute(self.positions(comparison).collect(), comparison.reading));
+        let mut attributes = compared.collect::<Result<Vec<_>>>()?;
+        let mut rules = Vec::new();
+        for rule in &self.rules {
+            let mut parts = Vec::new();
+            for &position in &rule.columns {
+                let known = attributes.iter().position(|attribute| attribute.reads_only(position, rule.reading));
+                parts.push(known.unwrap_or(attributes.len()));
+                if known.is_none() {
+                    attributes.push(attribute(vec![position], rule.reading)?);
+                }
+            }
+            rules.push(parts);
+        }
+        if attributes.len() > MAX_ATTRIBUTES {
+            invalid!(
+                "there are {} comparisons and blocking expressions; the most is {MAX_ATTRIBUTES}",
+                attributes.len()
+            );
+        }
+        Ok((attributes, rules.into_iter().map(set_of).collect()))
+    }
+}

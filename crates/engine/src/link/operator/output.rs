@@ -1,0 +1,112 @@
+//! The columns that `PRL_LINK` adds to those of its inputs.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, Float64Array, Float64Builder, Int64Array, ListArray, StringArray, StringBuilder, StructArray,
+};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::{DataType, Field, FieldRef, Fields};
+
+use crate::error::Result;
+use crate::link::attribute_set::{AttributeSet, members};
+use crate::link::index::RightCodes;
+use crate::link::model::{Model, Thresholds};
+use crate::link::score::{LeftRows, Scorer};
+use crate::link::search::SelfJoin;
+use crate::link::weight;
+use crate::topk::{Outcome, rank_columns, rank_fields};
+
+pub fn fields(details: bool) -> Vec<Field> {
+    let mut fields = vec![
+        Field::new("weight", DataType::Float64, true),
+        Field::new("probability", DataType::Float64, true),
+        Field::new("status", DataType::Utf8, false),
+    ];
+    fields.extend(rank_fields());
+    fields.push(Field::new("stage", DataType::Int64, true));
+    fields.extend(details.then(|| Field::new("details", DataType::List(detail_field()), true)));
+    fields
+}
+
+fn detail_parts() -> Fields {
+    let parts = [("field", DataType::Utf8), ("level", DataType::Utf8), ("weight", DataType::Float64)];
+    parts.into_iter().map(|(name, data_type)| Field::new(name, data_type, true)).collect()
+}
+
+fn detail_field() -> FieldRef {
+    Arc::new(Field::new_list_field(DataType::Struct(detail_parts()), true))
+}
+
+/// The position of the first rule that the pair satisfies.
+pub fn first_rule(
+    left: &LeftRows,
+    row: u32,
+    right: &RightCodes,
+    right_row: u32,
+    rules: &[AttributeSet],
+) -> Option<usize> {
+    let codes = left.row(row).codes;
+    rules.iter().position(|&rule| {
+        members(rule).all(|attribute| codes[attribute] == right.column(attribute)[right_row as usize] as i32)
+    })
+}
+
+pub struct LinkOutput<'a> {
+    pub left: &'a LeftRows,
+    pub scorer: &'a Scorer,
+    pub self_join: Option<&'a SelfJoin>,
+    pub outcomes: &'a [Outcome],
+}
+
+impl LinkOutput<'_> {
+    /// Computes all added columns but `details`.
+    pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet]) -> Vec<ArrayRef> {
+        let weights = || self.outcomes.iter().map(|outcome| Some(weight::to_bits(outcome.found?.hit.score)));
+        let probabilities = weights().map(|bits| Some(weight::probability(bits?, thresholds.prior)));
+        let status = |outcome: &Outcome| match outcome.found {
+            Some(found) if found.hit.score >= thresholds.min_link => "link",
+            Some(found) if found.hit.score >= thresholds.min_possible_link => "possible_link",
+            _ if outcome.displaced => "displaced",
+            _ => "non_link",
+        };
+        let mut columns: Vec<ArrayRef> = vec![
+            Arc::new(weights().collect::<Float64Array>()),
+            Arc::new(probabilities.collect::<Float64Array>()),
+            Arc::new(StringArray::from_iter_values(self.outcomes.iter().map(status))),
+        ];
+        columns.extend(rank_columns(self.outcomes));
+        columns.push(Arc::new(self.outcomes.iter().map(|outcome| self.stage(outcome, rules)).collect::<Int64Array>()));
+        columns
+    }
+
+    fn stage(&self, outcome: &Outcome, rules: &[AttributeSet]) -> Option<i64> {
+        first_rule(self.left, outcome.left, &self.scorer.right().codes, outcome.found?.hit.row, rules)
+            .map(|index| index as i64 + 1)
+    }
+
+    pub fn details(&self, model: &Model) -> Result<ArrayRef> {
+        let (mut fields, mut levels, mut weights) = (StringBuilder::new(), StringBuilder::new(), Float64Builder::new());
+        for outcome in self.outcomes {
+            let Some(found) = outcome.found else { continue };
+            // Within one table, the weight may be that of the other direction.
+            let directions = [(outcome.left, found.hit.row)]
+                .into_iter()
+                .chain(self.self_join.and_then(|self_join| self_join.reversed(outcome.left, found.hit.row)));
+            let details = directions.map(|(left, right)| self.scorer.details(self.left, left, right));
+            let lowest = details.min_by_key(|details| details.iter().map(|detail| detail.weight).sum::<i32>());
+            for (comparison, detail) in model.comparisons.iter().zip(lowest.unwrap_or_default()) {
+                fields.append_value(&comparison.field);
+                levels.append_value(detail.level.map_or("missing", |level| &comparison.levels[level].name));
+                weights.append_value(weight::to_bits(detail.weight.into()));
+            }
+        }
+        let parts: Vec<ArrayRef> =
+            vec![Arc::new(fields.finish()), Arc::new(levels.finish()), Arc::new(weights.finish())];
+        let is_matched = || self.outcomes.iter().map(|outcome| outcome.found.is_some());
+        let offsets =
+            OffsetBuffer::from_lengths(is_matched().map(|matched| usize::from(matched) * model.comparisons.len()));
+        let parts = Arc::new(StructArray::try_new(detail_parts(), parts, None)?);
+        Ok(Arc::new(ListArray::try_new(detail_field(), offsets, parts, Some(is_matched().collect()))?))
+    }
+}

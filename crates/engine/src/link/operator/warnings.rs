@@ -1,0 +1,186 @@
+//! Warnings about a linkage that will run, but probably not as its author meant.
+
+use crate::column::Rows;
+use crate::error::{Result, invalid};
+use crate::link::index::Dictionary;
+use crate::link::model::{Comparison, Frequency, Model, Reading, TestKind, Thresholds};
+use crate::link::score::{LeftRows, ScoringInputs};
+use crate::link::values::{Attribute, Domain};
+use crate::runtime::{Diagnostic, Diagnostics, Listener, Subject, When};
+use crate::side::Side;
+use crate::text::{date, finite_number};
+use crate::topk::Outcome;
+
+/// Rounded chances do not add up exactly.
+const SUM_TOLERANCE: f64 = 0.05;
+/// A few values are always placeholders or mistyped, so only larger shares than these earn a warning.
+const MAX_UNREADABLE_SHARE: f64 = 0.25;
+const MAX_PLACEHOLDER_SHARE: f64 = 0.005;
+/// A date that is this many times as common as the others was not anyone's real one.
+const MIN_DATE_SURPLUS: usize = 50;
+/// Longer values are refused, because an edit distance takes time by the square of the length.
+const MAX_CHARACTERS: usize = 10_000;
+
+/// These are in the canonical spelling of values.
+const PLACEHOLDERS: &[&str] = &[
+    "unknown",
+    "unk",
+    "not known",
+    "not given",
+    "not stated",
+    "not available",
+    "missing",
+    "none",
+    "n/a",
+    "n.a.",
+    "n.n.",
+    "tbd",
+    "unbekannt",
+    "keine angabe",
+    "k.a.",
+    "inconnu",
+    "desconocido",
+    "onbekend",
+    "-",
+    "--",
+    "---",
+    ".",
+    "?",
+    "??",
+    "???",
+    "xxx",
+    "xxxx",
+    "0000-00-00",
+    "0001-01-01",
+    "1753-01-01",
+    "1800-01-01",
+    "1899-12-30",
+    "1899-12-31",
+    "1900-01-01",
+    "1901-01-01",
+    "9999-01-01",
+    "9999-09-09",
+    "9999-12-31",
+    "9999-99-99",
+    "01.01.1900",
+    "01/01/1900",
+    "19000101",
+];
+
+pub fn about_model(model: &Model, listener: &dyn Listener) {
+    for Comparison { field, levels, frequency, imported, .. } in &model.comparisons {
+        if levels.len() == 2 && *frequency == Frequency::Agreement {
+            listener.warning(&format!("agreement on {field} weighs by each value's frequency, and not by the given u. To use that, add frequency => false"));
+        }
+        let sum: Option<f64> = levels.iter().map(|level| level.m).sum();
+        if let Some(sum) = sum.filter(|sum| (sum - 1.0).abs() > SUM_TOLERANCE && imported.is_none()) {
+            listener.warning(&format!(
+                "the m of {field} add up to {sum:.2}. As the chances of all its levels, they should add up to 1"
+            ));
+        }
+    }
+}
+
+pub fn check_lengths(model: &Model, attributes: &[Attribute], rows: &Rows, side: Side) -> Result<()> {
+    let fuzzy = model.comparisons.iter().zip(attributes).filter(|(comparison, _)| comparison.is_fuzzy());
+    for (position, column) in fuzzy.flat_map(|(_, attribute)| &attribute.columns) {
+        let long = rows.columns[*position].values().iter().filter(|text| text.len() > MAX_CHARACTERS);
+        if let Some(length) = long.map(|text| text.chars().count()).find(|&length| length > MAX_CHARACTERS) {
+            let name = &column.names[side];
+            invalid!(
+                "a value of {name} has {length} characters; the most that can be compared by similarity is {MAX_CHARACTERS}. Cut it in a subquery, with left({name}, 200)"
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn about_right(comparison: &Comparison, attribute: &Attribute, dictionary: &Dictionary, diagnostics: &Diagnostics) {
+    about_values(comparison, attribute, Side::Right, &|| dictionary.counted(), diagnostics);
+    let mut kinds = comparison.levels.iter().map(|level| level.test.kind);
+    let (what, is_readable): (_, fn(&str) -> bool) =
+        match kinds.find(|kind| matches!(kind, TestKind::Days | TestKind::Difference)) {
+            Some(TestKind::Days) => ("dates", |text| date::day_number(text).is_some()),
+            Some(_) => ("numbers", |text| finite_number(text).is_some()),
+            None => return,
+        };
+    let unreadable = dictionary.counted().filter(|(text, _)| !is_readable(text)).map(|(_, rows)| rows).sum();
+    let text = format!("of {} on the right are not {what}, so no value counts as close to them", comparison.field);
+    let diagnostic =
+        Diagnostic::rows(Subject::Right, When::Above(MAX_UNREADABLE_SHARE), unreadable, dictionary.present, text);
+    diagnostics.add(diagnostic.with_unit("value", "values"));
+}
+
+pub fn about_ties(outcomes: &[Outcome], thresholds: &Thresholds, diagnostics: &Diagnostics) {
+    let matches = outcomes.iter().filter_map(|outcome| outcome.found);
+    let tied_links = matches.filter(|found| found.tied && found.hit.score >= thresholds.min_link).count();
+    let text = "tied: another right row has the same weight. To see which, add WHERE tied AND status = 'link'";
+    let diagnostic = Diagnostic::rows(Subject::Result, When::Any, tied_links, 0, text.to_owned());
+    diagnostics.add(diagnostic.with_unit("link is", "links are"));
+}
+
+pub fn about_left(model: &Model, inputs: &ScoringInputs, left: &LeftRows, diagnostics: &Diagnostics) {
+    for (index, comparison) in model.comparisons.iter().enumerate() {
+        let (values, right) = (&left.values.attributes[index].values, inputs.frequencies(index));
+        let mut rows = vec![0; values.texts.len()];
+        values.entries.iter().for_each(|&entry| rows[entry as usize] += 1);
+        let counted = || values.texts.iter().zip(rows.iter().copied()).skip(1).filter(|&(_, rows)| rows > 0);
+        about_values(comparison, &inputs.attributes[index], Side::Left, &counted, diagnostics);
+        // Places and lists are seldom equal even where they match.
+        if !matches!(comparison.reading, Reading::Point | Reading::List | Reading::Parts)
+            && inputs.attributes[index].columns.len() == 1
+        {
+            let agrees = counted().any(|(text, _)| right.find(text).is_some());
+            let text = format!(
+                "no left value of {} occurs on the right, so it can never agree. Is the column empty, or written another way there?",
+                comparison.field
+            );
+            // A column that few rows fill, such as a third forename, may well be empty on one side.
+            let expected =
+                if 2 * right.present > right.rows { left.len() } else { counted().map(|(_, rows)| rows).sum() };
+            diagnostics.add(Diagnostic::rows(Subject::Left, When::Never, agrees.into(), expected, text));
+        }
+    }
+}
+
+fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
+    comparison: &Comparison,
+    attribute: &Attribute,
+    side: Side,
+    values: &dyn Fn() -> I,
+    diagnostics: &Diagnostics,
+) {
+    let (subject, field) = (Subject::of(side), &comparison.field);
+    // The value of an imported comparison is a JSON array, and the text within it is what the user knows.
+    let values = || {
+        values().map(|(text, rows)| {
+            (text.strip_prefix("[\"").and_then(|cell| cell.strip_suffix("\"]")).unwrap_or(text), rows)
+        })
+    };
+    let (mut distinct, mut present, mut dates, mut impossible) = (0, 0, 0, 0);
+    for (text, rows) in values() {
+        (distinct, present) = (distinct + 1, present + rows);
+        if date::parts(text).is_some_and(|parts| parts.concat().bytes().all(|byte| byte.is_ascii_digit())) {
+            *if date::is_impossible(text) { &mut impossible } else { &mut dates } += rows;
+        }
+    }
+    let holds_dates = matches!(attribute.domains[side], Domain::Date(_)) || 2 * (dates + impossible) > present;
+    let text = format!("an impossible date in {field}, such as 31 April. It is compared as written");
+    diagnostics.add(
+        Diagnostic::rows(subject, When::Any, if holds_dates { impossible } else { 0 }, present, text).about(field),
+    );
+    for (value, rows) in values() {
+        if is_placeholder(value) || (holds_dates && rows * distinct > MIN_DATE_SURPLUS * present) {
+            let text = format!(
+                "'{value}' in {field}, which looks like a placeholder, and counts as a real value. To make it a gap, use nullif in a subquery"
+            );
+            diagnostics
+                .add(Diagnostic::rows(subject, When::Above(MAX_PLACEHOLDER_SHARE), rows, present, text).about(field));
+        }
+    }
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let repeats = |digit: u8| value.len() >= 4 && value.bytes().all(|byte| byte == digit);
+    repeats(b'0') || repeats(b'9') || PLACEHOLDERS.iter().any(|known| known.eq_ignore_ascii_case(value))
+}

@@ -1,0 +1,18 @@
+//! A model applied to a right index: the weight of any pair of rows.
+
+mod comparison_scorer;
+mod given_frequencies;
+pub mod imported;
+mod inputs;
+mod left_rows;
+mod left_values;
+mod level_weight;
+mod near_values;
+mod scorer;
+
+pub use given_frequencies::GivenFrequencies;
+pub use inputs::ScoringInputs;
+pub use left_rows::{LeftRow, LeftRows, UNMATCHABLE};
+pub use left_values::LeftValues;
+pub use near_values::{NearLists, NearTable};
+pub use scorer::{RowPair, Scorer};

@@ -1,0 +1,215 @@
+//! The weight of a pair of rows under one model.
+//!
+//! Kernels know only equal, different and missing. For a fuzzy comparison they add the most that
+//! different values can weigh, and the pairs that are still good enough with that are refined here.
+
+use std::sync::Arc;
+
+use super::comparison_scorer::{ComparisonScorer, ValuePairs};
+use super::inputs::ScoringInputs;
+use super::left_rows::LeftRows;
+use super::left_values::LeftValues;
+use super::level_weight::LevelWeight;
+use super::near_values::{NearLists, NearTable};
+use crate::column::Rows;
+use crate::error::Result;
+use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, contains, members, set_of};
+use crate::link::index::{MISSING, RightIndex};
+use crate::link::model::Model;
+use crate::link::weight;
+use crate::runtime::{Cancel, Memory};
+
+pub struct Scorer {
+    pub inputs: Arc<ScoringInputs>,
+    /// Comparison `i` reads attribute `i`. Further attributes are only blocked on, and weigh nothing.
+    pub comparisons: Vec<ComparisonScorer>,
+    pub fuzzy: AttributeSet,
+    /// As in [`Model::implications`], with scores in place of bits.
+    implications: Vec<(usize, usize, i32)>,
+}
+
+/// A left row, and a right row as its codes.
+#[derive(Clone, Copy)]
+pub struct RowPair<'a> {
+    pub left: u32,
+    pub right_codes: &'a [u32],
+}
+
+/// The weight of each comparison.
+type Weights = [i32; MAX_ATTRIBUTES];
+
+impl Scorer {
+    /// An imported model counts frequencies over both sides, and so needs all `left` rows, unless they are the
+    /// right rows again.
+    pub fn new(inputs: &Arc<ScoringInputs>, model: &Model, left: Option<&Rows>, memory: &Memory) -> Result<Self> {
+        let scorer = |(position, comparison)| ComparisonScorer::new(comparison, position, inputs, left, memory);
+        let comparisons: Vec<_> = model.comparisons.iter().enumerate().map(scorer).collect::<Result<_>>()?;
+        let as_scores = |(source, implied, keeps)| (source, implied, weight::of_bits(keeps));
+        Ok(Self {
+            inputs: Arc::clone(inputs),
+            fuzzy: set_of((0..comparisons.len()).filter(|&attribute| comparisons[attribute].is_fuzzy())),
+            comparisons,
+            implications: model.implications().into_iter().map(as_scores).collect(),
+        })
+    }
+
+    #[inline]
+    pub fn right(&self) -> &RightIndex {
+        &self.inputs.right
+    }
+
+    /// Whether a kernel's score for a pair is its weight, and not only a bound.
+    pub fn kernels_are_exact(&self) -> bool {
+        self.fuzzy == 0 && self.implications.is_empty()
+    }
+
+    pub fn encode(&self, rows: &Rows, memory: &Memory) -> Result<LeftRows> {
+        self.encode_values(rows, &Arc::new(LeftValues::read(rows, &self.inputs, memory)?), memory)
+    }
+
+    /// Like [`Self::encode`], for rows whose values have been read before.
+    pub fn encode_values(&self, rows: &Rows, values: &Arc<LeftValues>, memory: &Memory) -> Result<LeftRows> {
+        LeftRows::encode(rows, Arc::clone(values), &self.inputs, &self.comparisons, memory)
+    }
+
+    /// Looks up the near values of the rows that are `Some`. This must not be called from the thread pool.
+    pub fn find_near_values(&self, left: &LeftRows, rows: &[Option<u32>], cancel: &Cancel) -> Result<NearTable> {
+        NearTable::find(&self.comparisons, left, self.right(), rows, cancel)
+    }
+
+    /// Decides one comparison of a left row with a right value, without any shortcut.
+    pub fn compare(&self, left: &LeftRows, row: u32, attribute: usize, code: u32) -> LevelWeight {
+        let (comparison, own) = (&self.comparisons[attribute], left.row(row));
+        if code == MISSING || !contains(left.present(row), attribute) {
+            LevelWeight::MISSING
+        } else if code as i32 == own.codes[attribute] && !comparison.is_imported() {
+            LevelWeight { level: Some(0), weight: own.agree[attribute] }
+        } else if comparison.is_fuzzy() {
+            let has_moved = left.moved_codes(row, attribute).any(|moved| moved == code);
+            let values = [left.value(row, attribute), self.right().values(attribute).get(code)];
+            comparison.decide(&left.pairs[attribute], values, 1, has_moved)
+        } else {
+            LevelWeight { level: Some(1), weight: own.differ[attribute] }
+        }
+    }
+
+    /// Decides every comparison of a pair. The weights add up to the pair's.
+    pub fn details(&self, left: &LeftRows, row: u32, right_row: u32) -> Vec<LevelWeight> {
+        let code = |attribute: usize| self.right().codes.column(attribute)[right_row as usize];
+        let mut details: Vec<LevelWeight> =
+            (0..self.comparisons.len()).map(|attribute| self.compare(left, row, attribute, code(attribute))).collect();
+        let weights =
+            self.after_implications(&std::array::from_fn(|index| details.get(index).map_or(0, |own| own.weight)));
+        details.iter_mut().zip(weights).for_each(|(detail, weight)| detail.weight = weight);
+        details
+    }
+
+    /// Returns a function that gives each comparison's level between two right rows.
+    pub fn levels_among_right_rows(&self, memory: &Memory) -> Result<impl Fn([u32; 2]) -> Vec<Option<usize>> + Sync> {
+        let bind = |(attribute, comparison): (usize, &ComparisonScorer)| {
+            comparison.bind([self.right().values(attribute); 2], memory)
+        };
+        let pairs: Vec<ValuePairs> = self.comparisons.iter().enumerate().map(bind).collect::<Result<_>>()?;
+        let level = move |attribute: usize, rows: [u32; 2]| match rows
+            .map(|row| self.right().codes.column(attribute)[row as usize])
+        {
+            [MISSING, _] | [_, MISSING] => None,
+            [a, b] if a == b => Some(0),
+            codes => {
+                let values = codes.map(|code| self.right().values(attribute).get(code));
+                self.comparisons[attribute].decide(&pairs[attribute], values, 1, false).level
+            }
+        };
+        Ok(move |rows| (0..self.comparisons.len()).map(|attribute| level(attribute, rows)).collect())
+    }
+
+    /// Returns the score of a pair that a kernel scored as `bound`, unless it is below `min_score`.
+    ///
+    /// `reversed` is the same pair of a self-join with its sides swapped. The lower of the two scores then counts.
+    #[inline]
+    pub fn refine<'a>(
+        &self,
+        left: &LeftRows,
+        pair: RowPair<'_>,
+        near: NearLists<'_>,
+        reversed: impl FnOnce() -> Option<RowPair<'a>>,
+        bound: i64,
+        min_score: i64,
+    ) -> Option<i64> {
+        let own = left.row(pair.left);
+        let (mut score, mut listed, mut unlisted) = (bound, 0, 0);
+        // The lists of near values are quick, and rule out most pairs before anything is measured.
+        for attribute in members(self.fuzzy & left.present(pair.left)) {
+            let code = pair.right_codes[attribute];
+            if code == MISSING || code as i32 == own.codes[attribute] {
+                continue;
+            }
+            let weight = near.get(attribute).and_then(|list| list.weight_of(code));
+            *(if weight.is_some() { &mut listed } else { &mut unlisted }) |= 1 << attribute;
+            if let Some(list) = near.get(attribute) {
+                score += i64::from(weight.unwrap_or(list.far_weight) - own.differ[attribute]);
+                if score < min_score {
+                    return None;
+                }
+            }
+        }
+
+        let mut weights: Weights = [0; MAX_ATTRIBUTES];
+        for attribute in members(unlisted) {
+            let (comparison, code) = (&self.comparisons[attribute], pair.right_codes[attribute]);
+            let assumed = match near.get(attribute) {
+                Some(list) => {
+                    // The list holds every value that has moved or reaches a near level, so this one does neither.
+                    let values = [left.value(pair.left, attribute), self.right().values(attribute).get(code)];
+                    weights[attribute] =
+                        comparison.decide(&left.pairs[attribute], values, comparison.near.end, false).weight;
+                    list.far_weight
+                }
+                None => {
+                    weights[attribute] = self.compare(left, pair.left, attribute, code).weight;
+                    own.differ[attribute]
+                }
+            };
+            score += i64::from(weights[attribute] - assumed);
+            if score < min_score {
+                return None;
+            }
+        }
+
+        let reversed = reversed();
+        if self.implications.is_empty() && reversed.is_none() {
+            return Some(score);
+        }
+        for attribute in (0..self.comparisons.len()).filter(|&attribute| !contains(unlisted, attribute)) {
+            let code = pair.right_codes[attribute];
+            weights[attribute] = match near.get(attribute) {
+                Some(list) if contains(listed, attribute) => list.weight_of(code).unwrap_or(list.far_weight),
+                _ => self.compare(left, pair.left, attribute, code).weight,
+            };
+        }
+        let score = self.total(&weights);
+        let reversed = match reversed {
+            Some(reversed) if score >= min_score => reversed,
+            _ => return Some(score),
+        };
+        for (attribute, comparison) in self.comparisons.iter().enumerate() {
+            let codes = [reversed.right_codes[attribute], pair.right_codes[attribute]];
+            if !comparison.is_symmetric() || codes.contains(&MISSING) {
+                weights[attribute] = self.compare(left, reversed.left, attribute, codes[0]).weight;
+            }
+        }
+        Some(score.min(self.total(&weights)))
+    }
+
+    fn after_implications(&self, own: &Weights) -> Weights {
+        let mut weights = *own;
+        for &(source, implied, keeps) in &self.implications {
+            weights[implied] = weights[implied].min((own[implied] - own[source]).max(keeps));
+        }
+        weights
+    }
+
+    fn total(&self, own: &Weights) -> i64 {
+        self.after_implications(own)[..self.comparisons.len()].iter().copied().map(i64::from).sum()
+    }
+}

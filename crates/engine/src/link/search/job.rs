@@ -1,0 +1,137 @@
+//! One call's search: the state of its rows, and which of a kernel's hits they take.
+
+use std::sync::Arc;
+
+use crate::context::{QueryContext, SearchStrategy};
+use crate::device::{AlignedArray, KernelHit};
+use crate::error::Result;
+use crate::link::attribute_set::{AttributeSet, members};
+use crate::link::index::RightCodes;
+use crate::link::score::{LeftRows, NearTable, RowPair, Scorer};
+use crate::operator::Request;
+use crate::topk::{Hit, TopK};
+
+/// Comparing a row with this many in its blocks is quicker than finding its near values.
+const FEW_CANDIDATES: f32 = 100.0;
+
+/// Ties left rows to the right rows that they are, when a table is matched with itself.
+pub struct SelfJoin {
+    /// The right row that each left row is.
+    pub ranks: Vec<u32>,
+    /// The left row that each right row is. With it, each pair is found once, from its earlier row,
+    /// and weighs the lower of its two directions. Without it, a row is only kept from finding itself.
+    pub positions: Option<Vec<u32>>,
+}
+
+impl SelfJoin {
+    /// The pair's left and right row in the other direction.
+    pub fn reversed(&self, left: u32, right: u32) -> Option<(u32, u32)> {
+        Some((self.positions.as_ref()?[right as usize], self.ranks[left as usize]))
+    }
+
+    fn leaves_out(&self, left: u32, right: u32) -> bool {
+        let own = self.ranks[left as usize];
+        right == own || (right < own && self.positions.is_some())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct SearchJob<'a> {
+    pub scorer: &'a Scorer,
+    pub context: &'a QueryContext,
+    pub strategy: SearchStrategy,
+    /// Pairs below this score are not wanted.
+    pub min_score: i64,
+    pub left: &'a LeftRows,
+    pub self_join: Option<&'a SelfJoin>,
+    pub rules: &'a [AttributeSet],
+    pub request: &'a Request<'a>,
+    /// The right codes row by row. A job that only scans, and trusts its kernels, does without them.
+    pub by_row: Option<&'a Arc<AlignedArray>>,
+    pub near: &'a NearTable,
+}
+
+/// A left row's search so far.
+#[derive(Clone)]
+pub struct RowSearch {
+    pub left: u32,
+    /// The row's place among the job's rows.
+    pub place: u32,
+    pub best: TopK,
+    /// While the row still needs a scan, this is the most that an unseen right row can score.
+    pub scan_bound: Option<i64>,
+}
+
+impl<'a> SearchJob<'a> {
+    #[inline]
+    pub fn right(&self) -> &'a RightCodes {
+        &self.scorer.right().codes
+    }
+
+    pub fn start(&self, rows: &[u32], scan_bound: Option<i64>) -> Vec<RowSearch> {
+        let best = TopK::new(self.request.k, self.min_score);
+        (0..).zip(rows).map(|(place, &left)| RowSearch { left, place, best: best.clone(), scan_bound }).collect()
+    }
+
+    /// Whether every pair that a kernel reports is a candidate, with its true score.
+    pub fn trusts_kernels(&self) -> bool {
+        self.rules.is_empty() && self.self_join.is_none() && self.scorer.kernels_are_exact()
+    }
+
+    pub fn find_near_values(&self, rows: &[u32]) -> Result<NearTable> {
+        if self.scorer.fuzzy == 0 {
+            return Ok(NearTable::default());
+        }
+        let has_many_candidates = |row: u32| {
+            let shares = self.left.row(row).shares;
+            let block_size = |&rule: &AttributeSet| {
+                members(rule).fold(self.right().len as f32, |rows, attribute| rows * shares[attribute])
+            };
+            self.rules.is_empty() || self.rules.iter().map(block_size).sum::<f32>() > FEW_CANDIDATES
+        };
+        let rows: Vec<Option<u32>> = rows.iter().map(|&row| has_many_candidates(row).then_some(row)).collect();
+        self.scorer.find_near_values(self.left, &rows, self.request.cancel)
+    }
+
+    /// Offers a kernel's hits to their rows. `row_of_query` maps the kernel's queries to positions in `rows`.
+    pub fn admit(&self, hits: &[KernelHit], row_of_query: &[u32], rows: &mut [RowSearch]) -> Result<()> {
+        self.request.cancel.check()?;
+        let mut added = 0;
+        for hit in hits {
+            let row = &mut rows[row_of_query[hit.query as usize] as usize];
+            if row.best.wants(hit.value.into(), hit.right)
+                && let Some(score) = self.true_score(row, hit)
+            {
+                let before = row.best.len();
+                row.best.push(Hit { score, row: hit.right });
+                added += row.best.len().saturating_sub(before);
+            }
+        }
+        self.request.budget.spend(added)
+    }
+
+    /// Returns `None` for a pair that is no candidate, or that cannot matter.
+    #[inline]
+    fn true_score(&self, row: &RowSearch, hit: &KernelHit) -> Option<i64> {
+        let by_row = match self.by_row {
+            Some(by_row) if !self.trusts_kernels() => by_row,
+            _ => return Some(hit.value.into()),
+        };
+        if self.self_join.is_some_and(|self_join| self_join.leaves_out(row.left, hit.right)) {
+            return None;
+        }
+        let codes = self.left.row(row.left).codes;
+        let pair_of =
+            |left, right: u32| RowPair { left, right_codes: &by_row[right as usize * codes.len()..][..codes.len()] };
+        let pair = pair_of(row.left, hit.right);
+        let holds = |&rule: &AttributeSet| {
+            members(rule).all(|attribute| codes[attribute] == pair.right_codes[attribute] as i32)
+        };
+        if !self.rules.is_empty() && !self.rules.iter().any(holds) {
+            return None;
+        }
+        let reversed = || self.self_join?.reversed(row.left, hit.right).map(|(left, right)| pair_of(left, right));
+        let min_score = row.best.min_score_from(hit.right);
+        self.scorer.refine(self.left, pair, self.near.of(row.place), reversed, hit.value.into(), min_score)
+    }
+}

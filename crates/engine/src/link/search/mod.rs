@@ -1,0 +1,13 @@
+//! Finds each left row's best right rows: through indexes where they prove that no other row can
+//! matter, and by a scan where they cannot. `ARCHITECTURE.md` works the proof through on three columns.
+
+mod index_selection;
+mod job;
+mod next_step;
+mod probe;
+mod scan;
+mod searcher;
+mod upper_bound;
+
+pub use job::SelfJoin;
+pub use searcher::Searcher;

@@ -1,0 +1,134 @@
+//! One query's search of a right index under one model: first the probes, then scans for the rows that need them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use super::index_selection::{MAX_ADDED_INDEXES, SelectedIndexes};
+use super::job::{RowSearch, SearchJob, SelfJoin};
+use super::probe::probe_indexes;
+use super::scan::scan;
+use crate::context::{QueryContext, SearchStrategy};
+use crate::error::Result;
+use crate::link::attribute_set::{AttributeSet, members};
+use crate::link::score::{LeftRows, NearTable, Scorer};
+use crate::operator::Request;
+use crate::topk::Hit;
+
+/// For fewer left rows a scan is over before the first index would be built.
+const MIN_ROWS_TO_PRUNE: u64 = 32;
+/// Scans that will take longer than this earn a warning.
+const LONG_SECONDS: f64 = 60.0;
+/// What the similarity indexes take for a name of usual length, with room to spare.
+const SIMILARITY_INDEX_BYTES_PER_VALUE: usize = 600;
+
+pub struct Searcher {
+    pub scorer: Scorer,
+    pub context: Arc<QueryContext>,
+    /// The blocking rules. Without any, all pairs are candidates.
+    pub rules: Vec<AttributeSet>,
+    min_score: i64,
+    strategy: SearchStrategy,
+    selected: Mutex<Option<Arc<SelectedIndexes>>>,
+    searched_rows: AtomicU64,
+    scanned_rows: AtomicU64,
+    has_warned: AtomicBool,
+}
+
+impl Searcher {
+    pub fn new(scorer: Scorer, rules: Vec<AttributeSet>, min_score: i64, context: &Arc<QueryContext>) -> Self {
+        Self {
+            scorer,
+            context: Arc::clone(context),
+            rules,
+            min_score,
+            strategy: context.strategy,
+            selected: Mutex::default(),
+            searched_rows: AtomicU64::new(0),
+            scanned_rows: AtomicU64::new(0),
+            has_warned: AtomicBool::new(false),
+        }
+    }
+
+    /// Prunes whatever `linkage.search` says. That setting is about the query's own search, and not about training.
+    pub fn always_pruning(self) -> Self {
+        Self { strategy: SearchStrategy::Auto, ..self }
+    }
+
+    /// The memory for the codes by row, and for every index that may be built.
+    pub fn bytes_to_come(&self) -> usize {
+        let right = &self.scorer.right().codes;
+        let indexes = right.attributes() + self.rules.len() + MAX_ADDED_INDEXES.min(1 << right.attributes().min(16));
+        let fuzzy_values: usize = members(self.scorer.fuzzy).map(|attribute| right.dictionaries[attribute].len()).sum();
+        right.len * (right.width() + indexes + indexes / 16) * size_of::<u32>()
+            + fuzzy_values * SIMILARITY_INDEX_BYTES_PER_VALUE
+    }
+
+    /// Returns the best hits of each of the `rows`. If there are `rules`, which must be among the searcher's own,
+    /// only pairs that satisfy one of them are candidates.
+    pub fn search(
+        &self,
+        left: &LeftRows,
+        self_join: Option<&SelfJoin>,
+        rows: &[u32],
+        rules: &[AttributeSet],
+        request: &Request<'_>,
+    ) -> Result<Vec<Vec<Hit>>> {
+        let Self { scorer, context, min_score, strategy, .. } = self;
+        let (min_score, strategy, near) = (*min_score, *strategy, &NearTable::default());
+        let job =
+            SearchJob { scorer, context, strategy, min_score, left, self_join, rules, request, by_row: None, near };
+        let rows_to_come = context.progress.left_rows_to_come().max(left.len() as u64);
+        let is_worth_pruning = scorer.fuzzy != 0 || rows_to_come >= MIN_ROWS_TO_PRUNE;
+        let uses_indexes = !rules.is_empty() || (strategy == SearchStrategy::Auto && is_worth_pruning);
+        let by_row = (uses_indexes || !job.trusts_kernels()).then(|| scorer.right().by_row()).transpose()?;
+        let near = job.find_near_values(rows)?;
+        let job = SearchJob { by_row: by_row.as_ref(), near: &near, ..job };
+
+        let mut searches = job.start(rows, (!uses_indexes).then_some(i64::MAX));
+        if uses_indexes && let Some(by_row) = &by_row {
+            let selected = self.select_indexes(job, rows_to_come)?;
+            searches = context.dispatch(&searches, |worker, searches| {
+                probe_indexes(job, &selected, by_row, worker, searches.to_vec())
+            })?;
+        }
+        let open: Vec<&mut RowSearch> = searches.iter_mut().filter(|search| search.scan_bound.is_some()).collect();
+        if strategy == SearchStrategy::Auto {
+            self.warn_of_long_scans(rows.len(), open.len());
+        }
+        let scanned = context.dispatch(&open, |worker, open| {
+            scan(job, worker, open.iter().map(|search| RowSearch::clone(search)).collect())
+        })?;
+        open.into_iter().zip(scanned).for_each(|(search, scanned)| *search = scanned);
+        Ok(searches.into_iter().map(|search| search.best.finish()).collect())
+    }
+
+    /// Indexes are chosen for the rows that are expected, and again when there turn out to be far more.
+    fn select_indexes(&self, job: SearchJob<'_>, rows_to_come: u64) -> Result<Arc<SelectedIndexes>> {
+        let mut selected = self.selected.lock();
+        if let Some(selected) = selected.as_ref().filter(|selected| rows_to_come <= 8 * selected.planned_rows) {
+            return Ok(Arc::clone(selected));
+        }
+        // Letting go of the old choice lets the new one evict the indexes that it has no use for.
+        *selected = None;
+        let chosen = SelectedIndexes::choose(SearchJob { rules: &self.rules, ..job }, rows_to_come)?;
+        Ok(Arc::clone(selected.insert(Arc::new(chosen))))
+    }
+
+    fn warn_of_long_scans(&self, searched: usize, scanned: usize) {
+        let QueryContext { progress, listener, .. } = &*self.context;
+        let searched = self.searched_rows.fetch_add(searched as u64, Relaxed) + searched as u64;
+        let scanned = self.scanned_rows.fetch_add(scanned as u64, Relaxed) + scanned as u64;
+        let percent = 100.0 * scanned as f64 / searched.max(1) as f64;
+        if let Some(seconds) = progress.seconds_to_come().filter(|&seconds| seconds > LONG_SECONDS && percent >= 0.1)
+            && !self.has_warned.swap(true, Relaxed)
+        {
+            listener.warning(&format!(
+                "{percent:.1}% of the left rows must be compared with every right row, which will take about {:.0} more minutes. \
+                 A higher min_weight, a smaller top_k or more compared columns let the search skip more",
+                (seconds / 60.0).ceil()
+            ));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Keeps correlated columns from counting twice.
+//!
+//! Strangers who share a postcode also share the city, and those who share an address often share the
+//! surname. Adding up such weights overrates neighbours, until learning settles on "same household"
+//! instead of "same person". So what one column implies about another is found here, and taken out.
+
+use std::cmp::Ordering;
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::estimate_u::SAMPLE_ROWS;
+use super::sample::{Purpose, draw, priority};
+use super::training_data::TrainingData;
+use crate::error::Result;
+use crate::link::index::MISSING;
+use crate::link::model::{Implication, Model, TestKind};
+
+/// Fewer pairs of strangers show nothing for sure.
+const MIN_PAIRS: usize = 30;
+/// One column implies another if it makes this share of strangers close there.
+const MIN_SHARE: f64 = 0.5;
+/// An implication that is worth fewer bits than this is noise.
+const MIN_BITS: f64 = 0.75;
+/// A level that holds for more strangers than this is a disagreement.
+const COMMON_LEVEL: f64 = 0.02;
+
+/// Pairs of right rows that agree on one attribute, and are different people.
+struct Strangers {
+    /// For each pair, the level of each comparison.
+    levels: Vec<Vec<Option<usize>>>,
+    /// The share of the rows that have such a partner.
+    coverage: f64,
+}
+
+impl Strangers {
+    /// The share of the pairs whose level in a comparison is at most `level`.
+    fn share(&self, attribute: usize, level: usize) -> f64 {
+        let levels = || self.levels.iter().filter_map(|levels| levels[attribute]);
+        let count = levels().count();
+        if count < MIN_PAIRS { 0.0 } else { levels().filter(|&found| found <= level).count() as f64 / count as f64 }
+    }
+}
+
+/// Adds the implications between the comparisons that `given` leaves to be learned.
+pub fn find_implications(data: &TrainingData<'_>, given: &Model, mut model: Model) -> Result<Model> {
+    let scorer = data.scorer(&model)?;
+    let levels_of = scorer.levels_among_right_rows(&data.context.memory)?;
+    let count = model.comparisons.len();
+    let strangers: Vec<Strangers> =
+        (0..count).into_par_iter().map(|attribute| agreeing_strangers(data, &levels_of, &model, attribute)).collect();
+
+    // This gives the bits that closeness in `other` is still worth once `source` agrees, if `source` implies it.
+    // A few shared values, such as a recurring title, say little about all the others, so the coverage counts too.
+    let bits_left = |source: usize, other: usize| {
+        let (strangers, mut usual) = (&strangers[source], 0.0);
+        model.comparisons[other].levels.iter().enumerate().find_map(|(level, chances)| {
+            usual += chances.u.unwrap_or(1.0);
+            let share = strangers.share(other, level);
+            (share >= MIN_SHARE && (share * strangers.coverage / usual).log2() >= MIN_BITS)
+                .then(|| (1.0 / (share * strangers.coverage)).log2())
+        })
+    };
+    let mut finest_first: Vec<usize> = (0..count).filter(|&attribute| given.comparisons[attribute].lacks_m()).collect();
+    finest_first.sort_by(|&a, &b| {
+        model.comparisons[a].levels[0].u.partial_cmp(&model.comparisons[b].levels[0].u).unwrap_or(Ordering::Equal)
+    });
+    let mut found = Vec::new();
+    for (place, &finer) in finest_first.iter().enumerate() {
+        for &coarser in &finest_first[place + 1..] {
+            let either_way = [(finer, coarser), (coarser, finer)].into_iter();
+            found.extend(
+                either_way.filter_map(|(source, other)| Some((source, other, bits_left(source, other)?))).take(1),
+            );
+        }
+    }
+    for (source, other, keeps) in found {
+        let field = model.comparisons[source].field.clone();
+        model.comparisons[other].implied_by.push(Implication { field, keeps: (keeps * 100.0).round() / 100.0 });
+    }
+    Ok(model)
+}
+
+/// Samples pairs of right rows that agree on the attribute, and keeps those that look like different people. If
+/// most look like one person, the rest probably are too, and none is kept.
+fn agreeing_strangers(
+    data: &TrainingData<'_>,
+    levels_of: &impl Fn([u32; 2]) -> Vec<Option<usize>>,
+    model: &Model,
+    attribute: usize,
+) -> Strangers {
+    let (right, hashes) = (&data.inputs.right.codes, &data.hashes.right);
+    let codes = right.column(attribute);
+    let rows = draw(hashes, Purpose::RightNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
+    // For each sampled value, the two rows with the smallest priorities are kept. One may be the sampled row itself.
+    let mut partners: HashMap<u32, [(u64, u32); 2]> =
+        rows.iter().map(|&row| (codes[row as usize], [(u64::MAX, row); 2])).collect();
+    for (row, code) in (0..).zip(codes).filter(|(_, code)| **code != MISSING) {
+        if let Some(two) = partners.get_mut(code) {
+            two[1] = two[1].min((priority(hashes[row as usize], Purpose::Partners), row));
+            two.sort_unstable();
+        }
+    }
+    let pair = |&row: &u32| Some([row, partners[&codes[row as usize]].iter().find(|partner| partner.1 != row)?.1]);
+
+    let count = model.comparisons.len();
+    let mut levels: Vec<Vec<Option<usize>>> = rows.iter().filter_map(pair).map(levels_of).collect();
+    let pairs = levels.len();
+
+    let min_differences = if count <= 3 { 1 } else { (count / 3).clamp(2, 3) };
+    let differs = |levels: &[Option<usize>], other: usize| {
+        levels[other].is_some_and(|level| level > 0 && model.comparisons[other].levels[level].u > Some(COMMON_LEVEL))
+    };
+    let in_several =
+        |levels: &[Option<usize>]| (0..count).filter(|&other| differs(levels, other)).count() >= min_differences;
+    // Errors strike any column, but the people of one household all differ in the same name.
+    let names = (0..count)
+        .filter(|&other| model.comparisons[other].levels.iter().any(|level| level.test.kind == TestKind::SimilarName));
+    match names.map(|name| (levels.iter().filter(|levels| differs(levels, name)).count(), name)).max() {
+        Some((differing, name)) if differing > levels.iter().filter(|levels| in_several(levels)).count() => {
+            levels.retain(|levels| differs(levels, name))
+        }
+        _ => levels.retain(|levels| in_several(levels)),
+    }
+    if 2 * levels.len() < pairs {
+        levels.clear();
+    }
+    Strangers { coverage: levels.len() as f64 / rows.len().max(1) as f64, levels }
+}

@@ -1,0 +1,69 @@
+//! Samples that follow from the rows' values alone, so that their order does not matter.
+
+use std::collections::BinaryHeap;
+
+use crate::column::Rows;
+use crate::text::stable_hash;
+
+/// A hash of each row's compared values.
+pub struct RowHashes {
+    /// The left rows are in input order.
+    pub left: Vec<u64>,
+    /// The right rows are in the order of their keys, as the search numbers them.
+    pub right: Vec<u64>,
+}
+
+/// Samples for different purposes are independent, even from the same table.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Matches = 1,
+    LeftNonMatches,
+    RightNonMatches,
+    Partners,
+    Profile,
+}
+
+impl RowHashes {
+    /// `positions` are those of the compared columns.
+    pub fn of(positions: &[usize], left: &Rows, right: &Rows) -> Self {
+        let (left, by_position) = rayon::join(|| hash_rows(left, positions), || hash_rows(right, positions));
+        Self { left, right: (0..right.len).map(|rank| by_position[right.position(rank)]).collect() }
+    }
+}
+
+pub fn hash_rows(rows: &Rows, positions: &[usize]) -> Vec<u64> {
+    let mut hashes = vec![0u64; rows.len];
+    for column in positions.iter().map(|&position| &rows.columns[position]) {
+        let by_value: Vec<u64> = column.values().iter().map(stable_hash).collect();
+        let add = |hash: &mut u64, value_hash: u64| *hash = hash.rotate_left(7).wrapping_add(value_hash);
+        if column.is_list() {
+            let sum =
+                |values: &[u32]| values.iter().fold(0u64, |sum, &value| sum.wrapping_add(by_value[value as usize]));
+            hashes.iter_mut().zip(column.lists().iter()).for_each(|(hash, values)| add(hash, sum(values)));
+        } else {
+            column.entries().enumerate().for_each(|(row, value)| add(&mut hashes[row], by_value[value as usize]));
+        }
+    }
+    hashes
+}
+
+/// A row's random number for one purpose. A sample holds the rows with the smallest ones.
+pub fn priority(hash: u64, purpose: Purpose) -> u64 {
+    let product = u128::from(hash ^ (purpose as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93)) * 0x9E37_79B9_7F4A_7C15;
+    (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xA076_1D64_78BD_642F)
+}
+
+/// Draws up to `len` of the eligible rows, in the order of their priorities.
+pub fn draw(hashes: &[u64], purpose: Purpose, len: usize, is_eligible: impl Fn(usize) -> bool) -> Vec<u32> {
+    let mut chosen: BinaryHeap<(u64, u32)> = BinaryHeap::new();
+    for (row, &hash) in hashes.iter().enumerate() {
+        let entry = (priority(hash, purpose), row as u32);
+        if (chosen.len() < len || chosen.peek().is_some_and(|&largest| entry < largest)) && is_eligible(row) {
+            chosen.push(entry);
+            if chosen.len() > len {
+                chosen.pop();
+            }
+        }
+    }
+    chosen.into_sorted_vec().into_iter().map(|(_, row)| row).collect()
+}

@@ -1,0 +1,106 @@
+//! What one comparison, or one part of a blocking rule, reads from a row.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::domain::{Domain, Values};
+use super::input_column::InputColumn;
+use crate::column::{Column, Rows};
+use crate::error::{Result, invalid};
+use crate::link::measure::SEPARATOR;
+use crate::link::model::Reading;
+use crate::side::Side;
+use crate::text::canonical_number;
+use crate::text::date::DayVotes;
+
+/// Tells what the dates of one side show about their order, for the column at this position.
+pub type DayVoter<'a> = dyn Fn(Side, usize) -> DayVotes + 'a;
+
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    /// The columns that make up the value, each with its position among the operator's columns.
+    pub columns: Vec<(usize, InputColumn)>,
+    reading: Reading,
+    /// The sides can differ in the order of day and month.
+    pub domains: [Domain; 2],
+}
+
+impl Attribute {
+    /// `votes` is asked only where [`InputColumn::holds_text_dates`] says so.
+    pub fn new(columns: Vec<(usize, InputColumn)>, reading: Reading, votes: &DayVoter<'_>) -> Result<Self> {
+        let (position, column) = &columns[0];
+        let domain = |side: Side| -> Result<Domain> {
+            if !column.holds_dates(reading) {
+                return Ok(if reading == Reading::Plain { column.plain_domain() } else { Domain::Raw });
+            }
+            let votes =
+                if column.holds_text_dates(reading, side) { votes(side, *position) } else { DayVotes::default() };
+            match votes.order() {
+                Some(order) => Ok(Domain::Date(order)),
+                None => invalid!(
+                    "the dates in {0} do not show whether the day or the month comes first. Convert them in a subquery, with to_date({0}, '%d/%m/%Y') or '%m/%d/%Y'",
+                    column.names[side]
+                ),
+            }
+        };
+        Ok(Self { domains: [domain(Side::Left)?, domain(Side::Right)?], columns, reading })
+    }
+
+    /// Whether the attribute reads only the column at this position, and in this way. A blocking rule on that
+    /// column can then share it.
+    pub fn reads_only(&self, position: usize, reading: Reading) -> bool {
+        self.reading == reading && matches!(self.columns[..], [(only, _)] if only == position)
+    }
+
+    /// Returns one text for each row, to which [`Self::domains`] apply. Several columns, or the elements of a list,
+    /// are joined into one text, so that equal values get one code.
+    pub fn column<'a>(&self, rows: &'a Rows, side: Side) -> Cow<'a, Column> {
+        let columns: Vec<&Column> = self.columns.iter().map(|(position, _)| &rows.columns[*position]).collect();
+        if matches!(self.reading, Reading::Plain | Reading::Date | Reading::Raw) {
+            return Cow::Borrowed(columns[0]);
+        }
+        let lists: Vec<_> = columns.iter().map(|column| column.lists()).collect();
+        let texts = |part: usize, row: usize| {
+            let values = columns[part].values();
+            lists[part].get(row).iter().map(move |&value| values.get(value as usize))
+        };
+        let spelled = |part: usize, row: usize| -> Vec<String> {
+            let spell = |text: &str| {
+                let mut spelling = String::new();
+                self.columns[part].1.plain_domain().spell(text, &mut spelling);
+                spelling.replace(SEPARATOR, " ")
+            };
+            texts(part, row).map(spell).filter(|text| !text.is_empty()).collect()
+        };
+        let joined =
+            |parts: Vec<String>| parts.iter().any(|part| !part.is_empty()).then(|| parts.join(&SEPARATOR.to_string()));
+        let value = |row: usize| match self.reading {
+            Reading::Cells => {
+                let cell = |part: usize| {
+                    if self.columns[part].1.is_list(side) && !columns[part].is_null_list(row) {
+                        json!(texts(part, row).collect::<Vec<_>>())
+                    } else {
+                        json!(texts(part, row).next())
+                    }
+                };
+                Some(Value::from_iter((0..columns.len()).map(cell)).to_string())
+            }
+            Reading::List => {
+                let mut elements = spelled(0, row);
+                elements.sort_unstable();
+                elements.dedup();
+                joined(elements)
+            }
+            Reading::Point => {
+                joined((0..2).map(|part| canonical_number(texts(part, row).next()?.trim())).collect::<Option<_>>()?)
+            }
+            _ => joined((0..columns.len()).map(|part| spelled(part, row).concat()).collect()),
+        };
+        Cow::Owned(Column::of((0..rows.len).map(value)))
+    }
+
+    pub fn left_values(&self, rows: &Rows) -> Values {
+        Values::read(&self.column(rows, Side::Left), self.domains[Side::Left])
+    }
+}

@@ -1,0 +1,62 @@
+//! When two values are equal. Equal values get the same canonical spelling.
+
+use crate::column::{Column, Strings};
+use crate::text::date::{self, DayOrder};
+use crate::text::{canonical_number, fold_into};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Domain {
+    /// Letter case, Unicode composition and outer spaces do not count.
+    Text,
+    /// Text that spells a number is that number.
+    Number,
+    /// Text that spells a date is that date.
+    Date(DayOrder),
+    /// Values are equal only if they are written the same. Only NULL is missing.
+    Raw,
+}
+
+impl Domain {
+    /// Replaces `out` by the spelling that equal values share.
+    pub fn spell(self, value: &str, out: &mut String) {
+        let known = match self {
+            Self::Raw => Some(value.to_owned()),
+            Self::Text => None,
+            Self::Number => canonical_number(value.trim()),
+            Self::Date(order) => date::canonical(value.trim(), order),
+        };
+        match known {
+            Some(spelling) => *out = spelling,
+            None => fold_into(value.trim(), out),
+        }
+    }
+
+    /// Whether a column's value number `index`, which has this spelling, counts as missing.
+    pub fn is_missing(self, index: usize, spelling: &str) -> bool {
+        index == 0 || (self != Self::Raw && spelling.is_empty())
+    }
+}
+
+/// One side's values of an attribute.
+pub struct Values {
+    /// The distinct values, in their canonical spelling.
+    pub texts: Strings,
+    /// Each row's index into `texts`, or 0 if its value is missing.
+    pub entries: Vec<u32>,
+}
+
+impl Values {
+    pub fn read(column: &Column, domain: Domain) -> Self {
+        let texts = column.values().map(|value, out| domain.spell(value, out));
+        let kept =
+            texts.iter().enumerate().map(|(index, text)| if domain.is_missing(index, text) { 0 } else { index as u32 });
+        let mut entries = vec![0; column.len()];
+        column.translate(&kept.collect::<Vec<_>>(), &mut entries);
+        Self { texts, entries }
+    }
+
+    pub fn of_row(&self, row: usize) -> Option<&str> {
+        let entry = self.entries[row];
+        (entry != 0).then(|| self.texts.get(entry as usize))
+    }
+}

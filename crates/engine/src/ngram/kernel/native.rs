@@ -1,0 +1,154 @@
+//! The text kernels on the CPU. `kernels/ngram_filter.cl` explains the filter.
+
+use std::ops::Range;
+
+use super::queries::{GramQuery, Method, Queries, ROWS_PER_STEP};
+use crate::device::simd::{Line, Simd, Vector, WithVectors};
+use crate::device::{KernelHit, SINK_AT, Sink};
+use crate::error::Result;
+use crate::ngram::similarity::{MARGIN, overlap};
+use crate::ngram::tiles::{BIT_ROWS, NORMS, STANDS_FOR_ROW, TILE_SETS, grams_in};
+
+/// The counter's bits, for usual texts and for the longest.
+const SHORT_COUNTER: usize = 6;
+const LONG_COUNTER: usize = 28;
+
+pub fn run(simd: Simd, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+    match queries.method {
+        Method::Merge { keep } => merge_all(queries, keep, tiles, sink),
+        Method::Filter => simd.with_vectors(Filter { queries, tiles, sink }),
+    }
+}
+
+struct Filter<'a, 's> {
+    queries: &'a Queries<'a>,
+    tiles: Range<usize>,
+    sink: &'a mut Sink<'s>,
+}
+
+impl WithVectors for Filter<'_, '_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<V: Vector>(self) -> Result<()> {
+        filter::<V>(self.queries, self.tiles, self.sink)
+    }
+}
+
+#[inline(always)]
+fn shared_weight(query: &GramQuery, words: &[u32], block: &[u32], lane: usize) -> u64 {
+    let (grams, weights) = words[..2 * query.grams as usize].split_at(query.grams as usize);
+    overlap(grams, grams_in(block, lane), |position| weights[position])
+}
+
+fn pair(query: u32, tile: usize, lane: usize, overlap: u64) -> KernelHit {
+    KernelHit { query, right: (tile * TILE_SETS + lane) as u32, value: i32::try_from(overlap).unwrap_or(i32::MAX) }
+}
+
+fn merge_all(queries: &Queries<'_>, keep: usize, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+    let mut found = Vec::new();
+    for (index, query) in (0..).zip(&queries.queries) {
+        let words = &queries.words[query.words()];
+        // The best values so far are kept in ascending order, so the first is the threshold.
+        let mut kept = vec![query.threshold; keep.max(1)];
+        for tile in tiles.clone() {
+            let block = queries.tiles.block(tile..tile + 1);
+            for lane in 0..queries.tiles.table[tile].sets as usize {
+                let overlap = shared_weight(query, words, block, lane);
+                let value = overlap as f32 / (query.base + query.slope * f32::from_bits(block[NORMS + lane]));
+                if value >= kept[0] {
+                    found.push(pair(index, tile, lane, overlap));
+                    if keep > 0 && block[STANDS_FOR_ROW + lane] == 1 {
+                        kept[0] = kept[0].max(value * (1.0 - MARGIN) as f32);
+                        kept.sort_unstable_by(f32::total_cmp);
+                    }
+                }
+            }
+            sink(&found)?;
+            found.clear();
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn filter<V: Vector>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
+    let mut found = Vec::new();
+    for tile in tiles {
+        let (block, sets) = (queries.tiles.block(tile..tile + 1), queries.tiles.table[tile].sets as usize);
+        let (bit_rows, _) = block[BIT_ROWS..].as_chunks();
+        let norm = |lane: usize| f32::from_bits(block[NORMS + lane]);
+        for (index, query) in (0..).zip(&queries.queries) {
+            if !(query.first_tile..query.end_tile).contains(&(tile as u32)) {
+                continue;
+            }
+            let needed = |norm: f32| query.threshold * (query.base + query.slope * norm);
+            let allowed = ((query.max_overlap - needed(norm(0).max(query.min_norm))) * query.rows_per_weight) as u32;
+            let words = &queries.words[query.words()];
+            let (steps, _) = words[2 * query.grams as usize..].as_chunks();
+            let passed = if allowed < 1 << SHORT_COUNTER {
+                miss_at_most::<V, SHORT_COUNTER>(allowed, steps, bit_rows)
+            } else {
+                miss_at_most::<V, LONG_COUNTER>(allowed, steps, bit_rows)
+            };
+            let Some(passed) = passed else { continue };
+            for (word, mut bits) in passed.into_iter().enumerate() {
+                while bits != 0 {
+                    let lane = 32 * word + bits.trailing_zeros() as usize;
+                    bits &= bits - 1;
+                    if lane < sets && norm(lane) >= query.min_norm && needed(norm(lane)) <= query.max_overlap {
+                        let overlap = shared_weight(query, words, block, lane);
+                        found.extend((overlap as f32 >= needed(norm(lane))).then(|| pair(index, tile, lane, overlap)));
+                    }
+                }
+            }
+            if found.len() >= SINK_AT {
+                sink(&found)?;
+                found.clear();
+            }
+        }
+    }
+    sink(&found)
+}
+
+/// Adds two bits to each lane of `sum`, and returns the carry.
+#[inline(always)]
+fn add<V: Vector>(sum: &mut V, a: V, b: V) -> V {
+    let carry = (*sum & a) | (*sum & b) | (a & b);
+    *sum = *sum ^ a ^ b;
+    carry
+}
+
+/// Returns a bit for each set that lacks at most `allowed` of the bit rows, or `None` if no set does.
+#[inline(always)]
+fn miss_at_most<V: Vector, const PLANES: usize>(
+    allowed: u32,
+    steps: &[[u32; ROWS_PER_STEP]],
+    bit_rows: &[Line],
+) -> Option<Line> {
+    let (none, all) = (V::splat(0), V::splat(u32::MAX));
+    let (mut planes, mut ruled_out) = ([none; PLANES], none);
+    for (bit, plane) in planes.iter_mut().enumerate() {
+        *plane = V::splat((allowed >> bit & 1).wrapping_sub(1));
+    }
+    for step in steps {
+        let mut twos = [none; ROWS_PER_STEP / 2];
+        for (two, pair) in twos.iter_mut().zip(step.as_chunks::<2>().0) {
+            *two = add(
+                &mut planes[0],
+                all ^ V::load(&bit_rows[pair[0] as usize]),
+                all ^ V::load(&bit_rows[pair[1] as usize]),
+            );
+        }
+        let fours = [add(&mut planes[1], twos[0], twos[1]), add(&mut planes[1], twos[2], twos[3])];
+        let mut carry = add(&mut planes[2], fours[0], fours[1]);
+        for plane in &mut planes[3..] {
+            carry = add(plane, carry, none);
+        }
+        ruled_out = ruled_out | carry;
+        if ruled_out.contains(all) {
+            return None;
+        }
+    }
+    Some((all ^ ruled_out).store())
+}

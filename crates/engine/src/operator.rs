@@ -1,0 +1,147 @@
+//! The contract between the engine and its caller. An [`Operator`] is built over the right rows into a
+//! [`Matcher`], which prepares batches of left rows into a [`Probe`], which finds each row's best matches.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::Field;
+
+use crate::column::Rows;
+use crate::context::QueryContext;
+use crate::error::{Error, Result};
+use crate::runtime::{Cancel, Diagnostics, Memory};
+use crate::topk::{Hit, Outcome};
+
+/// A matching function with its arguments, before it has seen any rows.
+pub trait Operator: Send + Sync {
+    /// The output columns that follow those of both inputs.
+    fn added_fields(&self) -> Vec<Field>;
+
+    /// Whether scores depend on all left rows, which then cannot stream.
+    fn needs_whole_left(&self) -> bool;
+
+    /// Whether both inputs are the same table, so that each pair counts once.
+    fn is_self_join(&self) -> bool {
+        false
+    }
+
+    fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>>;
+
+    /// Starts the counts that let the right side be searched in segments. If this operator cannot work so, the
+    /// error tells the user why.
+    fn global_statistics(&self) -> Result<Box<dyn GlobalStatistics>> {
+        Err(Error::Memory("This function holds all its input in memory".to_owned()))
+    }
+}
+
+/// What scores take from the whole right side, such as frequencies. With these counts, a pair scores the same
+/// in whichever segment of the right side it is found.
+pub trait GlobalStatistics: Send + Sync {
+    /// Starts another pass over all segments, or returns `false` if the counts are complete. The counts will be
+    /// valid only for these left rows.
+    fn next_pass(&mut self, left: &Rows) -> Result<bool>;
+
+    fn count(&mut self, segment: &Rows, diagnostics: &Diagnostics) -> Result<()>;
+
+    /// The memory that the counts take now. The caller reserves it.
+    fn bytes(&self) -> usize;
+
+    /// Does what [`Operator::build`] does, for one segment of the right side.
+    fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>>;
+}
+
+pub struct BuildInputs<'a> {
+    pub right: Rows,
+    /// All left rows. They are present if [`Operator::needs_whole_left`] asks for them.
+    pub left: Option<&'a Rows>,
+    /// The tables that were given as named arguments.
+    pub tables: &'a [RecordBatch],
+    pub cancel: &'a Cancel,
+}
+
+/// The right side, ready to be searched. Its rows are numbered in the order of their keys, which breaks ties.
+pub trait Matcher: Send + Sync {
+    /// Encodes a batch of left rows, which `memory` pays for.
+    fn prepare(self: Arc<Self>, left: &Rows, memory: &Memory) -> Result<Box<dyn Probe>>;
+
+    /// The memory that searches may still take for indexes that are built on demand.
+    fn bytes_to_come(&self) -> usize {
+        0
+    }
+
+    /// The whole result, for an operator that sums up its inputs instead of matching their rows.
+    fn summary(&self) -> Option<&[ArrayRef]> {
+        None
+    }
+}
+
+/// The finished columns of [`Operator::added_fields`], from an operator that sums up its inputs.
+pub struct Summary(pub Vec<ArrayRef>);
+
+impl Matcher for Summary {
+    fn prepare(self: Arc<Self>, _left: &Rows, _memory: &Memory) -> Result<Box<dyn Probe>> {
+        Err(Error::Other("a summary has no rows to match".into()))
+    }
+
+    fn summary(&self) -> Option<&[ArrayRef]> {
+        Some(&self.0)
+    }
+}
+
+/// A batch of left rows, ready to be searched for.
+pub trait Probe: Send + Sync {
+    /// A row's candidates may come in several passes, whose hits are ranked together.
+    fn passes(&self) -> usize {
+        1
+    }
+
+    /// Whether a row with this best hit skips the remaining passes.
+    fn ends_search(&self, _best: Hit) -> bool {
+        false
+    }
+
+    /// Returns for each row what [`TopK::finish`](crate::topk::TopK::finish) gives over all its candidates.
+    fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>>;
+
+    /// Computes the columns of [`Operator::added_fields`] for these result rows.
+    fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// How many hits each row wants. `usize::MAX` asks for all.
+    pub k: usize,
+    pub pass: usize,
+    pub budget: &'a HitBudget,
+    pub cancel: &'a Cancel,
+}
+
+impl<'a> Request<'a> {
+    /// A request for the first pass, with no limit on the hits that it may hold.
+    pub fn unlimited(k: usize, cancel: &'a Cancel) -> Self {
+        static UNLIMITED: HitBudget = HitBudget::new(usize::MAX);
+        Self { k, pass: 0, budget: &UNLIMITED, cancel }
+    }
+}
+
+/// Bounds the hits that one search holds at once.
+pub struct HitBudget {
+    limit: usize,
+    spent: AtomicUsize,
+}
+
+impl HitBudget {
+    pub const fn new(limit: usize) -> Self {
+        Self { limit, spent: AtomicUsize::new(0) }
+    }
+
+    pub fn spend(&self, hits: usize) -> Result<()> {
+        let spent = self.spent.fetch_add(hits, Relaxed).saturating_add(hits);
+        if spent > self.limit { Err(Error::TooManyHits) } else { Ok(()) }
+    }
+
+    pub fn spent(&self) -> usize {
+        self.spent.load(Relaxed)
+    }
+}

@@ -1,0 +1,140 @@
+//! Runs searches until the best k that pass `only_if` are known, a slice of left rows at a time.
+
+use std::time::{Duration, Instant};
+
+use arrow::array::BooleanArray;
+
+use crate::error::{Error, Result};
+use crate::operator::{HitBudget, Probe, Request};
+use crate::runtime::Cancel;
+use crate::topk::{Hit, TopK};
+
+/// Tells, for pairs of a left and a right row, which pass `only_if`.
+pub type Condition<'a> = dyn Fn(&[u32], &[u32]) -> Result<BooleanArray> + Sync + 'a;
+
+/// The most hits that one slice may hold: 32 MB.
+const HITS_PER_SLICE: usize = 1 << 21;
+/// A slice should take long enough to keep a device busy, and end soon enough for progress and `LIMIT`.
+const SLICE_TIME: Duration = Duration::from_millis(400);
+const FIRST_SLICE_ROWS: usize = 256;
+const PAIRS_PER_CONDITION_CALL: usize = 1 << 14;
+
+/// How many left rows to search at once. It follows the time and the hits that slices took.
+pub struct Pace {
+    rows: usize,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { rows: FIRST_SLICE_ROWS }
+    }
+}
+
+pub struct Selector<'a> {
+    pub probe: &'a dyn Probe,
+    pub only_if: Option<&'a Condition<'a>>,
+    /// If it is set, only this pass is searched.
+    pub only_pass: Option<usize>,
+    pub cancel: &'a Cancel,
+}
+
+impl Selector<'_> {
+    /// Returns the ranked hits of the first of the `rows`: as many as the pace allows, and at least one.
+    pub fn next_slice(&self, rows: &[u32], k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
+        loop {
+            let slice = &rows[..pace.rows.min(rows.len())];
+            let budget = HitBudget::new(if slice.len() > 1 { HITS_PER_SLICE } else { usize::MAX });
+            let start = Instant::now();
+            match self.all_passes(slice, Request { k, pass: 0, budget: &budget, cancel: self.cancel }) {
+                Err(Error::TooManyHits) => pace.rows = slice.len().div_ceil(4),
+                result => {
+                    if start.elapsed() > 4 * SLICE_TIME {
+                        pace.rows = slice.len().div_ceil(2).max(FIRST_SLICE_ROWS.min(pace.rows));
+                    } else if start.elapsed() < SLICE_TIME && budget.spent() < HITS_PER_SLICE / 4 {
+                        pace.rows = pace.rows.max(2 * slice.len());
+                    }
+                    return result;
+                }
+            }
+        }
+    }
+
+    fn all_passes(&self, rows: &[u32], request: Request<'_>) -> Result<Vec<Vec<Hit>>> {
+        if let Some(pass) = self.only_pass {
+            return self.passing_hits(rows, Request { pass, ..request });
+        }
+        let mut lists = self.passing_hits(rows, request)?;
+        for pass in 1..self.probe.passes() {
+            let is_open = |&index: &usize| !lists[index].first().is_some_and(|&best| self.probe.ends_search(best));
+            let open: Vec<usize> = (0..rows.len()).filter(is_open).collect();
+            let more = self.passing_hits(&pick(rows, &open), Request { pass, ..request })?;
+            for (index, more) in open.into_iter().zip(more) {
+                lists[index] = best_of(request.k, lists[index].iter().copied().chain(more));
+            }
+        }
+        Ok(lists)
+    }
+
+    /// A condition is any SQL expression, so no kernel can apply it. The search goes ever deeper
+    /// for the rows whose candidates failed it.
+    fn passing_hits(&self, rows: &[u32], request: Request<'_>) -> Result<Vec<Vec<Hit>>> {
+        let Some(only_if) = self.only_if else {
+            return self.probe.search(rows, &request);
+        };
+        let k = request.k;
+        let mut lists = vec![Vec::new(); rows.len()];
+        let mut open: Vec<usize> = (0..rows.len()).collect();
+        let mut depth = k.saturating_mul(2).saturating_add(2);
+        while !open.is_empty() {
+            let open_rows = pick(rows, &open);
+            let mut found = self.probe.search(&open_rows, &Request { k: depth, ..request })?;
+            // For each row, this is the most that a hit beyond the depth can score.
+            let unseen: Vec<Option<i64>> = found
+                .iter_mut()
+                .map(|hits| {
+                    let most = hits.get(depth - 1).map(|last| last.score - i64::from(hits.len() == depth));
+                    hits.truncate(depth);
+                    most
+                })
+                .collect();
+            self.drop_failing(only_if, &open_rows, &mut found)?;
+            let mut still_open = Vec::new();
+            for ((index, hits), unseen) in open.into_iter().zip(found).zip(unseen) {
+                let is_final = |most: i64| hits.len() > k || hits.get(k - 1).is_some_and(|last| last.score > most);
+                if unseen.is_none_or(is_final) {
+                    lists[index] = if hits.len() > k { best_of(k, hits) } else { hits };
+                } else {
+                    still_open.push(index);
+                }
+            }
+            open = still_open;
+            depth = depth.saturating_mul(8);
+        }
+        Ok(lists)
+    }
+
+    fn drop_failing(&self, only_if: &Condition<'_>, rows: &[u32], lists: &mut [Vec<Hit>]) -> Result<()> {
+        let pairs = rows.iter().zip(&*lists).flat_map(|(&left, hits)| hits.iter().map(move |hit| (left, hit.row)));
+        let (left, right): (Vec<u32>, Vec<u32>) = pairs.unzip();
+        let mut passes = Vec::with_capacity(left.len());
+        for (left, right) in left.chunks(PAIRS_PER_CONDITION_CALL).zip(right.chunks(PAIRS_PER_CONDITION_CALL)) {
+            self.cancel.check()?;
+            passes.extend(only_if(left, right)?.iter().map(|passes| passes == Some(true)));
+        }
+        let mut passes = passes.into_iter();
+        for hits in lists {
+            hits.retain(|_| passes.next() == Some(true));
+        }
+        Ok(())
+    }
+}
+
+fn pick(rows: &[u32], indexes: &[usize]) -> Vec<u32> {
+    indexes.iter().map(|&index| rows[index]).collect()
+}
+
+fn best_of(k: usize, hits: impl IntoIterator<Item = Hit>) -> Vec<Hit> {
+    let mut best = TopK::new(k, i64::MIN);
+    hits.into_iter().for_each(|hit| best.push(hit));
+    best.finish()
+}

@@ -1,0 +1,143 @@
+//! Every shape of every kernel against the native backend, which the other tests here hold to an oracle.
+//! The tests whose names start with `kernel_` are small enough to run under Oclgrind.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::device::Dispatcher;
+use crate::device::opencl::{self, Constants, Device, DeviceSession};
+use crate::device::simd::Simd;
+use crate::error::Error;
+use crate::runtime::Listener;
+use crate::tune::tuner::{CHECKED_K, Tuner};
+use crate::tune::workload::{Hits, Size, WORKLOADS, Workload};
+
+const SMALL: Size = Size::Rows(20, 1100);
+
+fn first_device() -> &'static Device {
+    opencl::device(None).expect("the tests need an OpenCL device; tests/run installs one")
+}
+
+fn native_hits(workload: &Workload, size: Size, simd: Simd, k: usize) -> Hits {
+    let hits = workload.bench(size, Dispatcher::with_workers(Some(simd), Vec::new()), None).unwrap().search(k).unwrap();
+    assert!(hits.iter().any(|hits| !hits.is_empty()) && hits.iter().any(Vec::is_empty), "{}", workload.kernel.name);
+    hits
+}
+
+fn assert_equals_native(workload: &Workload, session: DeviceSession, size: Size) {
+    let what = format!("{} with {}", workload.kernel.name, session.constants(workload.kernel));
+    let bench = workload.bench(size, Dispatcher::with_workers(None, vec![Arc::new(session)]), None).unwrap();
+    for k in CHECKED_K {
+        assert_eq!(bench.search(k).unwrap(), native_hits(workload, size, Simd::widest(), k), "{what}, k = {k}");
+    }
+}
+
+#[test]
+fn kernel_shapes_for_cpu_and_gpu_equal_native() {
+    for workload in &WORKLOADS {
+        for cpu in [true, false] {
+            let session = DeviceSession::new(first_device(), None);
+            session.set_constants(workload.kernel, workload.kernel.shaped_for(cpu));
+            assert_equals_native(workload, session, SMALL);
+        }
+    }
+}
+
+#[test]
+fn kernel_partitions_equal_native() {
+    // Less than the setting allows, so that a small right side does not fit.
+    for (workload, bytes) in WORKLOADS.iter().zip([80 << 10, 100 << 10, 640 << 10, 200 << 10]) {
+        assert_equals_native(workload, DeviceSession::new(first_device(), Some(bytes)), SMALL);
+    }
+}
+
+#[test]
+fn random_constants_equal_native() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for workload in WORKLOADS.iter().cycle().take(8) {
+        let kernel = workload.kernel;
+        let mut draw = || {
+            let choose = |constants: Constants, constant: &opencl::Constant| {
+                constants.with(constant.name, *random.choice(constant.choices).unwrap())
+            };
+            kernel.constants.iter().fold(kernel.shaped_for(true), choose)
+        };
+        let session = DeviceSession::new(first_device(), None);
+        session.set_constants(
+            kernel,
+            std::iter::repeat_with(&mut draw).find(|constants| kernel.allows(constants, first_device())).unwrap(),
+        );
+        assert_equals_native(workload, session, Size::Rows(300, 3000));
+    }
+}
+
+#[test]
+fn every_instruction_set_gives_the_same_hits() {
+    for workload in &WORKLOADS {
+        let size = Size::Rows(200, 3000);
+        for simd in Simd::supported() {
+            assert_eq!(
+                native_hits(workload, size, simd, 3),
+                native_hits(workload, size, Simd::widest(), 3),
+                "{simd:?}"
+            );
+        }
+    }
+}
+
+#[derive(Default)]
+struct Warnings(Mutex<Vec<String>>);
+
+impl Listener for Warnings {
+    fn warning(&self, message: &str) {
+        self.0.lock().push(message.to_owned());
+    }
+}
+
+#[test]
+fn the_others_take_over_from_a_device_that_fails_in_mid_query() {
+    for workload in &WORKLOADS {
+        let size = Size::Rows(600, 3000);
+        let expected = native_hits(workload, size, Simd::widest(), 3);
+        let sessions = [(); 2].map(|()| Arc::new(DeviceSession::new(first_device(), None)));
+        sessions[0].queues.launches_until_failure.store(2, Relaxed);
+        let warnings = Arc::new(Warnings::default());
+        let dispatcher = Dispatcher::with_workers(Some(Simd::widest()), sessions.to_vec());
+        let bench = workload.bench(size, dispatcher, Some(warnings.clone())).unwrap();
+        // The native threads may take all jobs of one search before the device has had its share.
+        for _ in (0..1000).take_while(|_| sessions[0].is_working()) {
+            assert_eq!(bench.search(3).unwrap(), expected);
+        }
+        assert_eq!(bench.search(3).unwrap(), expected);
+        assert!(
+            matches!(&warnings.0.lock()[..], [only] if only.contains("injected failure")),
+            "{:?}",
+            warnings.0.lock()
+        );
+        assert!(sessions[1].is_working());
+    }
+}
+
+#[test]
+fn a_device_asked_for_by_name_reports_its_failure() {
+    let session = Arc::new(DeviceSession::new(first_device(), None));
+    session.queues.launches_until_failure.store(1, Relaxed);
+    let bench = WORKLOADS[0].bench(SMALL, Dispatcher::with_workers(None, vec![session]), None).unwrap();
+    assert!(matches!(bench.search(1), Err(Error::Device(reason)) if reason.contains("injected failure")));
+}
+
+#[test]
+fn the_tuner_rejects_candidates_that_fail_or_are_wrong() {
+    let mut tuner = Tuner::new(first_device(), &WORKLOADS[0], SMALL, Duration::ZERO).unwrap();
+    let defaults = tuner.workload.kernel.defaults(first_device());
+    assert!(tuner.measure(&defaults.clone().with("VECTOR", 7), None).unwrap_err().to_string().contains("build"));
+    assert_eq!(tuner.search().1, Some(defaults));
+
+    tuner.expected[1].swap(0, 19);
+    let (tuning, winner) = tuner.search();
+    assert_eq!((winner, tuning.tried, tuning.failed), (None, 1, 1));
+    assert!(tuning.summary.contains("differs"));
+}

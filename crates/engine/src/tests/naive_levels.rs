@@ -1,0 +1,117 @@
+//! What each test means according to the manual, worked out from the two texts alone, and random values for it.
+
+use std::collections::BTreeSet;
+
+use chrono::NaiveDate;
+use fastrand::Rng;
+
+use super::support::pick;
+use crate::link::measure::SEPARATOR;
+use crate::link::model::{Test, TestKind};
+use crate::text::cologne;
+
+/// Whether a test holds for two different values in their canonical spelling.
+pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
+    let (count, both) = (limit as usize, [x, y]);
+    let characters = || both.map(|text| text.chars().collect::<Vec<char>>());
+    let word_sets = || both.map(|text| words(text).collect::<BTreeSet<&str>>());
+    let is_within = |[x, y]: [Option<f64>; 2]| x.zip(y).is_some_and(|(x, y)| (x - y).abs() <= limit + 1e-9);
+    match kind {
+        TestKind::Exact | TestKind::Moved => false,
+        TestKind::Else => true,
+        TestKind::Levenshtein => strsim::levenshtein(x, y) <= count,
+        TestKind::Damerau => strsim::damerau_levenshtein(x, y) <= count,
+        TestKind::JaroWinkler => strsim::jaro_winkler(x, y) >= limit - 1e-10,
+        TestKind::Ngram => {
+            let [x, y] = both.map(trigrams);
+            (2 * x.intersection(&y).count()) as f64 / (x.len() + y.len()) as f64 >= limit
+        }
+        TestKind::SimilarName => {
+            let (shorter, [x_words, y_words]) = (x.chars().count().min(y.chars().count()), word_sets());
+            (shorter >= 3 && (x.starts_with(y) || y.starts_with(x)))
+                || x_words.intersection(&y_words).any(|word| word.chars().count() >= 3)
+                || (!cologne(x).is_empty() && cologne(x) == cologne(y))
+                || (shorter >= 5 && strsim::damerau_levenshtein(x, y) <= 2)
+        }
+        TestKind::Prefix => matches!(characters(), [x, y] if x.len().min(y.len()) >= count && x[..count] == y[..count]),
+        TestKind::AllButLast => {
+            let [x, y] = characters();
+            x.len().min(y.len()) > count && x[..x.len() - count] == y[..y.len() - count]
+        }
+        TestKind::SameWords => matches!(word_sets(), [x, y] if !x.is_empty() && x == y),
+        TestKind::ContainedWords => {
+            matches!(word_sets(), [x, y] if !x.is_disjoint(&y) && (x.is_subset(&y) || y.is_subset(&x)))
+        }
+        TestKind::SharedWord => matches!(word_sets(), [x, y] if !x.is_disjoint(&y)),
+        TestKind::DateTypo => {
+            let [x, y] = both.map(|text| if date_parts(text).is_some() { &text[..10] } else { text });
+            let differences = x.chars().zip(y.chars()).filter(|(x, y)| x != y).count();
+            (x.chars().count() == y.chars().count() && differences <= 1)
+                || date_parts(x).is_some_and(|[year, month, day]| date_parts(y) == Some([year, day, month]))
+        }
+        TestKind::Days => is_within(both.map(days_since_1970)),
+        TestKind::Difference => is_within(both.map(|text| text.parse().ok().filter(|number: &f64| number.is_finite()))),
+        TestKind::SameUser => {
+            matches!(both.map(|text| text.split_once('@')), [Some((x, _)), Some((y, _))] if x == y && !x.is_empty())
+        }
+        TestKind::Kilometres => haversine_km(x, y).is_some_and(|distance| distance <= limit),
+        TestKind::Overlap => {
+            let [x, y] = both.map(|text| text.split(SEPARATOR).collect::<BTreeSet<&str>>());
+            x.intersection(&y).count() >= count
+        }
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// The random values have no accent but that of `é`.
+fn trigrams(text: &str) -> BTreeSet<[char; 3]> {
+    let padded = words(text).map(|word| format!("  {} ", word.replace('é', "e")).chars().collect::<Vec<char>>());
+    padded.flat_map(|word| word.windows(3).map(|gram| [gram[0], gram[1], gram[2]]).collect::<Vec<_>>()).collect()
+}
+
+fn date_parts(text: &str) -> Option<[u32; 3]> {
+    let parts = text.get(..10)?.split('-').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>()?;
+    parts.try_into().ok()
+}
+
+/// An impossible day, such as 31 April, runs over into the next month.
+fn days_since_1970(text: &str) -> Option<f64> {
+    let [year, month, day] = date_parts(text)?;
+    let first = NaiveDate::from_ymd_opt(year as i32, month, 1)?;
+    Some((first - NaiveDate::default()).num_days() as f64 + f64::from(day))
+}
+
+fn haversine_km(x: &str, y: &str) -> Option<f64> {
+    let radians = |text: &str| {
+        let (latitude, longitude) = text.split_once(SEPARATOR)?;
+        Some([latitude.parse::<f64>().ok()?, longitude.parse().ok()?].map(f64::to_radians))
+    };
+    let (x, y) = (radians(x)?, radians(y)?);
+    let haversine = |angle: f64| (angle / 2.0).sin().powi(2);
+    Some(2.0 * 6371.0 * (haversine(x[0] - y[0]) + x[0].cos() * y[0].cos() * haversine(x[1] - y[1])).sqrt().asin())
+}
+
+// The values are drawn from few choices, so that many pairs of them are close.
+
+pub fn random_word(random: &mut Rng) -> String {
+    (0..random.usize(2..7)).map(|_| pick(random, &['a', 'k', 'm', 'é', '@'])).collect()
+}
+
+pub fn random_phrase(random: &mut Rng) -> String {
+    let word = |random: &mut Rng| {
+        if random.bool() { random_word(random) } else { pick(random, &["ak", "mam", "kaka"]).to_owned() }
+    };
+    (0..random.usize(1..4)).map(|_| word(random)).collect::<Vec<_>>().join(" ")
+}
+
+pub fn random_date(random: &mut Rng) -> String {
+    let time = pick(random, &["", "", "", "t10:30"]);
+    format!("19{}-{:02}-{:02}{time}", random.u8(60..75), random.u8(1..5), pick(random, &[1, 2, 3, 4, 31]))
+}
+
+pub fn random_number(random: &mut Rng) -> String {
+    (f64::from(random.i32(-40..40)) / pick(random, &[2.0, 10.0])).to_string()
+}

@@ -1,0 +1,76 @@
+//! Small edit distances: deciding them quickly, and finding texts within them.
+
+/// Whether swapping two neighbours counts as one edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Edits {
+    Levenshtein,
+    Damerau,
+}
+
+/// Returns the distance if it is at most `limit`. Knowing the limit spares most pairs the full computation.
+pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usize> {
+    let same = |(x, y): &(char, char)| x == y;
+    let prefix: usize = a.chars().zip(b.chars()).take_while(same).map(|(x, _)| x.len_utf8()).sum();
+    let (a, b) = (&a[prefix..], &b[prefix..]);
+    let suffix: usize = a.chars().rev().zip(b.chars().rev()).take_while(same).map(|(x, _)| x.len_utf8()).sum();
+    let (a, b) = (&a[..a.len() - suffix], &b[..b.len() - suffix]);
+
+    let (a_len, b_len) = (a.chars().count(), b.chars().count());
+    let distance = if a_len.min(b_len) == 0 || a_len.max(b_len) == 1 {
+        a_len.max(b_len)
+    } else if edits == Edits::Damerau && a_len == 2 && a.chars().eq(b.chars().rev()) {
+        1
+    } else if limit < 2 || a_len.abs_diff(b_len) > limit {
+        // Both ends of what is left differ, which no other single edit explains.
+        return None;
+    } else if edits == Edits::Damerau {
+        strsim::damerau_levenshtein(a, b)
+    } else {
+        strsim::levenshtein(a, b)
+    };
+    (distance <= limit).then_some(distance)
+}
+
+/// Calls `take` with a hash of the text after each way of deleting up to `limit` characters. Texts
+/// within `limit` edits of each other share a hash. That still holds for their beginnings, so long
+/// texts are cut.
+pub fn for_each_deletion(text: &str, limit: usize, take: &mut dyn FnMut(u64)) {
+    fn extend(hash: u64, rest: &[char], limit: usize, take: &mut dyn FnMut(u64)) {
+        let Some((&first, rest)) = rest.split_first() else { return take(hash) };
+        extend((hash ^ u64::from(first)).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29), rest, limit, take);
+        if limit > 0 {
+            extend(hash, rest, limit - 1, take);
+        }
+    }
+    let characters: Vec<char> = text.chars().take(if limit < 2 { 24 } else { 12 }).collect();
+    extend(1, &characters, limit, take);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortcuts_equal_the_full_distances() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..20_000 {
+            let start = "ab".repeat([0, 0, 5, 11][random.usize(..4)]);
+            let mut text = || {
+                start.clone() + &(0..random.usize(..6)).map(|_| ['a', 'b', 'ç'][random.usize(..3)]).collect::<String>()
+            };
+            let (a, b) = (text(), text());
+            for limit in 0..4 {
+                let [damerau, levenshtein] = [strsim::damerau_levenshtein(&a, &b), strsim::levenshtein(&a, &b)]
+                    .map(|distance| (distance <= limit).then_some(distance));
+                assert_eq!(edit_distance(&a, &b, limit, Edits::Damerau), damerau, "{a} {b}");
+                assert_eq!(edit_distance(&a, &b, limit, Edits::Levenshtein), levenshtein, "{a} {b}");
+                if damerau.is_some() && limit < 3 {
+                    let (mut hashes, mut shares_one) = (Vec::new(), false);
+                    for_each_deletion(&a, limit, &mut |hash| hashes.push(hash));
+                    for_each_deletion(&b, limit, &mut |hash| shares_one |= hashes.contains(&hash));
+                    assert!(shares_one, "{a} {b}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Result rows, with their ranks and ties.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, Int64Array};
+use arrow::datatypes::{DataType, Field};
+
+use super::top_k::Hit;
+
+/// One result row.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub left: u32,
+    pub found: Option<Match>,
+    /// The row had candidates, and lost them all to `one_to_one`.
+    pub displaced: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Match {
+    pub hit: Hit,
+    /// The best match has rank 1.
+    pub rank: u32,
+    pub tied: bool,
+}
+
+/// Ranks the first `k` of a left row's hits, which must be sorted from the best down.
+pub fn matches(hits: &[Hit], k: usize) -> impl Iterator<Item = Match> {
+    hits.iter().take(k).enumerate().map(|(index, &hit)| {
+        let ties_with = |other: usize| hits.get(other).is_some_and(|other| other.score == hit.score);
+        Match { hit, rank: index as u32 + 1, tied: ties_with(index + 1) || ties_with(index.wrapping_sub(1)) }
+    })
+}
+
+/// The result rows of a left row with these hits. Without any, it gets one row if `keeps_unmatched` is set.
+pub fn outcomes_of(left: u32, hits: &[Hit], k: usize, keeps_unmatched: bool) -> impl Iterator<Item = Outcome> {
+    let unmatched = (hits.is_empty() && keeps_unmatched).then_some(None);
+    matches(hits, k).map(Some).chain(unmatched).map(move |found| Outcome { left, found, displaced: false })
+}
+
+/// The output columns `match_rank` and `tied`.
+pub fn rank_fields() -> [Field; 2] {
+    [Field::new("match_rank", DataType::Int64, true), Field::new("tied", DataType::Boolean, true)]
+}
+
+pub fn rank_columns(outcomes: &[Outcome]) -> [ArrayRef; 2] {
+    let found = || outcomes.iter().map(|outcome| outcome.found);
+    [
+        Arc::new(found().map(|found| Some(i64::from(found?.rank))).collect::<Int64Array>()),
+        Arc::new(found().map(|found| Some(found?.tied)).collect::<BooleanArray>()),
+    ]
+}

@@ -1,0 +1,128 @@
+//! One of Splink's comparisons, as the engine's comparison and the conditions that decide its levels.
+
+use linkage_engine::error::{Error, Result, invalid};
+use linkage_engine::link::model::{Comparison, Frequency, Level, MAX_LEVELS, Reading, Test, TestKind};
+use serde::{Deserialize, Serialize};
+
+use crate::expression::Expression;
+use crate::translate::Scope;
+
+/// The `m` that Splink takes for a first level that was never trained.
+const DEFAULT_TOP_M: f64 = 0.95;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ComparisonEntry {
+    output_column_name: Option<String>,
+    comparison_levels: Vec<LevelEntry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct LevelEntry {
+    sql_condition: String,
+    label_for_charts: Option<String>,
+    #[serde(default)]
+    is_null_level: bool,
+    m_probability: Option<f64>,
+    u_probability: Option<f64>,
+    tf_adjustment_column: Option<String>,
+    tf_adjustment_weight: Option<f64>,
+    tf_minimum_u_value: Option<f64>,
+    #[serde(default)]
+    disable_tf_exact_match_detection: bool,
+}
+
+/// One level of a comparison, or one of its null levels. The first whose expression holds decides a pair.
+#[derive(Debug)]
+pub struct Condition {
+    pub expression: Expression,
+    /// The position among the engine's levels. A null level is not one of them.
+    pub level: Option<usize>,
+    pub bits: f64,
+    pub adjustment: Option<Adjustment>,
+}
+
+/// Splink's term frequency adjustment, which adds `weight * log2(exact_u / frequency)` bits.
+#[derive(Debug)]
+pub struct Adjustment {
+    pub column: usize,
+    pub weight: f64,
+    pub exact_u: f64,
+    pub min_frequency: f64,
+}
+
+/// The `m` and `u` that Splink takes for level `index` of `count` if it was never trained.
+fn default_chances(index: usize, count: usize) -> (f64, f64) {
+    let m = if index == 0 { DEFAULT_TOP_M } else { (1.0 - DEFAULT_TOP_M) / (count - 1) as f64 };
+    let bits = if index == 0 { 10.0 } else { -5.0 + 8.0 * (count - 1 - index) as f64 / (count.max(3) - 2) as f64 };
+    (m, m / f64::exp2(bits))
+}
+
+pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> {
+    let count = entry.comparison_levels.iter().filter(|level| !level.is_null_level).count();
+    let ends_in_else =
+        entry.comparison_levels.last().is_some_and(|level| level.sql_condition.trim().eq_ignore_ascii_case("else"));
+    if !(2..=MAX_LEVELS).contains(&count) || !ends_in_else {
+        invalid!(
+            "the comparison {} needs 2 to {MAX_LEVELS} levels, of which the last is ELSE",
+            entry.output_column_name.as_deref().unwrap_or_default()
+        );
+    }
+    let (mut scope, mut levels, mut conditions) = (Scope::default(), Vec::new(), Vec::new());
+    for entry in &entry.comparison_levels {
+        let sql = &entry.sql_condition;
+        let expression =
+            scope.parse(sql).map_err(|error| Error::Invalid(format!("cannot run the level `{sql}`: {error}")))?;
+        let mut condition = Condition { expression, level: None, bits: 0.0, adjustment: None };
+        if !entry.is_null_level {
+            let (m, u) = default_chances(levels.len(), count);
+            let (m, u) = (entry.m_probability.unwrap_or(m), entry.u_probability.unwrap_or(u));
+            if !((0.0..=1.0).contains(&m) && u > 0.0 && u.is_finite()) {
+                invalid!("the level `{sql}` has m = {m} and u = {u}, which are no probabilities");
+            }
+            (condition.level, condition.bits) = (Some(levels.len()), (m / u).log2());
+            let name = entry.label_for_charts.clone().unwrap_or_else(|| sql.clone());
+            levels.push(Level { name, test: Test { kind: TestKind::Else, limit: 0.0 }, m: Some(m), u: Some(u) });
+        }
+        conditions.push(condition);
+    }
+
+    // Splink adjusts neither a null level nor ELSE.
+    for (index, entry) in
+        entry.comparison_levels.iter().enumerate().take(conditions.len() - 1).filter(|(_, entry)| !entry.is_null_level)
+    {
+        let Some(name) = &entry.tf_adjustment_column else { continue };
+        let column = scope.column(name.trim_matches(['"', '`']));
+        let is_exact = |condition: &&Condition| condition.expression.is_equality_of(column);
+        let exact = if entry.disable_tf_exact_match_detection {
+            Some(&conditions[index])
+        } else {
+            conditions.iter().find(is_exact)
+        };
+        let Some(exact_u) = exact.and_then(|condition| levels[condition.level?].u) else {
+            invalid!(
+                "the level `{}` adjusts for the frequency of {name}, but no level is an exact match on that",
+                entry.sql_condition
+            );
+        };
+        let (weight, min_frequency) =
+            (entry.tf_adjustment_weight.unwrap_or(1.0), entry.tf_minimum_u_value.unwrap_or(0.0));
+        if weight < 0.0 {
+            invalid!("the level `{}` has a negative tf_adjustment_weight", entry.sql_condition);
+        }
+        conditions[index].adjustment = Some(Adjustment { column, weight, exact_u, min_frequency });
+    }
+    if scope.columns.is_empty() {
+        invalid!("the comparison {} reads no column", entry.output_column_name.as_deref().unwrap_or_default());
+    }
+    let comparison = Comparison {
+        field: entry.output_column_name.clone().unwrap_or_else(|| scope.columns.join("_")),
+        columns: scope.columns.into_iter().map(|name| [name.clone(), name]).collect(),
+        moved_from: Vec::new(),
+        reading: Reading::Cells,
+        levels,
+        frequency: Frequency::Off,
+        implied_by: Vec::new(),
+        imported: Some(serde_json::to_string(entry).map_err(|error| Error::Other(Box::new(error)))?),
+    };
+    Ok((comparison, conditions))
+}

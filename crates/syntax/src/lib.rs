@@ -1,0 +1,11 @@
+//! Helpers for SQL syntax trees, which the SQL functions and the importer of Splink's models share.
+//!
+//! This crate is a part of `datafusion-linkage`, and has no stable API of its own.
+
+mod fragments;
+mod placeholders;
+mod walk;
+
+pub use fragments::{fragment_parser, parse_expression, parse_model_expression, split_sql};
+pub use placeholders::{placeholder_index, replace_placeholder};
+pub use walk::{each_expression, each_part, each_table};

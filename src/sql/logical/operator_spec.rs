@@ -1,0 +1,61 @@
+//! The engine's operators as plain data, which a plan can show and send to another machine.
+
+use std::fmt;
+use std::sync::Arc;
+
+use linkage_engine::entities::{Cluster, MatchQuality};
+use linkage_engine::link::{CountBlocks, Link, LinkOptions, Train};
+use linkage_engine::ngram::NgramMatch;
+use linkage_engine::operator::Operator;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum OperatorSpec {
+    Link(LinkOptions),
+    Train(LinkOptions),
+    CountBlocks(LinkOptions),
+    NgramMatch(NgramMatch),
+    Cluster(Cluster),
+    MatchQuality(MatchQuality),
+}
+
+impl OperatorSpec {
+    pub fn create(&self) -> Arc<dyn Operator> {
+        match self {
+            Self::Link(options) => Arc::new(Link::new(options.clone(), linkage_splink::import)),
+            Self::Train(options) => Arc::new(Train::new(options.clone(), linkage_splink::import)),
+            Self::CountBlocks(options) => Arc::new(CountBlocks::new(options.clone(), linkage_splink::import)),
+            Self::NgramMatch(operator) => Arc::new(operator.clone()),
+            Self::Cluster(operator) => Arc::new(operator.clone()),
+            Self::MatchQuality(operator) => Arc::new(operator.clone()),
+        }
+    }
+
+    /// The name of the logical node, as `EXPLAIN` shows it.
+    pub fn name(&self) -> &'static str {
+        self.exec_name().trim_end_matches("Exec")
+    }
+
+    /// The name of the execution plan, as `EXPLAIN` shows it.
+    pub fn exec_name(&self) -> &'static str {
+        match self {
+            Self::Link(_) => "PrlLinkExec",
+            Self::Train(_) => "PrlTrainExec",
+            Self::CountBlocks(_) => "PrlBlocksExec",
+            Self::NgramMatch(_) => "NgramMatchExec",
+            Self::Cluster(_) => "PrlClusterExec",
+            Self::MatchQuality(_) => "MatchQualityExec",
+        }
+    }
+}
+
+impl fmt::Display for OperatorSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Link(options) | Self::Train(options) | Self::CountBlocks(options) => options.fmt(f),
+            Self::NgramMatch(operator) => operator.fmt(f),
+            Self::Cluster(operator) => operator.fmt(f),
+            Self::MatchQuality(operator) => operator.fmt(f),
+        }
+    }
+}
