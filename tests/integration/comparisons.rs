@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, StringArray};
 use fastrand::Rng;
 
-use crate::support::{ENGINES, Pair, Session, assert_same_rows, pick, rank};
+use crate::support::{BACKENDS, Pair, Session, assert_same_rows, pick, rank};
 
 /// A comparison's arguments that give every one of its levels a chance.
 fn chances(levels: usize) -> String {
@@ -208,7 +208,7 @@ fn fuzzy_searches_equal_ranking_all_pairs() {
 
         for (call, is_within) in [("PRL_LINK(a, b", false), ("PRL_DEDUPE(a", true)] {
             let inputs = if is_within { "a, a" } else { "a, b" };
-            session.use_engine(("native", "exhaustive"));
+            session.use_backend(("native", "exhaustive"));
             let all = session.rows(&format!(
                 "SELECT a_id, b_id, sum(part['weight']) FROM (SELECT a_id, b_id, unnest(details) AS part
                  FROM PRL_LINK({inputs}, compare => [{compare}], block => [{block}], min_weight => -9999, top_k => 'all', details => true)) GROUP BY 1, 2"
@@ -243,9 +243,9 @@ fn fuzzy_searches_equal_ranking_all_pairs() {
                 "SELECT a_id, b_id, CAST(weight * 65536 AS BIGINT), match_rank, tied
                  FROM {call}, compare => [{compare}], block => [{block}], min_weight => {min_weight}, top_k => {top_k}) WHERE b_id IS NOT NULL"
             );
-            for engine in ENGINES {
-                session.use_engine(engine);
-                assert_same_rows(&session.sorted_rows(&sql), &expected, &format!("seed {seed}, {engine:?}: {sql}"));
+            for backend in BACKENDS {
+                session.use_backend(backend);
+                assert_same_rows(&session.sorted_rows(&sql), &expected, &format!("seed {seed}, {backend:?}: {sql}"));
             }
         }
     }

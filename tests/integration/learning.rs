@@ -46,7 +46,7 @@ fn a_model_does_not_depend_on_row_order_or_settings_and_gives_the_same_when_save
         |table: &str| format!("(SELECT * EXCLUDE (id) FROM {table} ORDER BY md5(CAST(id AS TEXT)) LIMIT 99999)");
     let model =
         session.rows("SELECT * FROM PRL_TRAIN(reports, registry, block => [surname1, (birth_day, birth_year)])");
-    session.use_engine(("opencl", "exhaustive"));
+    session.use_backend(("opencl", "exhaustive"));
     session.rows("SET datafusion.execution.target_partitions = 5");
     assert_eq!(
         session.rows(&format!(
@@ -57,7 +57,7 @@ fn a_model_does_not_depend_on_row_order_or_settings_and_gives_the_same_when_save
         model
     );
 
-    session.use_engine(("native", "auto"));
+    session.use_backend(("native", "auto"));
     session.rows(&format!("COPY (SELECT * FROM PRL_TRAIN(reports, registry, ignore => [gender], block => [surname1, forename1])) TO '{path}'"));
     let link = |arguments: &str| {
         session.sorted_rows(&format!(

@@ -195,8 +195,8 @@ fn tied_links_are_counted_in_one_warning() {
 #[test]
 fn empty_and_constant_inputs_give_finite_results() {
     let session = people();
-    for engine in crate::support::ENGINES {
-        session.use_engine(engine);
+    for backend in crate::support::BACKENDS {
+        session.use_backend(backend);
         for (left, right, result) in [
             ("(SELECT * FROM a WHERE false)", "b", "0 0 -"),
             ("a", "(SELECT * FROM b WHERE id > 99)", "4 0 -"),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array};
 use fastrand::Rng;
 
-use crate::support::{ENGINES, Pair, Program, Session, assert_same_rows, pick, random_keys, rank};
+use crate::support::{BACKENDS, Pair, Program, Session, assert_same_rows, pick, random_keys, rank};
 
 type Table = Vec<Vec<Option<i64>>>;
 
@@ -159,12 +159,12 @@ impl Case {
 }
 
 #[test]
-fn every_engine_equals_a_nested_loop() {
+fn every_backend_equals_a_nested_loop() {
     for seed in 0..120 {
         let random = &mut Rng::with_seed(seed);
         let case = Case::random(random);
         let (session, sql, expected) = (case.session(), case.sql(), case.expected());
-        session.expect_on_every_engine(&sql, &expected, seed, random);
+        session.expect_on_every_backend(&sql, &expected, seed, random);
     }
 }
 
@@ -193,19 +193,20 @@ fn pruning_skips_most_pairs_of_a_registry_and_loses_none() {
         ", block => [], min_weight => -20, top_k => 3",
         ", block => [gender], min_weight => 0, one_to_one => true",
     ] {
-        session.use_engine(("native", "exhaustive"));
+        session.use_backend(("native", "exhaustive"));
         let expected = session.sorted_rows(&link(arguments));
-        for (engine, memory) in ENGINES.into_iter().filter(|engine| engine.1 == "auto").zip(["auto", "1M", "auto"]) {
-            session.use_engine(engine);
+        for (backend, memory) in BACKENDS.into_iter().filter(|backend| backend.1 == "auto").zip(["auto", "1M", "auto"])
+        {
+            session.use_backend(backend);
             session.rows(&format!("SET linkage.device_memory = '{memory}'"));
-            assert_same_rows(&session.sorted_rows(&link(arguments)), &expected, &format!("{engine:?}{arguments}"));
+            assert_same_rows(&session.sorted_rows(&link(arguments)), &expected, &format!("{backend:?}{arguments}"));
         }
     }
 
     let all_pairs = 8000.0 * 40_000.0;
-    session.use_engine(("native", "auto"));
+    session.use_backend(("native", "auto"));
     assert!(pairs_scored(&session, &link(", block => []")) < all_pairs / 200.0);
-    session.use_engine(("opencl", "exhaustive"));
+    session.use_backend(("opencl", "exhaustive"));
     assert_eq!(pairs_scored(&session, &link(", block => []")), all_pairs);
     assert!(pairs_scored(&session, &link(", block => [(birth_day, birth_month, birth_year)]")) < all_pairs / 5000.0);
 }

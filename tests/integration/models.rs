@@ -1,6 +1,6 @@
 //! Model files: ours in each released version, and Splink's.
 
-use crate::support::{ENGINES, Session};
+use crate::support::{BACKENDS, Session};
 
 const MODELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models");
 
@@ -32,8 +32,8 @@ fn splink_models_give_the_weights_that_splink_recorded() {
             "PRL_LINK((SELECT * FROM t WHERE id < 10), (SELECT * FROM t WHERE id >= 10), model => '{MODELS}/splink.json', top_k => 'all', {arguments})"
         )
     };
-    for engine in ENGINES {
-        session.use_engine(engine);
+    for backend in BACKENDS {
+        session.use_backend(backend);
         for least in [-999, 0, 12] {
             session.expect(
                 &format!(

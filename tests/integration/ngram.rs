@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 
-use crate::support::{ENGINES, Session};
+use crate::support::{BACKENDS, Session};
 
 fn similarity(session: &Session, left: &str, right: &str, arguments: &str) -> String {
     let call = format!("NGRAM_MATCH((SELECT {left} AS t), (SELECT {right} AS t), on => t{arguments})");
@@ -12,8 +12,8 @@ fn similarity(session: &Session, left: &str, right: &str, arguments: &str) -> St
 #[test]
 fn texts_are_normalised_and_split_by_character() {
     let session = Session::new();
-    for engine in ENGINES {
-        session.use_engine(engine);
+    for backend in BACKENDS {
+        session.use_backend(backend);
         for (left, right, arguments, expected) in [
             ("'limb'", "'limbs'", ", padding => 'none'", "0.8"),
             ("'trunk'", "'truncus'", ", padding => 'none', threshold => 0.5", "0.5"),
@@ -44,7 +44,7 @@ fn texts_are_normalised_and_split_by_character() {
             assert_eq!(
                 similarity(&session, left, right, arguments),
                 expected,
-                "{left}, {right}{arguments} on {engine:?}"
+                "{left}, {right}{arguments} on {backend:?}"
             );
         }
     }
@@ -54,8 +54,8 @@ fn texts_are_normalised_and_split_by_character() {
 fn long_texts_match_up_to_the_limit() {
     let session =
         Session::after("CREATE TABLE long AS SELECT string_agg(md5(CAST(value AS TEXT)), ' ') AS t FROM range(3100)");
-    for engine in ENGINES {
-        session.use_engine(engine);
+    for backend in BACKENDS {
+        session.use_backend(backend);
         for weighting in ["none", "idf"] {
             let arguments = format!(", n => 5, threshold => 0.3, weighting => '{weighting}'");
             assert_eq!(similarity(&session, "(SELECT t FROM long)", "(SELECT upper(t) FROM long)", &arguments), "1.0");

@@ -166,11 +166,11 @@ impl Case {
 }
 
 #[test]
-fn every_engine_equals_a_nested_loop() {
+fn every_backend_equals_a_nested_loop() {
     for seed in 0..120 {
         let random = &mut Rng::with_seed(seed);
         let case = Case::random(random);
         let (session, sql, expected) = (case.session(), case.sql(), case.expected());
-        session.expect_on_every_engine(&sql, &expected, seed, random);
+        session.expect_on_every_backend(&sql, &expected, seed, random);
     }
 }

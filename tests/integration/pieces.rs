@@ -83,7 +83,7 @@ fn pieces_give_the_result_and_the_warnings_of_the_whole() {
         let random = &mut Rng::with_seed(seed);
         let (whole, in_pieces, sql) = (Session::new(), limited(), random_query(random, seed as usize % 7));
         [&whole, &in_pieces].into_iter().for_each(|session| add_tables(session, seed, 120));
-        in_pieces.use_engine((["native", "opencl"][seed as usize % 2], pick(random, &["auto", "exhaustive"])));
+        in_pieces.use_backend((["native", "opencl"][seed as usize % 2], pick(random, &["auto", "exhaustive"])));
         assert_same_rows(&in_pieces.sorted_rows(&sql), &whole.sorted_rows(&sql), &format!("seed {seed}: {sql}"));
 
         let is_piece = |progress: &Progress| {

@@ -14,7 +14,7 @@ use fastrand::Rng;
 use tokio::runtime::Runtime;
 
 /// Each device with each search.
-pub const ENGINES: [(&str, &str); 5] =
+pub const BACKENDS: [(&str, &str); 5] =
     [("native", "auto"), ("native", "exhaustive"), ("opencl", "auto"), ("opencl", "exhaustive"), ("hybrid", "auto")];
 
 #[derive(Default)]
@@ -97,19 +97,19 @@ impl Session {
         assert!(words.iter().all(|word| message.contains(word)), "{sql}: {words:?} not in {message:?}");
     }
 
-    pub fn use_engine(&self, (device, search): (&str, &str)) {
+    pub fn use_backend(&self, (device, search): (&str, &str)) {
         self.rows(&format!("SET linkage.device = '{device}'"));
         self.rows(&format!("SET linkage.search = '{search}'"));
     }
 
-    pub fn expect_on_every_engine(&self, sql: &str, expected: &[String], seed: u64, random: &mut Rng) {
-        for engine in ENGINES {
-            self.use_engine(engine);
+    pub fn expect_on_every_backend(&self, sql: &str, expected: &[String], seed: u64, random: &mut Rng) {
+        for backend in BACKENDS {
+            self.use_backend(backend);
             // Large results are slow in batches of one row.
             if expected.len() < 2000 {
                 self.shake_settings(random);
             }
-            assert_same_rows(&self.sorted_rows(sql), expected, &format!("seed {seed}, {engine:?}: {sql}"));
+            assert_same_rows(&self.sorted_rows(sql), expected, &format!("seed {seed}, {backend:?}: {sql}"));
         }
     }
 
