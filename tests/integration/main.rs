@@ -16,5 +16,6 @@ mod ngram;
 mod ngram_oracle;
 mod pieces;
 mod program;
+mod slt;
 mod support;
 mod warnings;

@@ -69,15 +69,8 @@ impl Session {
 
     /// Each row as its cells with a space between them, and `-` for NULL.
     pub fn rows(&self, sql: &str) -> Vec<String> {
-        let options = FormatOptions::new().with_null("-");
-        let mut rows = Vec::new();
-        for batch in self.batches(sql).unwrap_or_else(|error| panic!("{sql}: {error}")) {
-            let columns: Vec<_> =
-                batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options).unwrap()).collect();
-            let row = |row| columns.iter().map(|column| column.value(row).to_string()).collect::<Vec<_>>().join(" ");
-            rows.extend((0..batch.num_rows()).map(row));
-        }
-        rows
+        let batches = self.batches(sql).unwrap_or_else(|error| panic!("{sql}: {error}"));
+        cells(&batches, "-").iter().map(|row| row.join(" ")).collect()
     }
 
     pub fn sorted_rows(&self, sql: &str) -> Vec<String> {
@@ -133,6 +126,19 @@ impl Session {
     pub fn plan(&self, explain: &str) -> String {
         self.rows(explain).join("\n")
     }
+}
+
+/// The cells of each row as text.
+pub fn cells(batches: &[RecordBatch], null: &str) -> Vec<Vec<String>> {
+    let options = FormatOptions::new().with_null(null);
+    let mut rows = Vec::new();
+    for batch in batches {
+        let columns: Vec<_> =
+            batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options).unwrap()).collect();
+        let row = |row| columns.iter().map(|column| column.value(row).to_string()).collect::<Vec<_>>();
+        rows.extend((0..batch.num_rows()).map(row));
+    }
+    rows
 }
 
 pub fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
