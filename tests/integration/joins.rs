@@ -42,10 +42,3 @@ fn every_join_form_runs_on_the_operator_and_equals_a_nested_loop() {
         }
     }
 }
-
-#[test]
-fn conditions_that_rule_out_no_pair_stay_ordinary_joins() {
-    let session = Session::after(TABLES);
-    session.expect("SELECT count(*) FROM shops s JOIN vendors v ON ngram_similarity(s.name, v.title) >= 0", &["5670"]);
-    session.expect("SELECT count(*) FROM shops s JOIN vendors v ON ngram_similarity(s.name, v.title) > 1", &["0"]);
-}

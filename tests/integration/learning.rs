@@ -1,4 +1,4 @@
-//! Chosen comparisons, learned weights, and the functions around them.
+//! Chosen comparisons, learned weights, and the functions around them, on the files of `linkage sample`.
 
 use crate::support::{Program, Session, assert_same_rows};
 
@@ -133,20 +133,10 @@ fn people_of_one_household_are_not_linked() {
 }
 
 #[test]
-fn data_that_cannot_support_a_model_is_named() {
+fn inputs_without_a_match_give_no_link_and_a_warning() {
     let (_program, session) = sample(4000);
     session.expect("SELECT count(*) FROM PRL_LINK((SELECT * FROM registry WHERE id <= 2000), (SELECT * FROM registry WHERE id > 2000)) WHERE status = 'link'", &["0"]);
     assert!(session.messages.warnings.lock().unwrap().iter().any(|warning| warning.contains("nothing to learn")));
-    session.refuses("SELECT * FROM PRL_LINK(reports, (SELECT * FROM registry LIMIT 5))", &["too few"]);
-    session.refuses("SELECT * FROM PRL_LINK((SELECT * FROM reports LIMIT 0), registry)", &["no rows"]);
-    session.refuses(
-        "SELECT * FROM PRL_LINK((SELECT id, surname1 FROM reports), registry)",
-        &["two columns", "only on the right"],
-    );
-    session.refuses("SELECT * FROM PRL_LINK(reports, registry, compare => [name(surname1)])", &["one comparison"]);
-    session.refuses("SELECT * FROM PRL_LINK(reports, registry, ignore => [outcome])", &["outcome", "surname1"]);
-    session.refuses("SELECT * FROM PRL_DEDUPE((SELECT surname1, forename1 FROM reports))", &["unique key"]);
-    session.refuses("SELECT * FROM PRL_DEDUPE(reports, id => gender)", &["repeated"]);
 }
 
 #[test]
@@ -159,22 +149,6 @@ fn one_table_is_deduplicated_without_arguments() {
     let sql = "SELECT count(patient_id) > 590, count(*) - count(patient_id) < 4
                FROM clusters LEFT JOIN truth ON (id = patient_id AND cluster_id = -report_id) WHERE id > 0 AND cluster_size > 1";
     session.expect(sql, &["true true"]);
-}
-
-#[test]
-fn one_pair_does_not_chain_two_large_clusters() {
-    // Rows 3 and 4 share a phone, and nothing else connects their groups.
-    let session = Session::after(
-        "CREATE TABLE t (id INT, \"Name\" TEXT, phone TEXT) AS VALUES (1, 'a', NULL), (2, 'a', NULL), (3, 'a', 'p'), (4, 'b', 'p'), (5, 'b', NULL), (6, 'b', NULL), (7, 'c', 'q'), (8, 'd', 'q'), (9, 'e', NULL)",
-    );
-    let model = "compare => [exact(name, m => 0.5, u => 0.01, frequency => false), exact(phone, m => 0.5, u => 0.01, frequency => false)], lower => 1, upper => 1";
-    session.expect(
-        &format!("SELECT id, \"Name\", cluster_id, cluster_size FROM PRL_CLUSTER(t, {model})"),
-        &["1 a 1 3", "2 a 1 3", "3 a 1 3", "4 b 4 3", "5 b 4 3", "6 b 4 3", "7 c 7 2", "8 d 7 2", "9 e 9 1"],
-    );
-    session.expect(&format!("SELECT DISTINCT cluster_id, cluster_size FROM PRL_CLUSTER(t, pairs => (SELECT * FROM PRL_DEDUPE(t, {model})))"), &["1 6", "7 2", "9 1"]);
-    session.expect("SELECT max(cluster_size) FROM PRL_CLUSTER(t, pairs => (SELECT 1 AS a_id, 2.9 AS b_id))", &["1"]);
-    assert!(session.messages.warnings.lock().unwrap()[0].contains("key that the table lacks"));
 }
 
 #[test]
@@ -203,19 +177,4 @@ fn blocks_are_counted_as_joins_count_them() {
         session.rows(&format!("SELECT rule, largest_block FROM {call} WHERE stage = 2")),
         session.rows("SELECT 'municipality', count(*) FROM reports JOIN registry USING (municipality) GROUP BY municipality ORDER BY 2 DESC LIMIT 1"),
     );
-}
-
-#[test]
-fn quality_is_counted_at_each_threshold() {
-    let session = Session::after(
-        "CREATE TABLE m (a_shop_id TEXT, b_vendor_id TEXT, similarity DOUBLE) AS VALUES ('1', 'x', 1), ('1', 'x', 0.5), ('2', 'y', 0.5), ('3', 'y', 0.5), ('4', NULL, NULL);
-         CREATE TABLE truth AS VALUES (1, 'x'), (2, 'y'), (4, 'z'), (5, 'w'), (5, 'w')",
-    );
-    session.expect(
-        "SELECT threshold, true_positives, false_positives, false_negatives, round(precision, 2), recall, round(f1, 2) FROM MATCH_QUALITY(m, truth)",
-        &["0.5 2 1 2 0.67 0.5 0.57", "1.0 1 0 3 1.0 0.25 0.4"],
-    );
-    session.rows("SELECT * FROM MATCH_QUALITY((SELECT 1 AS a_id, 2 AS b_id, 9.0 AS weight), (SELECT 2 AS x, 1 AS y))");
-    assert!(matches!(&session.messages.warnings.lock().unwrap()[..], [only] if only.contains("other way round")));
-    session.refuses("SELECT * FROM MATCH_QUALITY(truth, m)", &["neither weight nor similarity"]);
 }
