@@ -13,6 +13,9 @@ use crate::error::{Error, Result};
 use crate::runtime::{Cancel, Diagnostics, Memory};
 use crate::topk::{Hit, Outcome};
 
+/// A left row in a [`Probe`] takes roughly this many bytes, beyond its columns.
+pub(crate) const PROBE_ROW_BYTES: usize = 400;
+
 /// A matching function with its arguments, before it has seen any rows.
 pub trait Operator: Send + Sync {
     /// The output columns that follow those of both inputs.
@@ -24,6 +27,12 @@ pub trait Operator: Send + Sync {
     /// Whether both inputs are the same table, so that each pair counts once.
     fn is_self_join(&self) -> bool {
         false
+    }
+
+    /// Estimates the memory of a [`Probe`] for this many left rows, whose compared columns take `column_bytes`.
+    /// The caller sizes its batches by it.
+    fn probe_bytes(&self, rows: usize, _column_bytes: usize) -> usize {
+        rows * PROBE_ROW_BYTES
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>>;

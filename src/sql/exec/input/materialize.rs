@@ -78,7 +78,12 @@ impl Materializer {
     }
 
     pub fn bytes(&self) -> usize {
-        self.rows_reservation.size() + self.payload.bytes()
+        self.compared_bytes() + self.payload.bytes()
+    }
+
+    /// The memory of the keys and of the columns that the operator compares.
+    pub fn compared_bytes(&self) -> usize {
+        self.rows_reservation.size()
     }
 
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {

@@ -22,8 +22,6 @@ use crate::sql::exec::memory::PROBE_MEMORY_DIVISOR;
 const LEFT_ROWS_PER_THREAD: usize = 16_384;
 /// However many threads there are, a search in memory aims at no more left rows at a time than this.
 pub const MAX_LEFT_ROWS: usize = 1 << 18;
-/// An encoded left row takes roughly this many bytes, beyond its columns.
-const LEFT_ROW_BYTES: usize = 400;
 
 /// The left rows that are searched together.
 pub struct LeftBatch {
@@ -81,11 +79,10 @@ impl<'a> ProbeReader<'a> {
         let mut materializer =
             Materializer::new(params.input(Side::Left).schema(), reservation, memory_limit.is_some());
         // The size is checked only between reads, so each read takes about a quarter of what fits.
-        let rows_per_read = (self.max_bytes / LEFT_ROW_BYTES / 4).max(1);
+        let rows_per_read = (self.max_bytes / params.operator.probe_bytes(1, 0) / 4).max(1);
+        let bytes = |read: &Materializer| read.bytes() + params.operator.probe_bytes(read.len(), read.compared_bytes());
         let mut is_last = false;
-        while materializer.len() < self.target_rows
-            && materializer.bytes() + materializer.len() * LEFT_ROW_BYTES <= self.max_bytes
-        {
+        while materializer.len() < self.target_rows && bytes(&materializer) <= self.max_bytes {
             let Some(mut batch) = cursor.next(rows_per_read).await? else {
                 is_last = true;
                 break;

@@ -12,8 +12,13 @@ use super::setup::{Linkage, TrainingPairs};
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::link::imported::Importer;
-use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator};
+use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, PROBE_ROW_BYTES};
 use crate::side::Side;
+
+/// A fuzzy comparison keeps about this much for each value, in the form that its measures have prepared.
+const PREPARED_VALUE_BYTES: usize = 100;
+/// Grams and words take up to this many times the memory of the text that they come from.
+const PREPARED_TEXT_FACTOR: usize = 8;
 
 pub struct Link(Linkage);
 
@@ -38,6 +43,12 @@ impl Operator for Link {
 
     fn is_self_join(&self) -> bool {
         self.0.options.is_self_join
+    }
+
+    fn probe_bytes(&self, rows: usize, column_bytes: usize) -> usize {
+        let fuzzy = self.0.options.model.comparisons.iter().filter(|comparison| comparison.is_fuzzy()).count();
+        let prepared_text_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR } else { 0 };
+        rows * (PROBE_ROW_BYTES + fuzzy * PREPARED_VALUE_BYTES) + prepared_text_bytes
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
