@@ -4,7 +4,8 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::support::{Session, pick};
+use crate::random_inputs::pick;
+use crate::support::Session;
 
 struct Folder {
     folder: tempfile::TempDir,

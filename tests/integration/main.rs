@@ -1,8 +1,7 @@
 //! All tests through SQL and through the program, in one binary, because each one links DataFusion.
 
 #[cfg(feature = "cluster")]
-mod cluster;
-mod comparisons;
+mod distributed;
 mod examples;
 mod faults;
 mod files;
@@ -10,10 +9,11 @@ mod joins;
 mod learning;
 mod library;
 mod link;
-mod link_oracle;
 mod ngram;
-mod ngram_oracle;
-mod pieces;
+mod out_of_core;
 mod program;
+mod pruning;
+mod random_inputs;
+mod settings;
 mod slt;
 mod support;

@@ -10,7 +10,6 @@ use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
 use datafusion_linkage::{Listener, Progress};
-use fastrand::Rng;
 use tokio::runtime::Runtime;
 
 /// Each device with each search.
@@ -95,24 +94,6 @@ impl Session {
         self.rows(&format!("SET linkage.search = '{search}'"));
     }
 
-    pub fn expect_on_every_backend(&self, sql: &str, expected: &[String], seed: u64, random: &mut Rng) {
-        for backend in BACKENDS {
-            self.use_backend(backend);
-            // Large results are slow in batches of one row.
-            if expected.len() < 2000 {
-                self.shake_settings(random);
-            }
-            assert_same_rows(&self.sorted_rows(sql), expected, &format!("seed {seed}, {backend:?}: {sql}"));
-        }
-    }
-
-    /// Draws the settings that must not change a result.
-    fn shake_settings(&self, random: &mut Rng) {
-        self.rows(&format!("SET datafusion.execution.batch_size = {}", pick(random, &[1, 7, 100, 8192])));
-        self.rows(&format!("SET datafusion.execution.target_partitions = {}", pick(random, &[1, 2, 5])));
-        self.rows(&format!("SET linkage.device_memory = '{}'", pick(random, &["auto", "1M"])));
-    }
-
     /// Registers a table in batches of uneven sizes.
     pub fn table(&self, name: &str, columns: Vec<(String, ArrayRef)>) {
         let all =
@@ -139,62 +120,6 @@ pub fn cells(batches: &[RecordBatch], null: &str) -> Vec<Vec<String>> {
         rows.extend((0..batch.num_rows()).map(row));
     }
     rows
-}
-
-pub fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
-    choices[random.usize(..choices.len())]
-}
-
-/// A pair that has passed the threshold and `only_if`.
-#[derive(Clone, Copy, Debug)]
-pub struct Pair<Score> {
-    pub left: usize,
-    pub right: usize,
-    pub score: Score,
-}
-
-/// A pair with its rank and whether it is tied.
-pub type Ranked<Score> = (Pair<Score>, usize, bool);
-
-/// The naive form of `top_k` and `one_to_one`. Rows are given their keys, and then their positions, to break ties.
-pub fn rank<Score: PartialOrd + Copy>(
-    mut pairs: Vec<Pair<Score>>,
-    keys: [&[i64]; 2],
-    top_k: usize,
-    one_to_one: bool,
-) -> Vec<Ranked<Score>> {
-    let place = |pair: &Pair<Score>| (keys[0][pair.left], pair.left, keys[1][pair.right], pair.right);
-    let better_first =
-        |a: &Pair<Score>, b: &Pair<Score>| b.score.partial_cmp(&a.score).unwrap().then(place(a).cmp(&place(b)));
-    pairs.sort_by(|a, b| a.left.cmp(&b.left).then(better_first(a, b)));
-    let mut ranked = Vec::new();
-    for of_row in pairs.chunk_by(|a, b| a.left == b.left) {
-        let equals = of_row
-            .chunk_by(|a, b| a.score == b.score)
-            .flat_map(|equal| equal.iter().map(|&pair| (pair, equal.len() > 1)));
-        ranked.extend(equals.zip(1..).map(|((pair, tied), rank)| (pair, rank, tied)));
-    }
-    ranked.sort_by(|a, b| better_first(&a.0, &b.0));
-    let mut is_taken = keys.map(|keys| vec![false; keys.len()]);
-    ranked.retain(|&(pair, rank, _)| {
-        let is_free = !is_taken[0][pair.left] && !is_taken[1][pair.right];
-        if is_free {
-            (is_taken[0][pair.left], is_taken[1][pair.right]) = (true, true);
-        }
-        if one_to_one { is_free } else { rank <= top_k }
-    });
-    ranked
-}
-
-/// Keys that are in order, shuffled, or often equal.
-pub fn random_keys(random: &mut Rng, rows: usize) -> Vec<i64> {
-    let mut keys: Vec<i64> = (0..rows as i64).collect();
-    match random.u8(..3) {
-        0 => random.shuffle(&mut keys),
-        1 => keys.fill_with(|| random.i64(0..5)),
-        _ => {}
-    }
-    keys
 }
 
 #[track_caller]

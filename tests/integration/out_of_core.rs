@@ -1,0 +1,94 @@
+//! A right side beyond the memory limit gives the result of one that fits, which the oracles check.
+
+use std::collections::BTreeSet;
+
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion_linkage::Progress;
+use fastrand::Rng;
+
+use crate::random_inputs::{QUERY_KINDS, add_tables, pick, random_query};
+use crate::support::{Program, Session, assert_same_rows};
+
+const LIMIT: usize = 3 << 19;
+const RIGHT_ROWS: usize = 9000;
+
+fn limited() -> Session {
+    let runtime = RuntimeEnvBuilder::new().with_memory_limit(LIMIT, 1.0).build_arc().unwrap();
+    Session::around(SessionContext::new_with_config_rt(SessionConfig::new().with_target_partitions(3), runtime))
+}
+
+#[test]
+fn segments_give_the_result_and_the_warnings_of_the_whole() {
+    for seed in 0..42 {
+        let random = &mut Rng::with_seed(seed);
+        let (whole, out_of_core, sql) = (Session::new(), limited(), random_query(random, seed as usize % QUERY_KINDS));
+        [&whole, &out_of_core].into_iter().for_each(|session| add_tables(session, seed, [120, RIGHT_ROWS]));
+        out_of_core.use_backend((["native", "opencl"][seed as usize % 2], pick(random, &["auto", "exhaustive"])));
+        assert_same_rows(&out_of_core.sorted_rows(&sql), &whole.sorted_rows(&sql), &format!("seed {seed}: {sql}"));
+
+        let is_segment = |progress: &Progress| {
+            progress.step == "matching"
+                && progress.total == Some(RIGHT_ROWS as u64)
+                && progress.done < RIGHT_ROWS as u64
+        };
+        assert!(
+            out_of_core.messages.progress.lock().unwrap().iter().any(is_segment),
+            "seed {seed} was not in segments"
+        );
+        let [expected, found] = [&whole, &out_of_core]
+            .map(|session| session.messages.warnings.lock().unwrap().iter().cloned().collect::<BTreeSet<_>>());
+        assert_eq!(found, expected, "seed {seed}");
+        assert_eq!(out_of_core.context.runtime_env().memory_pool.reserved(), 0);
+    }
+}
+
+#[test]
+fn a_large_left_side_goes_through_in_batches_and_equal_rows_find_their_own_match() {
+    let (whole, out_of_core) = (Session::new(), limited());
+    [&whole, &out_of_core].into_iter().for_each(|session| add_tables(session, 1, [3000, RIGHT_ROWS]));
+    for sql in [
+        "SELECT * FROM PRL_LINK(a, b, compare => [exact(x, m => 0.9), exact(y, m => 0.9)], min_weight => 9)",
+        // A right side that is no plain scan is read only once.
+        "SELECT * FROM NGRAM_MATCH((SELECT * FROM a WHERE n < 50), (SELECT min(n) AS id, phrase FROM b GROUP BY phrase), on => phrase, threshold => 0.7)",
+        // The last of these rows needs its hundredth candidate.
+        "SELECT * FROM PRL_LINK((SELECT n, '7' AS y FROM a WHERE n < 100), b, compare => [exact(y, m => 0.9)], lower => 1, upper => 2, one_to_one => true)",
+    ] {
+        assert_same_rows(&out_of_core.sorted_rows(sql), &whole.sorted_rows(sql), sql);
+    }
+}
+
+#[test]
+fn what_cannot_go_in_segments_says_what_to_do() {
+    let session = limited();
+    add_tables(&session, 1, [100, RIGHT_ROWS]);
+    session.rows("CREATE VIEW large AS SELECT value AS id, 'x' || value AS x, value % 30 AS y FROM range(200000)");
+    session.refuses("SELECT * FROM PRL_LINK(a, large)", &["Resources exhausted", "PRL_TRAIN"]);
+    session.refuses("SELECT * FROM PRL_DEDUPE(large, compare => [exact(x, m => 0.9)])", &["Resources exhausted"]);
+}
+
+#[test]
+fn the_left_side_may_be_a_join_whose_partitions_wait_for_each_other() {
+    let program = Program::with_sample(30_000);
+    program.succeed(&["-c", "COPY (SELECT *, id % 4 AS part FROM 'sample/reports.parquet') TO 'parts/' STORED AS PARQUET PARTITIONED BY (part)"]);
+    let sql = "SET datafusion.execution.target_partitions = 4; SELECT count(*), sum(b_id) FROM PRL_LINK(
+        (SELECT r.* FROM 'sample/true_links.parquet' AS t (a, b) JOIN 'parts' r ON r.id = t.a), 'sample/registry.parquet', model => 'ekr')";
+    assert_eq!(program.succeed(&["-m", "8m", "-c", sql]), program.succeed(&["-c", sql]));
+}
+
+/// Grams take several times the memory of their text, which the size of a batch of left rows must allow for.
+#[test]
+fn a_large_left_side_of_long_texts_is_compared_within_the_limit() {
+    let runtime = RuntimeEnvBuilder::new().with_memory_limit(24 << 20, 1.0).build_arc().unwrap();
+    let config = SessionConfig::new().with_target_partitions(1);
+    let sessions = [Session::around(SessionContext::new_with_config_rt(config, runtime)), Session::new()];
+    let text = "md5(value || 'a') || ' ' || md5(value || 'b') || ' ' || md5(value || 'c')";
+    let fuzzy = "m => [0.8, 0.1, 0.1], u => [0.001, 0.002, 0.997]";
+    let sql = format!(
+        "SELECT count(*), count(b_id), sum(a_id * b_id) FROM PRL_LINK(
+            (SELECT value AS id, {text} AS x, {text} AS y, {text} AS z FROM range(20000)),
+            (SELECT value AS id, {text} AS x, {text} || '!' AS y, {text} AS z FROM range(20)),
+            compare => [ngram(x, [0.9], {fuzzy}), ngram(y, [0.9], {fuzzy}), ngram(z, [0.9], {fuzzy})], lower => 5, upper => 9)"
+    );
+    sessions.iter().for_each(|session| session.expect(&sql, &["20000 20 2470"]));
+}
