@@ -74,11 +74,11 @@ impl Operator for MatchQuality {
             best_scores.into_iter().map(|(pair, score)| (score, true_pairs.contains(&pair))).collect();
         found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
 
-        let (mut steps, mut right, mut wrong) = (Vec::new(), 0, 0);
+        let (mut steps, mut true_links, mut false_links) = (Vec::new(), 0, 0);
         for equal in found.chunk_by(|a, b| a.0 == b.0) {
-            right += equal.iter().filter(|pair| pair.1).count() as i64;
-            wrong += equal.iter().filter(|pair| !pair.1).count() as i64;
-            steps.push((equal[0].0, [right, wrong, true_pairs.len() as i64 - right]));
+            true_links += equal.iter().filter(|pair| pair.1).count() as i64;
+            false_links += equal.iter().filter(|pair| !pair.1).count() as i64;
+            steps.push((equal[0].0, [true_links, false_links, true_pairs.len() as i64 - true_links]));
         }
         let count =
             |index: usize| Arc::new(Int64Array::from_iter_values(steps.iter().map(|step| step.1[index]))) as ArrayRef;
@@ -94,9 +94,9 @@ impl Operator for MatchQuality {
             count(0),
             count(1),
             count(2),
-            ratio(|[right, wrong, _]| (right, right + wrong)),
-            ratio(|[right, _, missed]| (right, right + missed)),
-            ratio(|[right, wrong, missed]| (2 * right, 2 * right + wrong + missed)),
+            ratio(|[true_links, false_links, _]| (true_links, true_links + false_links)),
+            ratio(|[true_links, _, missed]| (true_links, true_links + missed)),
+            ratio(|[true_links, false_links, missed]| (2 * true_links, 2 * true_links + false_links + missed)),
         ])))
     }
 }
