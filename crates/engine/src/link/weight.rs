@@ -6,7 +6,7 @@ const SCALE: f64 = 65536.0;
 const MAX_BITS: f64 = 120.0;
 /// Kernels subtract the least wanted score from a sum in 32 bits, so both are kept within this.
 const BEYOND_ANY_SUM: i64 = 1 << 29;
-/// The least probability that a user may give. Its weight is well within [`MAX_BITS`].
+/// The least probability that a user may give. Its weight is well within `MAX_BITS`.
 pub const MIN_PROBABILITY: f64 = 1e-30;
 
 /// The weight of a level with these chances among matches and non-matches.
