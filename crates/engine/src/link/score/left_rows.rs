@@ -103,7 +103,7 @@ impl LeftRows {
         self.present.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, row: u32) -> LeftRow<'_> {
         let (row, width) = (row as usize, self.width);
         let kernel_row = &self.kernel_rows[row * 3 * width..][..3 * width];
