@@ -1,6 +1,7 @@
 //! The execution plan on the client, which submits one operator as a job and streams back its result.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +21,8 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Pla
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::bytes::logical_plan_to_bytes_with_extension_codec;
 use datafusion_proto::protobuf::LogicalPlanNode;
-use futures::TryStreamExt;
+use futures::stream::Peekable;
+use futures::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc::Sender;
 
 use super::collector::ResultCollector;
@@ -30,11 +32,17 @@ use super::portable;
 use super::scheduler_address::SchedulerAddress;
 use super::shares_exec::job_properties;
 use super::shares_table::SharesTable;
+use crate::blocking::spawn_blocking;
 use crate::error::invalid;
-use crate::sql::listener_of;
+use crate::sql::{block_on, listener_of};
 
 const MAX_ATTEMPTS: usize = 3;
 const CANCEL_TIMEOUT: Duration = Duration::from_millis(700);
+/// A job's id is looked for this often, and for this long, after the job was submitted.
+const JOB_ID_INTERVAL: Duration = Duration::from_millis(2);
+const JOB_ID_TIMEOUT: Duration = Duration::from_secs(5);
+
+type Batches = Peekable<SendableRecordBatchStream>;
 
 /// `EXPLAIN` shows this plan as `ClusterExec`, after the flag `--cluster`.
 #[derive(Clone)]
@@ -69,7 +77,7 @@ impl DistributedExec {
         })
     }
 
-    fn submit(&self, job: Job) -> Result<(SubmittedJob, SendableRecordBatchStream)> {
+    async fn submit(&self, job: Job) -> Result<(SubmittedJob, Batches)> {
         let session_id = format!("linkage-{:x}", job.id);
         let scan =
             LogicalPlanBuilder::scan("shares", provider_as_source(Arc::new(SharesTable::new(job)?)), None)?.build()?;
@@ -84,7 +92,14 @@ impl DistributedExec {
         let query =
             DistributedQueryExec::with_extension(url.clone(), config.ballista_config(), scan, codec, session_id);
         let batches = query.execute(0, Arc::new(TaskContext::default().with_session_config(config)))?;
-        Ok((SubmittedJob { query, url, has_finished: false }, batches))
+        let (submitted, mut batches) = (SubmittedJob { query, url, has_finished: false }, batches.peekable());
+        // Executors may start before the client learns the job's id, without which it cannot cancel the job. A
+        // blocking task is not aborted with the query, so it still gets the id, and then drops the job.
+        spawn_blocking(move || {
+            block_on(async { tokio::time::timeout(JOB_ID_TIMEOUT, submitted.wait_for_id(&mut batches)).await.ok() })?;
+            Ok((submitted, batches))
+        })
+        .await
     }
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
@@ -94,7 +109,7 @@ impl DistributedExec {
         for attempt in 1.. {
             self.scheduler.wait_for_executors().await?;
             let (mut submitted, mut batches) =
-                self.submit(Job { shares_to_run: collector.missing_shares(), ..job.clone() })?;
+                self.submit(Job { shares_to_run: collector.missing_shares(), ..job.clone() }).await?;
             let reason = loop {
                 match batches.try_next().await {
                     Ok(Some(batch)) => {
@@ -123,6 +138,17 @@ struct SubmittedJob {
     has_finished: bool,
 }
 
+impl SubmittedJob {
+    /// Polling the batches is what submits the job. This takes none of them, and also returns if an error is ready.
+    async fn wait_for_id(&self, batches: &mut Batches) {
+        while self.query.job_id().is_none() {
+            if tokio::time::timeout(JOB_ID_INTERVAL, Pin::new(&mut *batches).peek()).await.is_ok() {
+                return;
+            }
+        }
+    }
+}
+
 impl Drop for SubmittedJob {
     fn drop(&mut self) {
         if self.has_finished {
@@ -134,7 +160,7 @@ impl Drop for SubmittedJob {
             scheduler.cancel_job(CancelJobParams { job_id: job.into() }).await.ok()
         };
         // This blocks instead of spawning a task, because the program and its runtime may be about to end.
-        let _ = crate::sql::block_on(async { tokio::time::timeout(CANCEL_TIMEOUT, cancel).await });
+        let _ = block_on(async { tokio::time::timeout(CANCEL_TIMEOUT, cancel).await });
     }
 }
 
