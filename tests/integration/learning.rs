@@ -133,6 +133,21 @@ fn people_of_one_household_are_not_linked() {
 }
 
 #[test]
+fn people_of_one_town_are_not_clustered() {
+    let (_program, session) = sample(4000);
+    let place = |key: &str| format!("translate(left(md5({key}), 8), '0123456789', 'ghijklmnop')");
+    session.rows(&format!(
+        "CREATE TABLE people AS SELECT id, forename1 || ' ' || surname1 AS full_name, gender,
+             birth_year || '-' || birth_month || '-' || birth_day AS born, 10000 + id % 400 AS zip, {} AS town, {} AS county
+         FROM registry",
+        place("'town' || (id % 200)"),
+        place("'county' || (id % 50)"),
+    ));
+    let with_duplicates = "(SELECT * FROM people UNION ALL SELECT * REPLACE (-id AS id) FROM people WHERE id < 400)";
+    session.expect(&format!("SELECT count(DISTINCT cluster_id) FROM PRL_CLUSTER({with_duplicates})"), &["4000"]);
+}
+
+#[test]
 fn inputs_without_a_match_give_no_link_and_a_warning() {
     let (_program, session) = sample(4000);
     session.expect("SELECT count(*) FROM PRL_LINK((SELECT * FROM registry WHERE id <= 2000), (SELECT * FROM registry WHERE id > 2000)) WHERE status = 'link'", &["0"]);
