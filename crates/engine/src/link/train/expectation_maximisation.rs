@@ -125,11 +125,11 @@ impl Fit {
         };
         let mut change = 0.0;
         for of_row in self.candidates.chunk_by_mut(|a, b| a.left == b.left) {
+            let row_odds: Vec<f64> = of_row.iter().map(odds).collect();
             // Across two tables a row's candidates compete, so its relatives cannot pass for it.
             // Within one table it may have any number of duplicates.
-            let all_odds: f64 = of_row.iter().map(odds).sum();
-            for candidate in of_row {
-                let own = odds(candidate);
+            let all_odds: f64 = row_odds.iter().sum();
+            for (candidate, own) in of_row.iter_mut().zip(row_odds) {
                 let posterior =
                     own / if self.is_self_join { 1.0 - prior + own } else { (1.0 - self.share).max(0.01) + all_odds };
                 change += (posterior - std::mem::replace(&mut candidate.posterior, posterior)).abs();
