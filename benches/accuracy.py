@@ -1,8 +1,8 @@
-"""Runs PRL_LINK and PRL_CLUSTER without arguments on labelled sets, and prints how right they are.
+"""Runs PRL_LINK and PRL_CLUSTER without arguments on labelled sets, beside two methods that see the labels.
 
-Each folder is one set, in which every table has the key `id`. A set to link holds left.parquet, right.parquet and
+A set is a folder, in which every table has the key `id`. A set to link holds left.parquet, right.parquet and
 truth.parquet, whose columns are `left_id` and `right_id`. A set to cluster holds records.parquet, whose column
-`entity` is the truth.
+`entity` is the truth. Each FOLDER is a set, or has sets within it.
 """
 
 import argparse
@@ -10,22 +10,25 @@ import subprocess
 import time
 from pathlib import Path
 
-# Both queries give the pairs that are right, all that were found, all true ones, and the links' mean probability.
+from yardsticks import yardsticks
+
+# Both queries give the pairs that are right, all that were found and all true ones. Then come the share of the links
+# that are right, and their mean probability.
 LINK = """
-SELECT count(left_id), count(*), (SELECT count(*) FROM 'truth.parquet') AS true_pairs, avg(probability)
+SELECT count(left_id), count(*), (SELECT count(*) FROM 'truth.parquet') AS true_pairs,
+       avg(CAST(left_id IS NOT NULL AS INT)) FILTER (WHERE status = 'link'),
+       avg(probability) FILTER (WHERE status = 'link')
 FROM PRL_LINK('left.parquet', 'right.parquet') LEFT JOIN 'truth.parquet' ON a_id = left_id AND b_id = right_id
-WHERE status = 'link'"""
+WHERE probability >= 0.5"""
 
 CLUSTER = """
-SELECT sum(in_both - 1) / 2, sum(cluster_size - 1) / 2, sum(in_entity - 1) / 2, NULL
+SELECT sum(in_both - 1) / 2, sum(cluster_size - 1) / 2, sum(in_entity - 1) / 2, NULL AS precision, NULL AS mean
 FROM (SELECT cluster_size,
              count(*) OVER (PARTITION BY cluster_id, entity) AS in_both,
              count(*) OVER (PARTITION BY entity) AS in_entity
       FROM PRL_CLUSTER('records.parquet', ignore => [entity]))"""
 
-
-def ratio(part: int, whole: int) -> str:
-    return f"{part / whole:.3f}" if whole else ""
+HEADINGS = ["Data", "Task", "F1", "TF-IDF", "Trees", "Links that are true", "Their mean probability", "Time"]
 
 
 def table_row(program: Path, folder: Path) -> list[str]:
@@ -35,11 +38,15 @@ def table_row(program: Path, folder: Path) -> list[str]:
     seconds = f"{time.perf_counter() - start:.1f} s"
     if result.returncode != 0:
         error = next((line for line in result.stderr.splitlines() if line.startswith("Error")), "no message")
-        return [folder.name, task, error, "", "", "", seconds]
-    *counts, probability = result.stdout.splitlines()[-1].split(",")
-    correct, found, true = map(int, counts)
-    quality = ratio(2 * correct, found + true), ratio(correct, true), ratio(correct, found)
-    return [folder.name, task, *quality, f"{float(probability):.3f}" if probability else "", seconds]
+        return [folder.name, task, error, "", "", "", "", seconds]
+    correct, found, true, *of_links = result.stdout.splitlines()[-1].split(",")
+    f1 = 2 * int(correct) / max(int(found) + int(true), 1)
+    peers = [f"{own:.3f}" for own in yardsticks(folder)] or ["", ""]
+    return [folder.name, task, f"{f1:.3f}", *peers, *(share and f"{float(share):.3f}" for share in of_links), seconds]
+
+
+def sets_in(folder: Path) -> list[Path]:
+    return sorted({file.parent for name in ("left", "records") for file in folder.glob(f"**/{name}.parquet")})
 
 
 def main() -> None:
@@ -49,10 +56,10 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.program.is_file():
         parser.error(f"there is no program {arguments.program}; build it with cargo build --release")
-    if missing := [str(folder) for folder in arguments.folders if not folder.is_dir()]:
-        parser.error(f"there is no folder {', '.join(missing)}")
-    print(f"| Data | Task | F1 | Recall | Precision | Mean probability | Time |\n|{' --- |' * 7}")
-    for folder in arguments.folders:
+    if missing := [str(folder) for folder in arguments.folders if not sets_in(folder)]:
+        parser.error(f"there is no labelled set in {', '.join(missing)}")
+    print(f"| {' | '.join(HEADINGS)} |\n|{' --- |' * len(HEADINGS)}")
+    for folder in (own for given in arguments.folders for own in sets_in(given)):
         print(f"| {' | '.join(table_row(arguments.program.resolve(), folder.resolve()))} |", flush=True)
 
 
