@@ -2,7 +2,7 @@
 //! release may change it.
 
 use datafusion::error::Result;
-use linkage_engine::link::model::Thresholds;
+use linkage_engine::link::model::{Minimums, Thresholds};
 pub use linkage_syntax::{
     each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
 };
@@ -18,22 +18,33 @@ pub use crate::statement::{STACK_BYTES, build_runtime, collect_statement, plan_s
 
 /// What a report shows of a model, beyond `PRL_MODEL`.
 pub struct ModelOutline {
-    /// The lower threshold in bits, or its default if the model has none.
-    pub lower: f64,
-    /// The upper threshold in bits, or its default if the model has none.
-    pub upper: f64,
+    pub lower: Threshold,
+    pub upper: Threshold,
+    /// No pair below this weight has a status, or changes that of another.
+    pub min_weight: f64,
     /// Each comparison's field, with the left and right names of its columns.
     pub comparisons: Vec<(String, Vec<[String; 2]>)>,
+}
+
+/// What a pair needs for a status.
+#[derive(Clone, Copy)]
+pub struct Threshold {
+    /// The model's threshold, or its default.
+    pub bits: f64,
+    /// If this is present it decides, and `bits` is where the weight alone would give it.
+    pub probability: Option<f64>,
 }
 
 impl ModelOutline {
     /// Loads a model. `source` takes the same values as the SQL argument `model`.
     pub fn load(source: &str, right_rows: usize) -> Result<Self> {
         let model = load_model(source, &Root::default())?;
-        let [lower, upper] = Thresholds::of(&model, right_rows, None).map_err(from_engine)?.bits;
+        let thresholds = Thresholds::of(&model, right_rows, Minimums::default()).map_err(from_engine)?;
+        let [lower, upper] = [0, 1]
+            .map(|index| Threshold { bits: thresholds.bits[index], probability: thresholds.probabilities()[index] });
         let comparisons =
             model.comparisons.into_iter().map(|comparison| (comparison.field, comparison.columns)).collect();
-        Ok(Self { lower, upper, comparisons })
+        Ok(Self { lower, upper, min_weight: thresholds.min_searched_bits(), comparisons })
     }
 }
 

@@ -34,8 +34,8 @@ def link(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Link]) -> 
     Without `model` or `compare`, it chooses comparisons and learns their weights. The result has the columns
     of both inputs as `a_*` and `b_*`, and `weight`, `probability`, `status`, `match_rank`, `tied` and `stage`.
 
-    Keywords: model, compare, ignore, block, stop_at_link, upper, lower, min_weight, prior, frequencies,
-    details, id, only_if, top_k, one_to_one, settings.
+    Keywords: model, compare, ignore, block, stop_at_link, upper, lower, min_weight, min_probability, prior,
+    frequencies, details, id, only_if, top_k, one_to_one, settings.
 
         link(patients, "deaths.csv", compare=["name(surname)", "date(born)"], block=[("surname", "born")])
     """

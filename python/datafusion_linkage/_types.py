@@ -42,6 +42,7 @@ class Weighing(Train, Ranking, total=False):
     upper: float | None
     lower: float | None
     min_weight: float | None
+    min_probability: float | None
     prior: float | None
     frequencies: Input | None
     stop_at_link: bool | None

@@ -38,9 +38,9 @@ impl RemotePlanner for DistributedPlanner {
         };
         let mut node = node.clone();
         node.output_filters.clear();
-        let one_to_one = node.spec.one_to_one;
+        let left_rows_compete = node.spec.one_to_one || node.spec.operator.create().left_rows_may_compete();
         let plan = node.into_plan();
-        let can_split = has_independent_left_rows && !one_to_one && is_repeatable(&plan)?;
+        let can_split = has_independent_left_rows && !left_rows_compete && is_repeatable(&plan)?;
         let shares = if can_split { session.config().target_partitions().max(MIN_SHARES) as u32 } else { 1 };
         Ok(Some(Arc::new(DistributedExec::new(plan, shares, Arc::clone(&self.scheduler), state.clone()))))
     }

@@ -95,7 +95,8 @@ fn assert_same(found: &Output, expected: &Output, sql: &str) {
 #[test]
 fn the_result_is_that_of_one_machine() {
     let (client, cluster) = (Program::with_sample(6000), Cluster::start(&[]));
-    cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES})"));
+    // With a given prior the left rows are no rivals, so each executor learns the model and takes shares.
+    cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES}, prior => 0.0001)"));
     let logs = cluster.logs();
     assert!(logs.iter().all(|log| log.matches("preparing").count() == 1 && log.contains("share")), "{logs:?}");
 
@@ -104,6 +105,7 @@ fn the_result_is_that_of_one_machine() {
     let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models");
     let both = "(SELECT * FROM 'sample/registry.parquet' UNION ALL SELECT * REPLACE (-id AS id) FROM 'sample/reports.parquet')";
     for sql in [
+        format!("SELECT * FROM PRL_LINK({SIDES})"),
         "SET linkage.device = 'opencl'; SELECT * FROM PRL_LINK('parts', 'sample/registry.parquet', model => 'ekr', top_k => 2, details => true)".to_owned(),
         "SELECT * FROM PRL_LINK('reports.csv', 'sample/registry.parquet', model => 'ekr', one_to_one => true)".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', only_if => b_birth_year > (SELECT avg(birth_year) FROM 'reports.csv'))"),

@@ -5,6 +5,7 @@ mod distributed;
 mod examples;
 mod faults;
 mod files;
+mod hard_data;
 mod joins;
 mod learning;
 mod library;

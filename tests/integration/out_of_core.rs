@@ -20,7 +20,7 @@ fn limited() -> Session {
 
 #[test]
 fn segments_give_the_result_and_the_warnings_of_the_whole() {
-    for seed in 0..42 {
+    for seed in 0..48 {
         let random = &mut Rng::with_seed(seed);
         let (whole, out_of_core, sql) = (Session::new(), limited(), random_query(random, seed as usize % QUERY_KINDS));
         [&whole, &out_of_core].into_iter().for_each(|session| add_tables(session, seed, [120, RIGHT_ROWS]));

@@ -7,13 +7,22 @@ use fastrand::Rng;
 
 use crate::support::Session;
 
-pub const QUERY_KINDS: usize = 7;
+pub const QUERY_KINDS: usize = 8;
 
 const SPLINK: &str = r#"{"comparisons": [
     {"comparison_levels": [{"sql_condition": "x_l IS NULL OR x_r IS NULL", "is_null_level": true},
         {"sql_condition": "x_l = x_r", "tf_adjustment_column": "x"},
         {"sql_condition": "substr(x_l, 1, 3) = substr(x_r, 1, 3)", "tf_adjustment_column": "x"}, {"sql_condition": "ELSE"}]},
     {"comparison_levels": [{"sql_condition": "y_l = y_r"}, {"sql_condition": "ELSE"}]}]}"#;
+
+/// Its probabilities depend on the rivals of both rows, and its weights on all right values.
+const WITH_RIVALS: &str = r#"{"format_version": 2, "prior": 0.0001,
+    "inputs": {"left": {"duplicates": 0.01, "matched": 0.5}, "right": {"duplicates": 0, "matched": 0.1}}, "comparisons": [
+    {"field": "x", "columns": ["x"], "rarity": {"factor": 0.7, "typical_share": 0.001}, "levels": [
+        {"level": "exact", "test": "exact", "weight": 8}, {"level": "close", "test": "gram_cosine", "limit": 0.5, "weight": 4},
+        {"level": "else", "test": "else", "weight": -3}]},
+    {"field": "y", "columns": ["y"], "levels": [
+        {"level": "exact", "test": "exact", "weight": 5}, {"level": "else", "test": "else", "weight": -3}]}]}"#;
 
 pub fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -77,7 +86,8 @@ pub fn random_query(random: &mut Rng, kind: usize) -> String {
         ),
         3 => link(&format!("model => '{SPLINK}'")),
         4 => "PRL_LINK(a, b, compare => [exact(x, m => 0.9), exact(y, m => 0.9)], min_weight => 9".to_owned(),
-        5 => "NGRAM_MATCH(a, b, on => phrase, threshold => 0.75".to_owned(),
+        5 => format!("PRL_LINK(a, b, model => '{WITH_RIVALS}', min_probability => 0.02"),
+        6 => "NGRAM_MATCH(a, b, on => phrase, threshold => 0.75".to_owned(),
         _ => "NGRAM_MATCH(a, b, on => phrase, threshold => 0.7, weighting => 'idf', measure => 'cosine'".to_owned(),
     };
     let ranking = pick(random, &["top_k => 1", "top_k => 3", "one_to_one => true"]);

@@ -11,10 +11,13 @@ use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::runtime::{Cancel, Diagnostics, Memory};
-use crate::topk::{Hit, Outcome};
+use crate::topk::{Hit, Margin, Match, Outcome};
 
 /// A left row in a [`Probe`] takes roughly this many bytes, beyond its columns.
 pub(crate) const PROBE_ROW_BYTES: usize = 400;
+
+/// A left row has at most this many rivals among its candidates. Where more come close, none is likely anyway.
+pub const MAX_RIVALS: usize = 16;
 
 /// A matching function with its arguments, before it has seen any rows.
 pub trait Operator: Send + Sync {
@@ -26,6 +29,16 @@ pub trait Operator: Send + Sync {
 
     /// Whether both inputs are the same table, so that each pair counts once.
     fn is_self_join(&self) -> bool {
+        false
+    }
+
+    /// Whether its probes may have a [`Rivalry`].
+    fn may_have_rivals(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Rivalry::left_rows_compete`] may hold, so that all left rows must be in one [`Probe`].
+    fn left_rows_may_compete(&self) -> bool {
         false
     }
 
@@ -110,6 +123,10 @@ pub trait Probe: Send + Sync {
         false
     }
 
+    fn rivalry(&self) -> Option<&dyn Rivalry> {
+        None
+    }
+
     /// Returns for each row what [`TopK::finish`](crate::topk::TopK::finish) gives over all its candidates.
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>>;
 
@@ -117,10 +134,27 @@ pub trait Probe: Send + Sync {
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>>;
 }
 
+/// Judges a pair by the other candidates of its rows.
+pub trait Rivalry: Send + Sync {
+    /// A candidate whose score is further behind its row's best than this is no rival.
+    fn margin(&self) -> i64;
+
+    /// Whether left rows that want the same right row are rivals too.
+    fn left_rows_compete(&self) -> bool;
+
+    /// Returns the probability of each hit, list after list. Each list is a left row's, is sorted from the best
+    /// down, and holds all its rivals.
+    fn probabilities(&self, lists: &[Vec<Hit>]) -> Vec<f64>;
+
+    fn is_returned(&self, found: &Match) -> bool;
+}
+
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     /// How many hits each row wants. `usize::MAX` asks for all.
     pub k: usize,
+    /// A search may leave out the hits that this rules out, and need not.
+    pub margin: Option<Margin>,
     pub pass: usize,
     pub budget: &'a HitBudget,
     pub cancel: &'a Cancel,
@@ -130,7 +164,7 @@ impl<'a> Request<'a> {
     /// A request for the first pass, with no limit on the hits that it may hold.
     pub fn unlimited(k: usize, cancel: &'a Cancel) -> Self {
         static UNLIMITED: HitBudget = HitBudget::new(usize::MAX);
-        Self { k, pass: 0, budget: &UNLIMITED, cancel }
+        Self { k, margin: None, pass: 0, budget: &UNLIMITED, cancel }
     }
 }
 

@@ -81,7 +81,13 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
             }
             (condition.level, condition.bits) = (Some(levels.len()), (m / u).log2());
             let name = entry.label_for_charts.clone().unwrap_or_else(|| sql.clone());
-            levels.push(Level { name, test: Test { kind: TestKind::Else, limit: 0.0 }, m: Some(m), u: Some(u) });
+            levels.push(Level {
+                name,
+                test: Test { kind: TestKind::Else, limit: 0.0 },
+                m: Some(m),
+                u: Some(u),
+                weight: None,
+            });
         }
         conditions.push(condition);
     }
@@ -121,6 +127,7 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
         reading: Reading::Cells,
         levels,
         frequency: Frequency::Off,
+        rarity: None,
         implied_by: Vec::new(),
         imported: Some(serde_json::to_string(entry).map_err(|error| Error::Other(Box::new(error)))?),
     };

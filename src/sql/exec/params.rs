@@ -34,6 +34,11 @@ impl ExecParams {
     /// Returns whether the whole left input is read into memory first, because the result for one left row
     /// depends on the others.
     pub fn materializes_left(&self) -> bool {
-        self.spec.one_to_one || self.operator.needs_whole_left()
+        self.left_rows_compete() || self.operator.needs_whole_left()
+    }
+
+    /// Returns whether left rows may compete for a right row, so that they cannot be split into shares.
+    pub fn left_rows_compete(&self) -> bool {
+        self.spec.one_to_one || self.operator.left_rows_may_compete()
     }
 }

@@ -10,8 +10,8 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::utils::collect_columns;
 use linkage_engine::operator::Probe;
 use linkage_engine::runtime::{Cancel, Memory};
-use linkage_engine::select::{Condition, Pace, Selector, one_to_one};
-use linkage_engine::topk::{Hit, Outcome, outcomes_of};
+use linkage_engine::select::{Condition, Pace, Selector, Wanted};
+use linkage_engine::topk::{Hit, Outcome};
 
 use super::build_table::BuildTable;
 use super::execution::Execution;
@@ -52,19 +52,23 @@ impl ProbeBatch {
     /// Searches as many of the first `rows` as the pace allows. Returns their outcomes, and the number of
     /// rows that it searched.
     pub fn best_matches(&self, rows: &[u32], pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
-        let spec = &self.execution.params.spec;
-        let lists = self.select(None, |selector| selector.next_slice(rows, spec.top_k, pace))?;
-        let outcomes = rows
-            .iter()
-            .zip(&lists)
-            .flat_map(|(&left, hits)| outcomes_of(left, hits, spec.top_k, spec.keeps_unmatched))
-            .collect();
-        self.build_table.query.progress.finish_left_rows(lists.len());
-        Ok((outcomes, lists.len()))
+        let (outcomes, searched) = self.select(None, |selector| selector.next_outcomes(rows, self.wanted(), pace))?;
+        self.build_table.query.progress.finish_left_rows(searched);
+        Ok((outcomes, searched))
     }
 
-    pub fn one_to_one(&self) -> Result<Vec<Outcome>> {
-        self.select(None, |selector| one_to_one(selector, &self.left.rows, &self.build_table.query))
+    /// Returns whether a left row's result depends on the others, so that only [`Self::all_matches`] finds it.
+    pub fn needs_all_rows(&self) -> bool {
+        self.wanted().needs_all_rows(&*self.probe)
+    }
+
+    pub fn all_matches(&self) -> Result<Vec<Outcome>> {
+        self.select(None, |selector| selector.all_outcomes(&self.left.rows, self.wanted(), &self.build_table.query))
+    }
+
+    fn wanted(&self) -> Wanted {
+        let spec = &self.execution.params.spec;
+        Wanted { top_k: spec.top_k, one_to_one: spec.one_to_one, keeps_unmatched: spec.keeps_unmatched }
     }
 
     /// Returns the best `k` hits of a single pass, for as many of the first `rows` as the pace allows.

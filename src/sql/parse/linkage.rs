@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::Expr;
-use linkage_engine::link::model::{Model, Reading};
+use linkage_engine::link::model::{Minimums, Model, Reading, check_probability};
 use linkage_engine::link::{LinkOptions, MAX_RULES};
 use linkage_engine::side::Side;
 use linkage_syntax::parse_model_expression;
@@ -20,7 +20,7 @@ use crate::model_source;
 use crate::sql::logical::OperatorSpec;
 
 const LEARNING_ARGUMENTS: &[&str] = &["compare", "ignore", "block"];
-const WEIGHT_ARGUMENTS: &[&str] = &["model", "upper", "lower", "min_weight", "prior", "frequencies"];
+const WEIGHT_ARGUMENTS: &[&str] = &["model", "upper", "lower", "min_weight", "min_probability", "prior", "frequencies"];
 const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details"];
 
 pub const PRL_LINK: TableFunction = TableFunction {
@@ -57,7 +57,7 @@ pub const PRL_BLOCKS: TableFunction = TableFunction {
 
 pub fn plan(
     call: &mut TableFunctionCall<'_>,
-    operator: fn(LinkOptions) -> OperatorSpec,
+    operator: impl FnOnce(LinkOptions) -> OperatorSpec,
     shape: ResultShape,
 ) -> Result<LogicalPlan> {
     let inputs = InputPair::read(call)?;
@@ -75,8 +75,13 @@ pub fn plan(
     binding.model(&mut model)?;
     model.upper = call.number("upper")?.or(model.upper);
     model.lower = call.number("lower")?.or(model.lower);
-    model.prior = call.number("prior")?.or(model.prior);
+    // A given prior asks for probabilities that follow from the weight alone.
+    if let Some(prior) = call.number("prior")? {
+        (model.prior, model.inputs) = (Some(prior), None);
+    }
     model.check()?;
+    let minimums = Minimums { weight: call.number("min_weight")?, probability: call.number("min_probability")? };
+    check_probability("min_probability", minimums.probability)?;
 
     let parse = |sql: &String| {
         parse_model_expression(sql).map_err(|error| Error::Invalid(format!("the model's rule `{sql}`: {error}")))
@@ -98,7 +103,7 @@ pub fn plan(
         model,
         inference,
         stop_at_link: call.flag("stop_at_link")?.unwrap_or(false),
-        min_weight: call.number("min_weight")?,
+        minimums,
         details: call.flag("details")?.unwrap_or(false),
     };
     let operator = operator(options);

@@ -2,7 +2,8 @@
 
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, ident, lit};
-use linkage_engine::entities::Cluster;
+use linkage_engine::entities::{Cluster, MergeRule};
+use linkage_engine::link::LinkOptions;
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{InputPair, ResultShape};
@@ -28,7 +29,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let is_kept = |name: &str| !ADDED_COLUMNS.contains(&name.to_lowercase().as_str());
     // The columns of an earlier clustering are no evidence for a new one, so they are not compared.
     call.implicitly_ignored = table.names().filter(|name| !is_kept(name)).map(str::to_owned).collect();
-    let pairs = pairs(call, &table, &key)?;
+    let (pairs, rule) = pairs(call, &table, &key)?;
     let has_numbers = table.data_type(&key.clone().into())?.is_numeric();
 
     let input = |names: Vec<Option<String>>| NodeInput {
@@ -43,7 +44,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     );
     let right = input(columns.iter().map(|column| (*column == key).then(|| "key".to_owned())).collect());
     let spec = MatchSpec {
-        operator: OperatorSpec::Cluster(Cluster { has_numbers }),
+        operator: OperatorSpec::Cluster(Cluster { has_numbers, rule }),
         top_k: 1,
         one_to_one: false,
         keeps_unmatched: true,
@@ -59,19 +60,29 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         .build()?)
 }
 
-/// Plans the two keys of each pair that may be merged. Pairs that the function finds itself also have their
-/// weight; those of the argument `pairs` do not.
-fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> Result<LogicalPlan> {
-    let (plan, weight) = match call.arguments.get("pairs") {
+/// Plans the two keys of each pair that may be merged, and the number that the rule for merging them goes by.
+fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> Result<(LogicalPlan, MergeRule)> {
+    let (plan, rule, number) = match call.arguments.get("pairs") {
         Some(pairs) => {
             if let Some(other) = DEDUPE_ARGUMENTS.concat().into_iter().find(|name| call.arguments.get(name).is_some()) {
                 invalid!("with pairs nothing is compared, so {other} has no use");
             }
-            (call.relation(&pairs)?, None)
+            (call.relation(&pairs)?, MergeRule::AnyLink, None)
         }
         None => {
-            let all = LogicalPlanBuilder::from(linkage::plan(call, OperatorSpec::Link, ResultShape::AllPairs)?);
-            (all.filter(ident("status").eq(lit("link")))?.build()?, Some(ident("weight")))
+            // `upper` says which pairs are links, and `top_k` leaves out pairs that would count against a merge.
+            let mut goes_by_probability = call.arguments.get("top_k").is_none();
+            let link = |options: LinkOptions| {
+                goes_by_probability &= options.model.is_learned() && options.model.upper.is_none();
+                OperatorSpec::Link(options)
+            };
+            let all = linkage::plan(call, link, ResultShape::AllPairs)?;
+            if goes_by_probability {
+                (all, MergeRule::MeanProbability, Some(ident("probability")))
+            } else {
+                let links = LogicalPlanBuilder::from(all).filter(ident("status").eq(lit("link")))?;
+                (links.build()?, MergeRule::EnoughLinks, Some(ident("weight")))
+            }
         }
     };
     let pairs = InputTable { plan, role: "pairs" };
@@ -84,5 +95,5 @@ fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> 
     let (a, b) = (end("a")?, end("b")?);
     let matched =
         LogicalPlanBuilder::from(pairs.plan.clone()).filter(a.clone().is_not_null().and(b.clone().is_not_null()))?;
-    Ok(matched.project([a.alias("a"), b.alias("b")].into_iter().chain(weight))?.build()?)
+    Ok((matched.project([a.alias("a"), b.alias("b")].into_iter().chain(number))?.build()?, rule))
 }

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::{DataType, Field, Float64Type};
 use serde::{Deserialize, Serialize};
 
-use super::disjoint_sets::{MergeRule, first_rows};
+use super::{average_linkage, links};
 use crate::column::{Column, INPUT_CHANGED, Interner, KEY_NOT_UNIQUE, Rows, StringSet};
 use crate::context::QueryContext;
 use crate::error::{Result, invalid};
@@ -17,11 +17,22 @@ use crate::text::canonical_number;
 use crate::topk::{Hit, Outcome};
 
 /// Both sides are the table, with its key as their one column. The named table holds pairs of
-/// keys, and then their weights unless every pair is to merge.
+/// keys, and then the number that the rule goes by, if it has one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
     /// Whether the keys of both tables are numbers, which may be of different types.
     pub has_numbers: bool,
+    pub rule: MergeRule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MergeRule {
+    /// Every pair merges, which gives the connected components.
+    AnyLink,
+    /// The pairs are links with their weights. Two large clusters need several to merge.
+    EnoughLinks,
+    /// The pairs come with their probabilities. All those between two clusters decide together.
+    MeanProbability,
 }
 
 impl fmt::Display for Cluster {
@@ -53,13 +64,13 @@ impl Operator for Cluster {
             context.memory.reserve(rows.len * size_of::<[u32; 8]>() + pairs.num_rows() * size_of::<[u64; 8]>())?;
 
         let ends = [Interner::column_of(pairs.column(0))?, Interner::column_of(pairs.column(1))?];
-        let weights = pairs.columns().get(2).map(|weights| weights.as_primitive::<Float64Type>());
-        let (mut links, mut strays) = (Vec::new(), 0);
+        let numbers = pairs.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
+        let (mut found, mut strays) = (Vec::new(), 0);
         let [a_rows, b_rows] = ends.each_ref().map(|end| rows_of(end, &keys, self.has_numbers));
         for (index, (a, b)) in a_rows.zip(b_rows).enumerate() {
             match (a, b) {
                 (Some(a), Some(b)) => {
-                    links.push((weights.map_or(0.0, |weights| weights.value(index)), a.min(b), a.max(b)))
+                    found.push(([a.min(b), a.max(b)], numbers.map_or(0.0, |numbers| numbers.value(index))))
                 }
                 _ => strays += 1,
             }
@@ -67,10 +78,11 @@ impl Operator for Cluster {
         if strays > 0 {
             context.listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
         }
-        links.sort_unstable_by(|x, y| y.0.total_cmp(&x.0).then((x.1, x.2).cmp(&(y.1, y.2))));
-        let links: Vec<[u32; 2]> = links.into_iter().map(|(_, a, b)| [a, b]).collect();
-        let rule = if weights.is_some() { MergeRule::EnoughLinks } else { MergeRule::AnyLink };
-        let first_rows = first_rows(rows.len, &links, rule);
+        let first_rows = match self.rule {
+            MergeRule::AnyLink => links::connected(rows.len, &found),
+            MergeRule::EnoughLinks => links::well_connected(rows.len, &mut found),
+            MergeRule::MeanProbability => average_linkage::first_rows(rows.len, &found),
+        };
         let mut sizes = vec![0; rows.len];
         first_rows.iter().for_each(|&first| sizes[first as usize] += 1);
         Ok(Arc::new(Clusters { keys, first_rows, sizes, _reservation }))

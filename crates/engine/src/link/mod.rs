@@ -3,7 +3,7 @@
 //! An *attribute* is what one comparison or one part of a blocking rule reads from a row. Its values
 //! become integer codes, and weights become fixed-point integers, so every device sums alike.
 //!
-//! Each of these modules builds only on those before it: `measure`, `model`, `values`, `index`, `score`,
+//! Each of these modules builds only on those before it: `measure`, `rivals`, `model`, `values`, `index`, `score`,
 //! `kernel`, `search`, `train`, `operator`.
 
 pub(crate) mod attribute_set;
@@ -12,6 +12,7 @@ pub(crate) mod kernel;
 pub(crate) mod measure;
 pub mod model;
 mod operator;
+mod rivals;
 pub(crate) mod score;
 pub(crate) mod search;
 mod train;

@@ -1,7 +1,8 @@
-//! Drives searches until the result is known: `top_k`, `only_if` and `one_to_one`, for every operator.
+//! Drives searches until the result is known: `top_k`, `only_if`, `one_to_one` and rivals, for every operator.
 
 mod one_to_one;
+mod outcomes;
 mod selector;
 
-pub use one_to_one::one_to_one;
+pub use outcomes::Wanted;
 pub use selector::{Condition, Pace, Selector};

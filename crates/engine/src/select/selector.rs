@@ -7,7 +7,7 @@ use arrow::array::BooleanArray;
 use crate::error::{Error, Result};
 use crate::operator::{HitBudget, Probe, Request};
 use crate::runtime::Cancel;
-use crate::topk::{Hit, TopK};
+use crate::topk::{Hit, Margin, TopK};
 
 /// Tells, for pairs of a left and a right row, which pass `only_if`.
 pub type Condition<'a> = dyn Fn(&[u32], &[u32]) -> Result<BooleanArray> + Sync + 'a;
@@ -41,11 +41,21 @@ pub struct Selector<'a> {
 impl Selector<'_> {
     /// Returns the ranked hits of the first of the `rows`: as many as the pace allows, and at least one.
     pub fn next_slice(&self, rows: &[u32], k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
+        self.next_slice_within(rows, k, None, pace)
+    }
+
+    pub(super) fn next_slice_within(
+        &self,
+        rows: &[u32],
+        k: usize,
+        margin: Option<Margin>,
+        pace: &mut Pace,
+    ) -> Result<Vec<Vec<Hit>>> {
         loop {
             let slice = &rows[..pace.rows.min(rows.len())];
             let budget = HitBudget::new(if slice.len() > 1 { HITS_PER_SLICE } else { usize::MAX });
             let start = Instant::now();
-            match self.all_passes(slice, Request { k, pass: 0, budget: &budget, cancel: self.cancel }) {
+            match self.all_passes(slice, Request { k, margin, pass: 0, budget: &budget, cancel: self.cancel }) {
                 Err(Error::TooManyHits) => pace.rows = slice.len().div_ceil(4),
                 result => {
                     if start.elapsed() > 4 * SLICE_TIME {
@@ -87,7 +97,8 @@ impl Selector<'_> {
         let mut depth = k.saturating_mul(2).saturating_add(2);
         while !open.is_empty() {
             let open_rows = pick(rows, &open);
-            let mut found = self.probe.search(&open_rows, &Request { k: depth, ..request })?;
+            // The best hit may fail the condition, so no margin can be counted from it.
+            let mut found = self.probe.search(&open_rows, &Request { k: depth, margin: None, ..request })?;
             // For each row, this is the most that a hit beyond the depth can score.
             let unseen: Vec<Option<i64>> = found
                 .iter_mut()

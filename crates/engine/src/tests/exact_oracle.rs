@@ -11,7 +11,7 @@ use super::naive_ranking::{Pair, rank};
 use super::support::{BACKENDS, Selection, Table, assert_same_rows, device_memory, pick, random_keys, run};
 use crate::link::imported::no_importer;
 use crate::link::model::library::ComparisonCall;
-use crate::link::model::{Model, Reading};
+use crate::link::model::{Minimums, Model, Reading};
 use crate::link::{Link, LinkOptions, Rule};
 
 type Cells = Vec<Vec<Option<i64>>>;
@@ -84,7 +84,7 @@ impl Case {
             model: Model { comparisons, lower: Some(LOWER), upper: Some(UPPER), ..Model::default() },
             rules: self.rules.iter().map(rule).collect(),
             stop_at_link: self.stop_at_link,
-            min_weight: Some(self.min_weight),
+            minimums: Minimums { weight: Some(self.min_weight), probability: None },
             ..LinkOptions::default()
         };
         Link::new(options, no_importer)

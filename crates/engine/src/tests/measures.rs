@@ -13,7 +13,9 @@ use crate::runtime::{Cancel, Memory};
 /// Each kind of test that goes by a measure, with each of several limits that is valid for it. A new kind is
 /// included without further ado.
 fn all_tests() -> Vec<Test> {
-    let measured = TestKind::iter().filter(|kind| !matches!(kind, TestKind::Exact | TestKind::Moved | TestKind::Else));
+    let measured = TestKind::iter().filter(|kind| {
+        !matches!(kind, TestKind::Exact | TestKind::Moved | TestKind::Else) && kind.cosine_tokens().is_none()
+    });
     let with_limits = |kind: TestKind| {
         let limits: &[f64] = if kind.has_limit() { &[0.1, 0.4, 0.75, 0.9, 1.0, 2.0, 3.0, 31.0, 366.0] } else { &[0.0] };
         limits.iter().filter_map(move |&limit| kind.with_limit(limit).ok())

@@ -19,6 +19,7 @@ pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
     match kind {
         TestKind::Exact | TestKind::Moved => false,
         TestKind::Else => true,
+        TestKind::GramCosine | TestKind::WordCosine => unreachable!("a cosine depends on the other values too"),
         TestKind::Levenshtein => strsim::levenshtein(x, y) <= count,
         TestKind::Damerau => strsim::damerau_levenshtein(x, y) <= count,
         TestKind::JaroWinkler => strsim::jaro_winkler(x, y) >= limit - 1e-10,
@@ -62,12 +63,12 @@ pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// The random values have no accent but that of `é`.
-fn trigrams(text: &str) -> BTreeSet<[char; 3]> {
+pub fn trigrams(text: &str) -> BTreeSet<[char; 3]> {
     let padded = words(text).map(|word| format!("  {} ", word.replace('é', "e")).chars().collect::<Vec<char>>());
     padded.flat_map(|word| word.windows(3).map(|gram| [gram[0], gram[1], gram[2]]).collect::<Vec<_>>()).collect()
 }

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
-use super::fuzzy_oracle::{pair_scores, random_model, random_rows, table};
+use super::naive_scores::pair_scores;
+use super::random_links::{random_model, random_rows, table};
 use super::support::{CountingPool, Table};
 use crate::context::QueryContext;
 use crate::error::Error;
@@ -37,7 +38,7 @@ fn searches_under_different_models_share_one_index_at_the_same_time() {
     let inputs = Arc::new(ScoringInputs {
         columns: tables[0].input_columns(),
         right: Arc::new(RightIndex::build(&tables[1].rows(), &attributes, &Memory::new(pool.clone())).unwrap()),
-        given_frequencies: attributes.iter().map(|_| Arc::default()).collect(),
+        given_frequencies: attributes.iter().map(|_| Default::default()).collect(),
         attributes,
         global_counts: None,
         importer: no_importer,

@@ -17,8 +17,8 @@ use crate::error::{Error, Result};
 use crate::link::InputColumn;
 use crate::operator::{BuildInputs, Operator};
 use crate::runtime::{Cancel, LogListener, Memory, MemoryPool};
-use crate::select::{Condition, Pace, Selector, one_to_one};
-use crate::topk::{Outcome, outcomes_of};
+use crate::select::{Condition, Selector, Wanted};
+use crate::topk::Outcome;
 
 pub type Backend = (DeviceChoice, SearchStrategy);
 
@@ -196,11 +196,8 @@ fn search(
     let only_if = |left: &[u32], right: &[u32]| Ok(left.iter().zip(right).map(is_kept).collect::<BooleanArray>());
     let only_if = (selection.modulus > 1).then_some(&only_if as &Condition<'_>);
     let selector = Selector { probe: &*probe, only_if, only_pass: None, cancel };
-    let outcomes = if selection.one_to_one {
-        one_to_one(&selector, &left, &context)?
-    } else {
-        top_k(&selector, left.len, selection.top_k)?
-    };
+    let wanted = Wanted { top_k: selection.top_k, one_to_one: selection.one_to_one, keeps_unmatched: true };
+    let outcomes = selector.all_outcomes(&left, wanted, &context)?;
 
     let positions =
         |outcome: &Outcome| (outcome.left as usize, outcome.found.map(|found| right_positions[found.hit.row as usize]));
@@ -209,12 +206,4 @@ fn search(
         added: RecordBatch::try_new(Arc::new(Schema::new(operator.added_fields())), probe.added_columns(&outcomes)?)?,
         pairs_scored: context.progress.take_pairs_scored(),
     })
-}
-
-fn top_k(selector: &Selector<'_>, left_rows: usize, k: usize) -> Result<Vec<Outcome>> {
-    let (rows, mut pace, mut lists) = (Vec::from_iter(0..left_rows as u32), Pace::default(), Vec::new());
-    while lists.len() < rows.len() {
-        lists.extend(selector.next_slice(&rows[lists.len()..], k, &mut pace)?);
-    }
-    Ok(rows.iter().zip(&lists).flat_map(|(&left, hits)| outcomes_of(left, hits, k, true)).collect())
 }

@@ -1,6 +1,8 @@
 //! Dates in their usual spellings. An impossible one, such as 31 April, is a typing error, and is
 //! read all the same.
 
+use super::words::numbers;
+
 /// How to read `03/04/1970`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DayOrder {
@@ -165,6 +167,15 @@ pub fn day_number(canonical: &str) -> Option<i32> {
     let [year, month, day] = parts(canonical)?.map(|part| part.parse::<u32>().ok());
     let first = chrono::NaiveDate::from_ymd_opt(year? as i32, month?, 1)?;
     day.filter(|day| (1..=31).contains(day)).map(|day| chrono::Datelike::num_days_from_ce(&first) + day as i32)
+}
+
+/// Whether the text is a year and little else, such as "1994", "(1994a)" or "May 1994".
+pub fn is_year(text: &str) -> bool {
+    const MAX_BYTES: usize = "(September 1994).".len();
+    let mut numbers = numbers(text).filter_map(|number| number.parse::<u64>().ok());
+    text.len() <= MAX_BYTES
+        && numbers.next().is_some_and(|year| (1500..2100).contains(&year))
+        && numbers.next().is_none()
 }
 
 #[cfg(test)]

@@ -15,4 +15,4 @@ pub use grams::{Gram, MAX_N, Padding, Tokenizer};
 pub use hash::stable_hash;
 pub use number::{canonical_number, finite_number};
 pub use phonetic::{cologne, soundex};
-pub use words::words;
+pub use words::{numbers, words};

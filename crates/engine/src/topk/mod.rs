@@ -4,4 +4,4 @@ mod outcome;
 mod top_k;
 
 pub use outcome::{Match, Outcome, matches, outcomes_of, rank_columns, rank_fields};
-pub use top_k::{Hit, TopK};
+pub use top_k::{Hit, Margin, TopK};

@@ -22,20 +22,28 @@ pub struct Match {
     /// The best match has rank 1.
     pub rank: u32,
     pub tied: bool,
+    /// This is present if it depends on the pair's rivals, and so does not follow from the score.
+    pub probability: Option<f64>,
 }
 
 /// Ranks the first `k` of a left row's hits, which must be sorted from the best down.
 pub fn matches(hits: &[Hit], k: usize) -> impl Iterator<Item = Match> {
     hits.iter().take(k).enumerate().map(|(index, &hit)| {
         let ties_with = |other: usize| hits.get(other).is_some_and(|other| other.score == hit.score);
-        Match { hit, rank: index as u32 + 1, tied: ties_with(index + 1) || ties_with(index.wrapping_sub(1)) }
+        let tied = ties_with(index + 1) || ties_with(index.wrapping_sub(1));
+        Match { hit, rank: index as u32 + 1, tied, probability: None }
     })
 }
 
-/// The result rows of a left row with these hits. Without any, it gets one row if `keeps_unmatched` is set.
-pub fn outcomes_of(left: u32, hits: &[Hit], k: usize, keeps_unmatched: bool) -> impl Iterator<Item = Outcome> {
-    let unmatched = (hits.is_empty() && keeps_unmatched).then_some(None);
-    matches(hits, k).map(Some).chain(unmatched).map(move |found| Outcome { left, found, displaced: false })
+/// The result rows of a left row with these matches. Without any, it gets one row if `keeps_unmatched` is set.
+pub fn outcomes_of(
+    left: u32,
+    found: impl Iterator<Item = Match>,
+    keeps_unmatched: bool,
+) -> impl Iterator<Item = Outcome> {
+    let mut found = found.peekable();
+    let unmatched = (found.peek().is_none() && keeps_unmatched).then_some(None);
+    found.map(Some).chain(unmatched).map(move |found| Outcome { left, found, displaced: false })
 }
 
 /// The output columns `match_rank` and `tied`.

@@ -9,6 +9,23 @@ pub struct Hit {
     pub row: u32,
 }
 
+/// After the first few hits of a row, only those are wanted that come close to its best.
+#[derive(Clone, Copy, Debug)]
+pub struct Margin {
+    /// This many hits are wanted however far behind they are.
+    pub after: usize,
+    pub score: i64,
+}
+
+impl Margin {
+    /// Drops the unwanted ones from sorted hits. Returns the least score that is still wanted, once there is one.
+    pub fn cut(self, hits: &mut Vec<Hit>) -> Option<i64> {
+        let least = hits.get(self.after - 1)?.score.min(hits[0].score - self.score);
+        hits.truncate(hits.partition_point(|hit| hit.score >= least));
+        Some(least)
+    }
+}
+
 /// Up to this k, the hits are sorted after every push. Above it, they are sorted when their number has doubled.
 const EAGER_K: usize = 16;
 
@@ -16,6 +33,7 @@ const EAGER_K: usize = 16;
 #[derive(Clone)]
 pub struct TopK {
     k: usize,
+    margin: Option<Margin>,
     hits: Vec<Hit>,
     /// Only a hit that ranks before this one can change the result.
     cutoff: Hit,
@@ -24,7 +42,12 @@ pub struct TopK {
 
 impl TopK {
     pub fn new(k: usize, min_score: i64) -> Self {
-        Self { k, hits: Vec::new(), cutoff: Hit { score: min_score, row: u32::MAX }, settle_at: k.min(EAGER_K) }
+        Self::within(k, None, min_score)
+    }
+
+    pub fn within(k: usize, margin: Option<Margin>, min_score: i64) -> Self {
+        let settle_at = margin.map_or(k, |margin| margin.after).min(EAGER_K);
+        Self { k, margin, hits: Vec::new(), cutoff: Hit { score: min_score, row: u32::MAX }, settle_at }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -69,6 +92,11 @@ impl TopK {
             self.hits.sort_unstable_by_key(|hit| (hit.row, Reverse(hit.score)));
             self.hits.dedup_by_key(|hit| hit.row);
             self.hits.sort_unstable_by_key(|hit| (Reverse(hit.score), hit.row));
+        }
+        if let Some(least) = self.margin.and_then(|margin| margin.cut(&mut self.hits))
+            && least > self.cutoff.score
+        {
+            self.cutoff = Hit { score: least, row: u32::MAX };
         }
         if let Some(&last) = self.hits.get(self.k - 1) {
             let is_tied = self.hits.get(self.k).is_some_and(|next| next.score == last.score);

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::link::imported::no_importer;
 use crate::link::kernel::{CANDIDATES_KERNEL, SCAN_KERNEL};
 use crate::link::model::library::ComparisonCall;
-use crate::link::model::{Model, Reading};
+use crate::link::model::{Minimums, Model, Reading};
 use crate::link::{InputColumn, Link, LinkOptions, Rule};
 use crate::ngram::{FILTER_KERNEL, MERGE_KERNEL, NgramMatch};
 use crate::operator::{BuildInputs, Operator, Probe, Request};
@@ -136,7 +136,7 @@ fn link(blocked_on: &[usize]) -> Result<Box<dyn Operator>> {
             .iter()
             .map(|&field| Rule { sql: field.to_string(), columns: vec![field], reading: Reading::Plain })
             .collect(),
-        min_weight: Some(5.0),
+        minimums: Minimums { probability: None, weight: Some(5.0) },
         ..LinkOptions::default()
     };
     Ok(Box::new(Link::new(options, no_importer)))

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
-use linkage_engine::operator::GlobalStatistics;
+use linkage_engine::operator::{GlobalStatistics, MAX_RIVALS};
 use linkage_engine::runtime::{Cancel, Diagnostics, Subject};
 use linkage_engine::topk::Outcome;
 
@@ -63,6 +63,9 @@ impl SpilledBuildSide {
         let mut pending: Arc<[u32]> = (0..left_rows as u32).collect();
         let mut searched_depths = vec![0; left_rows];
         let mut depth = if spec.one_to_one { INITIAL_DEPTH } else { spec.top_k };
+        if execution.params.operator.may_have_rivals() {
+            depth = depth.max(MAX_RIVALS);
+        }
         loop {
             search.search_all(&pending, depth, &mut shortlist).await?;
             let batch = search.prepare_batch(search.fetch(shortlist.positions()).await?, pending.len()).await?;
@@ -71,7 +74,7 @@ impl SpilledBuildSide {
             }
             pending.iter().for_each(|&row| searched_depths[row as usize] = depth);
             let (batch, outcomes) =
-                spawn_blocking(move || batch.one_to_one().map(|outcomes| (batch, outcomes))).await?;
+                spawn_blocking(move || batch.all_matches().map(|outcomes| (batch, outcomes))).await?;
             // A row that lost all its shortlisted candidates may have missed a better one that was cut.
             let needs_deeper_search = |outcome: &&Outcome| {
                 let depth = searched_depths[outcome.left as usize];

@@ -77,9 +77,9 @@ impl SearchDriver<'_> {
         }
         if let Some(outcomes) = outcomes {
             self.output.send_outcomes(&batch, &outcomes).await?;
-        } else if execution.params.spec.one_to_one {
+        } else if batch.needs_all_rows() {
             let searched = Arc::clone(&batch);
-            let outcomes = spawn_blocking(move || searched.one_to_one()).await?;
+            let outcomes = spawn_blocking(move || searched.all_matches()).await?;
             self.output.send_outcomes(&batch, &outcomes).await?;
         } else {
             self.search_top_k(&batch).await?;

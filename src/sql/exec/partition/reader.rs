@@ -54,10 +54,10 @@ impl<'a> ProbeReader<'a> {
         scope: &'a ProbeScope,
         completion: &'a CompletionTracker,
     ) -> Result<Self> {
-        let spec = &execution.params.spec;
+        let params = &execution.params;
         // The preloaded rows may be in any order, so a share reads its own rows again. The exceptions are
-        // `one_to_one`, which has only one share, and a self-join, whose shares pick their rows by key.
-        let can_use_preloaded = scope.share().is_none() || spec.one_to_one || execution.params.operator.is_self_join();
+        // rows that compete, which make one share, and a self-join, whose shares pick their rows by key.
+        let can_use_preloaded = scope.share().is_none() || params.left_rows_compete() || params.operator.is_self_join();
         let source = match &inputs.preloaded.left {
             Some(left) if can_use_preloaded => {
                 left.key_violations.report(execution, Subject::Left);

@@ -6,6 +6,9 @@ use crate::side::Side;
 /// Thresholds on floating-point scores are this much more lenient, so that 1.1 is within 0.1 of 1.
 pub const ROUNDING: f64 = 1.0 + 1e-9;
 
+/// No measure is given a longer value, because an edit distance takes time by the square of the length.
+pub const MAX_CHARACTERS: usize = 10_000;
+
 /// A way to tell how close two different values are.
 ///
 /// A measure must be symmetric, because a self-join measures each pair in one direction only.

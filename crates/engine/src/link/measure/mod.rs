@@ -5,6 +5,7 @@
 
 mod all_but_last;
 mod contract;
+mod cosine;
 mod date_typo;
 mod days;
 mod difference;
@@ -21,11 +22,14 @@ mod prepared;
 mod similarity_index;
 mod test_kind;
 mod token_set;
+mod token_vectors;
 mod words;
 
-pub use contract::Value;
+pub use contract::{MAX_CHARACTERS, Value};
+pub use cosine::{Cosines, Nearest};
 pub use level_tests::{LevelTests, PairTests};
 pub use overlap::SEPARATOR;
 pub use prepared::{MeasureCache, ValueList};
 pub use similarity_index::LevelIndex;
 pub use test_kind::{Test, TestKind, level_tests};
+pub use token_vectors::Tokens;

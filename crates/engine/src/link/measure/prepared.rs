@@ -19,12 +19,14 @@ const VALUES_PER_STEP: usize = 1 << 16;
 /// Entries are built on the thread pool while a lock is held, so the pool's own threads must not ask for them.
 pub struct MeasureCache {
     pub(super) memory: Memory,
+    /// Whether these left values are searched for again and again, so that what is found for them is kept too.
+    pub is_searched_often: bool,
     entries: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl MeasureCache {
     pub fn new(memory: &Memory) -> Self {
-        Self { memory: memory.clone(), entries: Mutex::default() }
+        Self { memory: memory.clone(), is_searched_often: false, entries: Mutex::default() }
     }
 
     pub(super) fn get_or_build<T: Any + Send + Sync>(

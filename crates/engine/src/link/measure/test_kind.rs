@@ -15,6 +15,7 @@ use super::name::SimilarName;
 use super::ngram::Ngram;
 use super::overlap::Overlap;
 use super::prefix::Prefix;
+use super::token_vectors::Tokens;
 use super::words::{SharedWords, WordMatch};
 use crate::error::{Result, invalid};
 
@@ -49,6 +50,8 @@ pub enum TestKind {
     SameUser,
     Kilometres,
     Overlap,
+    GramCosine,
+    WordCosine,
     Else,
 }
 
@@ -71,6 +74,8 @@ impl TestKind {
         match self {
             // These three go by codes and by other columns, so the scorer decides them without a measure.
             Self::Exact | Self::Moved | Self::Else => (Absent, |_, _, _| ()),
+            // A cosine weighs by degrees, so the scorer measures it itself.
+            Self::GramCosine | Self::WordCosine => (MinSimilarity, |_, _, _| ()),
             Self::Levenshtein => (MaxCount, |tests, level, limit| tests.add::<Levenshtein>(level, limit as usize)),
             Self::Damerau => (MaxCount, |tests, level, limit| tests.add::<Damerau>(level, limit as usize)),
             Self::JaroWinkler => (MinSimilarity, LevelTests::add::<JaroWinkler>),
@@ -87,6 +92,15 @@ impl TestKind {
             Self::SameUser => (Absent, |tests, level, _| tests.add::<EmailUser>(level, ())),
             Self::Kilometres => (MaxDistance, LevelTests::add::<Kilometres>),
             Self::Overlap => (MinCount, |tests, level, limit| tests.add::<Overlap>(level, limit as usize)),
+        }
+    }
+
+    /// What the texts are split into, if this test goes by a cosine.
+    pub fn cosine_tokens(self) -> Option<Tokens> {
+        match self {
+            Self::GramCosine => Some(Tokens::Trigrams),
+            Self::WordCosine => Some(Tokens::Words),
+            _ => None,
         }
     }
 

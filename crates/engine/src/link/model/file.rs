@@ -6,13 +6,16 @@ use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::types::{Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Reading, check_probability};
+use super::types::{Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Rarity, Reading, check_probability};
 use crate::error::{Error, Result, count_in, invalid};
+use crate::link::attribute_set::MAX_ATTRIBUTES;
 use crate::link::measure::TestKind;
+use crate::link::rivals::Population;
 use crate::link::weight;
 use crate::side::Side;
 
-const FORMAT_VERSION: u64 = 1;
+/// Each version can say all that the earlier ones can. A model is written in the earliest that holds it.
+const LATEST_VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +27,14 @@ struct ModelFile {
     #[serde(default)]
     block: Vec<String>,
     comparisons: Vec<ComparisonEntry>,
+    inputs: Option<InputsEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct InputsEntry {
+    left: Population,
+    right: Population,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,10 +46,10 @@ struct ComparisonEntry {
     moved_from: Option<Vec<String>>,
     #[serde(default)]
     values: Reading,
-    #[serde(default)]
-    frequency: Frequency,
+    frequency: Option<Frequency>,
     implied_by: Option<Vec<Implication>>,
     levels: Vec<LevelEntry>,
+    rarity: Option<Rarity>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,16 +60,24 @@ struct LevelEntry {
     limit: Option<f64>,
     m: Option<f64>,
     u: Option<f64>,
+    weight: Option<f64>,
 }
 
 /// Reads the text of a model file whose `format_version` is this.
 pub fn read(text: &str, format_version: &serde_json::Value) -> Result<Model> {
-    if format_version != FORMAT_VERSION {
+    if !(1..=LATEST_VERSION).any(|version| format_version == version) {
         invalid!(
-            "it has format_version {format_version}, and this release reads {FORMAT_VERSION}. Upgrade the program"
+            "it has format_version {format_version}, and this release reads up to {LATEST_VERSION}. Upgrade the program"
         );
     }
     serde_json::from_str::<ModelFile>(text).map_err(|error| Error::Invalid(error.to_string()))?.into_model()
+}
+
+fn version_of(model: &Model) -> u64 {
+    let is_of_version_1 = |comparison: &Comparison| {
+        !comparison.has_weights() && comparison.cosine_tokens().is_none() && comparison.reading != Reading::Numbers
+    };
+    if model.inputs.is_none() && model.comparisons.iter().all(is_of_version_1) { 1 } else { 2 }
 }
 
 impl ModelFile {
@@ -75,18 +94,31 @@ impl ModelFile {
                 );
             }
         }
-        Ok(Model { comparisons, upper: self.upper, lower: self.lower, prior: self.prior, rules: self.block })
+        let inputs = self.inputs.map(|InputsEntry { left, right }| [left, right]);
+        for Population { duplicates, matched } in inputs.into_iter().flatten() {
+            if !(0.0..=1.0).contains(&duplicates) || !(0.0..1.0).contains(&matched) {
+                invalid!(
+                    "inputs need duplicates from 0 to 1, and matched from 0 to below 1, but one has {duplicates} and {matched}"
+                );
+            }
+        }
+        let model =
+            Model { comparisons, upper: self.upper, lower: self.lower, prior: self.prior, inputs, rules: self.block };
+        if version_of(&model) > self.format_version {
+            invalid!("inputs, weight, rarity, numbers and the cosine tests need format_version 2");
+        }
+        Ok(model)
     }
 }
 
 impl ComparisonEntry {
     fn into_comparison(self) -> Result<Comparison> {
-        let right_columns = self.right_columns.unwrap_or_else(|| self.columns.clone());
+        let right_columns = self.right_columns.as_ref().unwrap_or(&self.columns).clone();
         let takes = match self.values {
-            Reading::Parts => 1..=16,
+            Reading::Parts | Reading::Numbers => 1..=MAX_ATTRIBUTES,
             Reading::Point => 2..=2,
             Reading::Plain | Reading::Date | Reading::List => 1..=1,
-            Reading::Raw | Reading::Cells => invalid!("values must be plain, date, parts, point or list"),
+            Reading::Raw | Reading::Cells => invalid!("values must be plain, date, parts, numbers, point or list"),
         };
         if !takes.contains(&self.columns.len()) || right_columns.len() != self.columns.len() {
             invalid!("columns and right_columns each need {} names", count_in(&takes));
@@ -100,22 +132,25 @@ impl ComparisonEntry {
                 "the first level's test must be \"exact\" and the last one's \"else\", among {MAX_LEVELS} levels at most"
             );
         }
-        if self.frequency == Frequency::Both && kinds.len() > 2 {
-            invalid!("frequency \"both\" is for two levels; use \"agreement\"");
-        }
-        let moved_from = self.moved_from.unwrap_or_default();
+        self.check_cosine()?;
+        self.check_frequency()?;
+        let moved_from = self.moved_from.clone().unwrap_or_default();
         if moved_from.is_empty() == kinds.contains(&TestKind::Moved)
             || (!moved_from.is_empty() && self.values != Reading::Plain)
         {
             invalid!("moved_from and a level with the test \"moved\" go together, on plain values");
         }
-        let read = |LevelEntry { level: name, test, limit, m, u }: LevelEntry| {
-            if m.is_none() || (u.is_none() && kinds.len() > 2) || limit.is_some() != test.has_limit() {
-                invalid!("level {name} needs m and u, and {} limit", if test.has_limit() { "a" } else { "no" });
+        let has_weights = self.has_weights();
+        let read = |LevelEntry { level: name, test, limit, m, u, weight }: LevelEntry| {
+            let is_complete =
+                if has_weights { weight.is_some() } else { m.is_some() && (u.is_some() || kinds.len() == 2) };
+            if !is_complete || limit.is_some() != test.has_limit() {
+                let needs = if has_weights { "a weight, as the others have one" } else { "m and u" };
+                invalid!("level {name} needs {needs}, and {} limit", if test.has_limit() { "a" } else { "no" });
             }
             check_probability(&format!("m of level {name}"), m)?;
             check_probability(&format!("u of level {name}"), u)?;
-            Ok(Level { test: test.with_limit(limit.unwrap_or(0.0))?, name, m, u })
+            Ok(Level { test: test.with_limit(limit.unwrap_or(0.0))?, name, m, u, weight })
         };
         Ok(Comparison {
             levels: self.levels.into_iter().map(read).collect::<Result<_>>()?,
@@ -123,21 +158,56 @@ impl ComparisonEntry {
             columns: self.columns.into_iter().zip(right_columns).map(<[String; 2]>::from).collect(),
             moved_from,
             reading: self.values,
-            frequency: self.frequency,
+            frequency: self.frequency.unwrap_or(if has_weights && self.rarity.is_none() {
+                Frequency::Off
+            } else {
+                Frequency::Agreement
+            }),
+            rarity: self.rarity,
             implied_by: self.implied_by.unwrap_or_default(),
             imported: None,
         })
     }
 
+    fn has_weights(&self) -> bool {
+        self.levels.iter().any(|level| level.weight.is_some())
+    }
+
+    /// A cosine weighs by where it stands between two levels, which must therefore be of one kind and in order.
+    fn check_cosine(&self) -> Result<()> {
+        let inner = &self.levels[1..self.levels.len() - 1];
+        if inner.iter().any(|level| level.test.cosine_tokens().is_some())
+            && !inner.is_sorted_by(|a, b| a.test == b.test && a.limit > b.limit)
+        {
+            invalid!("with a cosine test, all levels between exact and else need that test, and falling limits");
+        }
+        Ok(())
+    }
+
+    fn check_frequency(&self) -> Result<()> {
+        match (self.frequency, self.rarity) {
+            (Some(_), _) if self.has_weights() => invalid!("frequency goes with m and u; with weights, use rarity"),
+            (_, Some(_)) if !self.has_weights() => invalid!("rarity goes with weights; with m and u, use frequency"),
+            (Some(Frequency::Both), _) if self.levels.len() > 2 => {
+                invalid!("frequency \"both\" is for two levels; use \"agreement\"")
+            }
+            (_, Some(Rarity { factor, .. })) if !(0.0..=1.0).contains(&factor) => {
+                invalid!("the factor of rarity must be from 0 to 1, but is {factor}")
+            }
+            (_, rarity) => check_probability("typical_share", rarity.map(|rarity| rarity.typical_share)),
+        }
+    }
+
     fn of(comparison: &Comparison) -> Self {
         let [columns, right_columns] =
             Side::BOTH.map(|side| comparison.columns.iter().map(|names| names[side].clone()).collect::<Vec<_>>());
-        let level = |Level { name, test, m, u }: &Level| LevelEntry {
+        let level = |Level { name, test, m, u, weight }: &Level| LevelEntry {
             level: name.clone(),
             test: test.kind,
             limit: test.kind.has_limit().then_some(test.limit),
             m: *m,
             u: *u,
+            weight: *weight,
         };
         Self {
             field: comparison.field.clone(),
@@ -145,7 +215,8 @@ impl ComparisonEntry {
             columns,
             moved_from: Some(comparison.moved_from.clone()).filter(|names| !names.is_empty()),
             values: comparison.reading,
-            frequency: comparison.frequency,
+            frequency: (!comparison.has_weights()).then_some(comparison.frequency),
+            rarity: comparison.rarity,
             implied_by: Some(comparison.implied_by.clone()).filter(|all| !all.is_empty()),
             levels: comparison.levels.iter().map(level).collect(),
         }
@@ -158,7 +229,12 @@ pub fn row_fields() -> Vec<Field> {
         (|name| Field::new(name, DataType::Utf8, true), |name| Field::new(name, DataType::Float64, true));
     let texts = |name| Field::new_list(name, text("item"), true);
     let structs = |name, fields: Vec<Field>| Field::new_list(name, Field::new_struct("item", fields, true), true);
-    let levels = structs("levels", vec![text("level"), text("test"), number("limit"), number("m"), number("u")]);
+    let levels = structs(
+        "levels",
+        vec![text("level"), text("test"), number("limit"), number("m"), number("u"), number("weight")],
+    );
+    let object = |name, fields: Vec<Field>| Field::new_struct(name, fields, true);
+    let input = |name| object(name, vec![number("duplicates"), number("matched")]);
     let comparison = vec![
         text("field"),
         texts("columns"),
@@ -168,12 +244,14 @@ pub fn row_fields() -> Vec<Field> {
         text("frequency"),
         structs("implied_by", vec![text("field"), number("keeps")]),
         levels,
+        object("rarity", vec![number("factor"), number("typical_share")]),
     ];
     vec![
         Field::new("format_version", DataType::Int64, true),
         number("prior"),
         texts("block"),
         structs("comparisons", comparison),
+        object("inputs", vec![input("left"), input("right")]),
     ]
 }
 
@@ -181,12 +259,13 @@ pub fn row_fields() -> Vec<Field> {
 pub fn as_row(model: &Model) -> Result<Vec<ArrayRef>> {
     let comparisons = model.comparisons.iter().map(ComparisonEntry::of).collect();
     let file = ModelFile {
-        format_version: FORMAT_VERSION,
+        format_version: version_of(model),
         prior: model.prior,
         upper: None,
         lower: None,
         block: model.rules.clone(),
         comparisons,
+        inputs: model.inputs.map(|[left, right]| InputsEntry { left, right }),
     };
     let mut decoder = arrow::json::ReaderBuilder::new(Arc::new(Schema::new(row_fields()))).build_decoder()?;
     decoder.decode(&serde_json::to_vec(&file).map_err(|error| Error::Other(Box::new(error)))?)?;
@@ -209,6 +288,11 @@ pub fn as_levels(model: &Model) -> Result<RecordBatch> {
         ("level", Arc::new(levels().map(|(_, level)| Some(&level.name)).collect::<StringArray>())),
         ("m", numbers(|level| level.m)),
         ("u", numbers(|level| level.u)),
-        ("weight", numbers(|level| Some(weight::to_bits(weight::of_ratio(level.m?, level.u?).into())))),
+        (
+            "weight",
+            numbers(|level| {
+                level.weight.or_else(|| Some(weight::to_bits(weight::of_ratio(level.m?, level.u?).into())))
+            }),
+        ),
     ])?)
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::types::{Comparison, Frequency, Level, MAX_LEVELS, Reading, check_probability};
 use crate::error::{Result, invalid, list};
+use crate::link::attribute_set::MAX_ATTRIBUTES;
 use crate::link::measure::Test;
 use crate::link::measure::TestKind::{self, *};
 
@@ -26,12 +27,20 @@ const fn function(name: &'static str, reading: Reading, levels: InnerLevels) -> 
     ComparisonFunction { name, columns: 1..=1, reading, levels }
 }
 
-pub static FUNCTIONS: [ComparisonFunction; 13] = [
+pub static FUNCTIONS: [ComparisonFunction; 15] = [
     function("exact", Reading::Plain, InnerLevels::Named(&[])),
     function("levenshtein", Reading::Plain, InnerLevels::Thresholds(Levenshtein, &[1.0, 2.0])),
     function("damerau", Reading::Plain, InnerLevels::Thresholds(Damerau, &[1.0, 2.0])),
     function("jaro_winkler", Reading::Plain, InnerLevels::Thresholds(JaroWinkler, &[0.92, 0.88, 0.7])),
     function("ngram", Reading::Plain, InnerLevels::Thresholds(Ngram, &[0.9, 0.7, 0.5])),
+    ComparisonFunction {
+        columns: 1..=MAX_ATTRIBUTES,
+        ..function("text", Reading::Parts, InnerLevels::Thresholds(GramCosine, &[1.0, 0.8, 0.6, 0.4, 0.2]))
+    },
+    ComparisonFunction {
+        columns: 1..=MAX_ATTRIBUTES,
+        ..function("numbers", Reading::Numbers, InnerLevels::Thresholds(WordCosine, &[1.0, 0.7, 0.35]))
+    },
     function(
         "name",
         Reading::Plain,
@@ -102,8 +111,13 @@ impl ComparisonCall {
 
     pub fn comparison(&self) -> Result<Comparison> {
         let function = find(&self.function)?;
-        let level =
-            |name: &str, kind, limit| Level { name: name.to_owned(), test: Test { kind, limit }, m: None, u: None };
+        let level = |name: &str, kind, limit| Level {
+            name: name.to_owned(),
+            test: Test { kind, limit },
+            m: None,
+            u: None,
+            weight: None,
+        };
         let mut levels = vec![level("exact", Exact, 0.0)];
         match (&function.levels, &self.thresholds) {
             (InnerLevels::Named(named), None) => {
@@ -135,7 +149,11 @@ impl ComparisonCall {
         }
         levels.push(level("else", Else, 0.0));
 
-        let field = self.columns.iter().map(|[left, _]| left.as_str()).collect::<Vec<_>>().join("+");
+        let mut field = self.columns.iter().map(|[left, _]| left.as_str()).collect::<Vec<_>>().join("+");
+        // The same columns are mostly compared as text too, and each comparison needs a name of its own.
+        if function.reading == Reading::Numbers {
+            field.insert_str(0, "numbers in ");
+        }
         let names = list(levels.iter().map(|level| &level.name));
         let chances = |name: &str, given: &Option<Vec<f64>>| -> Result<Vec<Option<f64>>> {
             let Some(given) = given else { return Ok(vec![None; levels.len()]) };
@@ -162,9 +180,11 @@ impl ComparisonCall {
             field,
             columns,
             moved_from,
-            reading: function.reading,
+            // One column needs no joining, which saves a copy of each row's text.
+            reading: if function.name == "text" && self.columns.len() == 1 { Reading::Plain } else { function.reading },
             levels,
             frequency,
+            rarity: None,
             implied_by: Vec::new(),
             imported: None,
         })

@@ -7,6 +7,9 @@ mod thresholds;
 mod types;
 
 pub use self::preset::ekr;
-pub use self::thresholds::Thresholds;
-pub use self::types::{Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Reading, check_probability};
+pub use self::thresholds::{Minimums, Status, Thresholds};
+pub use self::types::{
+    Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Rarity, Reading, check_probability,
+};
 pub use super::measure::{Test, TestKind};
+pub use super::rivals::Population;

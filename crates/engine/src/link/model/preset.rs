@@ -45,6 +45,7 @@ pub fn ekr() -> Result<Model> {
         upper: Some(EKR_UPPER),
         lower: Some(EKR_LOWER),
         prior: None,
+        inputs: None,
         rules: EKR_RULES.iter().map(|columns| format!("({})", columns.join(", "))).collect(),
     })
 }

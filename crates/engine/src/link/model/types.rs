@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, invalid};
-use crate::link::measure::Test;
+use crate::link::measure::{Test, TestKind, Tokens};
+use crate::link::rivals::Population;
 use crate::link::weight::MIN_PROBABILITY;
 
 /// The most levels that one comparison may have.
@@ -16,6 +17,8 @@ pub struct Model {
     pub upper: Option<f64>,
     pub lower: Option<f64>,
     pub prior: Option<f64>,
+    /// How the left and the right input hold their entities. Without it, the candidates of a row are no rivals.
+    pub inputs: Option<[Population; 2]>,
     /// The blocking rules, each as SQL text in the form of the argument `block`.
     pub rules: Vec<String>,
 }
@@ -31,10 +34,22 @@ pub struct Comparison {
     /// The levels run from exact agreement to anything else. The first that holds counts.
     pub levels: Vec<Level>,
     pub frequency: Frequency,
+    /// In a comparison that has weights, this takes the place of `frequency`.
+    pub rarity: Option<Rarity>,
     pub implied_by: Vec<Implication>,
     /// The definition of a comparison from another tool's model. Only its [importer](crate::link::imported) can read
     /// it, and decides among the levels in place of their tests.
     pub imported: Option<String>,
+}
+
+/// Makes agreement on a rare value weigh more than its level does, and any likeness to a common one less.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rarity {
+    /// The bits that are added each time that a value's share of the right side halves.
+    pub factor: f64,
+    /// A value with this share weighs just what its level does.
+    pub typical_share: f64,
 }
 
 /// Keeps two correlated comparisons from counting the same evidence twice.
@@ -59,6 +74,8 @@ pub enum Reading {
     Date,
     /// The texts of several columns.
     Parts,
+    /// The distinct numbers in the texts of one or more columns.
+    Numbers,
     /// A latitude and a longitude.
     Point,
     List,
@@ -77,6 +94,8 @@ pub struct Level {
     pub m: Option<f64>,
     /// The level's chance among non-matches. It is estimated if it is not given.
     pub u: Option<f64>,
+    /// The weight in bits. Either all levels of a comparison have one, or it follows from `m` and `u`.
+    pub weight: Option<f64>,
 }
 
 /// Which levels take their `u` from the left value's own frequency.
@@ -114,6 +133,12 @@ impl Model {
         .collect()
     }
 
+    /// Whether some weights were learned, or are still to be.
+    pub fn is_learned(&self) -> bool {
+        self.comparisons.is_empty()
+            || self.comparisons.iter().any(|comparison| comparison.has_weights() || comparison.lacks_m())
+    }
+
     /// Whether the model comes from another tool.
     pub fn is_imported(&self) -> bool {
         self.comparisons.iter().any(|comparison| comparison.imported.is_some())
@@ -126,14 +151,33 @@ impl Comparison {
         self.levels.len() > 2 || self.imported.is_some()
     }
 
+    /// Whether the levels state their weights, so that `m` and `u` only inform.
+    pub fn has_weights(&self) -> bool {
+        self.levels[0].weight.is_some()
+    }
+
+    /// What the texts are split into, if the comparison goes by their cosine.
+    pub fn cosine_tokens(&self) -> Option<Tokens> {
+        self.levels.get(1)?.test.kind.cosine_tokens()
+    }
+
+    pub fn shares_a_column_with(&self, other: &Self) -> bool {
+        self.columns.iter().any(|names| other.columns.contains(names))
+    }
+
+    pub fn has_test(&self, kind: TestKind) -> bool {
+        self.levels.iter().any(|level| level.test.kind == kind)
+    }
+
+    /// Whether the weights must be learned.
     pub fn lacks_m(&self) -> bool {
-        self.levels.iter().any(|level| level.m.is_none())
+        !self.has_weights() && self.levels.iter().any(|level| level.m.is_none())
     }
 
     /// Whether `u` must be estimated from sampled pairs. A comparison with only `exact` and `else` takes it from
     /// the frequencies.
     pub fn lacks_u(&self) -> bool {
-        self.is_fuzzy() && self.levels.iter().any(|level| level.u.is_none())
+        self.is_fuzzy() && !self.has_weights() && self.levels.iter().any(|level| level.u.is_none())
     }
 }
 

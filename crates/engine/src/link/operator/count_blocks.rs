@@ -8,6 +8,7 @@ use arrow::datatypes::{DataType, Field};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
+use super::linker::Linker;
 use super::options::LinkOptions;
 use super::output::first_rule;
 use super::setup::{Linkage, TrainingPairs};
@@ -16,14 +17,14 @@ use crate::error::{Error, Result, invalid};
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::imported::Importer;
 use crate::link::index::RightCodes;
+use crate::link::model::Status;
 use crate::link::score::LeftRows;
-use crate::link::search::Searcher;
-use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, Request, Summary};
-use crate::runtime::Cancel;
+use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, Summary};
+use crate::select::{Selector, Wanted};
+use crate::topk::Outcome;
 
 /// Counting new pairs may take a join for every subset of the rules.
 const MAX_JOINS: usize = 4096;
-const ROWS_PER_SEARCH: usize = 16_384;
 
 pub struct CountBlocks(Linkage);
 
@@ -48,25 +49,33 @@ impl Operator for CountBlocks {
         let (options, cancel) = (&self.0.options, inputs.cancel);
         let left_rows = inputs.left.ok_or_else(|| Error::Other("counting blocks needs all left rows".into()))?;
         // The rules under scrutiny must not shape the model that judges them.
-        let setup = self.0.set_up(inputs, TrainingPairs::All, context)?;
-        let (rules, thresholds) = (&setup.rules, setup.thresholds(options)?);
-        let scorer = setup.scorer(options, Some(left_rows), context)?;
-        let left = scorer.encode(left_rows, &context.memory)?;
+        let mut setup = self.0.set_up(inputs, TrainingPairs::All, context)?;
+        let (rules, rule_texts) = (&std::mem::take(&mut setup.rules), setup.model.rules.clone());
+        let (thresholds, right) = (setup.thresholds(options)?, Arc::clone(&setup.inputs.right.codes));
+        let linker = Arc::new(Linker::new(options, setup, Some(left_rows), context)?);
+        let probe = linker.probe(left_rows, &context.memory)?;
 
         let sums = new_pairs_as_joins(rules)?;
         let all_joins: BTreeSet<AttributeSet> = sums.iter().flatten().map(|&(attributes, _)| attributes).collect();
-        let join =
-            |attributes| cancel.check().map(|()| (attributes, join_sizes(&left, &scorer.right().codes, attributes)));
+        let join = |attributes| cancel.check().map(|()| (attributes, join_sizes(&probe.left, &right, attributes)));
         let joins: BTreeMap<AttributeSet, (i64, i64)> = all_joins.into_par_iter().map(join).collect::<Result<_>>()?;
-        let searcher = Searcher::new(scorer, Vec::new(), thresholds.min_link.max(thresholds.min_returned), context);
-        let links_by_stage = count_links_by_stage(&searcher, &left, rules, cancel)?;
+
+        // Each left row's best link counts for the first rule that it satisfies, or in one more place if there is none.
+        let mut links_by_stage = vec![0; rules.len() + 1];
+        let selector = Selector { probe: &probe, only_if: None, only_pass: None, cancel };
+        let wanted = Wanted { top_k: 1, one_to_one: false, keeps_unmatched: false };
+        for Outcome { left, found, .. } in selector.all_outcomes(left_rows, wanted, context)? {
+            if let Some(link) = found.filter(|found| thresholds.status(found) == Some(Status::Link)) {
+                links_by_stage[first_rule(&probe.left, left, &right, link.hit.row, rules).unwrap_or(rules.len())] += 1;
+            }
+        }
 
         let column = |value: &dyn Fn(usize) -> i64| {
             Arc::new(Int64Array::from_iter_values((0..rules.len()).map(value))) as ArrayRef
         };
         Ok(Arc::new(Summary(vec![
             column(&|rule| rule as i64 + 1),
-            Arc::new(StringArray::from_iter_values(&setup.model.rules)),
+            Arc::new(StringArray::from_iter_values(rule_texts)),
             column(&|rule| joins[&rules[rule]].0),
             column(&|rule| sums[rule].iter().map(|(attributes, sign)| sign * joins[attributes].0).sum()),
             column(&|rule| joins[&rules[rule]].1),
@@ -94,25 +103,6 @@ fn new_pairs_as_joins(rules: &[AttributeSet]) -> Result<Vec<Vec<(AttributeSet, i
         }
     }
     Ok(sums)
-}
-
-/// Counts the left rows by the first rule that their best link satisfies. One more count follows, of the links that
-/// satisfy none.
-fn count_links_by_stage(
-    searcher: &Searcher,
-    left: &LeftRows,
-    rules: &[AttributeSet],
-    cancel: &Cancel,
-) -> Result<Vec<i64>> {
-    let mut counts = vec![0; rules.len() + 1];
-    for rows in (0..left.len() as u32).collect::<Vec<_>>().chunks(ROWS_PER_SEARCH) {
-        let lists = searcher.search(left, None, rows, &[], &Request::unlimited(1, cancel))?;
-        for (&row, best) in rows.iter().zip(&lists).filter_map(|(row, hits)| Some((row, hits.first()?))) {
-            counts[first_rule(left, row, &searcher.scorer.right().codes, best.row, rules).unwrap_or(rules.len())] += 1;
-        }
-        searcher.context.progress.finish_left_rows(rows.len());
-    }
-    Ok(counts)
 }
 
 /// Counts the pairs that agree on all these attributes, and the pairs of the largest block.

@@ -58,7 +58,10 @@ impl LinkStatistics {
 /// Whether the weights depend on how often every right value occurs. Otherwise only the left values need to be
 /// counted, which takes little memory.
 fn needs_every_value(comparison: &Comparison) -> bool {
-    comparison.imported.is_some() || (comparison.levels[0].u.is_none() && comparison.frequency != Frequency::Both)
+    let weighs_right_values =
+        comparison.cosine_tokens().is_some() || (comparison.rarity.is_some() && comparison.is_fuzzy());
+    let lacks_exact_u = comparison.levels[0].u.is_none() && comparison.frequency != Frequency::Both;
+    comparison.imported.is_some() || weighs_right_values || (lacks_exact_u && !comparison.has_weights())
 }
 
 impl GlobalStatistics for LinkStatistics {

@@ -26,6 +26,13 @@ impl Link {
     pub fn new(options: LinkOptions, importer: Importer) -> Self {
         Self(Linkage { options, importer })
     }
+
+    /// Whether the model says, or may learn, that this side holds an entity once.
+    fn may_have_rivals_on(&self, side: Side) -> bool {
+        let LinkOptions { model, is_self_join, .. } = &self.0.options;
+        let will_be_learned = model.is_learned() && self.0.options.needs_training() && model.prior.is_none();
+        !is_self_join && model.inputs.map_or(will_be_learned, |inputs| inputs[side].has_rivals())
+    }
 }
 
 impl Operator for Link {
@@ -43,6 +50,14 @@ impl Operator for Link {
 
     fn is_self_join(&self) -> bool {
         self.0.options.is_self_join
+    }
+
+    fn may_have_rivals(&self) -> bool {
+        self.may_have_rivals_on(Side::Left) || self.may_have_rivals_on(Side::Right)
+    }
+
+    fn left_rows_may_compete(&self) -> bool {
+        self.may_have_rivals_on(Side::Left)
     }
 
     fn probe_bytes(&self, rows: usize, column_bytes: usize) -> usize {

@@ -6,6 +6,7 @@ use arrow::array::ArrayRef;
 
 use super::options::LinkOptions;
 use super::output::LinkOutput;
+use super::rivalry::LinkRivalry;
 use super::setup::Setup;
 use super::warnings;
 use crate::column::{INPUT_CHANGED, Rows};
@@ -14,7 +15,7 @@ use crate::error::{Result, invalid};
 use crate::link::model::{Model, Thresholds};
 use crate::link::score::LeftRows;
 use crate::link::search::{Searcher, SelfJoin};
-use crate::operator::{Matcher, Probe, Request};
+use crate::operator::{Matcher, Probe, Request, Rivalry};
 use crate::runtime::Memory;
 use crate::side::Side;
 use crate::topk::{Hit, Outcome};
@@ -22,6 +23,7 @@ use crate::topk::{Hit, Outcome};
 pub struct Linker {
     model: Model,
     thresholds: Thresholds,
+    rivalry: Option<LinkRivalry>,
     searcher: Searcher,
     /// With `stop_at_link`, each blocking rule is a pass of its own.
     passes: usize,
@@ -35,11 +37,21 @@ impl Linker {
         Ok(Self {
             model: setup.model,
             thresholds,
+            rivalry: LinkRivalry::of(thresholds),
             passes: if options.stop_at_link { setup.rules.len().max(1) } else { 1 },
-            searcher: Searcher::new(scorer, setup.rules, thresholds.min_returned, context),
+            searcher: Searcher::new(scorer, setup.rules, thresholds.min_searched, context),
             is_self_join: options.is_self_join,
             details: options.details,
         })
+    }
+
+    /// Encodes left rows, without looking at them for warnings.
+    pub fn probe(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<LinkProbe> {
+        let scorer = &self.searcher.scorer;
+        warnings::check_lengths(&self.model, &scorer.inputs.attributes, rows, Side::Left)?;
+        let left = scorer.encode(rows, memory)?;
+        let self_join = self.is_self_join.then(|| self.self_join(rows, &left)).transpose()?;
+        Ok(LinkProbe { left, self_join, linker: self })
     }
 
     /// The table is read twice, as the left and as the right side. This checks that both readings agree.
@@ -61,15 +73,13 @@ impl Linker {
 
 impl Matcher for Linker {
     fn prepare(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
-        let Searcher { scorer, context, .. } = &self.searcher;
-        warnings::check_lengths(&self.model, &scorer.inputs.attributes, rows, Side::Left)?;
-        let left = scorer.encode(rows, memory)?;
+        let probe = Arc::clone(&self).probe(rows, memory)?;
         // In a self-join, the warnings about the right side cover these rows too.
         if !self.is_self_join {
-            warnings::about_left(&self.model, &scorer.inputs, &left, &context.diagnostics);
+            let Searcher { scorer, context, .. } = &self.searcher;
+            warnings::about_left(&self.model, &scorer.inputs, &probe.left, &context.diagnostics);
         }
-        let self_join = self.is_self_join.then(|| self.self_join(rows, &left)).transpose()?;
-        Ok(Box::new(LinkProbe { left, self_join, linker: self }))
+        Ok(Box::new(probe))
     }
 
     fn bytes_to_come(&self) -> usize {
@@ -77,9 +87,9 @@ impl Matcher for Linker {
     }
 }
 
-struct LinkProbe {
+pub struct LinkProbe {
     linker: Arc<Linker>,
-    left: LeftRows,
+    pub left: LeftRows,
     self_join: Option<SelfJoin>,
 }
 
@@ -90,6 +100,10 @@ impl Probe for LinkProbe {
 
     fn ends_search(&self, best: Hit) -> bool {
         best.score >= self.linker.thresholds.min_link
+    }
+
+    fn rivalry(&self) -> Option<&dyn Rivalry> {
+        Some(self.linker.rivalry.as_ref()?)
     }
 
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {

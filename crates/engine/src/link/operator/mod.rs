@@ -6,6 +6,7 @@ mod link;
 mod linker;
 mod options;
 mod output;
+mod rivalry;
 mod setup;
 mod train;
 mod warnings;

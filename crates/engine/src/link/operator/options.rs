@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
-use crate::link::model::{Comparison, Model, Reading};
+use crate::link::model::{Comparison, Minimums, Model, Reading};
 use crate::link::train::Inference;
 use crate::link::values::{Attribute, DayVoter, InputColumn};
 use crate::side::Side;
@@ -24,7 +24,7 @@ pub struct LinkOptions {
     /// Without blocking rules all pairs are candidates.
     pub rules: Vec<Rule>,
     pub stop_at_link: bool,
-    pub min_weight: Option<f64>,
+    pub minimums: Minimums,
     pub details: bool,
 }
 

@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::RightCodes;
-use crate::link::model::{Model, Thresholds};
+use crate::link::model::{Model, Status, Thresholds};
 use crate::link::score::{LeftRows, Scorer};
 use crate::link::search::SelfJoin;
 use crate::link::weight;
@@ -62,16 +62,16 @@ pub struct LinkOutput<'a> {
 impl LinkOutput<'_> {
     /// Computes all added columns but `details`.
     pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet]) -> Vec<ArrayRef> {
-        let weights = || self.outcomes.iter().map(|outcome| Some(weight::to_bits(outcome.found?.hit.score)));
-        let probabilities = weights().map(|bits| Some(weight::probability(bits?, thresholds.prior)));
-        let status = |outcome: &Outcome| match outcome.found {
-            Some(found) if found.hit.score >= thresholds.min_link => "link",
-            Some(found) if found.hit.score >= thresholds.min_possible_link => "possible_link",
-            _ if outcome.displaced => "displaced",
-            _ => "non_link",
+        let weights = self.outcomes.iter().map(|outcome| Some(weight::to_bits(outcome.found?.hit.score)));
+        let probabilities = self.outcomes.iter().map(|outcome| Some(thresholds.probability(&outcome.found?)));
+        let status = |outcome: &Outcome| match outcome.found.and_then(|found| thresholds.status(&found)) {
+            Some(Status::Link) => "link",
+            Some(Status::PossibleLink) => "possible_link",
+            None if outcome.displaced => "displaced",
+            None => "non_link",
         };
         let mut columns: Vec<ArrayRef> = vec![
-            Arc::new(weights().collect::<Float64Array>()),
+            Arc::new(weights.collect::<Float64Array>()),
             Arc::new(probabilities.collect::<Float64Array>()),
             Arc::new(StringArray::from_iter_values(self.outcomes.iter().map(status))),
         ];

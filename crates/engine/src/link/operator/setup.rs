@@ -68,7 +68,8 @@ impl Linkage {
         let (options, cancel) = (&self.options, inputs.cancel);
         let left = inputs.left.ok_or_else(|| Error::Other("training needs all left rows".into()))?;
         self.check_keys(&inputs.right)?;
-        let choose = |inference| choose_comparisons(inference, &options.columns, [left, &inputs.right]);
+        let choose =
+            |inference| choose_comparisons(inference, &options.columns, [left, &inputs.right], options.is_self_join);
         let choice = options.inference.as_ref().map(choose).transpose()?;
         let mut model = options.model.clone();
         if let Some(choice) = &choice {
@@ -96,6 +97,8 @@ impl Linkage {
         context: &QueryContext,
     ) -> Result<Setup> {
         self.check_keys(&right)?;
+        // Within one table any row may have duplicates, whatever the model was learned from.
+        model.inputs = model.inputs.filter(|_| !self.options.is_self_join);
         model.rules = self.options.rules.iter().map(|rule| rule.sql.clone()).collect();
         let sides = [left, Some(&right)];
         let votes = |side: Side, position: usize| match global {
@@ -141,7 +144,7 @@ impl Linkage {
 
 impl Setup {
     pub fn thresholds(&self, options: &LinkOptions) -> Result<Thresholds> {
-        Thresholds::of(&self.model, self.right_rows, options.min_weight)
+        Thresholds::of(&self.model, self.right_rows, options.minimums)
     }
 
     pub fn scorer(&self, options: &LinkOptions, left: Option<&Rows>, context: &QueryContext) -> Result<Scorer> {

@@ -3,7 +3,8 @@
 use crate::column::Rows;
 use crate::error::{Result, invalid};
 use crate::link::index::Dictionary;
-use crate::link::model::{Comparison, Frequency, Model, Reading, TestKind, Thresholds};
+use crate::link::measure::MAX_CHARACTERS;
+use crate::link::model::{Comparison, Frequency, Model, Reading, Status, TestKind, Thresholds};
 use crate::link::score::{LeftRows, ScoringInputs};
 use crate::link::values::{Attribute, Domain};
 use crate::runtime::{Diagnostic, Diagnostics, Listener, Subject, When};
@@ -18,8 +19,6 @@ const MAX_UNREADABLE_SHARE: f64 = 0.25;
 const MAX_PLACEHOLDER_SHARE: f64 = 0.005;
 /// A date that is this many times as common as the others was not anyone's real one.
 const MIN_DATE_SURPLUS: usize = 50;
-/// Longer values are refused, because an edit distance takes time by the square of the length.
-const MAX_CHARACTERS: usize = 10_000;
 
 /// These are in the canonical spelling of values.
 const PLACEHOLDERS: &[&str] = &[
@@ -68,7 +67,9 @@ const PLACEHOLDERS: &[&str] = &[
 ];
 
 pub fn about_model(model: &Model, listener: &dyn Listener) {
-    for Comparison { field, levels, frequency, imported, .. } in &model.comparisons {
+    for Comparison { field, levels, frequency, imported, .. } in
+        model.comparisons.iter().filter(|comparison| !comparison.has_weights())
+    {
         if levels.len() == 2 && *frequency == Frequency::Agreement {
             listener.warning(&format!("agreement on {field} weighs by each value's frequency, and not by the given u. To use that, add frequency => false"));
         }
@@ -82,13 +83,16 @@ pub fn about_model(model: &Model, listener: &dyn Listener) {
 }
 
 pub fn check_lengths(model: &Model, attributes: &[Attribute], rows: &Rows, side: Side) -> Result<()> {
-    let fuzzy = model.comparisons.iter().zip(attributes).filter(|(comparison, _)| comparison.is_fuzzy());
-    for (position, column) in fuzzy.flat_map(|(_, attribute)| &attribute.columns) {
+    let is_limited = |comparison: &Comparison| {
+        comparison.is_fuzzy() && comparison.cosine_tokens().is_none() && comparison.reading != Reading::List
+    };
+    let limited = model.comparisons.iter().zip(attributes).filter(|(comparison, _)| is_limited(comparison));
+    for (position, column) in limited.flat_map(|(_, attribute)| &attribute.columns) {
         let long = rows.columns[*position].values().iter().filter(|text| text.len() > MAX_CHARACTERS);
         if let Some(length) = long.map(|text| text.chars().count()).find(|&length| length > MAX_CHARACTERS) {
             let name = &column.names[side];
             invalid!(
-                "a value of {name} has {length} characters; the most that can be compared by similarity is {MAX_CHARACTERS}. Cut it in a subquery, with left({name}, 200)"
+                "a value of {name} has {length} characters; the most that can be compared by similarity is {MAX_CHARACTERS}. Compare it with text({name}), or cut it in a subquery, with left({name}, 200)"
             );
         }
     }
@@ -113,7 +117,7 @@ pub fn about_right(comparison: &Comparison, attribute: &Attribute, dictionary: &
 
 pub fn about_ties(outcomes: &[Outcome], thresholds: &Thresholds, diagnostics: &Diagnostics) {
     let matches = outcomes.iter().filter_map(|outcome| outcome.found);
-    let tied_links = matches.filter(|found| found.tied && found.hit.score >= thresholds.min_link).count();
+    let tied_links = matches.filter(|found| found.tied && thresholds.status(found) == Some(Status::Link)).count();
     let text = "tied: another right row has the same weight. To see which, add WHERE tied AND status = 'link'";
     let diagnostic = Diagnostic::rows(Subject::Result, When::Any, tied_links, 0, text.to_owned());
     diagnostics.add(diagnostic.with_unit("link is", "links are"));
@@ -126,13 +130,16 @@ pub fn about_left(model: &Model, inputs: &ScoringInputs, left: &LeftRows, diagno
         values.entries.iter().for_each(|&entry| rows[entry as usize] += 1);
         let counted = || values.texts.iter().zip(rows.iter().copied()).skip(1).filter(|&(_, rows)| rows > 0);
         about_values(comparison, &inputs.attributes[index], Side::Left, &counted, diagnostics);
-        // Places and lists are seldom equal even where they match.
+        // Places, lists and long texts are seldom equal even where they match.
         if !matches!(comparison.reading, Reading::Point | Reading::List | Reading::Parts)
+            && comparison.cosine_tokens().is_none()
             && inputs.attributes[index].columns.len() == 1
         {
             let agrees = counted().any(|(text, _)| right.find(text).is_some());
+            let outcome =
+                if comparison.is_fuzzy() { "its values can at best be similar" } else { "it can never agree" };
             let text = format!(
-                "no left value of {} occurs on the right, so it can never agree. Is the column empty, or written another way there?",
+                "no left value of {} occurs on the right, so {outcome}. Is the column empty, or written another way there?",
                 comparison.field
             );
             // A column that few rows fill, such as a third forename, may well be empty on one side.
@@ -150,6 +157,10 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
     values: &dyn Fn() -> I,
     diagnostics: &Diagnostics,
 ) {
+    // These are pieces of values, which the user would not recognise.
+    if comparison.reading == Reading::Numbers {
+        return;
+    }
     let (subject, field) = (Subject::of(side), &comparison.field);
     // The value of an imported comparison is a JSON array, and the text within it is what the user knows.
     let values = || {

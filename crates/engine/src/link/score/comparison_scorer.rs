@@ -2,32 +2,34 @@
 
 use std::sync::Arc;
 
-use super::given_frequencies::GivenFrequencies;
+use super::curve::{Curve, Grade};
 use super::imported::{ImportInputs, ImportedPairs, ImportedScorer};
 use super::inputs::ScoringInputs;
 use super::level_weight::{LevelWeight, ValueWeights};
+use super::near_levels::NearLevels;
 use crate::column::Rows;
 use crate::error::Result;
-use crate::link::measure::{LevelIndex, LevelTests, PairTests, Value, ValueList, level_tests};
+use crate::link::measure::{Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
 use crate::link::model::{Comparison, Frequency, TestKind};
 use crate::link::weight;
 use crate::runtime::Memory;
 use crate::side::Side;
 
-/// A level that weighs less than this hardly loosens the search's bound, so its pairs are not looked up.
-const MIN_NEAR_BITS: f64 = 1.5;
-/// A level that is expected to hold for more of the right side's values than this is not looked up either.
+/// A level that is expected to hold for more of the right side's values than this is not looked up before a search.
 const MAX_NEAR_VALUES: f64 = 4000.0;
 
 pub struct ComparisonScorer {
+    inputs: Arc<ScoringInputs>,
+    /// The comparison's place in its model.
+    position: usize,
     tests: LevelTests,
-    /// The weight of each level. [`Self::value_weights`] replaces those that go by the value's frequency.
+    /// What a cosine's texts are split into, and each level's limit.
+    cosine: Option<(Tokens, Vec<f64>)>,
+    curve: Curve,
+    /// The curve's levels as scores.
     weights: Vec<i32>,
-    /// The chances of the first and the last level.
-    m: [f64; 2],
-    u: [f64; 2],
+    agreement: Agreement,
     frequency: Frequency,
-    given_frequencies: Arc<GivenFrequencies>,
     moved_level: Option<usize>,
     /// The positions of the left columns whose value may stand in this attribute on the right.
     pub moved_from: Vec<usize>,
@@ -35,23 +37,45 @@ pub struct ComparisonScorer {
     imported: Option<Arc<dyn ImportedScorer>>,
 }
 
-/// The strict levels, whose right values are looked up for each left value before the search.
-pub struct NearLevels {
-    /// The levels after `exact` and before this one are near, and so is `moved` wherever it stands.
-    pub end: usize,
-    /// Together they find every value that reaches a near level.
-    pub indexes: Vec<Box<dyn LevelIndex>>,
-    /// The most that a different value weighs if it is not near.
-    pub far_weight: i32,
+/// How a value's own frequency enters its weight.
+enum Agreement {
+    /// It replaces `u`. These are the chances of the first and the last level.
+    ByChances { m: [f64; 2], u: [f64; 2] },
+    /// It is held against this share, if there is one, and the curve weighs the difference. `m` is that of `exact`.
+    ByRarity { typical_share: Option<f64>, m: Option<f64> },
+}
+
+/// What decides the levels between one list of left values and the right values.
+pub struct ValuePairs {
+    decider: Decider,
+    /// Each left value's rarity. It is empty if that does not count.
+    rarities: Vec<f32>,
+}
+
+enum Decider {
+    Tests(PairTests),
+    Cosines(Cosines),
+    Imported(Box<dyn ImportedPairs>),
+}
+
+impl ValuePairs {
+    pub fn cosines(&self) -> Option<&Cosines> {
+        if let Decider::Cosines(cosines) = &self.decider { Some(cosines) } else { None }
+    }
+
+    #[inline]
+    fn rarity(&self, left: Value<'_>) -> f32 {
+        self.rarities.get(left.index as usize).copied().unwrap_or(0.0)
+    }
 }
 
 impl ComparisonScorer {
-    /// `comparison` is number `position` of its model. It must have the `u` of the levels between its first and
-    /// its last. An imported comparison counts frequencies over `left` too, if that is given.
+    /// `comparison` is number `position` of its model. It must have its weights, or the `u` of the levels between its
+    /// first and its last. An imported comparison counts frequencies over `left` too, if that is given.
     pub fn new(
         comparison: &Comparison,
         position: usize,
-        inputs: &ScoringInputs,
+        inputs: &Arc<ScoringInputs>,
         left: Option<&Rows>,
         memory: &Memory,
     ) -> Result<Self> {
@@ -59,27 +83,43 @@ impl ComparisonScorer {
         let exact_u = levels[0].u.unwrap_or_else(|| inputs.frequencies(position).chance_of_agreement());
         let m = |level: usize| levels[level].m.unwrap_or(0.5);
         let u = |level: usize| levels[level].u.unwrap_or(if level == 0 { exact_u } else { 1.0 - exact_u });
-        let weights: Vec<i32> = (0..=last).map(|level| weight::of_ratio(m(level), u(level))).collect();
+        let (curve, agreement) = match Curve::of(comparison) {
+            Some(curve) => {
+                let typical_share = comparison.rarity.map(|rarity| rarity.typical_share);
+                (curve, Agreement::ByRarity { typical_share, m: levels[0].m })
+            }
+            None => (
+                Curve { levels: (0..=last).map(|level| (m(level) / u(level)).log2()).collect(), rarity_factor: 0.0 },
+                Agreement::ByChances { m: [m(0), m(last)], u: [u(0), u(last)] },
+            ),
+        };
+        let weights: Vec<i32> = curve.levels.iter().copied().map(weight::of_bits).collect();
         let tests = level_tests(levels.iter().map(|level| level.test));
+        let limits = || [1.0].into_iter().chain(levels[1..].iter().map(|level| level.test.limit)).collect();
 
         let right_values = inputs.right.values(position);
-        // Preparing the right values now makes a lack of memory show before the first row has been returned.
-        tests.bind([right_values; 2])?;
         let is_rare = |level: usize| u(level) * right_values.texts.len() as f64 <= MAX_NEAR_VALUES;
         let column_named = |name: &String| inputs.columns.iter().position(|column| column.names[Side::Left] == *name);
         let import = |definition: &String| import(definition, position, inputs, left, memory);
-        Ok(Self {
+        let scorer = Self {
+            inputs: Arc::clone(inputs),
+            position,
             near: NearLevels::choose(comparison, &tests, &weights, is_rare),
             tests,
+            cosine: comparison.cosine_tokens().map(|tokens| (tokens, limits())),
+            curve,
             weights,
-            m: [m(0), m(last)],
-            u: [u(0), u(last)],
+            agreement,
             frequency: comparison.frequency,
-            given_frequencies: Arc::clone(&inputs.given_frequencies[position]),
             moved_level: levels.iter().position(|level| level.test.kind == TestKind::Moved),
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
             imported: comparison.imported.as_ref().map(import).transpose()?,
-        })
+        };
+        // Preparing the right values now makes a lack of memory show before the first row has been returned.
+        if !scorer.is_imported() {
+            scorer.bind([right_values; 2], &[], memory)?;
+        }
+        Ok(scorer)
     }
 
     /// Whether different values have more than one level, so that a kernel's weight for them is only a bound.
@@ -98,44 +138,129 @@ impl ComparisonScorer {
 
     /// Whether lists of near values can tell the search more than the kernels' bound does.
     pub fn has_near_levels(&self) -> bool {
-        self.near.end > 1 || self.moved_level.is_some()
+        self.near.end > 1 || self.moved_level.is_some() || self.cosine.is_some()
     }
 
-    pub fn weight_of(&self, level: usize) -> i32 {
-        self.weights[level]
+    /// Gets ready to decide the pairs of these left and right values. `shares` has each left value's counted share
+    /// of the right side. It may be empty if only levels will be asked for.
+    pub fn bind(&self, sides: [ValueList<'_>; 2], shares: &[f64], memory: &Memory) -> Result<ValuePairs> {
+        let left = sides[Side::Left];
+        let decider = match (&self.imported, &self.cosine) {
+            (Some(imported), _) => Decider::Imported(Arc::clone(imported).bind(left.texts, memory)?),
+            (None, Some((tokens, _))) => {
+                let held = self.inputs.frequencies(self.position).counted().filter(|&(_, rows)| rows > 0);
+                Decider::Cosines(Cosines::bind(*tokens, sides, held.map(|(text, _)| text))?)
+            }
+            (None, None) => Decider::Tests(self.tests.bind(sides)?),
+        };
+        let rarities = (0..).zip(shares).map_while(|(index, &share)| self.rarity(left.get(index), share)).collect();
+        Ok(ValuePairs { decider, rarities })
     }
 
-    /// The chance that a non-match has this left value, whose counted share of the right side is `share`.
-    pub fn chance_of_agreement(&self, value: &str, share: f64) -> f64 {
-        if self.frequency == Frequency::Off {
-            self.u[0]
-        } else {
-            self.given_frequencies.get(value).map_or(share, |given| given.u)
-        }
+    /// The chance that a non-match has this value, whose counted share of the right side is `share`.
+    #[inline]
+    fn chance_of_agreement(&self, value: Value<'_>, share: f64) -> f64 {
+        self.inputs.given_frequencies[self.position].get(value).map_or(share, |given| given.u)
     }
 
-    /// Gets ready to decide the pairs of these left and right values.
-    pub fn bind(&self, sides: [ValueList<'_>; 2], memory: &Memory) -> Result<ValuePairs> {
-        Ok(match &self.imported {
-            Some(imported) => ValuePairs::Imported(Arc::clone(imported).bind(sides[Side::Left].texts, memory)?),
-            None => ValuePairs::Tested(self.tests.bind(sides)?),
-        })
+    #[inline]
+    fn rarity(&self, value: Value<'_>, share: f64) -> Option<f32> {
+        let Agreement::ByRarity { typical_share, .. } = self.agreement else { return None };
+        Some((typical_share? / self.chance_of_agreement(value, share)).log2() as f32)
     }
 
     /// Weighs a left value whose counted share of the right side is `share`.
     pub fn value_weights(&self, pairs: &ValuePairs, value: Value<'_>, share: f64) -> ValueWeights {
-        if let ValuePairs::Imported(pairs) = pairs {
+        if let Decider::Imported(pairs) = &pairs.decider {
             return pairs.value_weights(value.index);
         }
-        let given_m = self.given_frequencies.get(value.text()).and_then(|given| given.m);
-        let [m, other_m] = given_m.map_or(self.m, |m| [m, 1.0 - m]);
-        let u = self.chance_of_agreement(value.text(), share).min(m);
-        let differ = match self.frequency {
-            _ if self.is_fuzzy() => self.weights[1..].iter().copied().max().unwrap_or(0),
-            Frequency::Both => weight::of_ratio(other_m, 1.0 - u),
-            _ => weight::of_ratio(other_m, self.u[1].max(other_m)),
-        };
-        ValueWeights { agree: weight::of_ratio(m, u), differ }
+        let given_m = self.inputs.given_frequencies[self.position].get(value).and_then(|given| given.m);
+        let best_different = || self.bound(pairs, value, 1.0);
+        match self.agreement {
+            Agreement::ByRarity { m, .. } => {
+                // A given m moves the weights by as much as it would move the ratios of the chances.
+                let [agree, differ] = given_m
+                    .zip(m)
+                    .map_or([0; 2], |(given, m)| [weight::of_ratio(given, m), weight::of_ratio(1.0 - given, 1.0 - m)]);
+                ValueWeights {
+                    agree: agree + self.weigh(self.grade_of_agreement(pairs, value)),
+                    differ: if self.is_fuzzy() { best_different() } else { differ + self.weights[1] },
+                }
+            }
+            Agreement::ByChances { m, u: [exact_u, other_u] } => {
+                let [m, other_m] = given_m.map_or(m, |m| [m, 1.0 - m]);
+                let u = if self.frequency == Frequency::Off { exact_u } else { self.chance_of_agreement(value, share) };
+                let differ = match self.frequency {
+                    _ if self.is_fuzzy() => best_different(),
+                    Frequency::Both => weight::of_ratio(other_m, 1.0 - u.min(m)),
+                    _ => weight::of_ratio(other_m, other_u.max(other_m)),
+                };
+                ValueWeights { agree: weight::of_ratio(m, u.min(m)), differ }
+            }
+        }
+    }
+
+    /// The most that a left value weighs with a different one. If the comparison goes by a cosine, only the values
+    /// up to `max_cosine` count.
+    pub fn bound(&self, pairs: &ValuePairs, left: Value<'_>, max_cosine: f64) -> i32 {
+        let best = self.cosine.as_ref().map_or(Grade::at(1), |(_, limits)| Grade::of_cosine(max_cosine, limits));
+        // In a model that was written by hand, a looser level may weigh more.
+        let grades = (usize::from(best.level)..self.weights.len()).map(Grade::at).chain([best]);
+        let bits = grades.map(|grade| self.curve.bits(Grade { rarity: pairs.rarity(left), ..grade }));
+        weight::of_bits(bits.fold(f64::NEG_INFINITY, f64::max))
+    }
+
+    pub fn grade_of_agreement(&self, pairs: &ValuePairs, value: Value<'_>) -> Grade {
+        Grade { rarity: pairs.rarity(value), ..Grade::at(0) }
+    }
+
+    /// Grades two different values. The levels before `first_level` are known not to hold. An imported comparison
+    /// has no grades, and always gives the last level.
+    #[inline]
+    pub fn grade(&self, pairs: &ValuePairs, values: [Value<'_>; 2], first_level: usize, has_moved: bool) -> Grade {
+        let ([left, right], last) = (values, self.weights.len() - 1);
+        match &pairs.decider {
+            Decider::Cosines(cosines) => self.grade_of_cosine(pairs, values, cosines.of(left.index, right.index)),
+            Decider::Tests(tests) => {
+                let otherwise = self.moved_level.filter(|_| has_moved).unwrap_or(last);
+                match tests.first_level(left, right, first_level..otherwise).unwrap_or(otherwise) {
+                    level if level == last => Grade::at(last),
+                    level => self.with_rarity(Grade::at(level), pairs, values),
+                }
+            }
+            Decider::Imported(_) => Grade::at(last),
+        }
+    }
+
+    /// Grades two different values if they reach a near level.
+    pub fn near_grade(&self, pairs: &ValuePairs, values: [Value<'_>; 2]) -> Option<Grade> {
+        let Decider::Tests(tests) = &pairs.decider else { return None };
+        let level = tests.first_level(values[Side::Left], values[Side::Right], 1..self.near.end)?;
+        Some(self.with_rarity(Grade::at(level), pairs, values))
+    }
+
+    #[inline]
+    pub fn grade_of_cosine(&self, pairs: &ValuePairs, values: [Value<'_>; 2], cosine: f64) -> Grade {
+        let grade = self.cosine.as_ref().map_or(Grade::at(1), |(_, limits)| Grade::of_cosine(cosine, limits));
+        if cosine == 0.0 { grade } else { self.with_rarity(grade, pairs, values) }
+    }
+
+    #[inline]
+    fn with_rarity(&self, grade: Grade, pairs: &ValuePairs, [left, right]: [Value<'_>; 2]) -> Grade {
+        if pairs.rarities.is_empty() {
+            return grade;
+        }
+        let share = self.inputs.share(self.position, right, Some(right.index));
+        Grade { rarity: pairs.rarity(left).min(self.rarity(right, share).unwrap_or(0.0)), ..grade }
+    }
+
+    #[inline]
+    pub fn weigh(&self, grade: Grade) -> i32 {
+        if grade.closeness == 0.0 && grade.counted_rarity() == 0.0 {
+            self.weights[usize::from(grade.level)]
+        } else {
+            weight::of_bits(self.curve.bits(grade))
+        }
     }
 
     /// Decides the level of two different values, or of any two if the comparison is imported. The levels before
@@ -144,49 +269,15 @@ impl ComparisonScorer {
     pub fn decide(
         &self,
         pairs: &ValuePairs,
-        [left, right]: [Value<'_>; 2],
+        values: [Value<'_>; 2],
         first_level: usize,
         has_moved: bool,
     ) -> LevelWeight {
-        match pairs {
-            ValuePairs::Imported(pairs) => pairs.decide(left.index, right.index),
-            ValuePairs::Tested(tests) => {
-                let otherwise = match self.moved_level {
-                    Some(moved) if has_moved => moved,
-                    _ => self.weights.len() - 1,
-                };
-                let level = tests.first_level(left, right, first_level..otherwise).unwrap_or(otherwise);
-                LevelWeight { level: Some(level), weight: self.weights[level] }
-            }
+        if let Decider::Imported(pairs) = &pairs.decider {
+            return pairs.decide(values[Side::Left].index, values[Side::Right].index);
         }
-    }
-}
-
-/// What decides the levels between one list of left values and the right values.
-pub enum ValuePairs {
-    Tested(PairTests),
-    Imported(Box<dyn ImportedPairs>),
-}
-
-impl NearLevels {
-    /// Takes levels from the strictest on, as long as each has an index and holds for few values.
-    fn choose(comparison: &Comparison, tests: &LevelTests, weights: &[i32], is_rare: impl Fn(usize) -> bool) -> Self {
-        let is_measured = |&level: &usize| comparison.levels[level].test.kind != TestKind::Moved;
-        let mut indexed: Vec<(usize, Box<dyn LevelIndex>)> = (1..weights.len() - 1)
-            .take_while(|&level| is_rare(level))
-            .filter(is_measured)
-            .map_while(|level| Some((level, tests.index(level)?)))
-            .collect();
-        let matters = |level: usize| weight::to_bits(weights[level].into()) >= MIN_NEAR_BITS;
-        indexed.truncate(indexed.iter().rposition(|&(level, _)| matters(level)).map_or(0, |last| last + 1));
-        let end = indexed.last().map_or(1, |&(level, _)| level + 1);
-        // The index of a looser threshold finds the values of a stricter one too.
-        indexed.retain(|&(level, _)| !(level + 1..end).any(|later| tests.covers(later, level)));
-        Self {
-            end,
-            indexes: indexed.into_iter().map(|(_, index)| index).collect(),
-            far_weight: (end..weights.len()).filter(is_measured).map(|level| weights[level]).max().unwrap_or(0),
-        }
+        let grade = self.grade(pairs, values, first_level, has_moved);
+        LevelWeight { level: Some(grade.level.into()), weight: self.weigh(grade) }
     }
 }
 

@@ -1,13 +1,13 @@
 //! The argument `frequencies`: chances that replace the counted ones.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::Float64Type;
 
 use crate::column::Interner;
 use crate::error::{Result, invalid, list};
+use crate::link::measure::Value;
 use crate::link::model::{Comparison, Frequency, check_probability};
 use crate::link::values::Attribute;
 use crate::side::Side;
@@ -23,8 +23,13 @@ pub struct Chances {
 pub struct GivenFrequencies(HashMap<String, Chances>);
 
 impl GivenFrequencies {
-    pub fn get(&self, value: &str) -> Option<Chances> {
-        self.0.get(value).or_else(|| self.0.get("")).copied()
+    #[inline]
+    pub fn get(&self, value: Value<'_>) -> Option<Chances> {
+        // Fetching the text costs a cache miss, and there is seldom a table.
+        if self.0.is_empty() {
+            return None;
+        }
+        self.0.get(value.text()).or_else(|| self.0.get("")).copied()
     }
 
     /// Reads a table with the columns `field`, `value`, `u` and `m`, of which the last two are doubles. Returns the
@@ -33,9 +38,9 @@ impl GivenFrequencies {
         table: Option<&RecordBatch>,
         comparisons: &[Comparison],
         attributes: &[Attribute],
-    ) -> Result<Vec<Arc<Self>>> {
+    ) -> Result<Vec<Self>> {
         let mut given: Vec<Self> = comparisons.iter().map(|_| Self::default()).collect();
-        let Some(table) = table else { return Ok(given.into_iter().map(Arc::new).collect()) };
+        let Some(table) = table else { return Ok(given) };
         let (fields, values) = (Interner::column_of(table.column(0))?, Interner::column_of(table.column(1))?);
         let [u, m] = [2, 3].map(|column| table.column(column).as_primitive::<Float64Type>());
         let mut buffer = String::new();
@@ -76,6 +81,6 @@ impl GivenFrequencies {
                 }
             }
         }
-        Ok(given.into_iter().map(Arc::new).collect())
+        Ok(given)
     }
 }

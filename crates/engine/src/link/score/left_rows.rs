@@ -69,12 +69,22 @@ impl LeftRows {
         let width = inputs.right.codes.width();
         let moved_columns: usize = comparisons.iter().map(|comparison| comparison.moved_from.len()).sum();
         let _reservation = memory.reserve(rows.len * (4 * width + moved_columns + 2) * size_of::<u32>())?;
+        let counted_shares: Vec<Vec<f64>> =
+            (0..comparisons.len()).map(|attribute| counted_shares(&values, attribute, inputs)).collect();
         let bind = |(attribute, comparison): (usize, &ComparisonScorer)| {
-            comparison.bind([values.attributes[attribute].list(), inputs.right.values(attribute)], memory)
+            let sides = [values.attributes[attribute].list(), inputs.right.values(attribute)];
+            comparison.bind(sides, &counted_shares[attribute], memory)
         };
         let pairs: Vec<ValuePairs> = comparisons.iter().enumerate().map(bind).collect::<Result<_>>()?;
-        let encode =
-            |attribute| encode_values(&values, attribute, inputs, comparisons.get(attribute).zip(pairs.get(attribute)));
+        let encode = |attribute: usize| {
+            encode_values(&values, attribute, inputs, |value| match comparisons.get(attribute) {
+                Some(comparison) => {
+                    comparison.value_weights(&pairs[attribute], value, counted_shares[attribute][value.index as usize])
+                }
+                // An attribute that only blocking rules read weighs nothing.
+                None => ValueWeights::default(),
+            })
+        };
         let encoded: Vec<_> = (0..values.attributes.len()).into_par_iter().with_max_len(1).map(encode).collect();
 
         let (mut kernel_rows, mut shares, mut present) =
@@ -133,12 +143,19 @@ impl LeftRows {
     }
 }
 
-/// Encodes each distinct value of an attribute. One that only blocking rules read has no comparison.
+/// For each distinct value of an attribute, its share of the whole right side.
+fn counted_shares(values: &LeftValues, attribute: usize, inputs: &ScoringInputs) -> Vec<f64> {
+    let left = &values.attributes[attribute];
+    let share = |(index, &code)| inputs.share(attribute, left.list().get(index), (code != MISSING).then_some(code));
+    (0..).zip(&left.codes).map(share).collect()
+}
+
+/// Encodes each distinct value of an attribute.
 fn encode_values(
     values: &LeftValues,
     attribute: usize,
     inputs: &ScoringInputs,
-    comparison: Option<(&ComparisonScorer, &ValuePairs)>,
+    weigh: impl Fn(Value<'_>) -> ValueWeights,
 ) -> Vec<EncodedValue> {
     let (left, right) = (&values.attributes[attribute], &inputs.right.codes);
     let encode = |(index, &code): (u32, &u32)| {
@@ -147,14 +164,8 @@ fn encode_values(
             return EncodedValue { code: UNMATCHABLE, weights: ValueWeights::default(), share: 0.0 };
         }
         let code = (code != MISSING).then_some(code);
-        let weights = comparison.map_or_else(ValueWeights::default, |(comparison, pairs)| {
-            let frequencies = inputs.frequencies(attribute);
-            // The counts of a whole right side number their values differently than the segment does.
-            let counted_code = if inputs.global_counts.is_some() { frequencies.find(value.text()) } else { code };
-            comparison.value_weights(pairs, value, frequencies.frequency(counted_code))
-        });
         let share = code.map_or(0.0, |code| right.dictionaries[attribute].count(code) as f32 / right.len as f32);
-        EncodedValue { code: code.map_or(UNMATCHABLE, |code| code as i32), weights, share }
+        EncodedValue { code: code.map_or(UNMATCHABLE, |code| code as i32), weights: weigh(value), share }
     };
     (0..).zip(&left.codes).map(encode).collect()
 }

@@ -33,6 +33,12 @@ impl LeftValues {
         let attributes: Vec<_> = (0..inputs.attributes.len()).into_par_iter().with_max_len(1).map(read).collect();
         Ok(Self { _reservation: memory.reserve(attributes.iter().map(LeftAttribute::bytes).sum())?, attributes })
     }
+
+    /// Keeps what searches find for these values, whatever the model. It is for a small sample.
+    pub fn searched_often(mut self) -> Self {
+        self.attributes.iter_mut().for_each(|attribute| attribute.cache.is_searched_often = true);
+        self
+    }
 }
 
 impl LeftAttribute {

@@ -1,15 +1,18 @@
 //! A model applied to a right index: the weight of any pair of rows.
 
 mod comparison_scorer;
+mod curve;
 mod given_frequencies;
 pub mod imported;
 mod inputs;
 mod left_rows;
 mod left_values;
 mod level_weight;
+mod near_levels;
 mod near_values;
 mod scorer;
 
+pub use curve::{Curve, Grade};
 pub use given_frequencies::GivenFrequencies;
 pub use inputs::ScoringInputs;
 pub use left_rows::{LeftRow, LeftRows, UNMATCHABLE};

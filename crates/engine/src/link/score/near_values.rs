@@ -6,10 +6,11 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::comparison_scorer::{ComparisonScorer, ValuePairs};
+use super::comparison_scorer::ComparisonScorer;
 use super::left_rows::LeftRows;
 use crate::error::Result;
 use crate::link::index::RightIndex;
+use crate::link::measure::Nearest;
 use crate::runtime::Cancel;
 
 /// The different right values that reach a near level with one left value, or have moved.
@@ -100,8 +101,19 @@ impl Lookup<'_> {
     fn find(&self, wanted: &[u32], cancel: &Cancel) -> Result<Vec<Arc<NearValues>>> {
         let own = &self.left.values.attributes[self.attribute];
         let (left, right) = (own.list(), self.right.values(self.attribute));
+        let (comparison, pairs) = (self.comparison, &self.left.pairs[self.attribute]);
+        if let Some(cosines) = pairs.cosines() {
+            let weigh_all = |(&index, Nearest { mut values, bound }): (&u32, Nearest)| {
+                values.retain(|&(code, _)| code != own.codes[index as usize]);
+                let grade =
+                    |code, cosine| comparison.grade_of_cosine(pairs, [left.get(index), right.get(code)], cosine);
+                let weighed = values.into_iter().map(|(code, cosine)| (code, comparison.weigh(grade(code, cosine))));
+                self.list(weighed.collect(), comparison.bound(pairs, left.get(index), bound))
+            };
+            return Ok(wanted.par_iter().zip(cosines.nearest([left, right], wanted, cancel)?).map(weigh_all).collect());
+        }
         let mut candidates = vec![Vec::new(); wanted.len()];
-        for index in &self.comparison.near.indexes {
+        for index in &comparison.near.indexes {
             cancel.check()?;
             index.find([left, right], wanted, &mut candidates, cancel)?;
         }
@@ -111,11 +123,9 @@ impl Lookup<'_> {
             codes.dedup();
             codes.retain(|&code| code != own.codes[index as usize]);
             let weighed = codes.into_iter().filter_map(|code| {
-                let ValuePairs::Tested(tests) = &self.left.pairs[self.attribute] else { return None };
-                let level = tests.first_level(left.get(index), right.get(code), 1..self.comparison.near.end)?;
-                Some((code, self.comparison.weight_of(level)))
+                Some((code, comparison.weigh(comparison.near_grade(pairs, [left.get(index), right.get(code)])?)))
             });
-            Ok(self.list(weighed.collect()))
+            Ok(self.list(weighed.collect(), comparison.near.far_weight))
         };
         wanted.par_iter().zip(candidates).map(verify).collect()
     }
@@ -134,11 +144,11 @@ impl Lookup<'_> {
         values.extend(&near.values);
         values.sort_by_key(|&(code, _)| code);
         values.dedup_by_key(|&mut (code, _)| code);
-        self.list(values)
+        self.list(values, near.far_weight)
     }
 
-    fn list(&self, values: Vec<(u32, i32)>) -> Arc<NearValues> {
-        let (right, far_weight) = (&self.right.codes, self.comparison.near.far_weight);
+    fn list(&self, values: Vec<(u32, i32)>, far_weight: i32) -> Arc<NearValues> {
+        let right = &self.right.codes;
         let rows: u64 = values.iter().map(|&(code, _)| u64::from(right.dictionaries[self.attribute].count(code))).sum();
         let best_weight = values.iter().map(|&(_, weight)| weight).max().unwrap_or(far_weight);
         Arc::new(NearValues { values, best_weight, far_weight, share: rows as f32 / right.len as f32 })

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::comparison_scorer::{ComparisonScorer, ValuePairs};
+use super::curve::Grade;
 use super::inputs::ScoringInputs;
 use super::left_rows::LeftRows;
 use super::left_values::LeftValues;
@@ -93,6 +94,20 @@ impl Scorer {
         }
     }
 
+    /// Like [`Self::compare`], for learning the weights. Returns `None` if a value is missing.
+    pub fn grade(&self, left: &LeftRows, row: u32, attribute: usize, code: u32) -> Option<Grade> {
+        if code == MISSING || !contains(left.present(row), attribute) {
+            return None;
+        }
+        let (comparison, pairs) = (&self.comparisons[attribute], &left.pairs[attribute]);
+        let values = [left.value(row, attribute), self.right().values(attribute).get(code)];
+        Some(if code as i32 == left.row(row).codes[attribute] {
+            comparison.grade_of_agreement(pairs, values[0])
+        } else {
+            comparison.grade(pairs, values, 1, left.moved_codes(row, attribute).any(|moved| moved == code))
+        })
+    }
+
     /// Decides every comparison of a pair. The weights add up to the pair's.
     pub fn details(&self, left: &LeftRows, row: u32, right_row: u32) -> Vec<LevelWeight> {
         let code = |attribute: usize| self.right().codes.column(attribute)[right_row as usize];
@@ -104,23 +119,22 @@ impl Scorer {
         details
     }
 
-    /// Returns a function that gives each comparison's level between two right rows.
-    pub fn levels_among_right_rows(&self, memory: &Memory) -> Result<impl Fn([u32; 2]) -> Vec<Option<usize>> + Sync> {
+    /// Returns a function that grades one comparison between two right rows, leaving rarity aside.
+    pub fn grades_among_right_rows(&self, memory: &Memory) -> Result<impl Fn(usize, [u32; 2]) -> Option<Grade> + Sync> {
         let bind = |(attribute, comparison): (usize, &ComparisonScorer)| {
-            comparison.bind([self.right().values(attribute); 2], memory)
+            comparison.bind([self.right().values(attribute); 2], &[], memory)
         };
         let pairs: Vec<ValuePairs> = self.comparisons.iter().enumerate().map(bind).collect::<Result<_>>()?;
-        let level = move |attribute: usize, rows: [u32; 2]| match rows
-            .map(|row| self.right().codes.column(attribute)[row as usize])
-        {
-            [MISSING, _] | [_, MISSING] => None,
-            [a, b] if a == b => Some(0),
-            codes => {
-                let values = codes.map(|code| self.right().values(attribute).get(code));
-                self.comparisons[attribute].decide(&pairs[attribute], values, 1, false).level
+        Ok(move |attribute: usize, rows: [u32; 2]| {
+            match rows.map(|row| self.right().codes.column(attribute)[row as usize]) {
+                [MISSING, _] | [_, MISSING] => None,
+                [a, b] if a == b => Some(Grade::at(0)),
+                codes => {
+                    let values = codes.map(|code| self.right().values(attribute).get(code));
+                    Some(self.comparisons[attribute].grade(&pairs[attribute], values, 1, false))
+                }
             }
-        };
-        Ok(move |rows| (0..self.comparisons.len()).map(|attribute| level(attribute, rows)).collect())
+        })
     }
 
     /// Returns the score of a pair that a kernel scored as `bound`, unless it is below `min_score`.

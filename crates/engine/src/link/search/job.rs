@@ -69,7 +69,7 @@ impl<'a> SearchJob<'a> {
     }
 
     pub fn start(&self, rows: &[u32], scan_bound: Option<i64>) -> Vec<RowSearch> {
-        let best = TopK::new(self.request.k, self.min_score);
+        let best = TopK::within(self.request.k, self.request.margin, self.min_score);
         (0..).zip(rows).map(|(place, &left)| RowSearch { left, place, best: best.clone(), scan_bound }).collect()
     }
 

@@ -7,14 +7,13 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::column_profile::Profile;
-use super::expectation_maximisation::{Candidate, Fit};
 use super::sample::{Purpose, draw, hash_rows};
 use crate::column::{Kind, Rows};
 use crate::error::{Result, invalid, list};
-use crate::link::index::RightIndex;
+use crate::link::attribute_set::MAX_ATTRIBUTES;
+use crate::link::measure::MAX_CHARACTERS;
 use crate::link::model::Comparison;
 use crate::link::model::library::ComparisonCall;
-use crate::link::score::LeftValues;
 use crate::link::values::{Domain, InputColumn, Values};
 use crate::side::Side;
 use crate::text::words;
@@ -26,12 +25,10 @@ const MAX_CATEGORIES: f64 = 35.0;
 /// A column repeats others if they hold this share of its words.
 const REPEATED_WORDS: f64 = 0.7;
 const PROFILED_ROWS: usize = 2000;
-/// Values move from one column to another if that explains this many matches.
-const MIN_MOVED_MATCHES: f64 = 3.0;
-/// It must also explain this share of the matches that disagree in the column.
-const MIN_MOVED_SHARE: f64 = 0.03;
-/// A pair loses much of its weight to a moved value, so from this probability on it counts as a whole match.
-const LIKELY_MOVED_MATCH: f64 = 1.0 / 16.0;
+/// A column's numbers are compared too if this share of its values has some among other characters.
+const MIN_SHARE_WITH_NUMBERS: f64 = 0.3;
+/// Texts of this many words describe a thing, and so may hold what other columns do. Names and streets are shorter.
+const DESCRIPTION_WORDS: f64 = 4.0;
 
 /// The columns that the data may choose from, when the user names no comparisons.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,7 +41,7 @@ pub struct Inference {
 
 /// The chosen comparisons. They are displayed as an argument that the user can copy.
 pub struct Choice {
-    calls: Vec<ComparisonCall>,
+    pub(super) calls: Vec<ComparisonCall>,
     left_out: Vec<String>,
 }
 
@@ -54,7 +51,12 @@ struct Profiled<'a> {
     profile: Profile,
 }
 
-pub fn choose_comparisons(inference: &Inference, columns: &[InputColumn], sides: [&Rows; 2]) -> Result<Choice> {
+pub fn choose_comparisons(
+    inference: &Inference,
+    columns: &[InputColumn],
+    sides: [&Rows; 2],
+    is_self_join: bool,
+) -> Result<Choice> {
     if sides.iter().any(|rows| rows.len == 0) {
         invalid!(
             "an input has no rows, which is too few to learn a model from. Give a model, or comparisons with their m"
@@ -96,13 +98,38 @@ pub fn choose_comparisons(inference: &Inference, columns: &[InputColumn], sides:
             _ => Some(column.best_call()),
         });
     }
-    if choice.calls.len() < 2 {
-        invalid!(
-            "a model needs two columns that both inputs have, besides the key, and there is {}. {choice}",
-            if choice.calls.is_empty() { "none" } else { "one" }
-        );
+    if choice.calls.is_empty() {
+        invalid!("a model needs a column that both inputs have, besides the key, and there is none. {choice}");
     }
+    let room = MAX_ATTRIBUTES - columns.len().max(choice.calls.len()).min(MAX_ATTRIBUTES);
+    choice.calls.extend(further_calls(&kept, is_self_join).into_iter().take(room));
     Ok(choice)
+}
+
+/// Adds to the columns' own comparisons those that read their texts in another way.
+fn further_calls(columns: &[Profiled<'_>], is_self_join: bool) -> Vec<ComparisonCall> {
+    let chosen_as = |functions: &[&str]| -> Vec<&Profiled<'_>> {
+        columns.iter().filter(|column| functions.contains(&column.best_call().function.as_str())).collect()
+    };
+    let has_numbers = |column: &&Profiled<'_>| column.profile.mixed_share > MIN_SHARE_WITH_NUMBERS;
+    let mut calls: Vec<ComparisonCall> = chosen_as(&["text", "damerau"])
+        .into_iter()
+        .filter(has_numbers)
+        .map(|column| column.call("numbers", &[]))
+        .collect();
+
+    // One source has the brand or the model in a column of its own, and the other in the description. Within
+    // one table the whole text would only show what the rows of a group share.
+    let worded = chosen_as(&["text", "name", "damerau"]);
+    if worded.len() > 1 && !is_self_join && worded.iter().any(|column| column.profile.mean_words >= DESCRIPTION_WORDS) {
+        let together = |function: &str| ComparisonCall {
+            columns: worded.iter().map(|column| column.column.names.clone()).collect(),
+            ..ComparisonCall::new(function, "")
+        };
+        calls.push(together("text"));
+        calls.extend(worded.iter().any(has_numbers).then(|| together("numbers")));
+    }
+    calls
 }
 
 impl Profiled<'_> {
@@ -149,6 +176,8 @@ impl Profiled<'_> {
 
         if self.column.is_list(Side::Left) {
             self.call("overlap", &[])
+        } else if profile.max_length > MAX_CHARACTERS {
+            self.call("text", &[])
         } else if profile.date_share >= CLEAR_MAJORITY
             || Side::BOTH.into_iter().any(|side| self.column.kind(side) == Kind::Date)
         {
@@ -165,6 +194,8 @@ impl Profiled<'_> {
             && !has_postcode_name
         {
             self.call("number", &[1.0, 3.0])
+        } else if !is_number && profile.year_share >= CLEAR_MAJORITY {
+            self.call("numbers", &[])
         } else if profile.mean_length < 3.5 || (repeats && profile.spread < MAX_CATEGORIES && profile.distinct < 100) {
             self.call("exact", &[])
         } else if has_postcode_shape
@@ -176,7 +207,7 @@ impl Profiled<'_> {
         } else if profile.mean_words <= 1.6 && profile.mean_length <= 16.0 {
             self.call("name", &[])
         } else {
-            self.call("ngram", &[0.9, 0.75, 0.6, 0.4])
+            self.call("text", &[])
         }
     }
 }
@@ -209,34 +240,6 @@ fn repeating_columns(columns: &[Profiled<'_>], rows: &Rows) -> Vec<usize> {
 impl Choice {
     pub fn comparisons(&self) -> Result<Vec<Comparison>> {
         self.calls.iter().map(ComparisonCall::comparison).collect()
-    }
-
-    /// Looks among the learned matches for texts that stand in another column on the other side. Returns
-    /// whether it found any, and so changed the comparisons.
-    pub fn notice_moved_values(&mut self, fit: &Fit, left: &LeftValues, right: &RightIndex) -> bool {
-        let texts: Vec<usize> = (0..self.calls.len())
-            .filter(|&index| matches!(self.calls[index].function.as_str(), "name" | "ngram"))
-            .collect();
-        for &attribute in &texts {
-            let disagrees = |candidate: &&Candidate| {
-                candidate.evidence.iter().any(|evidence| evidence.attribute == attribute && evidence.level > 1)
-            };
-            let disagreeing = || fit.candidates.iter().filter(disagrees);
-            let weight = |candidate: &Candidate| (candidate.posterior / LIKELY_MOVED_MATCH).min(1.0);
-            let least = MIN_MOVED_MATCHES.max(MIN_MOVED_SHARE * disagreeing().map(weight).sum::<f64>());
-            for &other in texts.iter().filter(|&&other| other != attribute) {
-                let right_text =
-                    |row: u32| right.values(attribute).get(right.codes.column(attribute)[row as usize]).text();
-                let moved = disagreeing().filter(|candidate| {
-                    left.attributes[other].values.of_row(candidate.left as usize) == Some(right_text(candidate.right))
-                });
-                if moved.map(weight).sum::<f64>() >= least {
-                    let source = self.calls[other].columns[0][Side::Left].clone();
-                    self.calls[attribute].moved_from.push(source);
-                }
-            }
-        }
-        self.calls.iter().any(|call| !call.moved_from.is_empty())
     }
 }
 

@@ -16,11 +16,15 @@ pub struct Profile {
     /// The number of equally common values that would agree as often.
     pub spread: f64,
     pub mean_length: f64,
+    pub max_length: usize,
     pub mean_words: f64,
     /// The shares of digits and of letters are among all characters.
     pub digit_share: f64,
     pub letter_share: f64,
+    /// The share of the values that have both digits and other characters.
+    pub mixed_share: f64,
     pub date_share: f64,
+    pub year_share: f64,
     pub email_share: f64,
     pub number_share: f64,
     pub whole_number_share: f64,
@@ -61,11 +65,14 @@ impl Profile {
             shared: counts.values().filter(|rows| !rows.contains(&0)).count(),
             spread: rows * rows / values().map(|(_, rows)| (rows as u128).pow(2)).sum::<u128>().max(1) as f64,
             mean_length: characters / rows,
+            max_length: values().map(|(text, _)| text.chars().count()).max().unwrap_or(0),
             mean_words: sum(&|text| words(text).count()) / rows,
             digit_share: sum(&|text| text.bytes().filter(u8::is_ascii_digit).count()) / characters.max(1.0),
             letter_share: sum(&|text| text.chars().filter(|character| character.is_alphabetic()).count())
                 / characters.max(1.0),
+            mixed_share: share(&|text| (1..text.len()).contains(&text.bytes().filter(u8::is_ascii_digit).count())),
             date_share: share(&|text| text.bytes().any(|byte| byte.is_ascii_digit()) && date::is_plausible(text)),
+            year_share: share(&date::is_year),
             email_share: share(&|text| text.contains('@') && !text.contains(' ')),
             number_share: number_rows as f64 / rows,
             whole_number_share: share(&|text| finite_number(text).is_some_and(|number| number.fract() == 0.0)),

@@ -6,48 +6,93 @@ use super::sample::{Purpose, draw};
 use super::training_data::TrainingData;
 use crate::error::Result;
 use crate::link::index::MISSING;
-use crate::link::model::Model;
-use crate::link::score::Scorer;
+use crate::link::model::{Comparison, Model};
+use crate::link::score::{Grade, Scorer};
 
 /// This many rows of each side are compared with each other.
 pub const SAMPLE_ROWS: usize = 600;
 /// Every level is taken to have been seen this often more, which keeps an unseen one from weighing infinitely.
 const UNSEEN_PAIRS: f64 = 0.5;
 
+/// Pairs are counted in steps of one part in this many, because one whose cosine lies between two levels counts
+/// partly for each. Integers add up the same in any order.
+const STEPS: f32 = 256.0;
+
 /// Fills in `u` for the comparisons that lack it.
 pub fn estimate_u(data: &TrainingData<'_>, mut model: Model) -> Result<Model> {
     let scorer = data.scorer(&model)?;
-    for (attribute, comparison) in
-        model.comparisons.iter_mut().enumerate().filter(|(_, comparison)| comparison.levels[0].u.is_none())
-    {
+    let lacks_u = |comparison: &Comparison| comparison.levels[0].u.is_none() && !comparison.has_weights();
+    for (attribute, comparison) in model.comparisons.iter_mut().enumerate().filter(|(_, own)| lacks_u(own)) {
         data.cancel.check()?;
-        let counts = if comparison.is_fuzzy() {
-            count_levels(data, &scorer, attribute, comparison.levels.len())?
-        } else {
-            vec![0; 2]
-        };
+        let mut shares = vec![1.0];
+        if comparison.is_fuzzy() {
+            let sample = USample::draw(data, &scorer, attribute, comparison.levels.len());
+            shares = sample.across_sides()?;
+            // A text that is close to another is often its match, and would pass for chance. The right rows show how
+            // close strangers come, unless they have duplicates, and then this is no lower.
+            if comparison.lacks_m() && comparison.cosine_tokens().is_some() && !data.is_self_join {
+                shares
+                    .iter_mut()
+                    .zip(sample.within_right_side()?)
+                    .for_each(|(share, within)| *share = share.min(within));
+            }
+        }
         // Agreement can be too rare for a sample, and the frequencies tell it exactly.
         let exact = scorer.right().codes.dictionaries[attribute].chance_of_agreement().min(0.999);
-        let different: f64 = counts[1..].iter().map(|&count| f64::from(count) + UNSEEN_PAIRS).sum();
-        for (index, (level, count)) in comparison.levels.iter_mut().zip(counts).enumerate() {
-            level.u =
-                Some(if index == 0 { exact } else { (1.0 - exact) * (f64::from(count) + UNSEEN_PAIRS) / different });
-        }
+        let chances = [exact].into_iter().chain(shares.into_iter().map(|share| (1.0 - exact) * share));
+        comparison.levels.iter_mut().zip(chances).for_each(|(level, u)| level.u = Some(u));
     }
     Ok(model)
 }
 
-fn count_levels(data: &TrainingData<'_>, scorer: &Scorer, attribute: usize, levels: usize) -> Result<Vec<u32>> {
-    let entries = data.inputs.attributes[attribute].left_values(data.left).entries;
-    let codes = scorer.right().codes.column(attribute);
-    let left_rows = draw(&data.hashes.left, Purpose::LeftNonMatches, SAMPLE_ROWS, |row| entries[row] != 0);
-    let right_rows = draw(&data.hashes.right, Purpose::RightNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
-    let left = scorer.encode(&data.left.take(&left_rows), &data.context.memory)?;
-    let count = |mut counts: Vec<u32>, row: u32| {
-        let pairs = right_rows.iter().map(|&right| scorer.compare(&left, row, attribute, codes[right as usize]));
-        pairs.filter_map(|pair| pair.level).for_each(|level| counts[level] += 1);
-        counts
-    };
-    let add = |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-    Ok((0..left.len() as u32).into_par_iter().fold(|| vec![0; levels], count).reduce(|| vec![0; levels], add))
+/// The right rows that one comparison's levels are counted with.
+struct USample<'a> {
+    data: &'a TrainingData<'a>,
+    scorer: &'a Scorer,
+    attribute: usize,
+    levels: usize,
+    right_rows: Vec<u32>,
+}
+
+impl<'a> USample<'a> {
+    fn draw(data: &'a TrainingData<'a>, scorer: &'a Scorer, attribute: usize, levels: usize) -> Self {
+        let codes = scorer.right().codes.column(attribute);
+        let right_rows = draw(&data.hashes.right, Purpose::RightNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
+        Self { data, scorer, attribute, levels, right_rows }
+    }
+
+    fn across_sides(&self) -> Result<Vec<f64>> {
+        let Self { data, scorer, attribute, .. } = *self;
+        let entries = data.inputs.attributes[attribute].left_values(data.left).entries;
+        let left_rows = draw(&data.hashes.left, Purpose::LeftNonMatches, SAMPLE_ROWS, |row| entries[row] != 0);
+        let left = scorer.encode(&data.left.take(&left_rows), &data.context.memory)?;
+        let codes = scorer.right().codes.column(attribute);
+        let rows: Vec<u32> = (0..left.len() as u32).collect();
+        Ok(self.shares(&rows, |row, right| scorer.grade(&left, row, attribute, codes[right as usize])))
+    }
+
+    fn within_right_side(&self) -> Result<Vec<f64>> {
+        let codes = self.scorer.right().codes.column(self.attribute);
+        let rows = draw(&self.data.hashes.right, Purpose::LeftNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
+        let grade = self.scorer.grades_among_right_rows(&self.data.context.memory)?;
+        Ok(self.shares(&rows, |row, right| grade(self.attribute, [row, right])))
+    }
+
+    /// Pairs these rows with the sample's. Returns the share of each level after `exact`, among the different values.
+    fn shares(&self, rows: &[u32], grade: impl Fn(u32, u32) -> Option<Grade> + Sync) -> Vec<f64> {
+        let count = |mut counts: Vec<u32>, &row: &u32| {
+            for Grade { level, closeness, .. } in self.right_rows.iter().filter_map(|&right| grade(row, right)) {
+                let (level, closer) = (usize::from(level), (closeness * STEPS) as u32);
+                counts[level] += STEPS as u32 - closer;
+                counts[level.saturating_sub(1)] += closer;
+            }
+            counts
+        };
+        let (none, add) =
+            (|| vec![0; self.levels], |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect());
+        let counts = rows.par_iter().fold(none, count).reduce(none, add);
+        let pairs = || counts[1..].iter().map(|&count| f64::from(count) / f64::from(STEPS) + UNSEEN_PAIRS);
+        let different: f64 = pairs().sum();
+        pairs().map(|pairs| pairs / different).collect()
+    }
 }

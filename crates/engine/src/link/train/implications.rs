@@ -14,7 +14,7 @@ use super::sample::{Purpose, draw, priority};
 use super::training_data::TrainingData;
 use crate::error::Result;
 use crate::link::index::MISSING;
-use crate::link::model::{Implication, Model, TestKind};
+use crate::link::model::{Model, TestKind};
 
 /// Fewer pairs of strangers show nothing for sure.
 const MIN_PAIRS: usize = 30;
@@ -24,6 +24,15 @@ const MIN_SHARE: f64 = 0.5;
 const MIN_BITS: f64 = 0.75;
 /// A level that holds for more strangers than this is a disagreement.
 const COMMON_LEVEL: f64 = 0.02;
+
+/// Strangers who agree in the comparison `source` are mostly close in `implied` too.
+#[derive(Clone, Copy, Debug)]
+pub struct Implied {
+    pub source: usize,
+    pub implied: usize,
+    /// The bits that closeness in `implied` is still worth then.
+    pub keeps: f64,
+}
 
 /// Pairs of right rows that agree on one attribute, and are different people.
 struct Strangers {
@@ -42,13 +51,13 @@ impl Strangers {
     }
 }
 
-/// Adds the implications between the comparisons that `given` leaves to be learned.
-pub fn find_implications(data: &TrainingData<'_>, given: &Model, mut model: Model) -> Result<Model> {
-    let scorer = data.scorer(&model)?;
-    let levels_of = scorer.levels_among_right_rows(&data.context.memory)?;
-    let count = model.comparisons.len();
+/// Finds the implications between the `learned` comparisons. The model must have every `u`.
+pub fn find_implications(data: &TrainingData<'_>, model: &Model, learned: &[usize]) -> Result<Vec<Implied>> {
+    let scorer = data.scorer(model)?;
+    let (grade, count) = (scorer.grades_among_right_rows(&data.context.memory)?, model.comparisons.len());
+    let levels_of = |rows: [u32; 2]| (0..count).map(|attribute| Some(grade(attribute, rows)?.level.into())).collect();
     let strangers: Vec<Strangers> =
-        (0..count).into_par_iter().map(|attribute| agreeing_strangers(data, &levels_of, &model, attribute)).collect();
+        (0..count).into_par_iter().map(|attribute| agreeing_strangers(data, &levels_of, model, attribute)).collect();
 
     // This gives the bits that closeness in `other` is still worth once `source` agrees, if `source` implies it.
     // A few shared values, such as a recurring title, say little about all the others, so the coverage counts too.
@@ -61,24 +70,21 @@ pub fn find_implications(data: &TrainingData<'_>, given: &Model, mut model: Mode
                 .then(|| (1.0 / (share * strangers.coverage)).log2())
         })
     };
-    let mut finest_first: Vec<usize> = (0..count).filter(|&attribute| given.comparisons[attribute].lacks_m()).collect();
+    let mut finest_first = learned.to_vec();
     finest_first.sort_by(|&a, &b| {
         model.comparisons[a].levels[0].u.partial_cmp(&model.comparisons[b].levels[0].u).unwrap_or(Ordering::Equal)
     });
     let mut found = Vec::new();
     for (place, &finer) in finest_first.iter().enumerate() {
-        for &coarser in &finest_first[place + 1..] {
+        // What two comparisons of one column have in common is dealt with by sharing out their weight.
+        let is_apart = |&&other: &&usize| !model.comparisons[finer].shares_a_column_with(&model.comparisons[other]);
+        for &coarser in finest_first[place + 1..].iter().filter(is_apart) {
             let either_way = [(finer, coarser), (coarser, finer)].into_iter();
-            found.extend(
-                either_way.filter_map(|(source, other)| Some((source, other, bits_left(source, other)?))).take(1),
-            );
+            let implication = |(source, implied)| Some(Implied { source, implied, keeps: bits_left(source, implied)? });
+            found.extend(either_way.filter_map(implication).take(1));
         }
     }
-    for (source, other, keeps) in found {
-        let field = model.comparisons[source].field.clone();
-        model.comparisons[other].implied_by.push(Implication { field, keeps: (keeps * 100.0).round() / 100.0 });
-    }
-    Ok(model)
+    Ok(found)
 }
 
 /// Samples pairs of right rows that agree on the attribute, and keeps those that look like different people. If
@@ -107,20 +113,18 @@ fn agreeing_strangers(
     let mut levels: Vec<Vec<Option<usize>>> = rows.iter().filter_map(pair).map(levels_of).collect();
     let pairs = levels.len();
 
-    let min_differences = if count <= 3 { 1 } else { (count / 3).clamp(2, 3) };
     let differs = |levels: &[Option<usize>], other: usize| {
         levels[other].is_some_and(|level| level > 0 && model.comparisons[other].levels[level].u > Some(COMMON_LEVEL))
     };
-    let in_several =
-        |levels: &[Option<usize>]| (0..count).filter(|&other| differs(levels, other)).count() >= min_differences;
-    // Errors strike any column, but the people of one household all differ in the same name.
-    let names = (0..count)
-        .filter(|&other| model.comparisons[other].levels.iter().any(|level| level.test.kind == TestKind::SimilarName));
-    match names.map(|name| (levels.iter().filter(|levels| differs(levels, name)).count(), name)).max() {
-        Some((differing, name)) if differing > levels.iter().filter(|levels| in_several(levels)).count() => {
-            levels.retain(|levels| differs(levels, name))
+    // Errors strike any column, but the people of one household all differ in the same name. Other columns tell
+    // less, because the rows of one person may well differ in their dates and titles.
+    let names = (0..count).filter(|&other| model.comparisons[other].has_test(TestKind::SimilarName));
+    match names.max_by_key(|&name| levels.iter().filter(|levels| differs(levels, name)).count()) {
+        Some(name) => levels.retain(|levels| differs(levels, name)),
+        None => {
+            let min_differences = if count <= 3 { 1 } else { (count / 3).clamp(2, 3) };
+            levels.retain(|levels| (0..count).filter(|&other| differs(levels, other)).count() >= min_differences);
         }
-        _ => levels.retain(|levels| in_several(levels)),
     }
     if 2 * levels.len() < pairs {
         levels.clear();

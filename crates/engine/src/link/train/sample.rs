@@ -2,15 +2,20 @@
 
 use std::collections::BinaryHeap;
 
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
 use crate::column::Rows;
 use crate::text::stable_hash;
 
-/// A hash of each row's compared values.
+/// A hash of each row's compared values. Identical rows get different ones, or a sample would hold all of them or none.
 pub struct RowHashes {
     /// The left rows are in input order.
     pub left: Vec<u64>,
     /// The right rows are in the order of their keys, as the search numbers them.
     pub right: Vec<u64>,
+    /// The number of right rows, if identical ones count once.
+    pub distinct_right: usize,
 }
 
 /// Samples for different purposes are independent, even from the same table.
@@ -21,14 +26,31 @@ pub enum Purpose {
     RightNonMatches,
     Partners,
     Profile,
+    RandomPairs,
 }
 
 impl RowHashes {
     /// `positions` are those of the compared columns.
     pub fn of(positions: &[usize], left: &Rows, right: &Rows) -> Self {
-        let (left, by_position) = rayon::join(|| hash_rows(left, positions), || hash_rows(right, positions));
-        Self { left, right: (0..right.len).map(|rank| by_position[right.position(rank)]).collect() }
+        let (mut left, by_position) = rayon::join(|| hash_rows(left, positions), || hash_rows(right, positions));
+        let mut right: Vec<u64> = (0..right.len).map(|rank| by_position[right.position(rank)]).collect();
+        let (_, distinct_right) = rayon::join(|| number_copies(&mut left), || number_copies(&mut right));
+        Self { left, right, distinct_right }
     }
+}
+
+/// Adds to each hash the number of equal ones before it. Returns how many different ones there were.
+fn number_copies(hashes: &mut [u64]) -> usize {
+    let mut sorted = hashes.to_vec();
+    sorted.par_sort_unstable();
+    let repeated = sorted.chunk_by(u64::eq).filter(|equal| equal.len() > 1);
+    let mut copies: HashMap<u64, u64> = repeated.map(|equal| (equal[0], 0)).collect();
+    for hash in hashes {
+        if let Some(earlier) = copies.get_mut(hash) {
+            *hash = hash.wrapping_add(std::mem::replace(earlier, *earlier + 1));
+        }
+    }
+    sorted.chunk_by(u64::eq).count()
 }
 
 pub fn hash_rows(rows: &Rows, positions: &[usize]) -> Vec<u64> {

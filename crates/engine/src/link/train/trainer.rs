@@ -1,56 +1,45 @@
-//! Training from start to end: estimate `u`, then search and re-estimate `m` in turns.
-
-use std::sync::Arc;
+//! Training from start to end: estimate `u`, find the matches, and fit the weights to them.
 
 use super::choose_comparisons::Choice;
+use super::estimate::Estimate;
 use super::estimate_u::estimate_u;
-use super::expectation_maximisation::{Candidate, Evidence, Fit};
-use super::implications::find_implications;
-use super::sample::{Purpose, draw};
+use super::expectation_maximisation::Mixture;
+use super::level_chances::LevelChances;
+use super::moved_values::notice_moved_values;
+use super::pairs::{Pairs, Sample};
+use super::regression::Regression;
 use super::training_data::TrainingData;
-use crate::column::Rows;
+use super::warnings;
 use crate::error::{Result, invalid};
-use crate::link::model::{Frequency, Model};
-use crate::link::score::{LeftRows, LeftValues, Scorer};
-use crate::link::search::{Searcher, SelfJoin};
-use crate::link::weight;
-use crate::operator::Request;
-use crate::runtime::Progress;
+use crate::link::model::{Model, Population, Rarity, Reading, TestKind};
+use crate::link::weight::log_odds;
+use crate::side::Side;
 
+/// Where a fair share of them has a match, this many left rows give each `m` to about a percent.
 const SAMPLE_ROWS: usize = 5000;
 /// This larger sample is drawn if the first one holds fewer than [`AMPLE_MATCHES`].
 const LARGE_SAMPLE_ROWS: usize = 50_000;
 const AMPLE_MATCHES: f64 = 400.0;
-/// With fewer matches than this, the starting values still show in the weights.
-const FEW_MATCHES: f64 = 25.0;
 const MIN_RIGHT_ROWS: usize = 10;
-const MAX_SEARCHES: usize = 6;
+const MAX_SEARCHES: usize = 10;
 /// Searching ends when the number of matches changes by less than this share.
-const STABLE_MATCHES: f64 = 0.005;
-/// Pairs this many bits short of even odds add next to nothing to the estimates.
-const SEARCH_MARGIN_BITS: f64 = 5.0;
-/// The most candidates of one left row. In a self-join it may have many duplicates.
-const MAX_CANDIDATES: usize = 10;
-const MAX_SELF_JOIN_CANDIDATES: usize = 50;
-const ROWS_PER_SEARCH: usize = 5000;
-
-/// The left rows that `m` is learned from.
-struct Sample {
-    rows: Rows,
-    values: Arc<LeftValues>,
-    self_join: Option<SelfJoin>,
-}
+const STABLE_MATCHES: f64 = 0.02;
+/// The regression has converged when a step lowers its loss by less than this for each match.
+const MIN_GAIN: f64 = 1e-4;
+const MAX_NEWTON_STEPS: usize = 20;
+/// With rivals, probabilities and weights are fitted to each other in turns. After this many turns, they change little.
+const RIVAL_ROUNDS: usize = 15;
+/// Where nothing can be learned, two texts that share this much are as likely one thing as two.
+const EVEN_ODDS_COSINE: f64 = 0.5;
+/// The odds then double with each twentieth of the cosine, so a link takes about two thirds.
+const BITS_PER_COSINE: f64 = 20.0;
 
 /// Fills in what the model lacks. `choice` is present if its comparisons were chosen from the data.
-pub fn train(data: &TrainingData<'_>, mut model: Model, choice: Option<Choice>) -> Result<Model> {
-    let listener = &data.context.listener;
-    if !model.comparisons.iter().any(|comparison| comparison.lacks_m()) {
-        return estimate_u(data, model);
-    }
-    if model.comparisons.len() < 2 {
-        invalid!(
-            "m cannot be learned from one comparison, because nothing else tells which pairs match. Add a second one, or give m => ..."
-        );
+pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choice>) -> Result<Model> {
+    let learned: Vec<usize> =
+        (0..given.comparisons.len()).filter(|&index| given.comparisons[index].lacks_m()).collect();
+    if learned.is_empty() {
+        return estimate_u(data, given);
     }
     if data.right_rows() < MIN_RIGHT_ROWS || data.left.len == 0 {
         invalid!(
@@ -59,113 +48,171 @@ pub fn train(data: &TrainingData<'_>, mut model: Model, choice: Option<Choice>) 
             data.right_rows()
         );
     }
-    let (mut fit, sample) = fit_model(data, &model)?;
-    if let Some(mut choice) = choice {
-        if choice.notice_moved_values(&fit, &sample.values, &data.inputs.right) {
-            model.comparisons = choice.comparisons()?;
-            fit = fit_model(data, &model)?.0;
+    let mut learner = Learner::start(data, &given, &learned)?;
+    let columns = || given.comparisons.iter().flat_map(|comparison| &comparison.columns);
+    // Matches show where columns agree together, or where a candidate has no rival. Here there is neither.
+    let (model, warnings) = if data.is_self_join && columns().all(|names| *names == given.comparisons[0].columns[0]) {
+        (learner.assume_weights(), vec![warnings::ONE_COLUMN.to_owned()])
+    } else {
+        let mut pairs = learner.find_matches()?;
+        if let Some(choice) = &mut choice
+            && notice_moved_values(
+                &mut choice.calls,
+                &pairs,
+                &learner.estimate.odds(&pairs),
+                &learner.sample.values,
+                &data.inputs.right,
+            )
+        {
+            given.comparisons = choice.comparisons()?;
+            learner = Learner::start(data, &given, &learned)?;
+            pairs = learner.find_matches()?;
         }
-        listener.notice(&choice.to_string());
-    }
-
-    let matches = fit.matches();
-    if matches < 1.0 {
-        listener.warning("no two rows seem to describe the same thing, so there is nothing to learn m from. The weights are starting values");
-    } else if matches < FEW_MATCHES {
-        listener
-            .warning(&format!("the model was learned from only about {matches:.0} matches, so its weights are rough"));
-    }
-    fit.warnings().into_iter().for_each(|warning| listener.warning(&warning));
-    Ok(Model { prior: model.prior.or(fit.model.prior), ..fit.model })
+        learner.fit_weights(pairs)?
+    };
+    choice.iter().for_each(|choice| data.context.listener.notice(&choice.to_string()));
+    warnings.iter().for_each(|warning| data.context.listener.warning(warning));
+    // A given prior asks for probabilities that follow from the weight alone.
+    Ok(if given.prior.is_some() { Model { prior: given.prior, inputs: None, ..model } } else { model })
 }
 
-fn fit_model(data: &TrainingData<'_>, given: &Model) -> Result<(Fit, Sample)> {
-    let with_u = find_implications(data, given, estimate_u(data, given.clone())?)?;
-    let mut fit = Fit::start(given, with_u, data.right_rows(), data.is_self_join);
-    let mut sample = Sample::draw(data, SAMPLE_ROWS)?;
-    let mut searched_rows = 0;
-    for round in 0..MAX_SEARCHES {
-        let before = fit.matches();
-        if round == 1 && before < AMPLE_MATCHES && sample.rows.len < data.left.len {
-            sample = Sample::draw(data, LARGE_SAMPLE_ROWS)?;
-        }
-        fit.improve(find_candidates(data, &sample, &fit, &mut searched_rows)?, sample.rows.len);
-        if round > 0 && (fit.matches() - before).abs() <= STABLE_MATCHES * before {
-            break;
-        }
-    }
-    fit.model = rounded(fit.model, given);
-    Ok((fit, sample))
+struct Learner<'a> {
+    data: &'a TrainingData<'a>,
+    /// The user's model, with every `u`.
+    given: Model,
+    /// The positions of the comparisons that lack `m`.
+    learned: &'a [usize],
+    sample: Sample<'a>,
+    mixture: Mixture,
+    estimate: Estimate,
 }
 
-impl Sample {
-    fn draw(data: &TrainingData<'_>, len: usize) -> Result<Self> {
-        let positions = draw(&data.hashes.left, Purpose::Matches, len, |_| true);
-        let self_join = data.is_self_join.then(|| {
-            let ranks = data.left.ranks();
-            SelfJoin { ranks: positions.iter().map(|&position| ranks[position as usize]).collect(), positions: None }
-        });
-        let rows = data.left.take(&positions);
-        Ok(Self { values: Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?), rows, self_join })
+impl<'a> Learner<'a> {
+    fn start(data: &'a TrainingData<'a>, given: &Model, learned: &'a [usize]) -> Result<Self> {
+        let given = estimate_u(data, given.clone())?;
+        let (mixture, sample) = (Mixture::start(data, &given, learned)?, Sample::draw(data, learned, SAMPLE_ROWS)?);
+        let mut estimate = Estimate::start(data.hashes.distinct_right);
+        mixture.set_weights(&mut estimate);
+        Ok(Self { data, given, learned, sample, mixture, estimate })
     }
-}
 
-/// Searches for the sample's pairs that could be matches under the estimate so far.
-fn find_candidates(
-    data: &TrainingData<'_>,
-    sample: &Sample,
-    fit: &Fit,
-    searched_rows: &mut u64,
-) -> Result<Vec<Candidate>> {
-    let min_score = weight::at_least(fit.even_odds_bits() - SEARCH_MARGIN_BITS);
-    let searcher =
-        Searcher::new(data.scorer(&fit.model)?, data.rules.to_vec(), min_score, data.context).always_pruning();
-    let left = searcher.scorer.encode_values(&sample.rows, &sample.values, &data.context.memory)?;
-    let k = if data.is_self_join { MAX_SELF_JOIN_CANDIDATES } else { MAX_CANDIDATES };
-    let request = Request::unlimited(k, data.cancel);
+    fn search(&mut self) -> Result<Pairs> {
+        self.sample.find_pairs(&self.model(), self.estimate.search_bits())
+    }
 
-    let mut candidates = Vec::new();
-    for rows in (0..left.len() as u32).collect::<Vec<_>>().chunks(ROWS_PER_SEARCH) {
-        let lists = searcher.search(&left, sample.self_join.as_ref(), rows, data.rules, &request)?;
-        for (&row, hits) in rows.iter().zip(lists) {
-            // Which of several tied rows made the list depends on their order, so none is used.
-            let cut_score = hits.get(k).map(|witness| witness.score);
-            for hit in hits.iter().filter(|hit| Some(hit.score) != cut_score) {
-                let evidence = evidence(&searcher.scorer, &fit.model, &left, row, hit.row);
-                candidates.push(Candidate { left: row, right: hit.row, evidence, posterior: 0.0 });
+    /// Searches and re-estimates in turns, until no more matches turn up.
+    fn find_matches(&mut self) -> Result<Pairs> {
+        let mut searches = 0;
+        loop {
+            let (before, pairs) = (self.estimate.matches, self.search()?);
+            if searches == 0 {
+                self.estimate.count_duplicates(&pairs, &self.mixture.odds(&self.estimate, &pairs));
+            }
+            self.mixture.improve(&mut self.estimate, &pairs);
+            searches += 1;
+            if searches == 1 && self.estimate.matches < AMPLE_MATCHES && self.sample.rows.len < self.data.left.len {
+                self.sample = Sample::draw(self.data, self.learned, LARGE_SAMPLE_ROWS)?;
+            } else if searches >= MAX_SEARCHES || (self.estimate.matches - before).abs() <= STABLE_MATCHES * before {
+                return Ok(pairs);
             }
         }
-        *searched_rows += rows.len() as u64;
-        data.context.listener.progress(&Progress::new("learning", *searched_rows, None));
     }
-    Ok(candidates)
+
+    /// Returns the finished model, and the warnings about it.
+    fn fit_weights(mut self, mut pairs: Pairs) -> Result<(Model, Vec<String>)> {
+        let odds = self.mixture.odds(&self.estimate, &pairs);
+        self.estimate.expect(&pairs, &odds);
+        let has_rivals = self.estimate.inputs.iter().any(|input| input.has_rivals());
+        let mut regression = Regression::around(&mut self.estimate.curves, &self.mixture.chances);
+        for _ in 0..MAX_NEWTON_STEPS {
+            self.data.cancel.check()?;
+            if regression.step(&mut self.estimate, &pairs) <= MIN_GAIN * self.estimate.matches {
+                break;
+            }
+        }
+        if has_rivals {
+            pairs = self.learn_from_rivals(&mut regression)?;
+        }
+        LevelChances::count_matches(&mut self.mixture.chances, &pairs, &self.estimate.probabilities);
+        let round = |Population { duplicates, matched }| Population {
+            duplicates: rounded(duplicates),
+            matched: rounded(matched),
+        };
+        let model = Model {
+            inputs: (has_rivals && !self.data.is_self_join).then(|| self.estimate.whole_inputs(&pairs).map(round)),
+            ..self.model()
+        };
+        let names = self.mixture.relatives.names.iter().map(|&place| &model.comparisons[self.learned[place]]);
+        let warnings = warnings::about_fit(&self.estimate, &pairs, names);
+        Ok((model, warnings))
+    }
+
+    /// Where an entity stands once, a row's runner-up is a sure non-match, and the hardest kind there is. This searches
+    /// with the fitted weights, and refits them to what sets the winners apart from those. Returns the new pairs.
+    fn learn_from_rivals(&mut self, regression: &mut Regression) -> Result<Pairs> {
+        let pairs = self.search()?;
+        self.estimate.count_duplicates(&pairs, &self.estimate.odds(&pairs));
+        let most_odds = self.mixture.odds_against_relatives(&self.estimate, &pairs);
+        for _ in 0..RIVAL_ROUNDS {
+            self.data.cancel.check()?;
+            // Weights that are fitted to contested probabilities have the rivals in them, and the next round takes
+            // those off again. This makes up for it, or the matches would dwindle where look-alikes are many. A model
+            // for one table is used without rivals, so it must keep them in its weights.
+            let allowance = if self.data.is_self_join { 1.0 } else { 1.0 + self.estimate.inputs[Side::Left].matched };
+            let odds: Vec<f64> = self
+                .estimate
+                .odds(&pairs)
+                .iter()
+                .zip(&most_odds)
+                .map(|(odds, &most)| (odds * allowance).min(most))
+                .collect();
+            self.estimate.expect(&pairs, &odds);
+            regression.step(&mut self.estimate, &pairs);
+        }
+        Ok(pairs)
+    }
+
+    /// Keeps the starting weights, except that a text goes by its cosine alone, and that equal values always match.
+    fn assume_weights(&mut self) -> Model {
+        let even_odds = -log_odds(self.estimate.prior);
+        for (curve, &position) in self.estimate.curves.iter_mut().zip(self.learned) {
+            let comparison = &self.given.comparisons[position];
+            let bits_at = |cosine: f64| even_odds + BITS_PER_COSINE * (cosine - EVEN_ODDS_COSINE);
+            if comparison.has_test(TestKind::GramCosine) {
+                let limits = comparison.levels[1..].iter().map(|level| level.test.limit);
+                (curve.levels, curve.rarity_factor) = ([1.0].into_iter().chain(limits).map(bits_at).collect(), 0.0);
+            } else if comparison.reading != Reading::Numbers {
+                (curve.levels[0], curve.rarity_factor) = (curve.levels[0].max(bits_at(1.0)), 0.0);
+            }
+        }
+        self.model()
+    }
+
+    fn model(&self) -> Model {
+        let mut model = Model { prior: Some(rounded(self.estimate.prior)), ..self.given.clone() };
+        for ((&position, chances), curve) in self.learned.iter().zip(&self.mixture.chances).zip(&self.estimate.curves) {
+            let comparison = &mut model.comparisons[position];
+            comparison.rarity = chances.rarity.as_ref().map(|rarity| Rarity {
+                factor: rounded_bits(curve.rarity_factor),
+                typical_share: rounded(rarity.typical_share),
+            });
+            for (index, level) in comparison.levels.iter_mut().enumerate() {
+                (level.m, level.u) = (Some(rounded(chances.m[index])), Some(rounded(chances.u[index])));
+                level.weight = Some(rounded_bits(curve.levels[index]));
+            }
+        }
+        model
+    }
 }
 
-fn evidence(scorer: &Scorer, model: &Model, left: &LeftRows, row: u32, right_row: u32) -> Vec<Evidence> {
-    let of_level = |attribute: usize, level: usize| {
-        let (comparison, dictionary) = (&model.comparisons[attribute], &scorer.right().codes.dictionaries[attribute]);
-        let chance_of_agreement = || {
-            let share = dictionary.frequency(u32::try_from(left.row(row).codes[attribute]).ok());
-            scorer.comparisons[attribute].chance_of_agreement(left.value(row, attribute).text(), share)
-        };
-        let u = match (level, comparison.frequency) {
-            (0, _) => chance_of_agreement(),
-            (_, Frequency::Both) => 1.0 - chance_of_agreement(),
-            _ => comparison.levels[level].u.unwrap_or(1.0),
-        };
-        Evidence { attribute, level, u: u.clamp(1e-15, 1.0) }
-    };
-    let details = scorer.details(left, row, right_row).into_iter().enumerate();
-    details.filter_map(|(attribute, detail)| Some(of_level(attribute, detail.level?))).collect()
+/// Four digits are more than the estimates have, and hide the order in which floats were summed. A chance below 1
+/// stays below it.
+fn rounded(chance: f64) -> f64 {
+    let rounded = format!("{chance:.3e}").parse().unwrap_or(chance);
+    if chance < 1.0 { f64::min(rounded, 0.9999) } else { rounded }
 }
 
-/// Five digits are more than the estimates have, and hide the order in which floats were summed.
-fn rounded(mut model: Model, given: &Model) -> Model {
-    let round = |number: f64| format!("{number:.4e}").parse().unwrap_or(number);
-    let chance = |chance: f64| if chance > 0.5 { round(chance).min(0.99999) } else { round(chance) };
-    model.prior = model.prior.map(chance);
-    for (comparison, _) in model.comparisons.iter_mut().zip(&given.comparisons).filter(|(_, given)| given.lacks_m()) {
-        comparison.levels.iter_mut().for_each(|level| (level.m, level.u) = (level.m.map(chance), level.u.map(chance)));
-    }
-    model
+fn rounded_bits(bits: f64) -> f64 {
+    // Adding zero turns -0 into 0.
+    (bits * 100.0).round() / 100.0 + 0.0
 }

@@ -1,6 +1,7 @@
 //! What one comparison, or one part of a blocking rule, reads from a row.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
@@ -11,8 +12,8 @@ use crate::error::{Result, invalid};
 use crate::link::measure::SEPARATOR;
 use crate::link::model::Reading;
 use crate::side::Side;
-use crate::text::canonical_number;
 use crate::text::date::DayVotes;
+use crate::text::{canonical_number, numbers};
 
 /// Tells what the dates of one side show about their order, for the column at this position.
 pub type DayVoter<'a> = dyn Fn(Side, usize) -> DayVotes + 'a;
@@ -91,6 +92,11 @@ impl Attribute {
                 elements.sort_unstable();
                 elements.dedup();
                 joined(elements)
+            }
+            Reading::Numbers => {
+                let texts: Vec<String> = (0..columns.len()).flat_map(|part| spelled(part, row)).collect();
+                let distinct: BTreeSet<&str> = texts.iter().flat_map(|text| numbers(text)).collect();
+                joined(distinct.into_iter().map(str::to_owned).collect())
             }
             Reading::Point => {
                 joined((0..2).map(|part| canonical_number(texts(part, row).next()?.trim())).collect::<Option<_>>()?)

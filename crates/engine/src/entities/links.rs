@@ -1,0 +1,46 @@
+//! Groups rows by their links alone.
+
+use super::disjoint_sets::DisjointSets;
+
+/// Clusters of at least this many rows each need more than one link to merge.
+const LARGE_CLUSTER: u32 = 3;
+/// Large clusters also need links between this share of their pairs.
+const MIN_LINKED_SHARE: f64 = 0.1;
+
+/// Returns for each row the smallest row that it is connected to.
+pub fn connected(rows: usize, links: &[([u32; 2], f64)]) -> Vec<u32> {
+    merge_where(DisjointSets::new(rows), links, |_, _, _| true)
+}
+
+/// Like [`connected`], but two large clusters merge only on several links, so that one false link cannot chain them.
+/// Each link comes with its weight.
+pub fn well_connected(rows: usize, links: &mut [([u32; 2], f64)]) -> Vec<u32> {
+    // A strong link must merge while its clusters are still small.
+    links.sort_unstable_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
+    let mut sets = DisjointSets::new(rows);
+    links.iter().for_each(|&(link, _)| sets.add_ties(link, 1));
+    merge_where(sets, links, |sets, a, b| {
+        let (a_size, b_size, links) = (sets.size(a), sets.size(b), sets.ties_between(a, b));
+        a_size.min(b_size) < LARGE_CLUSTER
+            || (links > 1 && links as f64 >= MIN_LINKED_SHARE * f64::from(a_size) * f64::from(b_size))
+    })
+}
+
+fn merge_where(
+    mut sets: DisjointSets,
+    links: &[([u32; 2], f64)],
+    may_merge: impl Fn(&DisjointSets, u32, u32) -> bool,
+) -> Vec<u32> {
+    // A merge can add the links that an earlier one lacked, so the links are tried until nothing changes.
+    let mut has_merged = true;
+    while std::mem::take(&mut has_merged) {
+        for &([a, b], _) in links {
+            let (a, b) = (sets.root(a), sets.root(b));
+            if a != b && may_merge(&sets, a, b) {
+                sets.merge(a, b);
+                has_merged = true;
+            }
+        }
+    }
+    sets.first_rows()
+}

@@ -1,0 +1,194 @@
+//! The cosine of two texts' token vectors, and the search for the right values that are closest to a left one.
+//!
+//! Unlike a [`Measure`](super::contract::Measure), it needs counts from the whole right side, and its score is used
+//! as it is and not only held against thresholds.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::contract::ROUNDING;
+use super::prepared::ValueList;
+use super::token_vectors::{TokenVectors, Tokens, Vocabulary};
+use crate::column::Groups;
+use crate::error::Result;
+use crate::runtime::{Cancel, Reservation};
+
+/// Up to twice this many right values are listed for a left one. More would tighten the bound on the others only a little.
+const NEAREST_VALUES: usize = 64;
+/// A left value's tokens are looked up from the rarest on, until they have led to this many right values. That takes
+/// about as long as the rest of a row's search. The tokens that are left over loosen the bound instead.
+const MAX_POSTINGS: usize = 100_000;
+/// Each job has an array of sums as long as the right values, so it takes many left values.
+const VALUES_PER_JOB: usize = 64;
+
+/// Measures the pairs of some left values and the right values.
+pub struct Cosines {
+    vocabulary: Arc<Vocabulary>,
+    left: Arc<TokenVectors>,
+    right: Arc<TokenVectors>,
+}
+
+/// The right values that are closest to one left value.
+#[derive(Clone)]
+pub struct Nearest {
+    /// Their codes in ascending order, each with its cosine.
+    pub values: Vec<(u32, f64)>,
+    /// No other right value has a higher cosine than this.
+    pub bound: f64,
+}
+
+/// For each token, the right values that hold it.
+struct Postings {
+    kind: Tokens,
+    values: Groups,
+    _reservation: Reservation,
+}
+
+impl Cosines {
+    /// `counted` lists the distinct values of the whole right side, of which `right` may be a segment.
+    pub fn bind<'a>(
+        kind: Tokens,
+        [left, right]: [ValueList<'_>; 2],
+        counted: impl Iterator<Item = &'a str>,
+    ) -> Result<Self> {
+        let count = || Vocabulary::count(kind, &counted.collect::<Vec<_>>(), &right.cache.memory);
+        let vocabulary = right.cache.get_or_build(|known: &Vocabulary| known.tokens == kind, count)?;
+        let vectors = |values: ValueList<'_>| {
+            let build = || TokenVectors::of(values.texts, &vocabulary, &values.cache.memory);
+            values.cache.get_or_build(|known: &TokenVectors| known.kind == kind, build)
+        };
+        Ok(Self { left: vectors(left)?, right: vectors(right)?, vocabulary })
+    }
+
+    /// The cosine of a left value, given by its index, and a right value, given by its code.
+    #[inline]
+    pub fn of(&self, left: u32, right: u32) -> f64 {
+        let (x, y) = (self.left.tokens.get(left as usize), self.right.tokens.get(right as usize));
+        let (mut x_position, mut y_position, mut shared) = (0, 0, 0);
+        while let (Some(&a), Some(&b)) = (x.get(x_position), y.get(y_position)) {
+            shared += u64::from(a == b) * u64::from(self.vocabulary.squares[a as usize]);
+            x_position += usize::from(a <= b);
+            y_position += usize::from(b <= a);
+        }
+        cosine(shared, self.left.squares[left as usize], self.right.squares[right as usize])
+    }
+
+    /// Returns the nearest values of each of the `wanted` left values. The first call builds an index, and keeps it
+    /// in the right side's cache.
+    pub fn nearest(&self, [left, right]: [ValueList<'_>; 2], wanted: &[u32], cancel: &Cancel) -> Result<Vec<Nearest>> {
+        let kind = self.right.kind;
+        let build = || {
+            let _reservation = right.cache.memory.reserve(self.right.tokens.bytes())?;
+            Ok(Postings { kind, values: self.right.tokens.inverted(self.vocabulary.squares.len()), _reservation })
+        };
+        let postings = right.cache.get_or_build(|known: &Postings| known.kind == kind, build)?;
+        let find = |wanted: &[u32]| -> Result<Vec<Nearest>> {
+            let one = |tally: &mut Tally, &left: &u32| {
+                cancel.check().map(|()| self.nearest_to(left, &postings.values, tally, MAX_POSTINGS))
+            };
+            wanted.par_iter().with_min_len(VALUES_PER_JOB).map_init(|| Tally::new(right.texts.len()), one).collect()
+        };
+        if !left.cache.is_searched_often {
+            return find(wanted);
+        }
+        let find_all = || Ok((kind, find(&(0..left.texts.len() as u32).collect::<Vec<_>>())?));
+        let all = left.cache.get_or_build(|(known, _): &(Tokens, Vec<Nearest>)| *known == kind, find_all)?;
+        Ok(wanted.iter().map(|&index| all.1[index as usize].clone()).collect())
+    }
+
+    fn nearest_to(&self, left: u32, postings: &Groups, Tally { sums, seen }: &mut Tally, mut budget: usize) -> Nearest {
+        let (mut unread, left_square) = (self.left.tokens.get(left as usize), self.left.squares[left as usize]);
+        let mut seen_len = 0;
+        while let Some((&token, rest)) = unread.split_first()
+            && let Some(remaining) = budget.checked_sub(postings.get(token as usize).len())
+        {
+            let square = self.vocabulary.squares[token as usize];
+            for &code in postings.get(token as usize) {
+                // Writing each code and keeping only the new ones spares a branch that could not be predicted.
+                seen[seen_len] = code;
+                seen_len += usize::from(sums[code as usize] == 0);
+                sums[code as usize] += square;
+            }
+            (unread, budget) = (rest, remaining);
+        }
+
+        // At best a value also holds all the unread tokens. An unseen one at best holds nothing else.
+        let unread_square = self.vocabulary.sum_of_squares(unread);
+        let mut bound = cosine(unread_square, left_square, unread_square);
+        let mut values: Vec<(u32, f64)> = Vec::new();
+        for &code in &seen[..seen_len] {
+            let right_square = self.right.squares[code as usize];
+            let shared = (u64::from(std::mem::take(&mut sums[code as usize])) + unread_square).min(right_square);
+            if (shared as f64).powi(2) > bound * bound * left_square as f64 * right_square as f64 {
+                values.push((code, cosine(shared, left_square, right_square)));
+                if values.len() > 2 * NEAREST_VALUES {
+                    bound = values.select_nth_unstable_by(NEAREST_VALUES, |a, b| b.1.total_cmp(&a.1)).1.1;
+                    values.truncate(NEAREST_VALUES);
+                }
+            }
+        }
+        if !unread.is_empty() {
+            values.iter_mut().for_each(|(code, cosine)| *cosine = self.of(left, *code));
+        }
+        values.retain(|&(_, cosine)| cosine > bound);
+        values.sort_unstable_by_key(|&(code, _)| code);
+        Nearest { values, bound: bound * ROUNDING }
+    }
+}
+
+/// Room for looking up one left value at a time.
+struct Tally {
+    /// For each right value, the squares of the tokens that it shares. They are zero between two lookups.
+    sums: Vec<u32>,
+    /// The right values whose sum is not zero.
+    seen: Vec<u32>,
+}
+
+impl Tally {
+    fn new(right_values: usize) -> Self {
+        Self { sums: vec![0; right_values], seen: vec![0; right_values.min(MAX_POSTINGS) + 1] }
+    }
+}
+
+#[inline]
+fn cosine(shared: u64, left_square: u64, right_square: u64) -> f64 {
+    if shared == 0 { 0.0 } else { shared as f64 / (left_square as f64 * right_square as f64).sqrt() }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::column::Column;
+    use crate::link::measure::MeasureCache;
+    use crate::runtime::Memory;
+
+    #[test]
+    fn no_unlisted_value_is_above_the_bound_whatever_the_budget() {
+        let random = &mut Rng::with_seed(1);
+        let mut column = |rows: usize| {
+            let text =
+                |_| Some((0..random.usize(1..16)).map(|_| char::from(*random.choice(b"abcde  ").unwrap())).collect());
+            Column::of::<String>((0..rows).map(text))
+        };
+        let (left, right) = (column(40), column(400));
+        let caches = [(); 2].map(|()| MeasureCache::new(&Memory::default()));
+        let sides = [(&left, &caches[0]), (&right, &caches[1])];
+        let sides = sides.map(|(column, cache)| ValueList { texts: column.values(), cache });
+        let cosines = Cosines::bind(Tokens::Trigrams, sides, right.values().iter()).unwrap();
+        let postings = cosines.right.tokens.inverted(cosines.vocabulary.squares.len());
+        let mut tally = Tally::new(right.values().len());
+        for (index, budget) in (0..left.values().len() as u32).flat_map(|index| [0, 30, 300, 9999].map(|b| (index, b)))
+        {
+            let Nearest { values, bound } = cosines.nearest_to(index, &postings, &mut tally, budget);
+            for code in 0..right.values().len() as u32 {
+                match values.iter().find(|listed| listed.0 == code) {
+                    Some(&(_, listed)) => assert_eq!(listed, cosines.of(index, code)),
+                    None => assert!(cosines.of(index, code) <= bound),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Probabilities under a model whose candidates are rivals.
+
+use crate::link::model::Thresholds;
+use crate::link::rivals::{Claim, Population, Rivals, odds_of};
+use crate::link::weight;
+use crate::operator::{MAX_RIVALS, Rivalry};
+use crate::side::Side;
+use crate::topk::{Hit, Match};
+
+/// A candidate that is further behind a row's best than this takes less than half a percent from it, and is no rival.
+/// That lets the search stop early, as it does without rivals.
+const MARGIN_BITS: f64 = 8.0;
+
+pub struct LinkRivalry {
+    thresholds: Thresholds,
+    inputs: [Population; 2],
+}
+
+impl LinkRivalry {
+    pub fn of(thresholds: Thresholds) -> Option<Self> {
+        Some(Self { thresholds, inputs: thresholds.inputs? })
+    }
+}
+
+impl Rivalry for LinkRivalry {
+    fn margin(&self) -> i64 {
+        weight::of_bits(MARGIN_BITS).into()
+    }
+
+    fn left_rows_compete(&self) -> bool {
+        self.inputs[Side::Left].has_rivals()
+    }
+
+    fn probabilities(&self, lists: &[Vec<Hit>]) -> Vec<f64> {
+        let claims = (0..).zip(lists).flat_map(|(left, hits)| {
+            hits.iter().enumerate().map(move |(index, hit)| {
+                let min_score = self.thresholds.min_rival.max(hits[0].score - self.margin());
+                Claim { rows: [left, hit.row], is_rival: index < MAX_RIVALS && hit.score >= min_score }
+            })
+        });
+        let prior_bits = weight::log_odds(self.thresholds.prior);
+        let odds: Vec<f64> =
+            lists.iter().flatten().map(|hit| odds_of(prior_bits + weight::to_bits(hit.score))).collect();
+        Rivals::among(claims.collect()).probabilities(&odds, &self.inputs)
+    }
+
+    fn is_returned(&self, found: &Match) -> bool {
+        self.thresholds.is_returned(found)
+    }
+}
