@@ -56,8 +56,9 @@ def test_the_page_shows_what_its_own_sql_gives(report, program, sample, tmp_path
     assert sum(counts.values()) == 1000
     for status, name in [("link", "link"), ("possible_link", "possible link"), ("non_link", "non-link")]:
         assert f"<b>{counts.get(status, 0):,}</b> {name}" in page.source
-    best_f1 = max(float(row[6]) for row in rows if len(row) == 7 and row[0] != "threshold")
-    assert re.search(rf"best F1.*?({100 * best_f1:.1f}|>99.9)%", page.text)
+    of_links, with_possible, *by_weight = (float(row[6]) for row in rows if len(row) == 7 and row[0] != "threshold")
+    for name, f1 in [("Links", of_links), ("and possible links", with_possible), ("best F1", max(by_weight))]:
+        assert re.search(rf"{name}[-\d.>]+%[\d.>]+%({100 * f1:.1f}|>99.9)%", page.text)
     assert page.count("table", "example") >= 3
     assert page.count("rect", "link") > 5
     assert page.count("polyline", "recall") == 1

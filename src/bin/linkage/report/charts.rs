@@ -35,8 +35,8 @@ fn round_step(min: f64) -> f64 {
 }
 
 fn weight_scale(data: &ReportData) -> Scale {
-    let greatest = data.summary.bins.keys().last().map_or(data.model.upper, |&bin| bin as f64 / BINS_PER_BIT);
-    Scale(data.min_weight..greatest.max(data.model.upper).floor() + 2.0, PLOT_X)
+    let greatest = data.summary.bins.keys().last().map_or(data.model.upper.bits, |&bin| bin as f64 / BINS_PER_BIT);
+    Scale(data.min_weight..greatest.max(data.model.upper.bits).floor() + 2.0, PLOT_X)
 }
 
 /// Draws the axes and the thresholds around a plot by weight. `marks` are the heights of grid lines, with their labels.
@@ -53,7 +53,7 @@ fn by_weight(data: &ReportData, label: &str, marks: &[(f64, String)], plot: Mark
             @for tick in ticks { text x=(x.at(tick)) y=(PLOT_Y.start + 16.0) text-anchor="middle" { (tick) } }
             text x=(WIDTH / 2.0) y=(HEIGHT - 4.0) text-anchor="middle" { "weight, in bits" }
             (plot)
-            @for (name, weight, anchor, shift) in [("lower", data.model.lower, "end", -4.0), ("upper", data.model.upper, "start", 4.0)] {
+            @for (name, weight, anchor, shift) in [("lower", data.model.lower.bits, "end", -4.0), ("upper", data.model.upper.bits, "start", 4.0)] {
                 line.threshold x1=(x.at(weight)) x2=(x.at(weight)) y1="4" y2=(PLOT_Y.start) {}
                 text x=(x.at(weight) + shift) y="14" text-anchor=(anchor) { (name) " " (format!("{weight:.1}")) }
             }

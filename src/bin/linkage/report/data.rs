@@ -14,8 +14,8 @@ pub struct ReportData {
     pub inputs: [InputProfile; 2],
     pub levels: Vec<ModelLevel>,
     pub summary: LinkSummary,
-    /// The quality by ascending threshold, if a file of true pairs was given.
-    pub quality: Option<Vec<ThresholdQuality>>,
+    /// This is present if a file of true pairs was given.
+    pub quality: Option<Quality>,
     pub warnings: Vec<String>,
 }
 
@@ -32,6 +32,13 @@ pub struct ModelLevel {
     pub m: Option<f64>,
     pub u: Option<f64>,
     pub weight: Option<f64>,
+}
+
+pub struct Quality {
+    /// The thresholds ascend.
+    pub by_weight: Vec<ThresholdQuality>,
+    /// The quality of the links, and that of the links and possible links, if there are any.
+    pub by_status: [Option<ThresholdQuality>; 2],
 }
 
 /// One row of `MATCH_QUALITY`.

@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::args::ReportArgs;
 use super::charts::{self, bar, span};
-use super::data::{InputProfile, ModelLevel, ReportData, ThresholdQuality};
+use super::data::{InputProfile, ModelLevel, Quality, ReportData};
 use super::labels::{percent, signed_class, status_class, with_separators};
 use super::summary::{Example, LinkStatus};
 
@@ -20,10 +20,14 @@ pub fn render(args: &ReportArgs, data: &ReportData) -> Markup {
     // A warning about a placeholder quotes a value of the data, so it is left out with the examples.
     let warnings: Vec<_> =
         data.warnings.iter().filter(|warning| !(args.no_examples && warning.contains("placeholder"))).collect();
+    let [lower, upper] = [model.lower, model.upper].map(|threshold| match threshold.probability {
+        Some(probability) => format!("a probability of {:.0}%", 100.0 * probability),
+        None => format!("{:.1} bits", threshold.bits),
+    });
     let meanings = [
-        ("link", format!("above {:.1} bits", model.upper)),
-        ("possible link", format!("from {:.1} to {:.1} bits, for a person to review", model.lower, model.upper)),
-        ("non-link", format!("below {:.1} bits", model.lower)),
+        ("link", format!("above {upper}")),
+        ("possible link", format!("from {lower} on, for a person to review")),
+        ("non-link", format!("below {lower}")),
     ];
     html! {
         (DOCTYPE)
@@ -55,9 +59,12 @@ pub fn render(args: &ReportArgs, data: &ReportData) -> Markup {
                 p {
                     "A pair's weight is the evidence that both rows describe one person: each bit doubles the odds. Bars grow by the square root of their rows. "
                     (with_separators(summary.without_candidate)) " rows have no pair from " (data.min_weight) " bits on, and are not drawn."
+                    @if model.lower.probability.or(model.upper.probability).is_some() {
+                        " A pair's probability also depends on the other candidates of its rows. The dashed lines show where the weight alone would put the thresholds."
+                    }
                 }
                 (charts::histogram(data))
-                @if let Some(rows) = &data.quality { (quality(data, rows)) }
+                @if let Some(found) = &data.quality { (quality(data, found)) }
                 @if !args.no_examples { (examples(data)) }
                 (levels(data))
                 (missing_values(left, right))
@@ -70,23 +77,19 @@ pub fn render(args: &ReportArgs, data: &ReportData) -> Markup {
     }
 }
 
-fn quality(data: &ReportData, rows: &[ThresholdQuality]) -> Markup {
-    let model = &data.model;
-    let best = rows.iter().max_by(|a, b| a.f1.total_cmp(&b.f1));
-    let choices = [
-        ("Links", model.upper, rows.iter().find(|row| row.threshold > model.upper)),
-        ("Links and possible links", model.lower, rows.iter().find(|row| row.threshold >= model.lower)),
-        ("The threshold with the best F1", best.map_or(0.0, |row| row.threshold), best),
-    ];
+fn quality(data: &ReportData, Quality { by_weight, by_status: [links, with_possible] }: &Quality) -> Markup {
+    let best = by_weight.iter().copied().max_by(|a, b| a.f1.total_cmp(&b.f1));
+    let choices =
+        [("Links", *links), ("Links and possible links", *with_possible), ("The threshold with the best F1", best)];
     html! {
         h2 { "Against the truth" }
         p { b.precision { "Precision" } " is the share of the pairs from a weight on that are true. " b.recall { "Recall" } " is the share of all true pairs that are among them." }
-        (charts::quality(data, rows))
+        (charts::quality(data, by_weight))
         table #quality {
-            tr { th {} th.number { "Threshold" } th.number { "Precision" } th.number { "Recall" } th.number { "F1" } }
-            @for (name, threshold, row) in choices {
+            tr { th {} th.number { "Least weight" } th.number { "Precision" } th.number { "Recall" } th.number { "F1" } }
+            @for (name, row) in choices {
                 @if let Some(row) = row {
-                    tr { td { (name) } td.number { (format!("{threshold:.1}")) } @for share in [row.precision, row.recall, row.f1] { td.number { (percent(share)) } } }
+                    tr { td { (name) } td.number { (format!("{:.1}", row.threshold)) } @for share in [row.precision, row.recall, row.f1] { td.number { (percent(share)) } } }
                 }
             }
         }
@@ -110,8 +113,9 @@ fn example(data: &ReportData, pair: &Example) -> Markup {
         total += line.weight;
         sums.push(total);
     }
-    let range = span(sums.iter().copied().chain([data.model.lower, data.model.upper]));
-    let marks = [("grid", 0.0), ("threshold", data.model.lower), ("threshold", data.model.upper)];
+    let [lower, upper] = [data.model.lower.bits, data.model.upper.bits];
+    let range = span(sums.iter().copied().chain([lower, upper]));
+    let marks = [("grid", 0.0), ("threshold", lower), ("threshold", upper)];
     html! {
         table.example {
             tr { th {} @for (side, key) in ["Left", "Right"].iter().zip(&pair.keys) { th { (side) " " (key.as_deref().unwrap_or_default()) } } th { "Level" } th.number { "Bits" } th.wide {} }

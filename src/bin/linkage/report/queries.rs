@@ -12,7 +12,7 @@ use futures::TryStreamExt;
 
 use super::args::ReportArgs;
 use super::columns::{count_missing, numbers, text};
-use super::data::{InputProfile, ModelLevel, ReportData, ThresholdQuality};
+use super::data::{InputProfile, ModelLevel, Quality, ReportData, ThresholdQuality};
 use super::summary::LinkSummary;
 use crate::console::Console;
 use crate::context::base_context;
@@ -48,7 +48,7 @@ pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
         }
     };
     let model = ModelOutline::load(&source, inputs[1].rows)?;
-    let min_weight = (model.lower - MARGIN_BITS).floor();
+    let min_weight = (model.lower.bits - MARGIN_BITS).min(model.min_weight).floor();
     let call = |source: &str| {
         format!("PRL_LINK({a}, {b},\n    model => {}, min_weight => {min_weight}, details => true)", quoted(source))
     };
@@ -63,7 +63,7 @@ pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
     let first = |prefix: &str| schema.fields().iter().position(|field| field.name().starts_with(prefix));
     let is_key = |index: usize| {
         [first("a_"), first("b_")].contains(&Some(index))
-            || ["a_id", "b_id", "weight"].contains(&&**schema.field(index).name())
+            || ["a_id", "b_id", "weight", "status"].contains(&&**schema.field(index).name())
     };
     let keys: Vec<usize> = (0..schema.fields().len()).filter(|&index| is_key(index)).collect();
     while let Some(batch) = batches.try_next().await? {
@@ -78,20 +78,12 @@ pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
         session
             .0
             .register_table("links", Arc::new(MemTable::try_new(Arc::new(schema.project(&keys)?), vec![matches])?))?;
-        let query = format!("SELECT * FROM MATCH_QUALITY(links, {}) ORDER BY threshold", quoted(truth));
-        let table = session.collect(&query).await?;
-        let [threshold, precision, recall, f1] =
-            ["threshold", "precision", "recall", "f1"].map(|name| numbers(&table, name));
-        let row = |row: usize| {
-            Some(ThresholdQuality {
-                threshold: threshold[row]?,
-                precision: precision[row]?,
-                recall: recall[row]?,
-                f1: f1[row]?,
-            })
-        };
-        quality = Some((0..table.num_rows()).filter_map(row).collect());
-        sql += &format!("\n\n{query};");
+        let query = |pairs: &str| format!("SELECT * FROM MATCH_QUALITY({pairs}, {}) ORDER BY threshold", quoted(truth));
+        let of_status = |condition| query(&format!("(SELECT * FROM links WHERE status {condition})")) + " LIMIT 1";
+        let queries = [of_status("= 'link'"), of_status("<> 'non_link'"), query("links")];
+        let by_status = [session.quality(&queries[0]).await?.pop(), session.quality(&queries[1]).await?.pop()];
+        quality = Some(Quality { by_status, by_weight: session.quality(&queries[2]).await? });
+        sql += &format!("\n\n{};", queries.join(";\n\n"));
     }
 
     let table = session.collect(&format!("SELECT * FROM PRL_MODEL({})", quoted(&source))).await?;
@@ -118,6 +110,21 @@ impl ReportSession {
     async fn collect(&self, sql: &str) -> Result<RecordBatch, Failure> {
         let batches = self.stream(sql).await?;
         Ok(concat_batches(&batches.schema(), &batches.try_collect::<Vec<_>>().await?)?)
+    }
+
+    async fn quality(&self, sql: &str) -> Result<Vec<ThresholdQuality>, Failure> {
+        let table = self.collect(sql).await?;
+        let [threshold, precision, recall, f1] =
+            ["threshold", "precision", "recall", "f1"].map(|name| numbers(&table, name));
+        let row = |row: usize| {
+            Some(ThresholdQuality {
+                threshold: threshold[row]?,
+                precision: precision[row]?,
+                recall: recall[row]?,
+                f1: f1[row]?,
+            })
+        };
+        Ok((0..table.num_rows()).filter_map(row).collect())
     }
 
     async fn profile(&self, file: &str) -> Result<InputProfile, Failure> {

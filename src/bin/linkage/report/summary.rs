@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Float64Type;
-use datafusion_linkage::internal::{ModelOutline, plain_name};
+use datafusion_linkage::internal::{ModelOutline, Threshold, plain_name};
 
 use super::columns::{numbers, text};
 use crate::failure::Failure;
@@ -47,8 +47,13 @@ pub struct LevelTotals {
 pub struct ExampleGroup {
     pub title: &'static str,
     status: LinkStatus,
-    threshold: f64,
+    threshold: Threshold,
     pub pairs: Vec<Example>,
+}
+
+/// How far a pair is from a threshold, in what that goes by.
+fn distance(threshold: Threshold, weight: f64, probability: f64) -> f64 {
+    threshold.probability.map_or(weight - threshold.bits, |least| probability - least).abs()
 }
 
 pub struct Example {
@@ -127,9 +132,9 @@ impl LinkSummary {
             }
 
             for group in self.examples.iter_mut().filter(|group| group.status == status) {
-                let distance = |weight: f64| (weight - group.threshold).abs();
-                if group.pairs.get(EXAMPLES_PER_GROUP - 1).is_some_and(|last| distance(last.weight) < distance(weight))
-                {
+                let own_distance = distance(group.threshold, weight, probabilities.value(row));
+                let distance = |pair: &Example| distance(group.threshold, pair.weight, pair.probability);
+                if group.pairs.get(EXAMPLES_PER_GROUP - 1).is_some_and(|last| distance(last) < own_distance) {
                     continue;
                 }
                 let line = |(part, (field, columns)): (usize, &(String, Vec<[String; 2]>))| ExampleComparison {
@@ -153,7 +158,7 @@ impl LinkSummary {
                     lines,
                 });
                 // Ties are broken by the keys, so that the examples do not depend on the order of the rows.
-                group.pairs.sort_by(|a, b| distance(a.weight).total_cmp(&distance(b.weight)).then(a.keys.cmp(&b.keys)));
+                group.pairs.sort_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.keys.cmp(&b.keys)));
                 group.pairs.truncate(EXAMPLES_PER_GROUP);
             }
         }
