@@ -50,10 +50,6 @@ impl Estimate {
         }
     }
 
-    pub fn with_curves(&self, curves: Vec<Curve>) -> Self {
-        Self { curves, probabilities: Vec::new(), ..*self }
-    }
-
     /// The least weight of a pair that is worth finding. It does not rise when few matches have been found so far,
     /// which would keep the others from being found.
     pub fn search_bits(&self) -> f64 {

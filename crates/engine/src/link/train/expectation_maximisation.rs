@@ -49,13 +49,10 @@ impl Mixture {
     pub fn improve(&mut self, estimate: &mut Estimate, pairs: &Pairs) {
         self.relatives.restart();
         let mut before = Vec::new();
-        for step in 0..MAX_STEPS {
+        for _ in 0..MAX_STEPS {
             estimate.expect(pairs, &self.odds(estimate, pairs));
             let relatives = self.count_relatives(estimate, pairs);
-            // The relatives get the first step to themselves, or the matches would take them in before they are counted.
-            if step > 0 || self.relatives.were_counted_or_self() {
-                LevelChances::count_matches(&mut self.chances, pairs, &estimate.probabilities);
-            }
+            LevelChances::count_matches(&mut self.chances, pairs, &estimate.probabilities);
             self.relatives.update(&relatives, &mut self.chances);
             self.set_weights(estimate);
 
@@ -74,17 +71,6 @@ impl Mixture {
             1.0 / (1.0 / odds + self.relatives.odds(&ratios))
         };
         pairs.possible().par_iter().map(odds).collect()
-    }
-
-    /// For each possible pair, the odds that it is a match and not relatives.
-    pub fn odds_against_relatives(&self, estimate: &Estimate, pairs: &Pairs) -> Vec<f64> {
-        let curves = self.chances.iter().map(|chances| chances.curve(estimate.prior)).collect();
-        let estimate = estimate.with_curves(curves);
-        pairs
-            .possible()
-            .par_iter()
-            .map(|pair| 1.0 / self.relatives.odds(&self.against_strangers(&estimate, pair).1))
-            .collect()
     }
 
     /// The odds of a match against strangers, and what each comparison says.

@@ -22,6 +22,9 @@ const MIN_TELLING_M: f64 = 0.25;
 const UNSEEN_MATCHES: f64 = 20.0;
 /// The last levels of a name are a common initial, and nothing in common.
 const DIFFERENT_NAME_LEVELS: usize = 2;
+/// Where relatives outnumber the matches that differ in a name, a small error in counting the former would pass for
+/// many of the latter. Those are then held to this share, which is about what errors and changes of name give.
+const MAX_HIDDEN_NAME_ERRORS: f64 = 0.1;
 
 /// The comparisons are given by their places among the learned ones.
 pub struct Relatives {
@@ -95,9 +98,6 @@ impl Relatives {
         Self { names, in_one_name, in_two_columns, is_self_join: data.is_self_join }
     }
 
-    pub fn were_counted_or_self(&self) -> bool {
-        self.is_self_join
-    }
     fn kinds(&self) -> impl Iterator<Item = &Kind> {
         self.in_one_name.iter().chain(&self.in_two_columns)
     }
@@ -133,9 +133,14 @@ impl Relatives {
 
     /// The maximisation step. `chances` must have been counted anew before.
     pub fn update(&mut self, counts: &[RelativeCounts], chances: &mut [LevelChances]) {
-        for kind in self.in_one_name.iter_mut().filter(|_| self.is_self_join) {
-            let name = kind.differs_in.trailing_zeros() as usize;
-            kind.per_match = set_apart(&mut chances[name].m, kind.per_match);
+        for (kind, &name) in self.in_one_name.iter_mut().zip(&self.names) {
+            let m = &mut chances[name].m;
+            let different = share_of_different_names(m);
+            if self.is_self_join {
+                kind.per_match = set_apart(m, kind.per_match);
+            } else if kind.per_match > different {
+                set_different_names(m, different.min(MAX_HIDDEN_NAME_ERRORS));
+            }
         }
         for (index, kind) in self.counted_kinds() {
             let [relatives, matches] = [0, 1].map(|what| counts.iter().map(|part| part.0[index][what]).sum::<f64>());
@@ -151,12 +156,22 @@ impl Relatives {
 /// Within one table nothing shows what they are. They count as matches while they are fewer than
 /// the pairs that agree. The more they outnumber those, the surer it is that they are families, and the fewer stay.
 fn set_apart(m: &mut [f64], before: f64) -> f64 {
-    let own: f64 = m.iter().rev().take(DIFFERENT_NAME_LEVELS).sum();
+    let own = share_of_different_names(m);
     let (alike, different) = (1.0 - own, own + before);
     let kept = different.min(alike * alike / different);
-    m.iter_mut().rev().take(DIFFERENT_NAME_LEVELS).for_each(|m| *m *= kept / own);
-    m.iter_mut().for_each(|m| *m /= alike + kept);
+    set_different_names(m, kept / (alike + kept));
     (different - kept) / (alike + kept)
+}
+
+fn share_of_different_names(m: &[f64]) -> f64 {
+    m.iter().rev().take(DIFFERENT_NAME_LEVELS).sum()
+}
+
+fn set_different_names(m: &mut [f64], share: f64) {
+    let before = share_of_different_names(m);
+    let (alike, different) = m.split_at_mut(m.len().saturating_sub(DIFFERENT_NAME_LEVELS));
+    alike.iter_mut().for_each(|m| *m *= (1.0 - share) / (1.0 - before));
+    different.iter_mut().for_each(|m| *m *= share / before);
 }
 
 /// Whether a comparison is of dates, or of numbers that are mostly years.

@@ -152,20 +152,13 @@ impl<'a> Learner<'a> {
     fn learn_from_rivals(&mut self, regression: &mut Regression) -> Result<Pairs> {
         let pairs = self.search()?;
         self.estimate.count_duplicates(&pairs, &self.estimate.odds(&pairs));
-        let most_odds = self.mixture.odds_against_relatives(&self.estimate, &pairs);
         for _ in 0..RIVAL_ROUNDS {
             self.data.cancel.check()?;
             // Weights that are fitted to contested probabilities have the rivals in them, and the next round takes
             // those off again. This makes up for it, or the matches would dwindle where look-alikes are many. A model
             // for one table is used without rivals, so it must keep them in its weights.
             let allowance = if self.data.is_self_join { 1.0 } else { 1.0 + self.estimate.inputs[Side::Left].matched };
-            let odds: Vec<f64> = self
-                .estimate
-                .odds(&pairs)
-                .iter()
-                .zip(&most_odds)
-                .map(|(odds, &most)| (odds * allowance).min(most))
-                .collect();
+            let odds: Vec<f64> = self.estimate.odds(&pairs).iter().map(|odds| odds * allowance).collect();
             self.estimate.expect(&pairs, &odds);
             regression.step(&mut self.estimate, &pairs);
         }
