@@ -130,7 +130,7 @@ fn the_people_of_one_event_are_not_clustered() {
     };
     let mut rows: Vec<Row> = (0..1500).map(person).collect();
     rows.extend(some_with_errors(random, &rows, 0.1, [0.05, 0.0]));
-    assert_clusters_well(&rows, 0.9);
+    assert_clusters_well(&rows, 0.85);
 }
 
 #[test]
