@@ -2,7 +2,9 @@
 //! release may change it.
 
 use datafusion::error::Result;
-use linkage_engine::link::model::{Minimums, Thresholds};
+use datafusion::sql::sqlparser::ast::Expr;
+use linkage_engine::link::model::{Comparison, Minimums, Thresholds};
+use linkage_engine::side::Side;
 pub use linkage_syntax::{
     each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
 };
@@ -22,8 +24,8 @@ pub struct ModelOutline {
     pub upper: Threshold,
     /// No pair below this weight has a status, or changes that of another.
     pub min_weight: f64,
-    /// Each comparison's field, with the left and right names of its columns.
-    pub comparisons: Vec<(String, Vec<[String; 2]>)>,
+    /// Each comparison's field, with the names of the columns that it reads on the left and on the right.
+    pub comparisons: Vec<(String, [Vec<String>; 2])>,
 }
 
 /// What a pair needs for a status.
@@ -42,10 +44,29 @@ impl ModelOutline {
         let thresholds = Thresholds::of(&model, right_rows, Minimums::default()).map_err(from_engine)?;
         let [lower, upper] = [0, 1]
             .map(|index| Threshold { bits: thresholds.bits[index], probability: thresholds.probabilities()[index] });
-        let comparisons =
-            model.comparisons.into_iter().map(|comparison| (comparison.field, comparison.columns)).collect();
+        let comparisons = model
+            .comparisons
+            .iter()
+            .map(|own| (own.field.clone(), Side::BOTH.map(|side| columns_of(own, side))))
+            .collect();
         Ok(Self { lower, upper, min_weight: thresholds.min_searched_bits(), comparisons })
     }
+}
+
+/// The columns that a comparison reads on one side, by name or within an expression.
+fn columns_of(comparison: &Comparison, side: Side) -> Vec<String> {
+    let mut names = Vec::new();
+    for text in comparison.columns.iter().map(|pair| &pair[side]) {
+        match linkage_syntax::parse_model_expression(text) {
+            Ok(mut expr) if comparison.expressions.contains(text) => each_part(&mut expr, &mut |part| {
+                if let Expr::Identifier(name) = part {
+                    names.push(name.value.clone());
+                }
+            }),
+            _ => names.push(text.clone()),
+        }
+    }
+    names
 }
 
 /// The parsers that the fuzz targets drive. Each may refuse its input, and must not panic.
@@ -62,6 +83,7 @@ pub mod fuzzing {
     pub fn date(text: &str) {
         DayVotes::of([(text, 1)].into_iter()).order();
         date::is_plausible(text);
+        linkage_engine::text::any_date::form(text);
         date::is_impossible(text);
         date::day_number(text);
         for order in [DayOrder::DayFirst, DayOrder::MonthFirst] {

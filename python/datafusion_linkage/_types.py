@@ -67,5 +67,5 @@ class NgramMatch(Common, Ranking, total=False):
     weighting: Literal["none", "idf"] | None
     aggregate: Literal["max", "avg"] | None
     padding: Literal["words", "ends", "none"] | None
-    normalize: bool | None
+    normalize: bool | Literal["ascii"] | None
     one_to_one: bool | None

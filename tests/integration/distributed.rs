@@ -110,6 +110,8 @@ fn the_result_is_that_of_one_machine() {
         "SELECT * FROM PRL_LINK('reports.csv', 'sample/registry.parquet', model => 'ekr', one_to_one => true)".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', only_if => b_birth_year > (SELECT avg(birth_year) FROM 'reports.csv'))"),
         format!("SELECT * FROM PRL_CLUSTER({both}, model => 'ekr', upper => 25)"),
+        "SELECT * FROM PRL_LINK((SELECT id, surname1 || ', ' || forename1 AS name, birth_year AS born, municipality AS town FROM 'reports.csv'), 'sample/registry.parquet')".to_owned(),
+        format!("SELECT * FROM PRL_LINK({SIDES}, compare => [proper_name(forename1, aliases => (SELECT 'Anna' AS x, 'Maria' AS y)), exact(family_name(surname1) = surname1), any_date(join_date(birth_year, birth_month, birth_day))])"),
         format!("SELECT * FROM PRL_BLOCKS({SIDES}, model => 'ekr')"),
         format!("SELECT * FROM MATCH_QUALITY((SELECT * FROM PRL_LINK({SIDES}, model => 'ekr')), 'sample/true_links.parquet')"),
         format!("SELECT * FROM PRL_LINK('{models}/splink-rows.json', '{models}/splink-rows.json', model => '{models}/splink.json', top_k => 3)"),

@@ -28,7 +28,7 @@ fn no_arguments_link_well_and_the_printed_choice_gives_the_same() {
     let notice = session.messages.notices.lock().unwrap()[0].clone();
     let (chosen, left_out) = notice.trim_start_matches("Chosen: ").split_once('\n').unwrap();
     assert!(
-        chosen.contains("name(surname1, moved_from => [birth_name1])") && left_out.contains("id (the key)"),
+        chosen.contains("proper_name(surname1, moved_from => [birth_name1])") && left_out.contains("id (the key)"),
         "{notice}"
     );
     let link = |arguments: &str| {
@@ -97,7 +97,8 @@ fn columns_are_told_apart_by_their_values() {
     session.rows("SELECT * FROM PRL_TRAIN(t, (SELECT *, 1 AS extra FROM t))");
     assert_eq!(
         session.messages.notices.lock().unwrap()[0],
-        "Chosen: compare => [name(c1), name(c2), date(c4), email(c5), postcode(c6), damerau(c7, [1, 2]), exact(c8), text(c9), \
+        "Chosen: compare => [proper_name(c1), proper_name(c2), date(c4), email(c5), postcode(c6, normalize => 'identifier'), \
+         damerau(c7, [1, 2]), exact(c8), text(c9), \
          number(c12, [1, 10]), overlap(c13), distance_km(lat, lon, [0.1, 1, 10]), numbers(c9), text(c1, c2, c7, c9), \
          numbers(c1, c2, c7, c9)]\n\
          Left out: id (the key), extra (only on the right), c10 (one value in all rows), c11 (empty on one side), c3 (other columns hold its words)"

@@ -12,6 +12,11 @@ pub enum Side {
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Left, Self::Right];
 
+    /// Orders a pair whose first item belongs to this side as `[left, right]`.
+    pub fn first<T>(self, [own, other]: [T; 2]) -> [T; 2] {
+        if self == Self::Left { [own, other] } else { [other, own] }
+    }
+
     pub fn other(self) -> Self {
         if self == Self::Left { Self::Right } else { Self::Left }
     }

@@ -123,13 +123,11 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
     let comparison = Comparison {
         field: entry.output_column_name.clone().unwrap_or_else(|| scope.columns.join("_")),
         columns: scope.columns.into_iter().map(|name| [name.clone(), name]).collect(),
-        moved_from: Vec::new(),
         reading: Reading::Cells,
         levels,
         frequency: Frequency::Off,
-        rarity: None,
-        implied_by: Vec::new(),
         imported: Some(serde_json::to_string(entry).map_err(|error| Error::Other(Box::new(error)))?),
+        ..Comparison::default()
     };
     Ok((comparison, conditions))
 }

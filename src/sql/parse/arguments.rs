@@ -6,6 +6,8 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Value,
 };
 
+use linkage_syntax::each_part;
+
 use crate::error::{Result, count_in, invalid, list};
 
 pub struct CallArguments {
@@ -120,4 +122,12 @@ pub fn require_column_pair<'a>(argument: &str, expr: &'a Expr) -> Result<[&'a Id
             invalid!("{argument} takes a column's name without single quotes, or left_name = right_name, but is {expr}")
         }
     }
+}
+
+pub fn names_a_column(expr: &Expr) -> bool {
+    let mut names_one = false;
+    each_part(&mut expr.clone(), &mut |expr| {
+        names_one |= matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+    });
+    names_one
 }

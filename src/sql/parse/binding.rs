@@ -7,11 +7,12 @@ use linkage_engine::column::{Kind, element_type};
 use linkage_engine::link::model::{Comparison, Model, Reading};
 use linkage_engine::link::{Inference, InputColumn, MAX_ATTRIBUTES, Rule};
 use linkage_engine::side::Side;
-use linkage_syntax::{each_part, split_sql};
+use linkage_syntax::{each_part, parse_model_expression, split_sql};
 
-use super::arguments::{equality_operands, without_parentheses};
+use super::arguments::{column_pair, equality_operands, names_a_column, without_parentheses};
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
+use super::input_table::{InputTable, plain_name};
 use crate::error::{Error, Result, invalid, list};
 
 /// Collects the pairs of a left and a right expression that become the operator's attributes.
@@ -28,19 +29,22 @@ impl<'a> Binding<'a> {
 
     /// Adds the pair unless it is there already, and returns its position.
     fn add(&mut self, pair: ExprPair) -> Result<usize> {
-        if let Some(position) = self.pairs.iter().position(|known| *known == pair) {
-            return Ok(position);
-        }
         let names = pair.each_ref().map(|expr| {
             expr.try_as_col().map_or_else(|| expr.human_display().to_string(), |column| column.name.clone())
         });
-        self.columns.push(InputColumn {
-            names,
-            types: [
-                self.inputs.tables[Side::Left].data_type(&pair[Side::Left])?,
-                self.inputs.tables[Side::Right].data_type(&pair[Side::Right])?,
-            ],
-        });
+        match self.pairs.iter().position(|known| *known == pair) {
+            Some(position) => Ok(position),
+            None => self.add_as(pair, names),
+        }
+    }
+
+    /// Adds the pair under these names, by which a model finds it, unless they are there already.
+    fn add_as(&mut self, pair: ExprPair, names: [String; 2]) -> Result<usize> {
+        if let Some(position) = self.columns.iter().position(|known| known.names == names) {
+            return Ok(position);
+        }
+        let [left, right] = Side::BOTH.map(|side| self.inputs.tables[side].data_type(&pair[side]));
+        self.columns.push(InputColumn { names, types: [left?, right?] });
         self.pairs.push(pair);
         Ok(self.pairs.len() - 1)
     }
@@ -51,22 +55,38 @@ impl<'a> Binding<'a> {
     }
 
     /// Adds the model's columns, and changes their names in the model to the spelling that the inputs use.
-    pub fn model(&mut self, model: &mut Model) -> Result<()> {
+    pub fn model(&mut self, call: &mut TableFunctionCall<'_>, model: &mut Model) -> Result<()> {
         for (side, table) in Side::BOTH.into_iter().zip(&self.inputs.tables) {
-            let names = model.comparisons.iter().flat_map(|comparison| &comparison.columns).map(|names| &names[side]);
+            let names = model.comparisons.iter().flat_map(|comparison| {
+                comparison
+                    .columns
+                    .iter()
+                    .map(|names| &names[side])
+                    .filter(|name| !comparison.expressions.contains(name))
+            });
             let missing: Vec<&String> = names.filter(|name| matches!(table.find(name), Ok(None))).collect();
             if !missing.is_empty() {
                 invalid!("{} has no column {}. Its columns are: {}", table.role, list(missing), list(table.names()));
             }
         }
-        model.comparisons.iter_mut().try_for_each(|comparison| self.comparison(comparison))
+        model.comparisons.iter_mut().try_for_each(|comparison| self.comparison(call, comparison))
     }
 
-    fn comparison(&mut self, comparison: &mut Comparison) -> Result<()> {
+    fn comparison(&mut self, call: &mut TableFunctionCall<'_>, comparison: &mut Comparison) -> Result<()> {
         let is_named_after_its_column = comparison.field == comparison.columns[0][Side::Left];
+        let (given, inputs) = (std::mem::take(&mut comparison.expressions), self.inputs);
+        // This plans an entry, and respells it if it is a column.
+        let mut plan = |text: &mut String, side: Side| -> Result<LogicalExpr> {
+            let planned = operand(&inputs.tables[side], text, given.contains(text), call)?;
+            match planned.try_as_col() {
+                Some(column) => text.clone_from(&column.name),
+                None => comparison.expressions.push(text.clone()),
+            }
+            Ok(planned)
+        };
         for names in &mut comparison.columns {
-            let pair = self.inputs.columns(names.each_ref().map(String::as_str))?;
-            for ((table, key), column) in self.inputs.tables.iter().zip(&self.inputs.keys).zip(&pair) {
+            let pair = [plan(&mut names[Side::Left], Side::Left)?, plan(&mut names[Side::Right], Side::Right)?];
+            for ((table, key), column) in inputs.tables.iter().zip(&inputs.keys).zip(&pair) {
                 if let Some(key) = key
                     && column.try_as_col() == Some(key)
                 {
@@ -86,25 +106,22 @@ impl<'a> Binding<'a> {
                     _ => table.kind(column).map(drop)?,
                 }
             }
-            let position = self.add(pair)?;
-            *names = self.columns[position].names.clone();
+            self.add_as(pair, names.clone())?;
         }
         if is_named_after_its_column {
             comparison.field = comparison.columns[0][Side::Left].clone();
         }
         for name in &mut comparison.moved_from {
-            let column = self.inputs.tables[Side::Left].column(name)?;
-            *name = column.name.clone();
-            let pair = [column.into(), lit(ScalarValue::Null)];
+            let pair = [plan(name, Side::Left)?, lit(ScalarValue::Null)];
             self.require_flat(&pair)?;
             if !self.columns.iter().any(|known| known.names[Side::Left] == *name) {
-                self.add(pair)?;
+                self.add_as(pair, [name.clone(), String::new()])?;
             }
         }
         Ok(())
     }
 
-    /// Adds the columns that both inputs have. The operator chooses among them once it has seen the data.
+    /// Adds all columns that could be compared. The operator pairs them, and chooses, once it has seen the data.
     pub fn candidates(&mut self, ignored: &[&str]) -> Result<Inference> {
         let [left, right] = &self.inputs.tables;
         for name in ignored {
@@ -113,40 +130,43 @@ impl<'a> Binding<'a> {
                 left.column(name)?;
             }
         }
-        let mut left_out = Vec::new();
-        for (index, name) in left.names().enumerate() {
-            let (own, other) = (left.column_at(index), right.find(name)?);
-            let is_key = self.inputs.keys[Side::Left].as_ref() == Some(&own)
-                || (other.is_some() && self.inputs.keys[Side::Right] == other);
-            let pair = other.map(|other| [own, other].map(LogicalExpr::from));
-            let reason = if is_key {
-                "the key"
-            } else if ignored.iter().any(|ignored| ignored.to_lowercase() == name.to_lowercase()) {
-                "ignored"
-            } else if let Some(pair) = pair {
-                if self.are_comparable(&pair) {
-                    self.add(pair)?;
+        let mut inference = Inference::default();
+        for (side, table) in Side::BOTH.into_iter().zip([left, right]) {
+            for (index, name) in table.names().enumerate() {
+                let (own, other) = (table.column_at(index), self.inputs.tables[side.other()].find(name)?);
+                if side == Side::Right && other.is_some() {
                     continue;
                 }
-                "its type cannot be compared"
-            } else {
-                "only on the left"
-            };
-            left_out.push(format!("{name} ({reason})"));
+                let is_key = self.inputs.keys[side].as_ref() == Some(&own)
+                    || (other.is_some() && self.inputs.keys[side.other()] == other);
+                let has_namesake = other.is_some();
+                let pair = side.first([own.into(), other.map_or(lit(ScalarValue::Null), LogicalExpr::from)]);
+                let reason = if is_key {
+                    "the key"
+                } else if ignored.iter().any(|ignored| plain_name(ignored) == plain_name(name)) {
+                    "ignored"
+                } else if name.starts_with("__index_level_") {
+                    "the index of pandas"
+                } else if self.are_comparable(&pair) {
+                    let position = self.add(pair)?;
+                    if has_namesake { &mut inference.same_named } else { &mut inference.one_sided[side] }
+                        .push(position);
+                    continue;
+                } else if has_namesake {
+                    "its type cannot be compared"
+                } else {
+                    ["only on the left", "only on the right"][side]
+                };
+                inference.left_out.push(format!("{name} ({reason})"));
+            }
         }
-        left_out.extend(
-            right
-                .names()
-                .filter(|name| matches!(left.find(name), Ok(None)))
-                .map(|name| format!("{name} (only on the right)")),
-        );
-        if self.pairs.len() > MAX_ATTRIBUTES {
+        if inference.same_named.len() > MAX_ATTRIBUTES {
             invalid!(
                 "the inputs share {} columns, and at most {MAX_ATTRIBUTES} can be compared. Leave some out with ignore => [...]",
-                self.pairs.len()
+                inference.same_named.len()
             );
         }
-        Ok(Inference { candidates: self.pairs.len(), left_out })
+        Ok(inference)
     }
 
     /// Returns whether both expressions are values that can be compared, or both are lists of such values.
@@ -179,7 +199,7 @@ impl<'a> Binding<'a> {
                 .unwrap_or([value; 2]);
             let mut plan = |side: Side, expr: &Expr| {
                 self.inputs.tables[side]
-                    .expression(expr, side, call.context)
+                    .expression(&for_side(expr, side), call.context)
                     .map_err(|error| Error::Invalid(format!("block: {value}: {error}")))
             };
             let pair = [plan(Side::Left, left)?, plan(Side::Right, right)?];
@@ -190,10 +210,23 @@ impl<'a> Binding<'a> {
     }
 }
 
-fn names_a_column(expr: &Expr) -> bool {
-    let mut names_one = false;
-    each_part(&mut expr.clone(), &mut |expr| {
-        names_one |= matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+/// Plans an entry of a comparison's columns, which is a name or SQL.
+fn operand(table: &InputTable, text: &str, is_sql: bool, call: &mut TableFunctionCall<'_>) -> Result<LogicalExpr> {
+    if !is_sql {
+        return Ok(table.column(text)?.into());
+    }
+    let planned =
+        parse_model_expression(text).map_err(Error::Invalid).and_then(|expr| table.expression(&expr, call.context));
+    planned.map_err(|error| Error::Invalid(format!("the compared expression {text}: {error}")))
+}
+
+/// Where a blocking rule names a column as `left = right`, this keeps the name for one side.
+fn for_side(expr: &Expr, side: Side) -> Expr {
+    let mut expr = expr.clone();
+    each_part(&mut expr, &mut |expr| {
+        if let Some(pair) = column_pair(expr) {
+            *expr = Expr::Identifier(pair[side].clone());
+        }
     });
-    names_one
+    expr
 }

@@ -74,10 +74,13 @@ impl TableFunctionCall<'_> {
 
     /// Reads an argument that must be one of the words of `choices` in quotes, and returns the value of that word.
     pub fn choice<T: Copy>(&mut self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-        let Some(expr) = self.arguments.get(name) else { return Ok(None) };
-        let word = self.text_of(&expr).unwrap_or_default();
+        self.arguments.get(name).map(|expr| self.choice_of(name, &expr, choices)).transpose()
+    }
+
+    pub fn choice_of<T: Copy>(&mut self, name: &str, expr: &Expr, choices: &[(&str, T)]) -> Result<T> {
+        let word = self.text_of(expr).unwrap_or_default();
         match choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(&word)) {
-            Some(&(_, choice)) => Ok(Some(choice)),
+            Some(&(_, choice)) => Ok(choice),
             None => invalid!(
                 "{name} cannot be {expr}. It takes one of: {}",
                 list(choices.iter().map(|(known, _)| format!("'{known}'")))

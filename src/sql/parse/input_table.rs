@@ -7,10 +7,8 @@ use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use linkage_engine::column::Kind;
-use linkage_engine::side::Side;
 use linkage_syntax::each_part;
 
-use super::arguments::column_pair;
 use crate::error::{Result, invalid, list};
 
 pub struct InputTable {
@@ -82,15 +80,9 @@ impl InputTable {
         }
     }
 
-    /// Plans an expression over this table's columns. Where the expression names a column as `left = right`,
-    /// the name for `side` is used.
-    pub fn expression(&self, expr: &Expr, side: Side, context: &mut dyn RelationPlannerContext) -> Result<LogicalExpr> {
+    /// Plans an expression over this table's columns.
+    pub fn expression(&self, expr: &Expr, context: &mut dyn RelationPlannerContext) -> Result<LogicalExpr> {
         let mut expr = expr.clone();
-        each_part(&mut expr, &mut |expr| {
-            if let Some(pair) = column_pair(expr) {
-                *expr = Expr::Identifier(pair[side].clone());
-            }
-        });
         let mut spelled = Ok(());
         each_part(&mut expr, &mut |expr| {
             if let (Expr::Identifier(name), Ok(())) = (expr, &spelled) {

@@ -62,7 +62,8 @@ pub fn plan(
 ) -> Result<LogicalPlan> {
     let inputs = InputPair::read(call)?;
     let mut binding = Binding::new(&inputs);
-    let (model, ignore) = (read_model(call)?, call.arguments.get("ignore"));
+    let mut tables = Vec::new();
+    let (model, ignore) = (read_model(call, &mut tables)?, call.arguments.get("ignore"));
     if model.is_some() && ignore.is_some() {
         invalid!("ignore is for columns that would be chosen for you, so it cannot go with model or compare");
     }
@@ -72,7 +73,7 @@ pub fn plan(
         ignored.chain(call.implicitly_ignored.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
     let inference = if model.is_none() { Some(binding.candidates(&ignored)?) } else { None };
     let mut model = model.unwrap_or_default();
-    binding.model(&mut model)?;
+    binding.model(call, &mut model)?;
     model.upper = call.number("upper")?.or(model.upper);
     model.lower = call.number("lower")?.or(model.lower);
     // A given prior asks for probabilities that follow from the weight alone.
@@ -102,6 +103,7 @@ pub fn plan(
         columns: binding.columns,
         model,
         inference,
+        alias_tables: tables.len(),
         stop_at_link: call.flag("stop_at_link")?.unwrap_or(false),
         minimums,
         details: call.flag("details")?.unwrap_or(false),
@@ -110,18 +112,17 @@ pub fn plan(
     if rules.is_empty() && matches!(operator, OperatorSpec::CountBlocks(_)) {
         invalid!("there are no rules to count. Give them as block => [(surname, born), postcode]");
     }
-    let tables = match call.arguments.get("frequencies") {
-        Some(table) => vec![read_frequencies(call, &table)?],
-        None => Vec::new(),
-    };
+    if let Some(table) = call.arguments.get("frequencies") {
+        tables.push(read_frequencies(call, &table)?);
+    }
     inputs.plan(call, operator, shape, &binding.pairs, tables)
 }
 
-fn read_model(call: &mut TableFunctionCall<'_>) -> Result<Option<Model>> {
+fn read_model(call: &mut TableFunctionCall<'_>, alias_tables: &mut Vec<LogicalPlan>) -> Result<Option<Model>> {
     match (call.arguments.get("model"), call.arguments.get("compare")) {
         (Some(model), None) => load_model(call, &model).map(Some),
         (None, Some(compare)) => {
-            Ok(Some(Model { comparisons: comparisons::read(call, &compare)?, ..Model::default() }))
+            Ok(Some(Model { comparisons: comparisons::read(call, &compare, alias_tables)?, ..Model::default() }))
         }
         (Some(_), Some(_)) => invalid!("give model or compare, not both"),
         (None, None) => Ok(None),

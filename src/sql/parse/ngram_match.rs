@@ -1,10 +1,11 @@
 //! `NGRAM_MATCH` as a table function, which finds the most similar right texts for each left text.
 
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::LogicalPlan;
 use linkage_engine::column::holds_text;
 use linkage_engine::ngram::{Aggregate, Coefficient, NgramMatch, check_threshold};
 use linkage_engine::side::Side;
-use linkage_engine::text::{MAX_N, Padding, Tokenizer};
+use linkage_engine::text::{MAX_N, Normalization, Padding, Tokenizer};
 
 use super::arguments::require_column_pair;
 use super::call::{TableFunction, TableFunctionCall};
@@ -53,7 +54,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         tokenizer: Tokenizer {
             n: n as usize,
             padding: call.choice("padding", &paddings)?.unwrap_or(defaults.tokenizer.padding),
-            normalize: call.flag("normalize")?.unwrap_or(defaults.tokenizer.normalize),
+            normalize: normalization(call)?.unwrap_or(defaults.tokenizer.normalize),
         },
         threshold: check_threshold(call.number("threshold")?.unwrap_or(defaults.threshold))?,
         coefficient: call.choice("measure", &measures)?.unwrap_or(defaults.coefficient),
@@ -64,4 +65,14 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         ..defaults
     };
     inputs.plan(call, OperatorSpec::NgramMatch(operator), ResultShape::LeftJoin, &[columns], Vec::new())
+}
+
+fn normalization(call: &mut TableFunctionCall<'_>) -> Result<Option<Normalization>> {
+    let Some(expr) = call.arguments.get("normalize") else { return Ok(None) };
+    Ok(Some(match call.constant(&expr) {
+        ScalarValue::Boolean(Some(true)) => Normalization::Plain,
+        ScalarValue::Boolean(Some(false)) => Normalization::None,
+        _ if call.text_of(&expr).is_some_and(|word| word.eq_ignore_ascii_case("ascii")) => Normalization::Ascii,
+        _ => invalid!("normalize must be true or false, or 'ascii', but is {expr}"),
+    }))
 }

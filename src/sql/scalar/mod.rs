@@ -1,6 +1,7 @@
 //! The scalar functions.
 
 mod ngram;
+mod parts;
 mod text;
 
 use datafusion::logical_expr::ScalarUDF;
@@ -11,5 +12,6 @@ pub fn functions() -> Vec<ScalarUDF> {
     [NgramFunction::similarity().into(), NgramFunction::condition().into()]
         .into_iter()
         .chain(text::functions())
+        .chain(parts::functions())
         .collect()
 }

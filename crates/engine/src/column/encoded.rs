@@ -71,6 +71,16 @@ impl Column {
         }
     }
 
+    /// Rewrites every value. `write` replaces its second argument, and must keep the empty text of NULL empty.
+    pub fn map_values(&self, write: impl Fn(&str, &mut String) + Sync) -> Self {
+        Self { values: self.values.map(write), chunks: self.chunks.clone(), list_lengths: self.list_lengths.clone() }
+    }
+
+    /// The text of each entry, in input order. That of NULL is empty.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.entries().map(|entry| self.values.get(entry as usize))
+    }
+
     pub fn values(&self) -> &Strings {
         &self.values
     }

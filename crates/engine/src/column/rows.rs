@@ -3,6 +3,7 @@
 use super::encoded::Column;
 
 /// The columns of one input that an operator reads.
+#[derive(Clone)]
 pub struct Rows {
     pub len: usize,
     pub columns: Vec<Column>,

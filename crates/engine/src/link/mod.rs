@@ -4,15 +4,17 @@
 //! become integer codes, and weights become fixed-point integers, so every device sums alike.
 //!
 //! Each of these modules builds only on those before it: `measure`, `rivals`, `model`, `values`, `index`, `score`,
-//! `kernel`, `search`, `train`, `operator`.
+//! `kernel`, `search`, `sample`, `choose`, `train`, `operator`.
 
 pub(crate) mod attribute_set;
+mod choose;
 pub(crate) mod index;
 pub(crate) mod kernel;
 pub(crate) mod measure;
 pub mod model;
 mod operator;
 mod rivals;
+mod sample;
 pub(crate) mod score;
 pub(crate) mod search;
 mod train;
@@ -20,7 +22,7 @@ pub(crate) mod values;
 pub mod weight;
 
 pub use attribute_set::MAX_ATTRIBUTES;
+pub use choose::Inference;
 pub use operator::{CountBlocks, Link, LinkOptions, MAX_RULES, Rule, Train};
 pub use score::imported;
-pub use train::Inference;
 pub use values::InputColumn;

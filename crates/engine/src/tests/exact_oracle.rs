@@ -10,8 +10,7 @@ use fastrand::Rng;
 use super::naive_ranking::{Pair, rank};
 use super::support::{BACKENDS, Selection, Table, assert_same_rows, device_memory, pick, random_keys, run};
 use crate::link::imported::no_importer;
-use crate::link::model::library::ComparisonCall;
-use crate::link::model::{Minimums, Model, Reading};
+use crate::link::model::{ComparisonCall, Minimums, Model, Reading};
 use crate::link::{Link, LinkOptions, Rule};
 
 type Cells = Vec<Vec<Option<i64>>>;

@@ -11,8 +11,7 @@ use super::naive_scores::pair_scores;
 use super::random_links::{DATE, NUMBER, WORD, random_model, random_rows, table};
 use super::support::{Answer, BACKENDS, Selection, Table, assert_same_rows, device_memory, pick, run};
 use crate::link::imported::no_importer;
-use crate::link::model::library::ComparisonCall;
-use crate::link::model::{Minimums, Model, Reading};
+use crate::link::model::{ComparisonCall, Minimums, Model, Reading};
 use crate::link::{Link, LinkOptions, Rule};
 
 fn assert_details_add_up(answer: &Answer, what: &str) {

@@ -1,12 +1,14 @@
 //! Every measure against its naive definition, and every index against its measure.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use strum::IntoEnumIterator;
 
-use super::naive_levels::{holds, random_date, random_number, random_phrase, random_word};
+use super::naive_levels::{ALIASES, holds, random_date, random_number, random_phrase, random_word};
 use super::support::pick;
 use crate::column::StringSet;
-use crate::link::measure::{MeasureCache, SEPARATOR, ValueList, level_tests};
+use crate::link::measure::{self, Aliases, LevelTests, MeasureCache, SEPARATOR, ValueList};
 use crate::link::model::{Test, TestKind};
 use crate::runtime::{Cancel, Memory};
 
@@ -21,6 +23,10 @@ fn all_tests() -> Vec<Test> {
         limits.iter().filter_map(move |&limit| kind.with_limit(limit).ok())
     };
     measured.flat_map(with_limits).collect()
+}
+
+fn level_tests(tests: impl IntoIterator<Item = Test>) -> LevelTests {
+    measure::level_tests(tests, &Arc::new(Aliases::new(ALIASES.into_iter().map(|pair| pair.map(str::to_owned)))))
 }
 
 /// Distinct values of every kind, because any test may meet any text.

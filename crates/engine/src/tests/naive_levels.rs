@@ -4,11 +4,17 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 use fastrand::Rng;
+use rphonetic::DoubleMetaphone;
 
 use super::support::pick;
 use crate::link::measure::SEPARATOR;
 use crate::link::model::{Test, TestKind};
 use crate::text::cologne;
+
+/// The table of every comparison that has one. The first and the last word are aliases only through the second.
+pub const ALIASES: [[&str; 2]; 4] = [["ak", "mam"], ["mam", "kaka"], ["ak mam", "mk"], ["ka", "mm"]];
+/// The random values have no other particle.
+const PARTICLE: &str = "de";
 
 /// Whether a test holds for two different values in their canonical spelling.
 pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
@@ -33,6 +39,26 @@ pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
                 || x_words.intersection(&y_words).any(|word| word.chars().count() >= 3)
                 || (!cologne(x).is_empty() && cologne(x) == cologne(y))
                 || (shorter >= 5 && strsim::damerau_levenshtein(x, y) <= 2)
+        }
+        TestKind::NameVariant => {
+            strsim::damerau_levenshtein(x, y) <= 1
+                || x.replace(' ', "") == y.replace(' ', "")
+                || (words(x).next().is_some() && main_words(x) == main_words(y))
+        }
+        TestKind::SimilarWord => {
+            let [x_words, y_words] = both.map(|text| [vec![text.replace(' ', "")], main_words(text)].concat());
+            holds(Test { kind: TestKind::NameVariant, limit }, x, y)
+                || x_words.iter().any(|x| y_words.iter().any(|y| are_similar_words(x, y)))
+        }
+        TestKind::Alias => {
+            let is_listed = |x: &str, y: &str| ALIASES.contains(&[x, y]) || ALIASES.contains(&[y, x]);
+            let [x, y] = both.map(|text| words(text).collect::<Vec<&str>>());
+            (x != y && x.len() == y.len() && x.iter().zip(&y).all(|(x, y)| x == y || is_listed(x, y)))
+                || is_listed(&x.join(" "), &y.join(" "))
+        }
+        TestKind::PartialDate => {
+            let [x, y] = both.map(parts_without_century);
+            x.len().min(y.len()) >= count && (x.starts_with(&y) || y.starts_with(&x))
         }
         TestKind::Prefix => matches!(characters(), [x, y] if x.len().min(y.len()) >= count && x[..count] == y[..count]),
         TestKind::AllButLast => {
@@ -65,6 +91,33 @@ pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn main_words(name: &str) -> Vec<String> {
+    let has_others = words(name).any(|word| word != PARTICLE);
+    let mut main: Vec<String> =
+        words(name).filter(|&word| word != PARTICLE || !has_others).map(str::to_owned).collect();
+    main.sort();
+    main
+}
+
+fn are_similar_words(x: &str, y: &str) -> bool {
+    let (lengths, edits) = ([x, y].map(|word| word.chars().count()), strsim::damerau_levenshtein(x, y));
+    let (shorter, longer) = (lengths[0].min(lengths[1]), lengths[0].max(lengths[1]));
+    let sounds = |word: &str| {
+        let has_sound = word.chars().all(|letter| letter.is_ascii_lowercase());
+        let codes = has_sound.then(|| DoubleMetaphone::new(Some(99)).double_metaphone(word));
+        codes.iter().flat_map(|codes| [codes.primary(), codes.alternate()]).collect::<BTreeSet<String>>()
+    };
+    edits == 0
+        || (shorter >= 3 && (edits == 1 || x.starts_with(y) || y.starts_with(x)))
+        || (shorter >= 5 && edits == 2)
+        || (2 * edits <= longer && !sounds(x).is_disjoint(&sounds(y)))
+}
+
+fn parts_without_century(date: &str) -> Vec<&str> {
+    let shape = date.replace(|character: char| character.is_ascii_digit(), "0");
+    if ["0000", "0000-00", "0000-00-00"].contains(&&shape[..]) { date[2..].split('-').collect() } else { Vec::new() }
 }
 
 /// The random values have no accent but that of `é`.
@@ -103,14 +156,16 @@ pub fn random_word(random: &mut Rng) -> String {
 
 pub fn random_phrase(random: &mut Rng) -> String {
     let word = |random: &mut Rng| {
-        if random.bool() { random_word(random) } else { pick(random, &["ak", "mam", "kaka"]).to_owned() }
+        if random.bool() { random_word(random) } else { pick(random, &["ak", "mam", "kaka", PARTICLE]).to_owned() }
     };
     (0..random.usize(1..4)).map(|_| word(random)).collect::<Vec<_>>().join(" ")
 }
 
 pub fn random_date(random: &mut Rng) -> String {
     let time = pick(random, &["", "", "", "t10:30"]);
-    format!("19{}-{:02}-{:02}{time}", random.u8(60..75), random.u8(1..5), pick(random, &[1, 2, 3, 4, 31]))
+    let (year, day) = (pick(random, &[1900, 1900, 1900, 2000]) + random.u16(60..75), pick(random, &[1, 2, 3, 4, 31]));
+    let date = format!("{year}-{:02}-{day:02}{time}", random.u8(1..5));
+    if random.u8(..5) == 0 { date[..pick(random, &[4, 7])].to_owned() } else { date }
 }
 
 pub fn random_number(random: &mut Rng) -> String {

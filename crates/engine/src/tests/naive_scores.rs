@@ -17,6 +17,7 @@ fn value(comparison: &Comparison, row: &Row) -> Option<String> {
     let parts: Vec<String> = match comparison.reading {
         Reading::List => cells().next()??.split(' ').map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect(),
         Reading::Parts if cells().any(|cell| cell.is_some()) => cells().map(Option::unwrap_or_default).collect(),
+        Reading::AnyDate => vec![cells().next()??.chars().take(10).collect()],
         Reading::Numbers => {
             cells().flatten().flat_map(|cell| numbers(&cell)).collect::<BTreeSet<_>>().into_iter().collect()
         }
@@ -62,8 +63,8 @@ impl<'a> Weigher<'a> {
     }
 
     fn cosine_kind(&self) -> Option<TestKind> {
-        Some(self.comparison.levels[1].test.kind)
-            .filter(|kind| matches!(kind, TestKind::GramCosine | TestKind::WordCosine))
+        let mut kinds = self.comparison.levels.iter().map(|level| level.test.kind);
+        kinds.find(|kind| matches!(kind, TestKind::GramCosine | TestKind::WordCosine))
     }
 
     fn tokens(&self, text: &str) -> BTreeSet<String> {
@@ -71,7 +72,12 @@ impl<'a> Weigher<'a> {
     }
 
     fn share(&self, value: &str) -> f64 {
-        self.values.get(value).map_or(1.0 / (self.present + 1.0), |(rows, _)| rows / self.present)
+        let counted = self.values.get(value).map_or(1.0 / (self.present + 1.0), |(rows, _)| rows / self.present);
+        match (self.comparison.reading, value.len()) {
+            (Reading::AnyDate, 4) => counted.max(1.0 / 80.0),
+            (Reading::AnyDate, 7) => counted.max(1.0 / 960.0),
+            _ => counted,
+        }
     }
 
     fn cosine(&self, x: &BTreeSet<String>, y: &BTreeSet<String>) -> f64 {
@@ -111,10 +117,12 @@ impl<'a> Weigher<'a> {
     fn different(&self, (x, x_tokens): (&str, &BTreeSet<String>), y: &str, has_moved: bool) -> f64 {
         let (levels, last) = (&self.comparison.levels, self.comparison.levels.len() - 1);
         let alike = |bits: f64| (bits + self.rarity_bits(x, y).min(0.0)).max(bits.min(self.level_bits(last)));
-        if self.cosine_kind().is_some() {
+        let has_aliases = levels[1].test.kind == TestKind::Alias;
+        if self.cosine_kind().is_some() && !(has_aliases && holds(levels[1].test, x, y)) {
             let cosine = self.cosine(x_tokens, &self.values[y].1);
-            let limit = |level: usize| if level == 0 { 1.0 } else { levels[level].test.limit };
-            let level = (1..=last).find(|&level| cosine >= limit(level)).unwrap();
+            let first = 1 + usize::from(has_aliases);
+            let limit = |level: usize| if level < first { 1.0 } else { levels[level].test.limit };
+            let level = (first..=last).find(|&level| cosine >= limit(level)).unwrap();
             let way =
                 if cosine == limit(level) { 0.0 } else { (cosine - limit(level)) / (limit(level - 1) - limit(level)) };
             return alike(

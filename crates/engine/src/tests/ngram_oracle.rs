@@ -70,7 +70,7 @@ impl Case {
 
     fn operator(&self) -> NgramMatch {
         let Self { n, padding, threshold, coefficient, idf, aggregate, .. } = *self;
-        let tokenizer = Tokenizer { n, padding, normalize: true };
+        let tokenizer = Tokenizer { n, padding, ..Tokenizer::default() };
         NgramMatch { tokenizer, threshold, coefficient, idf, aggregate, returns_texts: true }
     }
 

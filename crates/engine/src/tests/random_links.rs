@@ -5,10 +5,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListBuilder, StringArray, StringBuilder};
 use fastrand::Rng;
 
-use super::naive_levels::{random_date, random_number, random_phrase, random_word};
+use super::naive_levels::{ALIASES, random_date, random_number, random_phrase, random_word};
 use super::support::{Table, pick};
-use crate::link::model::library::ComparisonCall;
-use crate::link::model::{Comparison, Implication, Model, Rarity};
+use crate::link::model::{Cleaning, Comparison, ComparisonCall, Implication, Model, Rarity};
 
 // The positions of the random table's columns.
 pub const WORD: usize = 0;
@@ -24,7 +23,7 @@ pub type Row = [Option<String>; 7];
 
 /// Each comparison with its columns, its thresholds if they are not the defaults, and whether values move from
 /// [`WORD`].
-const COMPARISONS: [(&str, &[usize], &[f64], bool); 19] = [
+const COMPARISONS: [(&str, &[usize], &[f64], bool); 22] = [
     ("exact", &[WORD], &[], false),
     ("exact", &[OTHER_WORD], &[], true),
     ("levenshtein", &[WORD], &[], false),
@@ -37,6 +36,9 @@ const COMPARISONS: [(&str, &[usize], &[f64], bool); 19] = [
     ("numbers", &[DATE, WORD], &[], false),
     ("name", &[WORD], &[], false),
     ("name", &[OTHER_WORD], &[], true),
+    ("proper_name", &[PHRASE], &[], false),
+    ("proper_name", &[OTHER_WORD], &[], true),
+    ("any_date", &[DATE], &[], false),
     ("parts", &[WORD, PHRASE], &[], false),
     ("date", &[DATE], &[], false),
     ("number", &[NUMBER], &[], false),
@@ -68,10 +70,17 @@ pub fn random_model(random: &mut Rng, comparisons: usize) -> Model {
             columns: columns.iter().map(|column| [format!("c{column}"), format!("c{column}")]).collect(),
             thresholds: (!thresholds.is_empty()).then(|| thresholds.to_vec()),
             moved_from: Vec::from_iter(moves.then(|| format!("c{WORD}"))),
+            has_aliases: columns.contains(&PHRASE) && random.bool(),
             ignores_frequency: random.u8(..4) == 0,
             ..ComparisonCall::new(function, "")
         };
-        let mut comparison = Comparison { field: format!("f{index}"), ..call.comparison().unwrap() };
+        let mut comparison = Comparison {
+            field: format!("f{index}"),
+            // The oracle takes the values as they are written.
+            cleaning: Cleaning::default(),
+            aliases: ALIASES.map(|pair| pair.map(str::to_owned)).to_vec(),
+            ..call.comparison().unwrap()
+        };
         for (index, level) in comparison.levels.iter_mut().enumerate() {
             level.m = Some(if index == 0 { 0.8 } else { pick(random, &[0.3, 0.05, 0.001]) });
             level.u = Some(if index == 0 { 0.01 } else { pick(random, &[0.002, 0.02, 0.5]) });

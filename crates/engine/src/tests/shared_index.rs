@@ -12,17 +12,17 @@ use crate::context::QueryContext;
 use crate::error::Error;
 use crate::link::imported::no_importer;
 use crate::link::index::RightIndex;
-use crate::link::model::{Comparison, Model, Reading};
+use crate::link::model::{Cleaning, Comparison, Model, Reading};
 use crate::link::score::{Scorer, ScoringInputs};
 use crate::link::search::Searcher;
 use crate::link::values::Attribute;
 use crate::operator::Request;
 use crate::runtime::{Cancel, Memory};
-use crate::text::date::DayVotes;
+use crate::text::any_date::ColumnVotes;
 
 fn attribute(table: &Table, positions: &[usize], reading: Reading) -> Attribute {
     let columns = positions.iter().map(|&position| (position, table.input_columns().swap_remove(position)));
-    Attribute::new(columns.collect(), reading, &|_, _| DayVotes::default()).unwrap()
+    Attribute::new(columns.collect(), reading, Cleaning::default(), &|_, _| ColumnVotes::default()).unwrap()
 }
 
 #[test]

@@ -32,12 +32,18 @@ enum Written {
 }
 
 /// Splits a text into its date and its time. The time is empty if it is midnight.
-fn split_time(text: &str) -> (&str, &str) {
+pub(super) fn split_time(text: &str) -> (&str, &str) {
     let start = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T', 't']));
     let Some(start) = start else { return (text, "") };
     let time = &text[start + 1..];
     let clock = time.split(['Z', 'z', '+', '-']).next().unwrap_or(time);
     (&text[..start], if clock.chars().all(|character| "0:. ".contains(character)) { "" } else { time })
+}
+
+/// The number of a month that is given by its English or German name.
+pub(super) fn named_month(text: &str) -> Option<u32> {
+    let name = text.to_lowercase();
+    MONTHS.iter().position(|starts| starts.iter().any(|start| name.starts_with(start))).map(|index| index as u32 + 1)
 }
 
 fn read(date: &str) -> Option<Written> {
@@ -49,13 +55,6 @@ fn read(date: &str) -> Option<Written> {
     if let Some(number) = digits(date, 8..=8) {
         return Some(Written::YearMonthDay([number / 10_000, number / 100 % 100, number % 100]));
     }
-    let named_month = |part: &str| {
-        let name = part.to_lowercase();
-        MONTHS
-            .iter()
-            .position(|starts| starts.iter().any(|start| name.starts_with(start)))
-            .map(|index| index as u32 + 1)
-    };
     let (year, small) = (|part| digits(part, 4..=4), |part| digits(part, 1..=2));
     let mut parts = date.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
     let (Some(first), Some(second), Some(third), None) = (parts.next(), parts.next(), parts.next(), parts.next())

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
+use super::ascii::transliterate_into;
+
 /// Up to [`MAX_N`] characters of 21 bits each.
 pub type Gram = u128;
 pub const MAX_N: usize = 5;
@@ -17,16 +19,25 @@ pub enum Padding {
     None,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Normalization {
+    None,
+    /// Accents, letter case and punctuation do not count.
+    Plain,
+    /// Nor does the alphabet.
+    Ascii,
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tokenizer {
     pub n: usize,
     pub padding: Padding,
-    pub normalize: bool,
+    pub normalize: Normalization,
 }
 
 impl Default for Tokenizer {
     fn default() -> Self {
-        Self { n: 3, padding: Padding::Words, normalize: true }
+        Self { n: 3, padding: Padding::Words, normalize: Normalization::Plain }
     }
 }
 
@@ -34,12 +45,18 @@ impl Tokenizer {
     /// Replaces `out` by the text that grams are taken from. It is empty if there are none.
     pub fn prepare(&self, text: &str, out: &mut String) {
         out.clear();
-        if !self.normalize {
+        if self.normalize == Normalization::None {
             if self.padding != Padding::Words || !text.trim().is_empty() {
                 out.push_str(text);
             }
         } else if text.is_ascii() {
             push_words(text.chars().map(|c| c.to_ascii_lowercase()), |c| c.is_ascii_alphanumeric(), out);
+        } else if self.normalize == Normalization::Ascii {
+            let mut ascii = String::new();
+            // A symbol would be spelled out as a word.
+            let letters = text.replace(|c: char| c.general_category_group() == GeneralCategoryGroup::Symbol, " ");
+            transliterate_into(&letters, &mut ascii);
+            push_words(ascii.chars(), char::is_alphanumeric, out);
         } else {
             let without_accents = text.nfkd().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).nfc();
             let is_kept = |c: char| {

@@ -1,18 +1,24 @@
 //! Everything that looks at the characters of a value.
 
+pub mod any_date;
+mod ascii;
 pub mod date;
 mod edits;
 mod fold;
 mod grams;
 mod hash;
+mod identifier;
+pub mod names;
 mod number;
 mod phonetic;
 mod words;
 
+pub use ascii::transliterate_into;
 pub use edits::{Edits, edit_distance, for_each_deletion};
 pub use fold::fold_into;
-pub use grams::{Gram, MAX_N, Padding, Tokenizer};
+pub use grams::{Gram, MAX_N, Normalization, Padding, Tokenizer};
 pub use hash::stable_hash;
-pub use number::{canonical_number, finite_number};
+pub use identifier::{canonical_identifier, letters_and_digits, national_number};
+pub use number::{canonical_amount, canonical_number, finite_number};
 pub use phonetic::{cologne, soundex};
 pub use words::{numbers, words};

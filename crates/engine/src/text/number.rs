@@ -1,5 +1,7 @@
 //! One spelling for each number.
 
+use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
+
 /// Exponents beyond those of a float are more likely part of a code, such as `12e3456`.
 const MAX_EXPONENT: i64 = 400;
 
@@ -30,6 +32,43 @@ pub fn canonical_number(text: &str) -> Option<String> {
     })
 }
 
+/// Like [`canonical_number`], for an amount that may have a currency and separators, such as `$1,299.00` or `16,50 €`.
+pub fn canonical_amount(text: &str) -> Option<String> {
+    canonical_number(text).or_else(|| {
+        let (sign, unsigned) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
+        let digits = without_currency(unsigned).trim().replace([' ', '\u{a0}', '\u{202f}', '\''], ",");
+        // The last point or comma starts the fraction, unless it is one of several alike, or three digits follow it.
+        let is_fraction = |&(whole, fraction): &(&str, &str)| {
+            let mark = &digits[whole.len()..][..1];
+            !whole.contains(mark) && (fraction.len() != 3 || whole.contains(['.', ',']) || whole == "0")
+        };
+        let (whole, fraction) = digits.rsplit_once(['.', ',']).filter(is_fraction).unwrap_or((&digits, ""));
+        let mut thousands = whole.split(['.', ',']).skip(1);
+        thousands.all(|group| group.len() == 3).then_some(())?;
+        canonical_number(&format!("{sign}{}.{fraction}", whole.replace(['.', ','], "")))
+    })
+}
+
+/// Strips a currency's symbol, with the letters before it as in `US$`, or its code if that is a common one.
+fn without_currency(text: &str) -> &str {
+    const CODES: [&str; 14] =
+        ["aud", "brl", "cad", "chf", "cny", "dkk", "eur", "gbp", "inr", "jpy", "nok", "pln", "sek", "usd"];
+    let is_symbol = |character: char| character.general_category() == GeneralCategory::CurrencySymbol;
+    let is_currency = |part: &str| {
+        part.trim().ends_with(is_symbol) || CODES.iter().any(|code| code.eq_ignore_ascii_case(part.trim()))
+    };
+    let from_number =
+        text.trim_start_matches(|character: char| !character.is_ascii_digit() && !"-.".contains(character));
+    let to_number = text.trim_end_matches(|character: char| !character.is_ascii_digit());
+    if is_currency(&text[..text.len() - from_number.len()]) {
+        from_number
+    } else if is_currency(&text[to_number.len()..]) {
+        to_number
+    } else {
+        text
+    }
+}
+
 /// Parses a number, and takes neither `inf` nor `NaN` for one.
 pub fn finite_number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
@@ -37,7 +76,22 @@ pub fn finite_number(text: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::canonical_number;
+    use super::*;
+
+    #[test]
+    fn an_amount_is_a_number_whatever_its_currency_and_separators() {
+        for (texts, number) in [
+            (&["$1,299.50", "1.299,50 €", "EUR 1 299,5", "CHF 1'299.50", "US$1299.5", "1299.5"][..], "1299.5"),
+            (&["£1,299", "1.299 €", "1,299"], "1299"),
+            (&["1,234,567", "1.234.567"], "1234567"),
+            (&["-$0.125", "$-0,125"], "-0.125"),
+        ] {
+            texts.iter().for_each(|text| assert_eq!(canonical_amount(text).as_deref(), Some(number), "{text}"));
+        }
+        for text in ["", "$", "ABC 123", "1.2.3", "212.555.0187", "12 kg", "€é"] {
+            assert_eq!(canonical_amount(text), None, "{text}");
+        }
+    }
 
     #[test]
     fn spellings_of_one_number_agree() {

@@ -13,7 +13,7 @@ use crate::device::opencl::KernelSource;
 use crate::error::Result;
 use crate::link::imported::no_importer;
 use crate::link::kernel::{CANDIDATES_KERNEL, SCAN_KERNEL};
-use crate::link::model::library::ComparisonCall;
+use crate::link::model::ComparisonCall;
 use crate::link::model::{Minimums, Model, Reading};
 use crate::link::{InputColumn, Link, LinkOptions, Rule};
 use crate::ngram::{FILTER_KERNEL, MERGE_KERNEL, NgramMatch};

@@ -137,12 +137,12 @@ impl LinkSummary {
                 if group.pairs.get(EXAMPLES_PER_GROUP - 1).is_some_and(|last| distance(last) < own_distance) {
                     continue;
                 }
-                let line = |(part, (field, columns)): (usize, &(String, Vec<[String; 2]>))| ExampleComparison {
+                let line = |(part, (field, columns)): (usize, &(String, [Vec<String>; 2]))| ExampleComparison {
                     field: field.clone(),
                     values: [0, 1].map(|side| {
-                        columns
+                        columns[side]
                             .iter()
-                            .filter_map(|names| cell(batch, row, side, &names[side]))
+                            .filter_map(|name| cell(batch, row, side, name))
                             .collect::<Vec<_>>()
                             .join(" · ")
                     }),

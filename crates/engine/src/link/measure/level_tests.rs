@@ -4,6 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::aliases::Aliases;
 use super::contract::{Measure, Value};
 use super::prepared::{PreparedValues, ValueList};
 use super::similarity_index::{LevelIndex, level_index};
@@ -27,6 +28,10 @@ impl LevelTests {
             }
             None => self.groups.push(Box::new(MeasureLevels::<M> { levels: vec![level], thresholds: vec![threshold] })),
         }
+    }
+
+    pub(super) fn add_aliases(&mut self, level: usize, aliases: &Arc<Aliases>) {
+        self.groups.push(Box::new(AliasLevel { level, aliases: Arc::clone(aliases) }));
     }
 
     /// The index of a level, if its measure offers one for its threshold.
@@ -130,5 +135,36 @@ impl<M: Measure> BoundGroup for BoundLevels<M> {
         let thresholds = thresholds.get(start..end)?;
         let score = M::measure(self.left.operand(left), self.right.operand(right), thresholds);
         thresholds.iter().position(|&threshold| M::passes(score, threshold)).map(|position| levels[start + position])
+    }
+}
+
+/// A level that goes by a table. It is a group by itself, and prepares nothing.
+#[derive(Clone)]
+struct AliasLevel {
+    level: usize,
+    aliases: Arc<Aliases>,
+}
+
+impl Group for AliasLevel {
+    fn span(&self) -> Range<usize> {
+        self.level..self.level + 1
+    }
+
+    fn index(&self, level: usize) -> Option<Box<dyn LevelIndex>> {
+        (level == self.level).then(|| Box::new(Arc::clone(&self.aliases)) as _)
+    }
+
+    fn covers(&self, _: usize, _: usize) -> bool {
+        false
+    }
+
+    fn bind(&self, _: [ValueList<'_>; 2]) -> Result<Box<dyn BoundGroup>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl BoundGroup for AliasLevel {
+    fn first_level(&self, left: Value<'_>, right: Value<'_>, wanted: Range<usize>) -> Option<usize> {
+        (wanted.contains(&self.level) && self.aliases.relate(left.text(), right.text())).then_some(self.level)
     }
 }

@@ -3,6 +3,7 @@
 //! [`Measure`](contract::Measure) is what each implements, and [`TestKind`] ties them to the names in model files.
 //! [`LevelTests`] applies the tests of one comparison to pairs of values.
 
+mod aliases;
 mod all_but_last;
 mod contract;
 mod cosine;
@@ -17,14 +18,17 @@ mod level_tests;
 mod name;
 mod ngram;
 mod overlap;
+mod partial_date;
 mod prefix;
 mod prepared;
+mod proper_name;
 mod similarity_index;
 mod test_kind;
 mod token_set;
 mod token_vectors;
 mod words;
 
+pub use aliases::Aliases;
 pub use contract::{MAX_CHARACTERS, Value};
 pub use cosine::{Cosines, Nearest};
 pub use level_tests::{LevelTests, PairTests};

@@ -8,9 +8,9 @@ use crate::side::Side;
 use crate::text::{Edits, cologne, edit_distance, for_each_deletion, stable_hash, words};
 
 /// Shorter beginnings and words say little about a name.
-const MIN_STEM: usize = 3;
+pub const MIN_STEM: usize = 3;
 /// Two edits can turn most shorter names into each other.
-const MIN_LENGTH_FOR_TWO_EDITS: usize = 5;
+pub const MIN_LENGTH_FOR_TWO_EDITS: usize = 5;
 
 pub struct SimilarName;
 
@@ -66,6 +66,11 @@ fn signatures(name: Operand<'_, SimilarName>, side: Side, take: &mut SignatureSi
         take(stable_hash(sound));
     }
     long_words.hashes().for_each(&mut *take);
+    stem_signatures(text, side, take);
+}
+
+/// Two texts share one of these if one begins with the other.
+pub fn stem_signatures(text: &str, side: Side, take: &mut SignatureSink<'_>) {
     // A whole name must meet the beginnings of the other side's names, and two beginnings must not meet. So the
     // bits of whole names are inverted on the left, and those of beginnings on the right.
     let whole_mask = if side == Side::Left { u64::MAX } else { 0 };

@@ -1,7 +1,10 @@
 //! The tests that a model's levels can name, and the measure behind each.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use super::aliases::Aliases;
 use super::all_but_last::AllButLast;
 use super::date_typo::DateTypo;
 use super::days::Days;
@@ -14,7 +17,9 @@ use super::level_tests::LevelTests;
 use super::name::SimilarName;
 use super::ngram::Ngram;
 use super::overlap::Overlap;
+use super::partial_date::PartialDate;
 use super::prefix::Prefix;
+use super::proper_name::{Likeness, ProperName};
 use super::token_vectors::Tokens;
 use super::words::{SharedWords, WordMatch};
 use crate::error::{Result, invalid};
@@ -52,6 +57,10 @@ pub enum TestKind {
     Overlap,
     GramCosine,
     WordCosine,
+    NameVariant,
+    SimilarWord,
+    PartialDate,
+    Alias,
     Else,
 }
 
@@ -76,11 +85,16 @@ impl TestKind {
             Self::Exact | Self::Moved | Self::Else => (Absent, |_, _, _| ()),
             // A cosine weighs by degrees, so the scorer measures it itself.
             Self::GramCosine | Self::WordCosine => (MinSimilarity, |_, _, _| ()),
+            // This one needs its table, and so `level_tests` adds it.
+            Self::Alias => (Absent, |_, _, _| ()),
             Self::Levenshtein => (MaxCount, |tests, level, limit| tests.add::<Levenshtein>(level, limit as usize)),
             Self::Damerau => (MaxCount, |tests, level, limit| tests.add::<Damerau>(level, limit as usize)),
             Self::JaroWinkler => (MinSimilarity, LevelTests::add::<JaroWinkler>),
             Self::Ngram => (MinSimilarity, LevelTests::add::<Ngram>),
             Self::SimilarName => (Absent, |tests, level, _| tests.add::<SimilarName>(level, ())),
+            Self::NameVariant => (Absent, |tests, level, _| tests.add::<ProperName>(level, Likeness::Variant)),
+            Self::SimilarWord => (Absent, |tests, level, _| tests.add::<ProperName>(level, Likeness::Similar)),
+            Self::PartialDate => (MinCount, |tests, level, limit| tests.add::<PartialDate>(level, limit as usize)),
             Self::Prefix => (MinCount, |tests, level, limit| tests.add::<Prefix>(level, limit as usize)),
             Self::AllButLast => (MaxCount, |tests, level, limit| tests.add::<AllButLast>(level, limit as usize)),
             Self::SameWords => (Absent, |tests, level, _| tests.add::<SharedWords>(level, WordMatch::Same)),
@@ -102,6 +116,12 @@ impl TestKind {
             Self::WordCosine => Some(Tokens::Words),
             _ => None,
         }
+    }
+
+    /// Whether model format 1 has this test.
+    pub fn is_in_format_1(self) -> bool {
+        use TestKind::{Alias, GramCosine, NameVariant, PartialDate, SimilarWord, WordCosine};
+        !matches!(self, GramCosine | WordCosine | NameVariant | SimilarWord | PartialDate | Alias)
     }
 
     pub fn has_limit(self) -> bool {
@@ -128,11 +148,13 @@ impl TestKind {
 }
 
 /// Groups the tests of a comparison's levels, which are numbered in this order.
-pub fn level_tests(tests: impl IntoIterator<Item = Test>) -> LevelTests {
+pub fn level_tests(tests: impl IntoIterator<Item = Test>, aliases: &Arc<Aliases>) -> LevelTests {
     let mut grouped = LevelTests::default();
     for (level, Test { kind, limit }) in tests.into_iter().enumerate() {
-        let (_, add_level) = kind.definition();
-        add_level(&mut grouped, level, limit);
+        match kind.definition() {
+            _ if kind == TestKind::Alias => grouped.add_aliases(level, aliases),
+            (_, add_level) => add_level(&mut grouped, level, limit),
+        }
     }
     grouped
 }

@@ -6,6 +6,8 @@ use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Schema};
 use serde::{Deserialize, Serialize};
 
+use super::cleaning::{Cleaning, Normalize};
+use super::sql::identifier;
 use super::types::{Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Rarity, Reading, check_probability};
 use crate::error::{Error, Result, count_in, invalid};
 use crate::link::attribute_set::MAX_ATTRIBUTES;
@@ -44,8 +46,14 @@ struct ComparisonEntry {
     columns: Vec<String>,
     right_columns: Option<Vec<String>>,
     moved_from: Option<Vec<String>>,
+    /// Whether the three lists above hold SQL, and not names.
+    sql: Option<bool>,
     #[serde(default)]
     values: Reading,
+    normalize: Option<Normalize>,
+    digits: Option<usize>,
+    gaps: Option<Vec<String>>,
+    aliases: Option<Vec<[String; 2]>>,
     frequency: Option<Frequency>,
     implied_by: Option<Vec<Implication>>,
     levels: Vec<LevelEntry>,
@@ -75,7 +83,11 @@ pub fn read(text: &str, format_version: &serde_json::Value) -> Result<Model> {
 
 fn version_of(model: &Model) -> u64 {
     let is_of_version_1 = |comparison: &Comparison| {
-        !comparison.has_weights() && comparison.cosine_tokens().is_none() && comparison.reading != Reading::Numbers
+        !comparison.has_weights()
+            && comparison.levels.iter().all(|level| level.test.kind.is_in_format_1())
+            && !matches!(comparison.reading, Reading::Numbers | Reading::AnyDate)
+            && comparison.cleaning == Cleaning::default()
+            && comparison.expressions.is_empty()
     };
     if model.inputs.is_none() && model.comparisons.iter().all(is_of_version_1) { 1 } else { 2 }
 }
@@ -105,7 +117,7 @@ impl ModelFile {
         let model =
             Model { comparisons, upper: self.upper, lower: self.lower, prior: self.prior, inputs, rules: self.block };
         if version_of(&model) > self.format_version {
-            invalid!("inputs, weight, rarity, numbers and the cosine tests need format_version 2");
+            invalid!("it has keys, values or tests that need format_version 2");
         }
         Ok(model)
     }
@@ -117,8 +129,10 @@ impl ComparisonEntry {
         let takes = match self.values {
             Reading::Parts | Reading::Numbers => 1..=MAX_ATTRIBUTES,
             Reading::Point => 2..=2,
-            Reading::Plain | Reading::Date | Reading::List => 1..=1,
-            Reading::Raw | Reading::Cells => invalid!("values must be plain, date, parts, numbers, point or list"),
+            Reading::Plain | Reading::Date | Reading::AnyDate | Reading::List => 1..=1,
+            Reading::Raw | Reading::Cells => {
+                invalid!("values must be plain, date, any_date, parts, numbers, point or list")
+            }
         };
         if !takes.contains(&self.columns.len()) || right_columns.len() != self.columns.len() {
             invalid!("columns and right_columns each need {} names", count_in(&takes));
@@ -140,6 +154,13 @@ impl ComparisonEntry {
         {
             invalid!("moved_from and a level with the test \"moved\" go together, on plain values");
         }
+        if self.aliases.is_some() != kinds.contains(&TestKind::Alias) {
+            invalid!("aliases and a level with the test \"alias\" go together");
+        }
+        let expressions = match self.sql {
+            Some(true) => [&self.columns[..], &right_columns, &moved_from].concat(),
+            _ => Vec::new(),
+        };
         let has_weights = self.has_weights();
         let read = |LevelEntry { level: name, test, limit, m, u, weight }: LevelEntry| {
             let is_complete =
@@ -152,12 +173,15 @@ impl ComparisonEntry {
             check_probability(&format!("u of level {name}"), u)?;
             Ok(Level { test: test.with_limit(limit.unwrap_or(0.0))?, name, m, u, weight })
         };
-        Ok(Comparison {
+        let comparison = Comparison {
             levels: self.levels.into_iter().map(read).collect::<Result<_>>()?,
             field: self.field,
             columns: self.columns.into_iter().zip(right_columns).map(<[String; 2]>::from).collect(),
             moved_from,
+            expressions,
             reading: self.values,
+            cleaning: Cleaning { normalize: self.normalize, digits: self.digits, gaps: self.gaps.unwrap_or_default() },
+            aliases: self.aliases.unwrap_or_default(),
             frequency: self.frequency.unwrap_or(if has_weights && self.rarity.is_none() {
                 Frequency::Off
             } else {
@@ -166,7 +190,9 @@ impl ComparisonEntry {
             rarity: self.rarity,
             implied_by: self.implied_by.unwrap_or_default(),
             imported: None,
-        })
+        };
+        comparison.check_values()?;
+        Ok(comparison)
     }
 
     fn has_weights(&self) -> bool {
@@ -175,7 +201,8 @@ impl ComparisonEntry {
 
     /// A cosine weighs by where it stands between two levels, which must therefore be of one kind and in order.
     fn check_cosine(&self) -> Result<()> {
-        let inner = &self.levels[1..self.levels.len() - 1];
+        let first = 1 + usize::from(self.levels[1].test == TestKind::Alias);
+        let inner = &self.levels[first..self.levels.len() - 1];
         if inner.iter().any(|level| level.test.cosine_tokens().is_some())
             && !inner.is_sorted_by(|a, b| a.test == b.test && a.limit > b.limit)
         {
@@ -199,8 +226,12 @@ impl ComparisonEntry {
     }
 
     fn of(comparison: &Comparison) -> Self {
+        let Comparison { expressions, cleaning, .. } = comparison;
+        let has_sql = !expressions.is_empty();
+        let entry =
+            |text: &String| if has_sql && !expressions.contains(text) { identifier(text) } else { text.clone() };
         let [columns, right_columns] =
-            Side::BOTH.map(|side| comparison.columns.iter().map(|names| names[side].clone()).collect::<Vec<_>>());
+            Side::BOTH.map(|side| comparison.columns.iter().map(|names| entry(&names[side])).collect::<Vec<_>>());
         let level = |Level { name, test, m, u, weight }: &Level| LevelEntry {
             level: name.clone(),
             test: test.kind,
@@ -213,8 +244,13 @@ impl ComparisonEntry {
             field: comparison.field.clone(),
             right_columns: (right_columns != columns).then_some(right_columns),
             columns,
-            moved_from: Some(comparison.moved_from.clone()).filter(|names| !names.is_empty()),
+            moved_from: (!comparison.moved_from.is_empty()).then(|| comparison.moved_from.iter().map(entry).collect()),
+            sql: has_sql.then_some(true),
             values: comparison.reading,
+            normalize: cleaning.normalize,
+            digits: cleaning.digits,
+            gaps: Some(cleaning.gaps.clone()).filter(|gaps| !gaps.is_empty()),
+            aliases: comparison.has_test(TestKind::Alias).then(|| comparison.aliases.clone()),
             frequency: (!comparison.has_weights()).then_some(comparison.frequency),
             rarity: comparison.rarity,
             implied_by: Some(comparison.implied_by.clone()).filter(|all| !all.is_empty()),
@@ -245,6 +281,11 @@ pub fn row_fields() -> Vec<Field> {
         structs("implied_by", vec![text("field"), number("keeps")]),
         levels,
         object("rarity", vec![number("factor"), number("typical_share")]),
+        Field::new("sql", DataType::Boolean, true),
+        text("normalize"),
+        Field::new("digits", DataType::Int64, true),
+        texts("gaps"),
+        Field::new_list("aliases", texts("item"), true),
     ];
     vec![
         Field::new("format_version", DataType::Int64, true),

@@ -1,11 +1,16 @@
 //! What decides a pair's weight and status: the model's types, its file format, and ready-made models.
 
+mod call;
+mod cleaning;
 pub mod file;
 pub mod library;
 mod preset;
+pub mod sql;
 mod thresholds;
 mod types;
 
+pub use self::call::ComparisonCall;
+pub use self::cleaning::{Cleaning, Normalize};
 pub use self::preset::ekr;
 pub use self::thresholds::{Minimums, Status, Thresholds};
 pub use self::types::{

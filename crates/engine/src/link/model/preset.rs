@@ -1,6 +1,6 @@
 //! The model `'ekr'`: the cancer registry's weights from Rasch et al. (2019), Table 1.
 
-use super::library::ComparisonCall;
+use super::call::ComparisonCall;
 use super::types::Model;
 use crate::error::Result;
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cleaning::Cleaning;
 use crate::error::{Result, invalid};
 use crate::link::measure::{Test, TestKind, Tokens};
 use crate::link::rivals::Population;
@@ -23,14 +24,19 @@ pub struct Model {
     pub rules: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Comparison {
     pub field: String,
     /// The left and the right name of each column that the comparison reads.
     pub columns: Vec<[String; 2]>,
     /// Left columns whose value may stand in this one on the right.
     pub moved_from: Vec<String>,
+    /// The entries of `columns` and `moved_from` that are SQL expressions, and not names.
+    pub expressions: Vec<String>,
     pub reading: Reading,
+    pub cleaning: Cleaning,
+    /// The words that stand for each other, for a level with the test `alias`.
+    pub aliases: Vec<[String; 2]>,
     /// The levels run from exact agreement to anything else. The first that holds counts.
     pub levels: Vec<Level>,
     pub frequency: Frequency,
@@ -72,6 +78,8 @@ pub enum Reading {
     #[default]
     Plain,
     Date,
+    /// A date that may lack parts, or be a spreadsheet's day number.
+    AnyDate,
     /// The texts of several columns.
     Parts,
     /// The distinct numbers in the texts of one or more columns.
@@ -158,15 +166,46 @@ impl Comparison {
 
     /// What the texts are split into, if the comparison goes by their cosine.
     pub fn cosine_tokens(&self) -> Option<Tokens> {
-        self.levels.get(1)?.test.kind.cosine_tokens()
+        self.levels.iter().find_map(|level| level.test.kind.cosine_tokens())
+    }
+
+    /// Each level's least cosine, from 1 for `exact` down to 0 for `else`. No cosine reaches that of an alias.
+    pub fn cosine_limits(&self) -> Vec<f64> {
+        let limit = |level: &Level| match level.test.kind {
+            TestKind::Exact => 1.0,
+            TestKind::Alias => 1.0f64.next_up(),
+            _ => level.test.limit,
+        };
+        self.levels.iter().map(limit).collect()
     }
 
     pub fn shares_a_column_with(&self, other: &Self) -> bool {
-        self.columns.iter().any(|names| other.columns.contains(names))
+        self.columns
+            .iter()
+            .any(|names| other.columns.iter().any(|others| names.iter().zip(others).any(|(x, y)| x == y)))
     }
 
     pub fn has_test(&self, kind: TestKind) -> bool {
         self.levels.iter().any(|level| level.test.kind == kind)
+    }
+
+    pub fn is_of_names(&self) -> bool {
+        self.has_test(TestKind::SimilarName) || self.has_test(TestKind::SimilarWord)
+    }
+
+    pub fn is_of_dates(&self) -> bool {
+        matches!(self.reading, Reading::Date | Reading::AnyDate)
+    }
+
+    /// Checks that the options suit the way that the values are read.
+    pub(super) fn check_values(&self) -> Result<()> {
+        if self.cleaning.normalize.is_some() && (self.is_of_dates() || self.reading == Reading::Point) {
+            invalid!("normalize is for texts and numbers, and not for dates and places");
+        }
+        if self.has_test(TestKind::Alias) && !matches!(self.reading, Reading::Plain | Reading::Parts) {
+            invalid!("aliases are for comparisons of text");
+        }
+        self.cleaning.check()
     }
 
     /// Whether the weights must be learned.

@@ -15,7 +15,7 @@ use crate::link::values::Attribute;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher};
 use crate::runtime::Diagnostics;
 use crate::side::Side;
-use crate::text::date::DayVotes;
+use crate::text::any_date::ColumnVotes;
 
 pub struct LinkStatistics {
     linkage: Linkage,
@@ -25,10 +25,10 @@ pub struct LinkStatistics {
 enum Pass {
     New,
     /// Dates cannot be counted before the order of day and month is known, so each column's votes come first.
-    Voting(Vec<DayVotes>),
+    Voting(Vec<ColumnVotes>),
     Counting {
         rows: usize,
-        votes: [Vec<DayVotes>; 2],
+        votes: [Vec<ColumnVotes>; 2],
         attributes: Vec<Attribute>,
         dictionaries: Vec<Dictionary>,
     },
@@ -40,12 +40,12 @@ impl LinkStatistics {
         Self { linkage, pass: Pass::New }
     }
 
-    fn start_counting(&self, left: &Rows, right_votes: Vec<DayVotes>) -> Result<Pass> {
-        let mut votes = [vec![DayVotes::default(); right_votes.len()], right_votes];
+    fn start_counting(&self, left: &Rows, right_votes: Vec<ColumnVotes>) -> Result<Pass> {
+        let mut votes = [vec![ColumnVotes::default(); right_votes.len()], right_votes];
         self.linkage
             .options
             .text_dates(Side::Left)
-            .for_each(|position| votes[Side::Left][position] = DayVotes::of(left.columns[position].counted()));
+            .for_each(|position| votes[Side::Left][position] = ColumnVotes::of(left.columns[position].counted()));
         let (attributes, _) =
             self.linkage.options.attributes(&self.linkage.options.model, &|side, position| votes[side][position])?;
         let compared = &attributes[..self.linkage.options.model.comparisons.len()];
@@ -66,7 +66,7 @@ fn needs_every_value(comparison: &Comparison) -> bool {
 
 impl GlobalStatistics for LinkStatistics {
     fn next_pass(&mut self, left: &Rows) -> Result<bool> {
-        let no_votes = vec![DayVotes::default(); self.linkage.options.columns.len()];
+        let no_votes = vec![ColumnVotes::default(); self.linkage.options.columns.len()];
         self.pass = match std::mem::replace(&mut self.pass, Pass::New) {
             Pass::New if self.linkage.options.text_dates(Side::Right).next().is_some() => Pass::Voting(no_votes),
             Pass::New => self.start_counting(left, no_votes)?,
@@ -83,7 +83,7 @@ impl GlobalStatistics for LinkStatistics {
         match &mut self.pass {
             Pass::Voting(votes) => {
                 for position in self.linkage.options.text_dates(Side::Right).collect::<BTreeSet<_>>() {
-                    votes[position].absorb(&DayVotes::of(segment.columns[position].counted()));
+                    votes[position].absorb(&ColumnVotes::of(segment.columns[position].counted()));
                 }
             }
             Pass::Counting { rows, attributes, dictionaries, .. } => {

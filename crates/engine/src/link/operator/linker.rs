@@ -1,5 +1,6 @@
 //! Links left rows under a complete model.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -15,6 +16,7 @@ use crate::error::{Result, invalid};
 use crate::link::model::{Model, Thresholds};
 use crate::link::score::LeftRows;
 use crate::link::search::{Searcher, SelfJoin};
+use crate::link::values::{Pairing, with_pairings};
 use crate::operator::{Matcher, Probe, Request, Rivalry};
 use crate::runtime::Memory;
 use crate::side::Side;
@@ -22,6 +24,7 @@ use crate::topk::{Hit, Outcome};
 
 pub struct Linker {
     model: Model,
+    added: Vec<Pairing>,
     thresholds: Thresholds,
     rivalry: Option<LinkRivalry>,
     searcher: Searcher,
@@ -36,6 +39,7 @@ impl Linker {
         let (thresholds, scorer) = (setup.thresholds(options)?, setup.scorer(options, left, context)?);
         Ok(Self {
             model: setup.model,
+            added: setup.added,
             thresholds,
             rivalry: LinkRivalry::of(thresholds),
             passes: if options.stop_at_link { setup.rules.len().max(1) } else { 1 },
@@ -47,7 +51,7 @@ impl Linker {
 
     /// Encodes left rows, without looking at them for warnings.
     pub fn probe(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<LinkProbe> {
-        let scorer = &self.searcher.scorer;
+        let (scorer, rows) = (&self.searcher.scorer, &*with_pairings(Cow::Borrowed(rows), &self.added, Side::Left));
         warnings::check_lengths(&self.model, &scorer.inputs.attributes, rows, Side::Left)?;
         let left = scorer.encode(rows, memory)?;
         let self_join = self.is_self_join.then(|| self.self_join(rows, &left)).transpose()?;

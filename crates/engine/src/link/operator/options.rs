@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
-use crate::link::model::{Comparison, Minimums, Model, Reading};
-use crate::link::train::Inference;
+use crate::link::choose::Inference;
+use crate::link::model::{Cleaning, Comparison, Minimums, Model, Reading};
 use crate::link::values::{Attribute, DayVoter, InputColumn};
 use crate::side::Side;
 
@@ -23,6 +23,9 @@ pub struct LinkOptions {
     pub inference: Option<Inference>,
     /// Without blocking rules all pairs are candidates.
     pub rules: Vec<Rule>,
+    /// The first so many of the operator's tables hold aliases, one for each comparison that has them. After those
+    /// may come the table of frequencies.
+    pub alias_tables: usize,
     pub stop_at_link: bool,
     pub minimums: Minimums,
     pub details: bool,
@@ -78,14 +81,13 @@ impl LinkOptions {
         model: &Model,
         votes: &DayVoter<'_>,
     ) -> Result<(Vec<Attribute>, Vec<AttributeSet>)> {
-        let attribute = |positions: Vec<usize>, reading| {
+        let attribute = |positions: Vec<usize>, reading, cleaning| {
             let columns = positions.into_iter().map(|position| (position, self.columns[position].clone()));
-            Attribute::new(columns.collect(), reading, votes)
+            Attribute::new(columns.collect(), reading, cleaning, votes)
         };
-        let compared = model
-            .comparisons
-            .iter()
-            .map(|comparison| attribute(self.positions(comparison).collect(), comparison.reading));
+        let compared = model.comparisons.iter().map(|comparison| {
+            attribute(self.positions(comparison).collect(), comparison.reading, comparison.cleaning.clone())
+        });
         let mut attributes = compared.collect::<Result<Vec<_>>>()?;
         let mut rules = Vec::new();
         for rule in &self.rules {
@@ -94,7 +96,7 @@ impl LinkOptions {
                 let known = attributes.iter().position(|attribute| attribute.reads_only(position, rule.reading));
                 parts.push(known.unwrap_or(attributes.len()));
                 if known.is_none() {
-                    attributes.push(attribute(vec![position], rule.reading)?);
+                    attributes.push(attribute(vec![position], rule.reading, Cleaning::default())?);
                 }
             }
             rules.push(parts);

@@ -1,27 +1,33 @@
 //! From the arguments and the rows to an indexed right side and a complete model.
 
+use std::borrow::Cow;
 use std::sync::Arc;
+
+use arrow::array::RecordBatch;
 
 use super::options::LinkOptions;
 use super::warnings;
-use crate::column::{KEY_NOT_UNIQUE, Rows};
+use crate::column::{Interner, KEY_NOT_UNIQUE, Rows};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
 use crate::link::attribute_set::AttributeSet;
+use crate::link::choose::choose_comparisons;
 use crate::link::imported::Importer;
 use crate::link::index::{Dictionary, RightIndex};
-use crate::link::model::{Model, Thresholds};
+use crate::link::model::{Model, TestKind, Thresholds};
+use crate::link::sample::RowHashes;
 use crate::link::score::{GivenFrequencies, Scorer, ScoringInputs};
-use crate::link::train::{RowHashes, TrainingData, choose_comparisons, train};
+use crate::link::train::{TrainingData, train};
+use crate::link::values::{Pairing, with_pairings};
 use crate::operator::BuildInputs;
 use crate::side::Side;
-use crate::text::date::DayVotes;
+use crate::text::any_date::ColumnVotes;
 
 /// All that weights take from the whole right side, for when only a segment of it is indexed.
 pub struct GlobalCounts {
     pub rows: usize,
     /// For each side and column, what its dates show about the order of day and month.
-    pub votes: [Vec<DayVotes>; 2],
+    pub votes: [Vec<ColumnVotes>; 2],
     /// One for each comparison.
     pub dictionaries: Arc<Vec<Dictionary>>,
 }
@@ -45,6 +51,8 @@ pub struct Setup {
     pub inputs: Arc<ScoringInputs>,
     pub model: Model,
     pub rules: Vec<AttributeSet>,
+    /// The columns that the choice of comparisons added to the operator's. Left rows still need them.
+    pub added: Vec<Pairing>,
     /// The number of rows of the whole right side.
     right_rows: usize,
 }
@@ -72,20 +80,25 @@ impl Linkage {
             |inference| choose_comparisons(inference, &options.columns, [left, &inputs.right], options.is_self_join);
         let choice = options.inference.as_ref().map(choose).transpose()?;
         let mut model = options.model.clone();
+        let (mut linkage, mut added) = (self.clone(), Vec::new());
         if let Some(choice) = &choice {
-            model.comparisons = choice.comparisons()?;
+            (model.comparisons, added) = (choice.comparisons()?, choice.added.clone());
+            linkage.options.columns.extend(added.iter().map(|pairing| pairing.column.clone()));
         }
+        let (options, left) = (&linkage.options, &*with_pairings(Cow::Borrowed(left), &added, Side::Left));
+        let right = with_pairings(Cow::Owned(inputs.right), &added, Side::Right).into_owned();
+        let inputs = BuildInputs { right, left: Some(left), ..inputs };
         // Indexing uses up the right rows, so they are hashed first.
         let compared: Vec<usize> =
             model.comparisons.iter().flat_map(|comparison| options.positions(comparison)).collect();
         let hashes = RowHashes::of(&compared, left, &inputs.right);
-        let setup = self.index(model, inputs, None, context)?;
+        let setup = linkage.index(model, inputs, None, context)?;
 
         let rules = if pairs == TrainingPairs::WithinRules { &setup.rules[..] } else { &[] };
         let is_self_join = options.is_self_join;
         let data = TrainingData { inputs: &setup.inputs, left, hashes, rules, is_self_join, context, cancel };
         let model = train(&data, setup.model.clone(), choice)?;
-        Ok(Setup { model, ..setup })
+        Ok(Setup { model, added, ..setup })
     }
 
     /// Indexes the right rows for the model's comparisons. `global` is present if they are only a segment.
@@ -100,10 +113,14 @@ impl Linkage {
         // Within one table any row may have duplicates, whatever the model was learned from.
         model.inputs = model.inputs.filter(|_| !self.options.is_self_join);
         model.rules = self.options.rules.iter().map(|rule| rule.sql.clone()).collect();
+        let (alias_tables, tables) = tables.split_at(self.options.alias_tables);
+        read_aliases(&mut model, alias_tables)?;
         let sides = [left, Some(&right)];
         let votes = |side: Side, position: usize| match global {
             Some(global) => global.votes[side][position],
-            None => sides[side].map_or_else(DayVotes::default, |rows| DayVotes::of(rows.columns[position].counted())),
+            None => {
+                sides[side].map_or_else(ColumnVotes::default, |rows| ColumnVotes::of(rows.columns[position].counted()))
+            }
         };
         let (attributes, rules) = self.options.attributes(&model, &votes)?;
         for side in Side::BOTH {
@@ -131,7 +148,7 @@ impl Linkage {
             global_counts: global.map(|global| Arc::clone(&global.dictionaries)),
             importer: self.importer,
         };
-        Ok(Setup { inputs: Arc::new(inputs), model, rules, right_rows })
+        Ok(Setup { inputs: Arc::new(inputs), model, rules, added: Vec::new(), right_rows })
     }
 
     fn check_keys(&self, right: &Rows) -> Result<()> {
@@ -140,6 +157,18 @@ impl Linkage {
         }
         Ok(())
     }
+}
+
+/// Gives each comparison that has a level for aliases the rows of its table, in an order that does not depend on theirs.
+fn read_aliases(model: &mut Model, tables: &[RecordBatch]) -> Result<()> {
+    for (comparison, table) in model.comparisons.iter_mut().filter(|own| own.has_test(TestKind::Alias)).zip(tables) {
+        let (first, second) = (Interner::column_of(table.column(0))?, Interner::column_of(table.column(1))?);
+        comparison.aliases = first.texts().zip(second.texts()).map(|(x, y)| [x, y].map(str::to_owned)).collect();
+        comparison.aliases.retain(|pair| !pair.contains(&String::new()));
+        comparison.aliases.sort_unstable();
+        comparison.aliases.dedup();
+    }
+    Ok(())
 }
 
 impl Setup {

@@ -1,5 +1,7 @@
 //! Warnings about a linkage that will run, but probably not as its author meant.
 
+use std::cmp::Reverse;
+
 use crate::column::Rows;
 use crate::error::{Result, invalid};
 use crate::link::index::Dictionary;
@@ -9,7 +11,7 @@ use crate::link::score::{LeftRows, ScoringInputs};
 use crate::link::values::{Attribute, Domain};
 use crate::runtime::{Diagnostic, Diagnostics, Listener, Subject, When};
 use crate::side::Side;
-use crate::text::{date, finite_number};
+use crate::text::{any_date, date, finite_number};
 use crate::topk::Outcome;
 
 /// Rounded chances do not add up exactly.
@@ -19,6 +21,8 @@ const MAX_UNREADABLE_SHARE: f64 = 0.25;
 const MAX_PLACEHOLDER_SHARE: f64 = 0.005;
 /// A date that is this many times as common as the others was not anyone's real one.
 const MIN_DATE_SURPLUS: usize = 50;
+/// Only the commonest are named. Where a year alone is written as 1 January, there is one for every year.
+const MAX_HEAPED_DATES: usize = 2;
 
 /// These are in the canonical spelling of values.
 const PLACEHOLDERS: &[&str] = &[
@@ -102,12 +106,14 @@ pub fn check_lengths(model: &Model, attributes: &[Attribute], rows: &Rows, side:
 pub fn about_right(comparison: &Comparison, attribute: &Attribute, dictionary: &Dictionary, diagnostics: &Diagnostics) {
     about_values(comparison, attribute, Side::Right, &|| dictionary.counted(), diagnostics);
     let mut kinds = comparison.levels.iter().map(|level| level.test.kind);
-    let (what, is_readable): (_, fn(&str) -> bool) =
-        match kinds.find(|kind| matches!(kind, TestKind::Days | TestKind::Difference)) {
-            Some(TestKind::Days) => ("dates", |text| date::day_number(text).is_some()),
-            Some(_) => ("numbers", |text| finite_number(text).is_some()),
-            None => return,
-        };
+    let (what, is_readable): (_, fn(&str) -> bool) = match kinds
+        .find(|kind| matches!(kind, TestKind::Days | TestKind::Difference))
+    {
+        Some(_) if comparison.reading == Reading::AnyDate => ("dates", |text| any_date::known_parts(text).is_some()),
+        Some(TestKind::Days) => ("dates", |text| date::day_number(text).is_some()),
+        Some(_) => ("numbers", |text| finite_number(text).is_some()),
+        None => return,
+    };
     let unreadable = dictionary.counted().filter(|(text, _)| !is_readable(text)).map(|(_, rows)| rows).sum();
     let text = format!("of {} on the right are not {what}, so no value counts as close to them", comparison.field);
     let diagnostic =
@@ -130,8 +136,8 @@ pub fn about_left(model: &Model, inputs: &ScoringInputs, left: &LeftRows, diagno
         values.entries.iter().for_each(|&entry| rows[entry as usize] += 1);
         let counted = || values.texts.iter().zip(rows.iter().copied()).skip(1).filter(|&(_, rows)| rows > 0);
         about_values(comparison, &inputs.attributes[index], Side::Left, &counted, diagnostics);
-        // Places, lists and long texts are seldom equal even where they match.
-        if !matches!(comparison.reading, Reading::Point | Reading::List | Reading::Parts)
+        // Places, lists, partial dates and long texts are seldom equal even where they match.
+        if !matches!(comparison.reading, Reading::Point | Reading::List | Reading::Parts | Reading::AnyDate)
             && comparison.cosine_tokens().is_none()
             && inputs.attributes[index].columns.len() == 1
         {
@@ -175,19 +181,27 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
             *if date::is_impossible(text) { &mut impossible } else { &mut dates } += rows;
         }
     }
-    let holds_dates = matches!(attribute.domains[side], Domain::Date(_)) || 2 * (dates + impossible) > present;
+    let holds_dates =
+        matches!(attribute.domains[side], Domain::Date(_) | Domain::AnyDate(_)) || 2 * (dates + impossible) > present;
     let text = format!("an impossible date in {field}, such as 31 April. It is compared as written");
     diagnostics.add(
         Diagnostic::rows(subject, When::Any, if holds_dates { impossible } else { 0 }, present, text).about(field),
     );
-    for (value, rows) in values() {
-        if is_placeholder(value) || (holds_dates && rows * distinct > MIN_DATE_SURPLUS * present) {
-            let text = format!(
-                "'{value}' in {field}, which looks like a placeholder, and counts as a real value. To make it a gap, use nullif in a subquery"
-            );
-            diagnostics
-                .add(Diagnostic::rows(subject, When::Above(MAX_PLACEHOLDER_SHARE), rows, present, text).about(field));
-        }
+    let is_heaped = |&(value, rows): &(&str, usize)| {
+        holds_dates
+            && !is_placeholder(value)
+            && any_date::chance_of_partial(value) == 0.0
+            && rows * distinct > MIN_DATE_SURPLUS * present
+    };
+    let mut heaped: Vec<(&str, usize)> = values().filter(is_heaped).collect();
+    heaped.sort_unstable_by_key(|&(value, rows)| (Reverse(rows), value));
+    heaped.truncate(MAX_HEAPED_DATES);
+    for (value, rows) in values().filter(|(value, _)| is_placeholder(value)).chain(heaped) {
+        let text = format!(
+            "'{value}' in {field}, which looks like a placeholder, and counts as a real value. To make it a gap, list it in the comparison's gaps => [...]"
+        );
+        diagnostics
+            .add(Diagnostic::rows(subject, When::Above(MAX_PLACEHOLDER_SHARE), rows, present, text).about(field));
     }
 }
 

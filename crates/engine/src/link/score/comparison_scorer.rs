@@ -9,11 +9,12 @@ use super::level_weight::{LevelWeight, ValueWeights};
 use super::near_levels::NearLevels;
 use crate::column::Rows;
 use crate::error::Result;
-use crate::link::measure::{Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
-use crate::link::model::{Comparison, Frequency, TestKind};
+use crate::link::measure::{Aliases, Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
+use crate::link::model::{Comparison, Frequency, Reading, TestKind};
 use crate::link::weight;
 use crate::runtime::Memory;
 use crate::side::Side;
+use crate::text::any_date::chance_of_partial;
 
 /// A level that is expected to hold for more of the right side's values than this is not looked up before a search.
 const MAX_NEAR_VALUES: f64 = 4000.0;
@@ -30,6 +31,7 @@ pub struct ComparisonScorer {
     weights: Vec<i32>,
     agreement: Agreement,
     frequency: Frequency,
+    has_partial_dates: bool,
     moved_level: Option<usize>,
     /// The positions of the left columns whose value may stand in this attribute on the right.
     pub moved_from: Vec<usize>,
@@ -54,13 +56,14 @@ pub struct ValuePairs {
 
 enum Decider {
     Tests(PairTests),
-    Cosines(Cosines),
+    /// The tests are for an alias, which comes before any cosine.
+    Cosines(Cosines, PairTests),
     Imported(Box<dyn ImportedPairs>),
 }
 
 impl ValuePairs {
     pub fn cosines(&self) -> Option<&Cosines> {
-        if let Decider::Cosines(cosines) = &self.decider { Some(cosines) } else { None }
+        if let Decider::Cosines(cosines, _) = &self.decider { Some(cosines) } else { None }
     }
 
     #[inline]
@@ -94,8 +97,9 @@ impl ComparisonScorer {
             ),
         };
         let weights: Vec<i32> = curve.levels.iter().copied().map(weight::of_bits).collect();
-        let tests = level_tests(levels.iter().map(|level| level.test));
-        let limits = || [1.0].into_iter().chain(levels[1..].iter().map(|level| level.test.limit)).collect();
+        let spelled = |pair: &[String; 2]| pair.each_ref().map(|alias| inputs.attributes[position].spelled(alias));
+        let aliases = Arc::new(Aliases::new(comparison.aliases.iter().map(spelled)));
+        let tests = level_tests(levels.iter().map(|level| level.test), &aliases);
 
         let right_values = inputs.right.values(position);
         let is_rare = |level: usize| u(level) * right_values.texts.len() as f64 <= MAX_NEAR_VALUES;
@@ -106,11 +110,12 @@ impl ComparisonScorer {
             position,
             near: NearLevels::choose(comparison, &tests, &weights, is_rare),
             tests,
-            cosine: comparison.cosine_tokens().map(|tokens| (tokens, limits())),
+            cosine: comparison.cosine_tokens().map(|tokens| (tokens, comparison.cosine_limits())),
             curve,
             weights,
             agreement,
             frequency: comparison.frequency,
+            has_partial_dates: comparison.reading == Reading::AnyDate,
             moved_level: levels.iter().position(|level| level.test.kind == TestKind::Moved),
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
             imported: comparison.imported.as_ref().map(import).transpose()?,
@@ -149,7 +154,7 @@ impl ComparisonScorer {
             (Some(imported), _) => Decider::Imported(Arc::clone(imported).bind(left.texts, memory)?),
             (None, Some((tokens, _))) => {
                 let held = self.inputs.frequencies(self.position).counted().filter(|&(_, rows)| rows > 0);
-                Decider::Cosines(Cosines::bind(*tokens, sides, held.map(|(text, _)| text))?)
+                Decider::Cosines(Cosines::bind(*tokens, sides, held.map(|(text, _)| text))?, self.tests.bind(sides)?)
             }
             (None, None) => Decider::Tests(self.tests.bind(sides)?),
         };
@@ -160,6 +165,8 @@ impl ComparisonScorer {
     /// The chance that a non-match has this value, whose counted share of the right side is `share`.
     #[inline]
     fn chance_of_agreement(&self, value: Value<'_>, share: f64) -> f64 {
+        // Few rows may give only a year, but as many people share it as share any other.
+        let share = if self.has_partial_dates { share.max(chance_of_partial(value.text())) } else { share };
         self.inputs.given_frequencies[self.position].get(value).map_or(share, |given| given.u)
     }
 
@@ -175,7 +182,7 @@ impl ComparisonScorer {
             return pairs.value_weights(value.index);
         }
         let given_m = self.inputs.given_frequencies[self.position].get(value).and_then(|given| given.m);
-        let best_different = || self.bound(pairs, value, 1.0);
+        let best_different = || self.bound(pairs, value, f64::INFINITY);
         match self.agreement {
             Agreement::ByRarity { m, .. } => {
                 // A given m moves the weights by as much as it would move the ratios of the chances.
@@ -201,7 +208,7 @@ impl ComparisonScorer {
     }
 
     /// The most that a left value weighs with a different one. If the comparison goes by a cosine, only the values
-    /// up to `max_cosine` count.
+    /// up to `max_cosine` count, and an alias counts as more than any cosine.
     pub fn bound(&self, pairs: &ValuePairs, left: Value<'_>, max_cosine: f64) -> i32 {
         let best = self.cosine.as_ref().map_or(Grade::at(1), |(_, limits)| Grade::of_cosine(max_cosine, limits));
         // In a model that was written by hand, a looser level may weigh more.
@@ -220,7 +227,7 @@ impl ComparisonScorer {
     pub fn grade(&self, pairs: &ValuePairs, values: [Value<'_>; 2], first_level: usize, has_moved: bool) -> Grade {
         let ([left, right], last) = (values, self.weights.len() - 1);
         match &pairs.decider {
-            Decider::Cosines(cosines) => self.grade_of_cosine(pairs, values, cosines.of(left.index, right.index)),
+            Decider::Cosines(cosines, _) => self.grade_of_cosine(pairs, values, cosines.of(left.index, right.index)),
             Decider::Tests(tests) => {
                 let otherwise = self.moved_level.filter(|_| has_moved).unwrap_or(last);
                 match tests.first_level(left, right, first_level..otherwise).unwrap_or(otherwise) {
@@ -234,13 +241,16 @@ impl ComparisonScorer {
 
     /// Grades two different values if they reach a near level.
     pub fn near_grade(&self, pairs: &ValuePairs, values: [Value<'_>; 2]) -> Option<Grade> {
-        let Decider::Tests(tests) = &pairs.decider else { return None };
+        let (Decider::Tests(tests) | Decider::Cosines(_, tests)) = &pairs.decider else { return None };
         let level = tests.first_level(values[Side::Left], values[Side::Right], 1..self.near.end)?;
         Some(self.with_rarity(Grade::at(level), pairs, values))
     }
 
     #[inline]
     pub fn grade_of_cosine(&self, pairs: &ValuePairs, values: [Value<'_>; 2], cosine: f64) -> Grade {
+        if let Some(alias) = self.near_grade(pairs, values) {
+            return alias;
+        }
         let grade = self.cosine.as_ref().map_or(Grade::at(1), |(_, limits)| Grade::of_cosine(cosine, limits));
         if cosine == 0.0 { grade } else { self.with_rarity(grade, pairs, values) }
     }

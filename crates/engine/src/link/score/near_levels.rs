@@ -26,12 +26,14 @@ impl NearLevels {
         is_rare: impl Fn(usize) -> bool,
     ) -> Self {
         let is_measured = |&level: &usize| comparison.levels[level].test.kind != TestKind::Moved;
+        // The bound on a cosine says nothing about aliases, so those are always looked up.
+        let is_alias = |level: usize| comparison.levels[level].test.kind == TestKind::Alias;
         let mut indexed: Vec<(usize, Box<dyn LevelIndex>)> = (1..weights.len() - 1)
-            .take_while(|&level| is_rare(level))
+            .take_while(|&level| is_rare(level) || is_alias(level))
             .filter(is_measured)
             .map_while(|level| Some((level, tests.index(level)?)))
             .collect();
-        let matters = |level: usize| weight::to_bits(weights[level].into()) >= MIN_NEAR_BITS;
+        let matters = |level: usize| is_alias(level) || weight::to_bits(weights[level].into()) >= MIN_NEAR_BITS;
         indexed.truncate(indexed.iter().rposition(|&(level, _)| matters(level)).map_or(0, |last| last + 1));
         let end = indexed.last().map_or(1, |&(level, _)| level + 1);
         // The index of a looser threshold finds the values of a stricter one too.

@@ -102,20 +102,24 @@ impl Lookup<'_> {
         let own = &self.left.values.attributes[self.attribute];
         let (left, right) = (own.list(), self.right.values(self.attribute));
         let (comparison, pairs) = (self.comparison, &self.left.pairs[self.attribute]);
+        let mut candidates = vec![Vec::new(); wanted.len()];
+        for index in &comparison.near.indexes {
+            cancel.check()?;
+            index.find([left, right], wanted, &mut candidates, cancel)?;
+        }
         if let Some(cosines) = pairs.cosines() {
-            let weigh_all = |(&index, Nearest { mut values, bound }): (&u32, Nearest)| {
+            let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {
+                values.extend(aliases.into_iter().map(|code| (code, cosines.of(index, code))));
+                values.sort_by_key(|&(code, _)| code);
+                values.dedup_by_key(|&mut (code, _)| code);
                 values.retain(|&(code, _)| code != own.codes[index as usize]);
                 let grade =
                     |code, cosine| comparison.grade_of_cosine(pairs, [left.get(index), right.get(code)], cosine);
                 let weighed = values.into_iter().map(|(code, cosine)| (code, comparison.weigh(grade(code, cosine))));
                 self.list(weighed.collect(), comparison.bound(pairs, left.get(index), bound))
             };
-            return Ok(wanted.par_iter().zip(cosines.nearest([left, right], wanted, cancel)?).map(weigh_all).collect());
-        }
-        let mut candidates = vec![Vec::new(); wanted.len()];
-        for index in &comparison.near.indexes {
-            cancel.check()?;
-            index.find([left, right], wanted, &mut candidates, cancel)?;
+            let nearest = cosines.nearest([left, right], wanted, cancel)?;
+            return Ok(wanted.par_iter().zip(candidates).zip(nearest).map(weigh_all).collect());
         }
         let verify = |(&index, mut codes): (&u32, Vec<u32>)| {
             cancel.check()?;

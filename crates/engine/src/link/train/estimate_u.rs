@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::sample::{Purpose, draw};
 use super::training_data::TrainingData;
 use crate::error::Result;
 use crate::link::index::MISSING;
 use crate::link::model::{Comparison, Model};
+use crate::link::sample::{Purpose, draw};
 use crate::link::score::{Grade, Scorer};
 
 /// This many rows of each side are compared with each other.

@@ -47,6 +47,13 @@ impl Mixture {
 
     /// Iterates over these pairs until the estimate converges.
     pub fn improve(&mut self, estimate: &mut Estimate, pairs: &Pairs) {
+        self.converge(estimate, pairs);
+        if self.relatives.hold_if_mistaken(&self.chances) {
+            self.converge(estimate, pairs);
+        }
+    }
+
+    fn converge(&mut self, estimate: &mut Estimate, pairs: &Pairs) {
         self.relatives.restart();
         let mut before = Vec::new();
         for _ in 0..MAX_STEPS {

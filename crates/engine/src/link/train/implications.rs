@@ -10,11 +10,11 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::estimate_u::SAMPLE_ROWS;
-use super::sample::{Purpose, draw, priority};
 use super::training_data::TrainingData;
 use crate::error::Result;
 use crate::link::index::MISSING;
-use crate::link::model::{Model, TestKind};
+use crate::link::model::Model;
+use crate::link::sample::{Purpose, draw, priority};
 
 /// Fewer pairs of strangers show nothing for sure.
 const MIN_PAIRS: usize = 30;
@@ -118,7 +118,7 @@ fn agreeing_strangers(
     };
     // Errors strike any column, but the people of one household all differ in the same name. Other columns tell
     // less, because the rows of one person may well differ in their dates and titles.
-    let names = (0..count).filter(|&other| model.comparisons[other].has_test(TestKind::SimilarName));
+    let names = (0..count).filter(|&other| model.comparisons[other].is_of_names());
     match names.max_by_key(|&name| levels.iter().filter(|levels| differs(levels, name)).count()) {
         Some(name) => levels.retain(|levels| differs(levels, name)),
         None => {

@@ -36,7 +36,7 @@ impl LevelChances {
     pub fn start(data: &TrainingData<'_>, model: &Model, position: usize) -> Self {
         let comparison = &model.comparisons[position];
         let readers = |names: &[String; 2]| {
-            let reads = |other: &&Comparison| other.columns.iter().any(|own| own[Side::Left] == names[Side::Left]);
+            let reads = |other: &&Comparison| other.columns.contains(names);
             model.comparisons.iter().filter(reads).count()
         };
         let most_readers = comparison.columns.iter().map(readers).max().unwrap_or(1);

@@ -4,8 +4,6 @@
 //! It needs only the pairs that could be matches, and the search finds exactly those, so there are no blocking rules
 //! to bias it. Last, a regression fits the weights to those pairs and to their rivals.
 
-mod choose_comparisons;
-mod column_profile;
 mod estimate;
 mod estimate_u;
 mod expectation_maximisation;
@@ -15,13 +13,10 @@ mod moved_values;
 mod pairs;
 mod regression;
 mod relatives;
-mod sample;
 mod trainer;
 mod training_data;
 mod value_rarity;
 mod warnings;
 
-pub use choose_comparisons::{Inference, choose_comparisons};
-pub use sample::RowHashes;
 pub use trainer::train;
 pub use training_data::TrainingData;

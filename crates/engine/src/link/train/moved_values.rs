@@ -2,7 +2,7 @@
 
 use super::pairs::{Pair, Pairs};
 use crate::link::index::RightIndex;
-use crate::link::model::library::ComparisonCall;
+use crate::link::model::ComparisonCall;
 use crate::link::score::LeftValues;
 use crate::side::Side;
 
@@ -27,21 +27,29 @@ pub fn notice_moved_values(
         let is_wanted = |call: &ComparisonCall| call.columns.len() == 1 && functions.contains(&call.function.as_str());
         (0..calls.len()).filter(|&index| is_wanted(&calls[index])).collect()
     };
-    let (names, texts) = (with_function(&["name"]), with_function(&["name", "text"]));
+    let (names, texts) = (with_function(&["proper_name"]), with_function(&["proper_name", "text"]));
     for attribute in names {
         let disagrees = |(pair, _): &(&Pair, &f64)| {
             pair.evidence.iter().any(|own| usize::from(own.comparison) == attribute && own.grade.level > 1)
         };
         let disagreeing = || pairs.all[..pairs.candidates].iter().zip(odds).filter(disagrees);
         let weight = |(_, odds): (&Pair, &f64)| (odds / LIKELY_MOVED_MATCH).min(1.0);
+        let own = calls[attribute].columns[0].clone();
         let least = MIN_MOVED_MATCHES.max(MIN_MOVED_SHARE * disagreeing().map(weight).sum::<f64>());
-        for &other in texts.iter().filter(|&&other| other != attribute) {
+        for &other in &texts {
+            let [source, its_partner] = calls[other].columns[0].clone();
+            // These two columns are compared already.
+            if source == own[Side::Left] || its_partner == own[Side::Right] {
+                continue;
+            }
             let right_text = |row: u32| right.values(attribute).get(right.codes.column(attribute)[row as usize]).text();
             let moved = disagreeing().filter(|(Pair { rows, .. }, _)| {
                 left.attributes[other].values.of_row(rows[Side::Left] as usize) == Some(right_text(rows[Side::Right]))
             });
             if moved.map(weight).sum::<f64>() >= least {
-                let source = calls[other].columns[0][Side::Left].clone();
+                if calls[other].expressions.contains(&source) {
+                    calls[attribute].expressions.push(source.clone());
+                }
                 calls[attribute].moved_from.push(source);
             }
         }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::sample::{Purpose, draw};
 use super::training_data::TrainingData;
 use crate::column::Rows;
 use crate::error::Result;
 use crate::link::model::Model;
 use crate::link::rivals::{Claim, Rivals, odds_of};
+use crate::link::sample::{Purpose, draw};
 use crate::link::score::{Grade, LeftRows, LeftValues, Scorer};
 use crate::link::search::{Searcher, SelfJoin};
 use crate::link::weight;

@@ -1,6 +1,5 @@
 //! Training from start to end: estimate `u`, find the matches, and fit the weights to them.
 
-use super::choose_comparisons::Choice;
 use super::estimate::Estimate;
 use super::estimate_u::estimate_u;
 use super::expectation_maximisation::Mixture;
@@ -11,6 +10,7 @@ use super::regression::Regression;
 use super::training_data::TrainingData;
 use super::warnings;
 use crate::error::{Result, invalid};
+use crate::link::choose::Choice;
 use crate::link::model::{Model, Population, Rarity, Reading, TestKind};
 use crate::link::weight::log_odds;
 use crate::side::Side;
@@ -142,8 +142,8 @@ impl<'a> Learner<'a> {
             inputs: (has_rivals && !self.data.is_self_join).then(|| self.estimate.whole_inputs(&pairs).map(round)),
             ..self.model()
         };
-        let names = self.mixture.relatives.names.iter().map(|&place| &model.comparisons[self.learned[place]]);
-        let warnings = warnings::about_fit(&self.estimate, &pairs, names);
+        let names: Vec<usize> = self.mixture.relatives.names.iter().map(|&place| self.learned[place]).collect();
+        let warnings = warnings::about_fit(&model, &names, &self.estimate, &pairs);
         Ok((model, warnings))
     }
 

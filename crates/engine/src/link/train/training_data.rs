@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::sample::RowHashes;
 use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
 use crate::link::model::Model;
+use crate::link::sample::RowHashes;
 use crate::link::score::{Scorer, ScoringInputs};
 use crate::runtime::Cancel;
 

@@ -10,34 +10,42 @@ use super::input_column::InputColumn;
 use crate::column::{Column, Rows};
 use crate::error::{Result, invalid};
 use crate::link::measure::SEPARATOR;
-use crate::link::model::Reading;
+use crate::link::model::{Cleaning, Reading};
 use crate::side::Side;
-use crate::text::date::DayVotes;
+use crate::text::any_date::ColumnVotes;
 use crate::text::{canonical_number, numbers};
 
 /// Tells what the dates of one side show about their order, for the column at this position.
-pub type DayVoter<'a> = dyn Fn(Side, usize) -> DayVotes + 'a;
+pub type DayVoter<'a> = dyn Fn(Side, usize) -> ColumnVotes + 'a;
 
 #[derive(Clone, Debug)]
 pub struct Attribute {
     /// The columns that make up the value, each with its position among the operator's columns.
     pub columns: Vec<(usize, InputColumn)>,
     reading: Reading,
+    cleaning: Cleaning,
     /// The sides can differ in the order of day and month.
     pub domains: [Domain; 2],
 }
 
 impl Attribute {
     /// `votes` is asked only where [`InputColumn::holds_text_dates`] says so.
-    pub fn new(columns: Vec<(usize, InputColumn)>, reading: Reading, votes: &DayVoter<'_>) -> Result<Self> {
+    pub fn new(
+        columns: Vec<(usize, InputColumn)>,
+        reading: Reading,
+        cleaning: Cleaning,
+        votes: &DayVoter<'_>,
+    ) -> Result<Self> {
         let (position, column) = &columns[0];
         let domain = |side: Side| -> Result<Domain> {
-            if !column.holds_dates(reading) {
-                return Ok(if reading == Reading::Plain { column.plain_domain() } else { Domain::Raw });
+            if !column.holds_dates(reading) || cleaning.normalize.is_some() {
+                return Ok(if reading == Reading::Plain { domain_of(column, &cleaning) } else { Domain::Raw });
             }
             let votes =
-                if column.holds_text_dates(reading, side) { votes(side, *position) } else { DayVotes::default() };
-            match votes.order() {
+                if column.holds_text_dates(reading, side) { votes(side, *position) } else { ColumnVotes::default() };
+            let is_any = reading == Reading::AnyDate;
+            match if is_any { votes.any } else { votes.whole }.order() {
+                Some(order) if is_any => Ok(Domain::AnyDate(order)),
                 Some(order) => Ok(Domain::Date(order)),
                 None => invalid!(
                     "the dates in {0} do not show whether the day or the month comes first. Convert them in a subquery, with to_date({0}, '%d/%m/%Y') or '%m/%d/%Y'",
@@ -45,21 +53,24 @@ impl Attribute {
                 ),
             }
         };
-        Ok(Self { domains: [domain(Side::Left)?, domain(Side::Right)?], columns, reading })
+        Ok(Self { domains: [domain(Side::Left)?, domain(Side::Right)?], columns, reading, cleaning })
     }
 
     /// Whether the attribute reads only the column at this position, and in this way. A blocking rule on that
     /// column can then share it.
     pub fn reads_only(&self, position: usize, reading: Reading) -> bool {
-        self.reading == reading && matches!(self.columns[..], [(only, _)] if only == position)
+        self.reading == reading
+            && self.cleaning == Cleaning::default()
+            && matches!(self.columns[..], [(only, _)] if only == position)
     }
 
     /// Returns one text for each row, to which [`Self::domains`] apply. Several columns, or the elements of a list,
     /// are joined into one text, so that equal values get one code.
     pub fn column<'a>(&self, rows: &'a Rows, side: Side) -> Cow<'a, Column> {
-        let columns: Vec<&Column> = self.columns.iter().map(|(position, _)| &rows.columns[*position]).collect();
-        if matches!(self.reading, Reading::Plain | Reading::Date | Reading::Raw) {
-            return Cow::Borrowed(columns[0]);
+        let mut columns: Vec<Cow<'a, Column>> =
+            self.columns.iter().map(|(position, column)| self.with_gaps(&rows.columns[*position], column)).collect();
+        if matches!(self.reading, Reading::Plain | Reading::Date | Reading::AnyDate | Reading::Raw) {
+            return columns.swap_remove(0);
         }
         let lists: Vec<_> = columns.iter().map(|column| column.lists()).collect();
         let texts = |part: usize, row: usize| {
@@ -67,11 +78,8 @@ impl Attribute {
             lists[part].get(row).iter().map(move |&value| values.get(value as usize))
         };
         let spelled = |part: usize, row: usize| -> Vec<String> {
-            let spell = |text: &str| {
-                let mut spelling = String::new();
-                self.columns[part].1.plain_domain().spell(text, &mut spelling);
-                spelling.replace(SEPARATOR, " ")
-            };
+            let domain = domain_of(&self.columns[part].1, &self.cleaning);
+            let spell = |text: &str| domain.spelled(text).replace(SEPARATOR, " ");
             texts(part, row).map(spell).filter(|text| !text.is_empty()).collect()
         };
         let joined =
@@ -106,7 +114,31 @@ impl Attribute {
         Cow::Owned(Column::of((0..rows.len).map(value)))
     }
 
+    /// Blanks the placeholders in a column.
+    fn with_gaps<'a>(&self, values: &'a Column, column: &InputColumn) -> Cow<'a, Column> {
+        if self.cleaning.gaps.is_empty() {
+            return Cow::Borrowed(values);
+        }
+        let domain = column.plain_domain();
+        let gaps: Vec<String> = self.cleaning.gaps.iter().map(|gap| domain.spelled(gap)).collect();
+        Cow::Owned(values.map_values(|value, out| {
+            domain.spell(value, out);
+            if gaps.contains(out) { "" } else { value }.clone_into(out);
+        }))
+    }
+
+    /// The canonical spelling of a text that is no row's value, such as an alias.
+    pub fn spelled(&self, text: &str) -> String {
+        domain_of(&self.columns[0].1, &self.cleaning).spelled(text)
+    }
+
     pub fn left_values(&self, rows: &Rows) -> Values {
         Values::read(&self.column(rows, Side::Left), self.domains[Side::Left])
     }
+}
+
+/// When two values of a column are equal, if they are not dates.
+fn domain_of(column: &InputColumn, cleaning: &Cleaning) -> Domain {
+    let normalized = |by| Domain::Normalized { by, digits: cleaning.digits.unwrap_or(0) };
+    cleaning.normalize.map_or(column.plain_domain(), normalized)
 }

@@ -1,8 +1,12 @@
 //! When two values are equal. Equal values get the same canonical spelling.
 
 use crate::column::{Column, Strings};
+use crate::link::model::Normalize;
 use crate::text::date::{self, DayOrder};
-use crate::text::{canonical_number, fold_into};
+use crate::text::{
+    any_date, canonical_amount, canonical_identifier, canonical_number, fold_into, names, national_number,
+    transliterate_into,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Domain {
@@ -12,6 +16,10 @@ pub enum Domain {
     Number,
     /// Text that spells a date is that date.
     Date(DayOrder),
+    /// The same for a date that may lack parts.
+    AnyDate(DayOrder),
+    /// What a comparison's argument `normalize` asks for. An identifier is padded to `digits`.
+    Normalized { by: Normalize, digits: usize },
     /// Values are equal only if they are written the same. Only NULL is missing.
     Raw,
 }
@@ -24,11 +32,26 @@ impl Domain {
             Self::Text => None,
             Self::Number => canonical_number(value.trim()),
             Self::Date(order) => date::canonical(value.trim(), order),
+            Self::AnyDate(order) => any_date::canonical(value.trim(), order),
+            Self::Normalized { by, digits } => match by {
+                Normalize::Ascii => return transliterate_into(value.trim(), out),
+                Normalize::Name => return names::spell_into(value, out),
+                Normalize::Identifier => Some(canonical_identifier(value.trim(), digits)),
+                Normalize::Phone => Some(national_number(value.trim())),
+                Normalize::Amount => canonical_amount(value.trim()),
+                Normalize::None => Some(value.trim().to_owned()),
+            },
         };
         match known {
             Some(spelling) => *out = spelling,
             None => fold_into(value.trim(), out),
         }
+    }
+
+    pub fn spelled(self, value: &str) -> String {
+        let mut spelling = String::new();
+        self.spell(value, &mut spelling);
+        spelling
     }
 
     /// Whether a column's value number `index`, which has this spelling, counts as missing.

@@ -41,12 +41,12 @@ impl InputColumn {
     }
 
     /// When two values are equal, if they are not dates.
-    pub(super) fn plain_domain(&self) -> Domain {
+    pub(crate) fn plain_domain(&self) -> Domain {
         if self.either_is(Kind::Number) { Domain::Number } else { Domain::Text }
     }
 
     pub(super) fn holds_dates(&self, reading: Reading) -> bool {
-        reading == Reading::Date || (reading == Reading::Plain && self.either_is(Kind::Date))
+        matches!(reading, Reading::Date | Reading::AnyDate) || (reading == Reading::Plain && self.either_is(Kind::Date))
     }
 
     /// Whether the side has dates as text. It takes all its values to tell if the day or the month comes first.

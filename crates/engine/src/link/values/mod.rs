@@ -2,8 +2,10 @@
 
 mod attribute;
 mod domain;
+mod expression;
 mod input_column;
 
 pub use attribute::{Attribute, DayVoter};
 pub use domain::{Domain, Values};
+pub use expression::{Expression, Pairing, with_pairings};
 pub use input_column::InputColumn;

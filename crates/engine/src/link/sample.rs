@@ -25,7 +25,7 @@ pub enum Purpose {
     LeftNonMatches,
     RightNonMatches,
     Partners,
-    Profile,
+    SurePairs,
     RandomPairs,
 }
 

@@ -1,0 +1,120 @@
+//! The comparison that suits a pair of columns, by their types and values. A name is only ever a hint.
+
+use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile};
+use crate::column::Kind;
+use crate::link::measure::MAX_CHARACTERS;
+use crate::link::model::{Cleaning, ComparisonCall, Normalize};
+use crate::link::values::{Expression, InputColumn, Pairing};
+use crate::side::Side;
+use crate::text::words;
+
+/// Texts of this many words describe a thing. Names and streets are shorter.
+pub const DESCRIPTION_WORDS: f64 = 4.0;
+/// A form is worth reading if this share of the values has it. Fewer may be typing errors.
+const NOTICEABLE_SHARE: f64 = 0.002;
+/// Shorter values are codes, such as the blood group A+, whose punctuation counts.
+const MIN_WORD_LENGTH: f64 = 3.5;
+
+/// A call of this function on the pairing.
+pub fn call(function: &str, pairing: &Pairing, thresholds: &[f64]) -> ComparisonCall {
+    let names = &pairing.column.names;
+    let computed = Side::BOTH.into_iter().filter(|&side| !pairing.expressions[side].is_column());
+    ComparisonCall {
+        function: function.to_owned(),
+        columns: vec![names.clone()],
+        expressions: computed.map(|side| names[side].clone()).collect(),
+        thresholds: (!thresholds.is_empty()).then(|| thresholds.to_vec()),
+        ..ComparisonCall::default()
+    }
+}
+
+pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
+    let column = &pairing.column;
+    let call = |function: &str, thresholds: &[f64], cleaning| ComparisonCall {
+        cleaning,
+        ..call(function, pairing, thresholds)
+    };
+    let plain = |function: &str| call(function, &[], Cleaning::default());
+    let [_, low, _, high, _] = profile.quantiles;
+    let is_number = profile.number_share >= CLEAR_MAJORITY;
+    let repeats =
+        profile.rows[Side::Left] + profile.rows[Side::Right] >= 10 * profile.distinct.min(2 * profile.spread as usize);
+    let has_postcode_name = name_holds(column, &["post", "zip", "plz"]);
+    // This is the shape of "SW1A 1AA" or "1012 AB".
+    let has_postcode_shape = (1.7..2.1).contains(&profile.mean_words)
+        && (0.25..0.7).contains(&profile.digit_share)
+        && profile.letter_share >= 0.2
+        && profile.mean_length <= 8.5;
+    let is_part_of_name = pairing.expressions.iter().any(|own| matches!(own, Expression::NamePart { .. }));
+    let has_amounts = profile.amount_share > NOTICEABLE_SHARE;
+
+    if column.is_list(Side::Left) {
+        plain("overlap")
+    } else if profile.max_length > MAX_CHARACTERS {
+        plain("text")
+    } else if profile.holds_dates() || Side::BOTH.into_iter().any(|side| column.kind(side) == Kind::Date) {
+        plain(if profile.incomplete_date_share > NOTICEABLE_SHARE { "any_date" } else { "date" })
+    } else if profile.email_share >= CLEAR_MAJORITY {
+        plain("email")
+    } else if profile.pseudonym_share >= CLEAR_MAJORITY && profile.has_one_length() {
+        call("exact", &[], Cleaning::by(Normalize::None))
+    } else if is_number && (profile.whole_number_share < CLEAR_MAJORITY || profile.currency_share > NOTICEABLE_SHARE) {
+        // These are measurements. Their scale is unknown, so the thresholds follow their spread.
+        let scale = 10f64.powi((high - low).max(1e-9).log10().floor() as i32);
+        let cleaning = if has_amounts { Cleaning::by(Normalize::Amount) } else { Cleaning::default() };
+        call("number", &[scale / 100.0, scale / 10.0], cleaning)
+    } else if (profile.holds_years() || (is_number && name_has_word(column, &["age"]))) && !has_postcode_name {
+        call("number", &[1.0, 3.0], Cleaning::default())
+    } else if !is_number && profile.year_share >= CLEAR_MAJORITY {
+        plain("numbers")
+    } else if profile.mean_length < MIN_WORD_LENGTH
+        || (repeats && profile.spread < MAX_CATEGORIES && profile.distinct < 100)
+    {
+        call("exact", &[], cleaning_of_words(profile))
+    } else if has_postcode_shape || (has_postcode_name && profile.digit_share >= 0.25 && profile.mean_length <= 10.5) {
+        call("postcode", &[], cleaning_of_identifiers(column, profile))
+    } else if profile.digit_share >= 0.4 && profile.mean_length <= 24.0 {
+        let thresholds: &[f64] = if profile.mean_length >= 6.5 { &[1.0, 2.0] } else { &[1.0] };
+        call("damerau", thresholds, cleaning_of_identifiers(column, profile))
+    } else if is_part_of_name || (profile.mean_words <= 1.6 && profile.mean_length <= 16.0) {
+        plain("proper_name")
+    } else {
+        call("text", &[], cleaning_of_words(profile))
+    }
+}
+
+/// Asks for no more than these values need, so that the printed choice stays short.
+pub fn cleaning_of_words(profile: &Profile) -> Cleaning {
+    let are_names =
+        profile.holds_words() && (profile.mean_length >= MIN_WORD_LENGTH) && profile.mean_words < DESCRIPTION_WORDS;
+    // Short categories that differ only in their signs, such as C and C++, must stay apart.
+    if are_names && profile.sign_share == 0.0 && (profile.foreign_share > 0.0 || profile.punctuation_share > 0.0) {
+        Cleaning::by(Normalize::Name)
+    } else if profile.foreign_share > 0.0 {
+        Cleaning::by(Normalize::Ascii)
+    } else {
+        Cleaning::default()
+    }
+}
+
+fn cleaning_of_identifiers(column: &InputColumn, profile: &Profile) -> Cleaning {
+    let has_phone_name =
+        name_holds(column, &["phone", "telef", "mobil"]) || name_has_word(column, &["tel", "fax", "cell"]);
+    if (has_phone_name || profile.calling_code_share > NOTICEABLE_SHARE) && profile.letter_share < 0.1 {
+        Cleaning::by(Normalize::Phone)
+    } else if let Some(digits) = profile.padded_digits() {
+        Cleaning { digits: Some(digits), ..Cleaning::by(Normalize::Identifier) }
+    } else if profile.punctuation_share > 0.0 || profile.foreign_share > 0.0 || profile.mean_words > 1.0 {
+        Cleaning::by(Normalize::Identifier)
+    } else {
+        Cleaning::default()
+    }
+}
+
+fn name_holds(column: &InputColumn, hints: &[&str]) -> bool {
+    column.names.iter().any(|name| hints.iter().any(|hint| name.to_lowercase().contains(hint)))
+}
+
+pub fn name_has_word(column: &InputColumn, hints: &[&str]) -> bool {
+    column.names.iter().any(|name| words(&name.to_lowercase()).any(|word| hints.contains(&word)))
+}

@@ -1,0 +1,339 @@
+//! The whole choice: which columns are compared and how, and what the user is told about it.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::best_call::{DESCRIPTION_WORDS, best_call, call, name_has_word};
+use super::candidate::Reason;
+use super::evidence::Evidence;
+use super::full_names::split_on_both_sides;
+use super::pair_columns::{Paired, Unpaired};
+use super::placeholders::find_placeholders;
+use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile, is_running_number};
+use super::vocabulary::Vocabulary;
+use crate::column::Rows;
+use crate::error::{Result, invalid, list};
+use crate::link::attribute_set::MAX_ATTRIBUTES;
+use crate::link::model::sql::literal;
+use crate::link::model::{Comparison, ComparisonCall, Normalize};
+use crate::link::values::{Domain, InputColumn, Pairing, Values};
+use crate::side::Side;
+use crate::text::words;
+
+/// A column repeats others if they hold this share of its words.
+const REPEATED_WORDS: f64 = 0.7;
+/// A column may hold persons' names if this share of its values has their number of words. Titles of works vary more.
+const MIN_SHARE_OF_FULL_NAMES: f64 = 0.9;
+const PROFILED_ROWS: usize = 2000;
+/// A column's numbers are compared too if this share of its values has some among other characters.
+const MIN_SHARE_WITH_NUMBERS: f64 = 0.3;
+
+/// The columns that the data may choose from, when the user names no comparisons. They go by their positions among
+/// the operator's columns.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inference {
+    /// The columns that both sides have under one name.
+    pub same_named: Vec<usize>,
+    /// The columns that only one side has. Each is NULL on the other.
+    pub one_sided: [Vec<usize>; 2],
+    /// The columns that are out of the question, each with the reason.
+    pub left_out: Vec<String>,
+}
+
+/// The chosen comparisons. They are displayed as an argument that the user can copy, with what led to them.
+pub struct Choice {
+    pub(crate) calls: Vec<ComparisonCall>,
+    /// The calls read these as further columns of the operator.
+    pub added: Vec<Pairing>,
+    paired: Vec<String>,
+    gaps: Vec<String>,
+    left_out: Vec<String>,
+}
+
+struct Profiled {
+    pairing: Pairing,
+    reason: Reason,
+    profile: Profile,
+    call: ComparisonCall,
+}
+
+pub fn choose_comparisons(
+    inference: &Inference,
+    columns: &[InputColumn],
+    sides: [&Rows; 2],
+    is_self_join: bool,
+) -> Result<Choice> {
+    if sides.iter().any(|rows| rows.len == 0) {
+        invalid!(
+            "an input has no rows, which is too few to learn a model from. Give a model, or comparisons with their m"
+        );
+    }
+    let mut left_out = inference.left_out.clone();
+    let (evidence, paired) = pair_columns(inference, columns, sides, is_self_join, &mut left_out);
+    let mut kept: Vec<Profiled> = paired.into_par_iter().with_max_len(1).map(|own| Profiled::of(own, sides)).collect();
+    let mut leave_out = |column: &Profiled, reason: &str| left_out.push(format!("{} ({reason})", column.name()));
+    kept.retain(|column| column.flaw().inspect(|flaw| leave_out(column, flaw)).is_none());
+    for index in repeating_columns(&kept, &evidence.samples[Side::Right]).into_iter().rev() {
+        leave_out(&kept.remove(index), "other columns hold its words");
+    }
+    let mut kept = with_names_split(kept, columns, sides, &evidence.samples);
+    set_gaps(&mut kept, &evidence);
+
+    let mut choice = Choice {
+        calls: own_calls(&kept),
+        added: kept.iter().map(|column| column.pairing.clone()).filter(|own| own.position().is_none()).collect(),
+        paired: kept.iter().filter_map(Profiled::why_paired).collect(),
+        gaps: kept.iter().filter_map(Profiled::gaps).collect(),
+        left_out,
+    };
+    if choice.calls.is_empty() {
+        invalid!(
+            "a model needs a column that both inputs have, besides the key, and there is none. \
+             Pair columns yourself, as in compare => [proper_name(surname = last_name)]. {choice}"
+        );
+    }
+    if choice.calls.len() > MAX_ATTRIBUTES {
+        invalid!(
+            "the inputs share {} columns, and at most {MAX_ATTRIBUTES} can be compared. Leave some out with ignore => [...]",
+            choice.calls.len()
+        );
+    }
+    // The operator's other columns are those of blocking rules, which need attributes too.
+    let blocked = columns.len() - inference.one_sided.iter().map(Vec::len).sum::<usize>();
+    let room = MAX_ATTRIBUTES.saturating_sub(blocked + choice.added.len());
+    choice.calls.extend(further_calls(&kept, is_self_join).into_iter().take(room));
+    Ok(choice)
+}
+
+/// Gives each column its partner on the other side, or names it as left out.
+fn pair_columns(
+    inference: &Inference,
+    columns: &[InputColumn],
+    sides: [&Rows; 2],
+    is_self_join: bool,
+    left_out: &mut Vec<String>,
+) -> (Evidence, Vec<Paired>) {
+    let is_running = sides.map(|rows| Vec::from_iter(rows.columns.iter().map(is_running_number)));
+    let telling = Side::BOTH.map(|side| {
+        let all = inference.same_named.iter().chain(&inference.one_sided[side]).copied();
+        all.filter(|&column| !is_running[side][column]).collect()
+    });
+    let mut evidence = Evidence::gather(sides, &telling, is_self_join);
+
+    let (running, same_named): (Vec<usize>, Vec<usize>) =
+        inference.same_named.iter().partition(|&&column| is_running.iter().all(|own| own[column]));
+    left_out.extend(running.iter().map(|&column| format!("{} (a running number)", columns[column].names[Side::Left])));
+    let profiles = (evidence.samples.each_ref())
+        .map(|rows| rows.columns.par_iter().with_max_len(1).map(|column| Profile::of(&[column])).collect());
+    let unpaired = Unpaired { columns, same_named, one_sided: inference.one_sided.clone(), is_running, profiles };
+    let (paired, open) =
+        if is_self_join { (unpaired.by_name(), Default::default()) } else { unpaired.pair(&mut evidence) };
+    for (side, word) in Side::BOTH.into_iter().zip(["left", "right"]) {
+        left_out
+            .extend(open[side].iter().map(|&column| format!("{} (only on the {word})", columns[column].names[side])));
+    }
+    (evidence, paired)
+}
+
+/// Splits the columns of full names, in tables that have dates of birth and so describe persons.
+fn with_names_split(
+    kept: Vec<Profiled>,
+    columns: &[InputColumn],
+    sides: [&Rows; 2],
+    samples: &[Rows; 2],
+) -> Vec<Profiled> {
+    let holds_names = |Profiled { profile, call, .. }: &Profiled| {
+        call.function == "text" && profile.holds_words() && profile.few_words_share >= MIN_SHARE_OF_FULL_NAMES
+    };
+    let holds_birth_dates = |own: &Profiled| {
+        Vocabulary::of(&own.pairing.expressions[Side::Left], &samples[Side::Left]).may_be_birth_dates()
+    };
+    if !kept.iter().any(holds_names) || !kept.iter().any(holds_birth_dates) {
+        return kept;
+    }
+    let part = |both| Profiled::of(Paired { pairing: Pairing::new(both, columns), reason: Reason::PartOfName }, sides);
+    let split = |own: Profiled| match holds_names(&own).then(|| split_on_both_sides(&own.pairing, samples)).flatten() {
+        Some(parts) => parts.map(part).into(),
+        None => vec![own],
+    };
+    kept.into_iter().flat_map(split).collect()
+}
+
+/// A second column disagrees in most matches, so its values' behaviour shows nothing. It takes its partner's gaps.
+fn set_gaps(columns: &mut [Profiled], evidence: &Evidence) {
+    let (seconds, mut firsts): (Vec<_>, Vec<_>) =
+        columns.iter_mut().partition(|column| matches!(column.reason, Reason::SecondColumn(_)));
+    let placeholders = find_placeholders(evidence, &Vec::from_iter(firsts.iter().map(|column| &column.pairing)));
+    firsts.iter_mut().zip(placeholders).for_each(|(column, gaps)| column.call.cleaning.gaps = gaps);
+    for second in seconds {
+        let is_partner = |first: &&&mut Profiled| {
+            Side::BOTH.into_iter().any(|side| first.pairing.expressions[side] == second.pairing.expressions[side])
+        };
+        second.call.cleaning.gaps =
+            firsts.iter().filter(is_partner).flat_map(|own| own.call.cleaning.gaps.clone()).collect();
+    }
+}
+
+/// One call for each pairing, but one for a latitude and a longitude together.
+fn own_calls(columns: &[Profiled]) -> Vec<ComparisonCall> {
+    let coordinate = |hints: &[&str], most: f64| {
+        columns.iter().position(|Profiled { pairing, profile, .. }| {
+            name_has_word(&pairing.column, hints)
+                && profile.number_share >= CLEAR_MAJORITY
+                && profile.quantiles[1] >= -most
+                && profile.quantiles[3] <= most
+        })
+    };
+    let mut calls: Vec<ComparisonCall> = columns.iter().map(|column| column.call.clone()).collect();
+    let point = coordinate(&["lat", "latitude"], 90.0).zip(coordinate(&["lon", "lng", "long", "longitude"], 180.0));
+    if let Some((latitude, longitude)) = point.filter(|(latitude, longitude)| latitude != longitude) {
+        let thresholds = Some(vec![0.1, 1.0, 10.0]);
+        calls[latitude] =
+            ComparisonCall { thresholds, ..together("distance_km", &[&columns[latitude], &columns[longitude]]) };
+        calls.remove(longitude);
+    }
+    calls
+}
+
+/// Adds to the columns' own comparisons those that read their texts in another way.
+fn further_calls(columns: &[Profiled], is_self_join: bool) -> Vec<ComparisonCall> {
+    let chosen_as = |functions: &[&str]| -> Vec<&Profiled> {
+        let is_wanted = |column: &&Profiled| {
+            functions.contains(&column.call.function.as_str()) && !matches!(column.reason, Reason::SecondColumn(_))
+        };
+        columns.iter().filter(is_wanted).collect()
+    };
+    // The groups of digits in a telephone number are a matter of its spelling.
+    let has_numbers = |column: &&Profiled| {
+        column.profile.mixed_share > MIN_SHARE_WITH_NUMBERS
+            && column.profile.letter_share > 0.0
+            && column.call.cleaning.normalize != Some(Normalize::Phone)
+    };
+    let mut calls: Vec<ComparisonCall> = chosen_as(&["text", "damerau"])
+        .into_iter()
+        .filter(has_numbers)
+        .map(|own| together("numbers", &[own]))
+        .collect();
+
+    // One source has the brand or the model in a column of its own, and the other in the description. Within
+    // one table the whole text would only show what the rows of a group share.
+    let worded = chosen_as(&["text", "proper_name", "damerau"]);
+    if worded.len() > 1 && !is_self_join && worded.iter().any(|column| column.profile.mean_words >= DESCRIPTION_WORDS) {
+        calls.push(together("text", &worded));
+        calls.extend(worded.iter().any(has_numbers).then(|| together("numbers", &worded)));
+    }
+    calls
+}
+
+/// One call on all these columns, with all their placeholders.
+fn together(function: &str, columns: &[&Profiled]) -> ComparisonCall {
+    let mut all = call(function, &columns[0].pairing, &[]);
+    all.columns = columns.iter().flat_map(|column| column.call.columns.clone()).collect();
+    all.expressions = columns.iter().flat_map(|column| column.call.expressions.clone()).collect();
+    all.cleaning.gaps = columns.iter().flat_map(|column| column.call.cleaning.gaps.clone()).collect();
+    all.cleaning.gaps.sort_unstable();
+    all.cleaning.gaps.dedup();
+    all
+}
+
+impl Profiled {
+    fn of(Paired { pairing, reason }: Paired, sides: [&Rows; 2]) -> Self {
+        let [left, right] = Side::BOTH.map(|side| pairing.expressions[side].evaluate(sides[side]));
+        let profile = Profile::of(&[&left, &right]);
+        let mut call = best_call(&pairing, &profile);
+        // A call takes its field from its left column, which here has a comparison already.
+        if reason == Reason::SecondColumn(Side::Right) {
+            call.field = Some(pairing.column.names[Side::Right].clone());
+        }
+        Self { pairing, reason, profile, call }
+    }
+
+    fn name(&self) -> String {
+        self.call.operands(&self.pairing.column.names)
+    }
+
+    /// Why the column is of no use for matching, if it is not.
+    fn flaw(&self) -> Option<&'static str> {
+        let (Profile { rows, distinct, shared, foreign_share, .. }, [left, right]) =
+            (&self.profile, &self.pairing.column.types);
+        if rows.contains(&0) {
+            Some("empty on one side")
+        } else if *distinct == 1 {
+            Some("one value in all rows")
+        } else {
+            // Across types or alphabets, the spellings may differ where the values do not.
+            let are_apart = *shared == 0 && left == right && *foreign_share == 0.0;
+            (self.call.function == "exact" && self.call.cleaning.normalize.is_none() && are_apart)
+                .then_some("the sides share no value")
+        }
+    }
+
+    fn why_paired(&self) -> Option<String> {
+        let why = match self.reason {
+            Reason::SameName => return None,
+            Reason::Agreement(share) => format!("alike in {:.0}% of the surest matches", 100.0 * share),
+            Reason::SecondColumn(_) => "alike in matches that differ in the other pairing".to_owned(),
+            Reason::PartOfName => "both sides hold a person's full name".to_owned(),
+            Reason::SameWords => "they hold the same words; too few matches confirm it".to_owned(),
+        };
+        Some(format!("{} ({why})", self.name()))
+    }
+
+    fn gaps(&self) -> Option<String> {
+        let gaps: Vec<String> = self.call.cleaning.gaps.iter().map(|gap| literal(gap)).collect();
+        (!gaps.is_empty()).then(|| format!("{} in {}", gaps.join(" and "), self.name()))
+    }
+}
+
+/// Finds columns such as a full name beside its parts, and lists them in ascending order. They would count the same
+/// evidence twice.
+fn repeating_columns(columns: &[Profiled], sample: &Rows) -> Vec<usize> {
+    let is_text = |&index: &usize| {
+        let Profiled { pairing, profile, reason, .. } = &columns[index];
+        !pairing.column.is_list(Side::Right) && profile.digit_share < 0.9 && !matches!(reason, Reason::SecondColumn(_))
+    };
+    let mut texts: Vec<usize> = (0..columns.len()).filter(is_text).collect();
+    texts.sort_by(|&a, &b| columns[b].profile.mean_words.total_cmp(&columns[a].profile.mean_words));
+    let sample = sample.take(&Vec::from_iter(0..sample.len.min(PROFILED_ROWS) as u32));
+    let read =
+        |&index: &usize| Values::read(&columns[index].pairing.expressions[Side::Right].evaluate(&sample), Domain::Text);
+    let values: Vec<Values> = texts.iter().map(read).collect();
+    let words_of = |place: usize, row: usize| words(values[place].of_row(row).unwrap_or_default());
+    let repeats_shorter = |&place: &usize| {
+        let (mut all, mut repeated) = (0, 0);
+        for row in 0..sample.len {
+            let elsewhere: HashSet<&str> = (place + 1..texts.len()).flat_map(|other| words_of(other, row)).collect();
+            all += words_of(place, row).count();
+            repeated += words_of(place, row).filter(|word| elsewhere.contains(word)).count();
+        }
+        // Short codes such as "y" and "n" repeat each other by chance.
+        columns[texts[place]].profile.spread >= MAX_CATEGORIES
+            && all > 0
+            && repeated as f64 >= REPEATED_WORDS * all as f64
+    };
+    let mut found: Vec<usize> = (0..texts.len()).filter(repeats_shorter).map(|place| texts[place]).collect();
+    found.sort_unstable();
+    found
+}
+
+impl Choice {
+    pub fn comparisons(&self) -> Result<Vec<Comparison>> {
+        self.calls.iter().map(ComparisonCall::comparison).collect()
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Chosen: compare => [{}]", list(&self.calls))?;
+        self.paired.iter().try_for_each(|pairing| write!(f, "\nPaired: {pairing}"))?;
+        for (heading, items) in [("Placeholders, taken as gaps", &self.gaps), ("Left out", &self.left_out)] {
+            if !items.is_empty() {
+                write!(f, "\n{heading}: {}", list(items))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! Samples of both inputs with their sure pairs, and how well two expressions agree in those.
+
+use std::ops::RangeInclusive;
+
+use super::cell::Cell;
+use super::sure_pairs::sure_pairs;
+use crate::column::Rows;
+use crate::link::sample::{Purpose, draw, hash_rows};
+use crate::link::values::{Expression, Pairing};
+use crate::side::Side;
+
+/// The most rows that are sampled on the right. The left sample grows as far as that leaves matches out.
+const RIGHT_ROWS: usize = 100_000;
+const LEFT_ROWS: [usize; 2] = [3000, 20_000];
+/// Fewer pairs show nothing for sure.
+pub const MIN_PAIRS: usize = 8;
+/// Agreement is beyond doubt if it is this many standard errors above chance.
+const MIN_STANDARD_ERRORS: f64 = 3.5;
+/// Each left cell meets this many right cells of other pairs, to show what chance gives.
+const STRANGERS: usize = 5;
+/// A pair is confirmed if it differs in no more than one of this many columns. That shuts out relatives.
+const COLUMNS_PER_DIFFERENCE: usize = 5;
+
+pub struct Evidence {
+    pub samples: [Rows; 2],
+    /// The left and the right row of each sure pair, from the surest down.
+    pub pairs: [Rows; 2],
+}
+
+/// How often two expressions agree in some pairs that have both.
+#[derive(Clone, Copy)]
+pub struct Agreement {
+    pub pairs: usize,
+    pub share: f64,
+    /// The share among strangers.
+    pub chance: f64,
+}
+
+impl Evidence {
+    /// Only the words in `columns` make a pair sure.
+    pub fn gather(sides: [&Rows; 2], columns: &[Vec<usize>; 2], is_self_join: bool) -> Self {
+        let [least, most] = LEFT_ROWS;
+        let lens = [(least * sides[Side::Right].len / RIGHT_ROWS).clamp(least, most), RIGHT_ROWS];
+        let samples = Side::BOTH.map(|side| {
+            let hashes = hash_rows(sides[side], &Vec::from_iter(0..sides[side].columns.len()));
+            sides[side].take(&draw(&hashes, Purpose::SurePairs, lens[side], |_| true))
+        });
+        let found = sure_pairs(&samples, columns, is_self_join);
+        let pairs = Side::BOTH.map(|side| samples[side].take(&Vec::from_iter(found.iter().map(|pair| pair[side]))));
+        Self { samples, pairs }
+    }
+
+    pub fn len(&self) -> usize {
+        self.pairs[Side::Left].len
+    }
+
+    /// An expression's value in each sure pair.
+    pub fn cells(&self, expression: &Expression, side: Side) -> Vec<Cell> {
+        Cell::of_rows(&expression.evaluate(&self.pairs[side]), self.len())
+    }
+
+    /// For each sure pair, whether it agrees in this pairing.
+    pub fn outcomes(&self, pairing: &Pairing) -> Vec<Option<bool>> {
+        let [left, right] = Side::BOTH.map(|side| self.cells(&pairing.expressions[side], side));
+        left.iter().zip(&right).map(|(left, right)| left.agrees(right)).collect()
+    }
+
+    /// Keeps the sure pairs that differ in none of these pairings, or none if they are too few to show anything.
+    pub fn keep_agreeing<'a>(&mut self, pairings: impl Iterator<Item = &'a Pairing>) {
+        let outcomes: Vec<_> = pairings.map(|pairing| self.outcomes(pairing)).collect();
+        let agrees = |&pair: &u32| outcomes.iter().all(|own| own[pair as usize] != Some(false));
+        let kept: Vec<u32> = (0..self.len() as u32).filter(agrees).collect();
+        self.pairs = self.pairs.each_ref().map(|rows| rows.take(if kept.len() >= MIN_PAIRS { &kept } else { &[] }));
+    }
+
+    /// Lists the sure pairs that the outcomes of all pairings but those in `except` confirm.
+    pub fn confirmed(&self, outcomes: &[Vec<Option<bool>>], except: &[usize]) -> Vec<usize> {
+        let is_confirmed = |&pair: &usize| {
+            let asked = || (0..outcomes.len()).filter(|index| !except.contains(index));
+            let count = |outcome: bool| asked().filter(|&index| outcomes[index][pair] == Some(outcome)).count();
+            count(true) > 0 && count(false) * COLUMNS_PER_DIFFERENCE <= count(true) + count(false)
+        };
+        (0..self.len()).filter(is_confirmed).collect()
+    }
+}
+
+/// The number of these pairs that have both cells, and the share of those that agree.
+pub fn agreeing_share(cells: [&[Cell]; 2], pairs: &[usize]) -> (usize, f64) {
+    shifted_share(cells, pairs, 0..=0)
+}
+
+/// The share that agrees when each left cell meets the right cells of other pairs.
+pub fn chance_share(cells: [&[Cell]; 2], pairs: &[usize]) -> f64 {
+    shifted_share(cells, pairs, 1..=STRANGERS).1
+}
+
+fn shifted_share([left, right]: [&[Cell]; 2], pairs: &[usize], shifts: RangeInclusive<usize>) -> (usize, f64) {
+    let shifted = |shift: usize| pairs.iter().zip(pairs.iter().cycle().skip(shift));
+    let outcomes: Vec<bool> = shifts.flat_map(shifted).filter_map(|(&l, &r)| left[l].agrees(&right[r])).collect();
+    (outcomes.len(), outcomes.iter().filter(|&&agrees| agrees).count() as f64 / outcomes.len().max(1) as f64)
+}
+
+impl Agreement {
+    /// Cohen's kappa: 0 is what chance gives, and 1 is agreement in all pairs. It is 0 if chance may explain it.
+    pub fn kappa(self) -> f64 {
+        let chance = self.chance.max(1.0 / (STRANGERS * self.pairs.max(1)) as f64);
+        let error = (chance * (1.0 - chance) / self.pairs as f64).sqrt();
+        let is_clear = self.pairs >= MIN_PAIRS && self.share - chance > MIN_STANDARD_ERRORS * error;
+        if is_clear { (self.share - self.chance) / (1.0 - self.chance) } else { 0.0 }
+    }
+}

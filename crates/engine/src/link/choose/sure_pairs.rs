@@ -1,0 +1,81 @@
+//! Finds rows that very likely describe one entity, without knowing which columns belong together.
+//!
+//! A row counts as the set of its words. Its best partner is the one with which it shares the most information,
+//! and the pair is sure if that is far more than the row shares with others.
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::cell::Cell;
+use crate::column::{Groups, Rows};
+use crate::side::Side;
+
+/// A row's candidate of this rank shows what chance gives it. Those in between may be duplicates or relatives.
+const CHANCE_RANK: usize = 5;
+/// Chance gives such a lead to about one row in sixty.
+const MIN_LEAD_BITS: f32 = 8.0;
+/// A word in more rows than this is passed over. It would take most of the time, and tell little.
+const MAX_ROWS_OF_WORD: usize = 2000;
+
+/// Returns the sure pairs of rows, from the surest down. Only the words in `columns` count. In a self-join, the left
+/// rows must be the first of the right rows.
+pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: bool) -> Vec<[u32; 2]> {
+    let mut numbers: HashMap<u64, u32> = HashMap::new();
+    let [left, right] = Side::BOTH.map(|side| words_of_rows(&samples[side], &columns[side], &mut numbers));
+    let (rows_of_word, right_len) = (right.inverted(numbers.len()), samples[Side::Right].len);
+
+    let best_partner = |(bits, touched): &mut (Vec<f32>, Vec<u32>), row: u32| {
+        let holders = left.get(row as usize).iter().map(|&word| rows_of_word.get(word as usize));
+        for holders in holders.filter(|holders| holders.len() <= MAX_ROWS_OF_WORD.min(right_len / 2)) {
+            let own = (right_len as f32 / holders.len() as f32).log2();
+            for &other in holders.iter().filter(|&&other| !is_self_join || other != row) {
+                touched.extend((bits[other as usize] == 0.0).then_some(other));
+                bits[other as usize] += own;
+            }
+        }
+        let mut best = [(0.0, 0); CHANCE_RANK];
+        for other in touched.drain(..) {
+            let own = (std::mem::take(&mut bits[other as usize]), other);
+            if own > best[CHANCE_RANK - 1] {
+                best[CHANCE_RANK - 1] = own;
+                best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+            }
+        }
+        let lead = best[0].0 - best[CHANCE_RANK - 1].0;
+        (lead >= MIN_LEAD_BITS).then_some((lead, [row, best[0].1]))
+    };
+    let rows = (0..samples[Side::Left].len as u32).into_par_iter().with_min_len(256);
+    let mut pairs: Vec<(f32, [u32; 2])> =
+        rows.map_init(|| (vec![0.0; right_len], Vec::new()), best_partner).flatten_iter().collect();
+    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // A right row counts once, or one that resembles many rows would pass for many matches. In a self-join, two rows
+    // mostly find each other.
+    let mut is_taken = vec![false; right_len];
+    let is_first = |&[left, right]: &[u32; 2]| {
+        let is_first = !std::mem::replace(&mut is_taken[right as usize], true);
+        if is_self_join && is_first {
+            is_taken[left as usize] = true;
+        }
+        is_first
+    };
+    pairs.into_iter().map(|(_, pair)| pair).filter(is_first).collect()
+}
+
+/// Lists the distinct words of each row, and numbers those that are new.
+fn words_of_rows(rows: &Rows, columns: &[usize], numbers: &mut HashMap<u64, u32>) -> Groups {
+    let read = |&column: &usize| (Cell::of_values(&rows.columns[column]), rows.columns[column].lists());
+    let columns: Vec<(Vec<Cell>, Groups)> = columns.par_iter().with_max_len(1).map(read).collect();
+    let (mut all, mut own) = (Groups::default(), Vec::new());
+    for row in 0..rows.len {
+        for (cells, values) in &columns {
+            for &word in values.get(row).iter().flat_map(|&value| &cells[value as usize].words) {
+                let next = numbers.len() as u32;
+                own.push(*numbers.entry(word).or_insert(next));
+            }
+        }
+        own.sort_unstable();
+        own.dedup();
+        all.push(own.drain(..));
+    }
+    all
+}

@@ -1,0 +1,90 @@
+//! Whether two texts differ only by words that stand for each other, such as Bill and William.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::prepared::ValueList;
+use super::similarity_index::LevelIndex;
+use crate::error::Result;
+use crate::runtime::{Cancel, Reservation};
+use crate::text::{stable_hash, words};
+
+/// A relation between words or phrases. It holds both ways, and is not transitive.
+#[derive(Default, PartialEq)]
+pub struct Aliases {
+    partners: BTreeMap<String, BTreeSet<String>>,
+    /// All phrases that a chain of aliases connects share one hash here.
+    families: HashMap<String, u64>,
+}
+
+impl Aliases {
+    /// The phrases must be in the canonical spelling of the values.
+    pub fn new(pairs: impl Iterator<Item = [String; 2]>) -> Self {
+        let mut aliases = Self::default();
+        for [x, y] in pairs.map(|pair| pair.map(|text| phrase(&text))).filter(|pair| !pair.contains(&String::new())) {
+            aliases.partners.entry(x.clone()).or_default().insert(y.clone());
+            aliases.partners.entry(y).or_default().insert(x);
+        }
+        for first in aliases.partners.keys() {
+            let mut open = vec![first];
+            while let Some(member) = open.pop() {
+                if aliases.families.try_insert(member.clone(), stable_hash(first)).is_ok() {
+                    open.extend(&aliases.partners[member]);
+                }
+            }
+        }
+        aliases
+    }
+
+    /// Whether the texts are aliases as a whole, or word for word with at least one alias among the words.
+    pub fn relate(&self, x: &str, y: &str) -> bool {
+        let are_partners = |x: &str, y: &str| self.partners.get(x).is_some_and(|partners| partners.contains(y));
+        let (len, different) = (words(x).count(), || words(x).zip(words(y)).filter(|(x, y)| x != y));
+        (len == words(y).count() && different().next().is_some() && different().all(|(x, y)| are_partners(x, y)))
+            || (len.max(words(y).count()) > 1 && are_partners(&phrase(x), &phrase(y)))
+    }
+
+    /// Two related texts share one of these. A text without an alias has none.
+    fn signatures(&self, text: &str) -> impl Iterator<Item = u64> + use<> {
+        let family = |word: &str| self.families.get(word).copied();
+        let add = |hash: u64, word: &str| hash.rotate_left(7) ^ family(word).unwrap_or_else(|| stable_hash(word));
+        let word_for_word = words(text).any(|word| family(word).is_some()).then(|| words(text).fold(0, add));
+        word_for_word.into_iter().chain(family(&phrase(text)))
+    }
+}
+
+fn phrase(text: &str) -> String {
+    words(text).collect::<Vec<_>>().join(" ")
+}
+
+/// The right side's codes by their signatures.
+struct AliasTable {
+    aliases: Arc<Aliases>,
+    /// These are sorted.
+    entries: Vec<(u64, u32)>,
+    _reservation: Reservation,
+}
+
+impl LevelIndex for Arc<Aliases> {
+    fn find(&self, sides: [ValueList<'_>; 2], wanted: &[u32], codes: &mut [Vec<u32>], _: &Cancel) -> Result<()> {
+        let [left, right] = sides;
+        let build = || {
+            let of_code = |code: u32| self.signatures(right.get(code).text()).map(move |signature| (signature, code));
+            let mut entries: Vec<_> = (1..right.texts.len() as u32).into_par_iter().flat_map_iter(of_code).collect();
+            entries.par_sort_unstable();
+            let _reservation = right.cache.memory.reserve(size_of_val(&entries[..]))?;
+            Ok(AliasTable { aliases: Arc::clone(self), entries, _reservation })
+        };
+        let table = right.cache.get_or_build(|table: &AliasTable| table.aliases == *self, build)?;
+        wanted.par_iter().zip(codes).for_each(|(&index, codes)| {
+            for signature in self.signatures(left.get(index).text()) {
+                let from = &table.entries[table.entries.partition_point(|entry| entry.0 < signature)..];
+                codes.extend(from.iter().take_while(|entry| entry.0 == signature).map(|entry| entry.1));
+            }
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,17 @@
+//! Names and texts as SQL writes them.
+
+/// Quotes a column's name if SQL needs that.
+pub fn identifier(name: &str) -> String {
+    const RESERVED: [&str; 16] = [
+        "all", "array", "case", "distinct", "end", "false", "from", "group", "interval", "not", "null", "order",
+        "select", "true", "user", "with",
+    ];
+    let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        && !RESERVED.contains(&name.to_lowercase().as_str());
+    if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
