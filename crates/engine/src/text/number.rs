@@ -34,18 +34,19 @@ pub fn canonical_number(text: &str) -> Option<String> {
 
 /// Like [`canonical_number`], for an amount that may have a currency and separators, such as `$1,299.00` or `16,50 €`.
 pub fn canonical_amount(text: &str) -> Option<String> {
+    const SEPARATORS: [char; 3] = ['.', ',', '\''];
     canonical_number(text).or_else(|| {
         let (sign, unsigned) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
-        let digits = without_currency(unsigned).trim().replace([' ', '\u{a0}', '\u{202f}', '\''], ",");
+        let digits = without_currency(unsigned).trim().replace([' ', '\u{a0}', '\u{202f}'], "'");
         // The last point or comma starts the fraction, unless it is one of several alike, or three digits follow it.
         let is_fraction = |&(whole, fraction): &(&str, &str)| {
             let mark = &digits[whole.len()..][..1];
-            !whole.contains(mark) && (fraction.len() != 3 || whole.contains(['.', ',']) || whole == "0")
+            !whole.contains(mark) && (fraction.len() != 3 || whole.contains(SEPARATORS) || whole == "0")
         };
         let (whole, fraction) = digits.rsplit_once(['.', ',']).filter(is_fraction).unwrap_or((&digits, ""));
-        let mut thousands = whole.split(['.', ',']).skip(1);
+        let mut thousands = whole.split(SEPARATORS).skip(1);
         thousands.all(|group| group.len() == 3).then_some(())?;
-        canonical_number(&format!("{sign}{}.{fraction}", whole.replace(['.', ','], "")))
+        canonical_number(&format!("{sign}{}.{fraction}", whole.replace(SEPARATORS, "")))
     })
 }
 
@@ -88,7 +89,7 @@ mod tests {
         ] {
             texts.iter().for_each(|text| assert_eq!(canonical_amount(text).as_deref(), Some(number), "{text}"));
         }
-        for text in ["", "$", "ABC 123", "1.2.3", "212.555.0187", "12 kg", "€é"] {
+        for text in ["", "$", "ABC 123", "1.2.3", "212.555.0187", "12 kg", "1 29", "€é"] {
             assert_eq!(canonical_amount(text), None, "{text}");
         }
     }
