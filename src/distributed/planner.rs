@@ -31,7 +31,7 @@ impl RemotePlanner for DistributedPlanner {
     fn plan(&self, node: &MatchNode, session: &dyn Session) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else { return Ok(None) };
         let has_independent_left_rows = match node.spec.operator {
-            OperatorSpec::Link(_) | OperatorSpec::NgramMatch(_) => true,
+            OperatorSpec::Link(_) | OperatorSpec::NgramMatch(_) | OperatorSpec::Join(_) => true,
             OperatorSpec::Train(_) | OperatorSpec::CountBlocks(_) => false,
             // These operators do not search, so they stay on the client.
             OperatorSpec::Cluster(_) | OperatorSpec::MatchQuality(_) => return Ok(None),

@@ -7,7 +7,7 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::prelude::SessionContext;
 
-use super::logical::NgramJoin;
+use super::logical::SimilarityJoinRule;
 use super::parse::TableFunctionPlanner;
 use super::physical::{KeepInputOrder, LinkageQueryPlanner};
 use super::scalar;
@@ -29,7 +29,7 @@ pub fn register(context: &SessionContext) -> Result<()> {
         .with_runtime_env(Arc::new(runtime))
         .with_session_id(snapshot.session_id().to_owned())
         .with_query_planner(Arc::new(LinkageQueryPlanner::wrapping(Arc::clone(snapshot.query_planner()))))
-        .with_optimizer_rule(Arc::new(NgramJoin))
+        .with_optimizer_rule(Arc::new(SimilarityJoinRule))
         .with_physical_optimizer_rule(Arc::new(KeepInputOrder))
         .build();
     state.config_mut().options_mut().extensions.insert(Settings::default());

@@ -10,6 +10,7 @@ pub mod context;
 pub mod device;
 pub mod entities;
 pub mod error;
+pub mod join;
 pub mod link;
 pub mod ngram;
 pub mod operator;

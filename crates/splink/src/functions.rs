@@ -67,9 +67,11 @@ pub fn function(name: &str, arguments: usize) -> Option<Function> {
         ("levenshtein", 2) => |cells| distance(cells, |a, b| strsim::levenshtein(a, b) as f64),
         ("damerau_levenshtein", 2) => |cells| distance(cells, |a, b| strsim::damerau_levenshtein(a, b) as f64),
         // DuckDB finds two empty texts not at all alike.
-        ("jaro_similarity", 2) => |cells| distance(cells, |a, b| if a.is_empty() { 0.0 } else { strsim::jaro(a, b) }),
+        ("jaro_similarity", 2) => {
+            |cells| distance(cells, |a, b| if a.is_empty() { 0.0 } else { linkage_engine::text::jaro(a, b) })
+        }
         ("jaro_winkler_similarity", 2) => {
-            |cells| distance(cells, |a, b| if a.is_empty() { 0.0 } else { strsim::jaro_winkler(a, b) })
+            |cells| distance(cells, |a, b| if a.is_empty() { 0.0 } else { linkage_engine::text::jaro_winkler(a, b) })
         }
         ("jaccard", 2) => |cells| {
             distance(cells, |a, b| {

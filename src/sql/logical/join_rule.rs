@@ -1,37 +1,31 @@
-//! Turns a join on `NGRAM_MATCH(x, y, t)` or `ngram_similarity(x, y) >= t` into the operator.
+//! Turns a join on the similarity of two texts into the operator.
 //!
 //! Before this rule runs, DataFusion has moved the conditions of WHERE into the join, and has pushed those
 //! that name only one side below it.
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{Column, JoinType, NullEquality, ScalarValue};
+use datafusion::common::{Column, JoinType, NullEquality};
 use datafusion::error::Result;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use datafusion::logical_expr::{BinaryExpr, Expr, Join, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, ident};
+use datafusion::logical_expr::{
+    Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, ident,
+};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
-use linkage_engine::ngram::{NgramMatch, check_threshold};
+use linkage_engine::join::SimilarityJoin;
 use linkage_engine::side::Side;
 
+use super::join_condition::SimilarityCondition;
 use super::layout::NodeInput;
 use super::node::{MatchNode, MatchSpec};
 use super::operator_spec::OperatorSpec;
-use crate::error::from_engine;
-use crate::sql::scalar::NgramFunction;
 
 #[derive(Debug)]
-pub struct NgramJoin;
+pub struct SimilarityJoinRule;
 
-/// A condition that every pair fails whose texts are less similar than the threshold.
-struct SimilarityCondition<'a> {
-    texts: [&'a Expr; 2],
-    threshold: f64,
-    /// Whether every pair at or above the threshold passes. If not, the condition must still be evaluated.
-    is_exact: bool,
-}
-
-impl OptimizerRule for NgramJoin {
+impl OptimizerRule for SimilarityJoinRule {
     fn name(&self) -> &str {
         "linkage_ngram_join"
     }
@@ -62,19 +56,24 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
             && !expr.is_volatile()
             && expr.column_refs().iter().all(|column| inputs[side].schema().has_column(column))
     };
+    let by_side = |[x, y]: [&Expr; 2]| {
+        let reads_both = |[x, y]: &[&Expr; 2]| reads_only_side(Side::Left, x) && reads_only_side(Side::Right, y);
+        [[x, y], [y, x]].into_iter().find(reads_both).map(|both| both.map(Expr::clone))
+    };
     let mut conditions = join.filter.as_ref().map_or(Vec::new(), split_conjunction);
     let mut chosen = None;
     for (position, condition) in conditions.iter().enumerate() {
-        let Some(SimilarityCondition { texts: [x, y], threshold, is_exact }) = similarity_condition(condition)? else {
-            continue;
-        };
-        let texts = [[x, y], [y, x]]
-            .into_iter()
-            .find(|[x, y]| reads_only_side(Side::Left, x) && reads_only_side(Side::Right, y));
-        chosen = chosen.or(texts.map(|texts| (position, SimilarityCondition { texts, threshold, is_exact })));
+        if let Some(found) = SimilarityCondition::of(condition)? {
+            chosen = chosen.or(by_side(found.texts).map(|texts| (position, texts, found)));
+        }
     }
-    let Some((position, similarity)) = chosen else { return Ok(None) };
-    if similarity.is_exact {
+    let Some((position, texts, SimilarityCondition { similarity, is_exact, .. })) = chosen else { return Ok(None) };
+    let can_be_hashed = |both: &[Expr; 2]| {
+        let [left, right] = Side::BOTH.map(|side| both[side].get_type(inputs[side].schema()).ok());
+        left == right && left.is_some_and(|own| has_one_spelling(&own))
+    };
+    let hashed: Vec<[Expr; 2]> = join.on.iter().filter_map(|(x, y)| by_side([x, y])).filter(can_be_hashed).collect();
+    if is_exact && hashed.is_empty() {
         conditions.remove(position);
     }
 
@@ -89,22 +88,18 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
         plan: LogicalPlan::clone(inputs[side]),
         names: (0..inputs[side].schema().fields().len()).map(|index| Some(index.to_string())).collect(),
         key: None,
-        attributes: vec![similarity.texts[side].clone()],
+        attributes: [&texts].into_iter().chain(&hashed).map(|both| both[side].clone()).collect(),
     };
+    let nulls_are_equal = join.null_equality == NullEquality::NullEqualsNull;
     let spec = MatchSpec {
-        operator: OperatorSpec::NgramMatch(NgramMatch {
-            threshold: similarity.threshold,
-            returns_texts: false,
-            ..NgramMatch::default()
-        }),
+        operator: OperatorSpec::Join(SimilarityJoin { similarity, nulls_are_equal }),
         top_k: if matches!(kind, LeftSemi | LeftAnti) { 1 } else { usize::MAX },
         one_to_one: false,
         keeps_unmatched: matches!(kind, Left | LeftAnti),
     };
     let mut node = MatchNode::new(spec, [input(Side::Left), input(Side::Right)], Vec::new())?;
 
-    let equals =
-        if join.null_equality == NullEquality::NullEqualsNull { Operator::IsNotDistinctFrom } else { Operator::Eq };
+    let equals = if nulls_are_equal { Operator::IsNotDistinctFrom } else { Operator::Eq };
     let equalities = join.on.iter().map(|(left, right)| binary_expr(left.clone(), equals, right.clone()));
     if let Some(condition) = conjunction(equalities.chain(conditions.into_iter().cloned())) {
         let rename = |expr: Expr| Ok(expr.try_as_col().map(renamed).map_or(Transformed::no(expr), Transformed::yes));
@@ -112,45 +107,18 @@ fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
     }
     let mut plan = LogicalPlanBuilder::from(node.into_plan());
     if kind == LeftAnti {
-        plan = plan.filter(ident("similarity").is_null())?;
+        plan = plan.filter(!ident(SimilarityJoin::IS_PAIR))?;
     }
     let columns =
         join.schema.columns().into_iter().map(|column| renamed(&column).alias_qualified(column.relation, column.name));
     plan.project(columns)?.build().map(Some)
 }
 
-fn similarity_condition(condition: &Expr) -> Result<Option<SimilarityCondition<'_>>> {
-    let number = |expr: &Expr| if let Expr::Literal(ScalarValue::Float64(number), _) = expr { *number } else { None };
-    if let Some([x, y, rest @ ..]) = ngram_arguments(condition, true) {
-        let threshold = rest
-            .first()
-            .map_or(Some(NgramMatch::default().threshold), number)
-            .map(check_threshold)
-            .transpose()
-            .map_err(from_engine)?;
-        return Ok(threshold.map(|threshold| SimilarityCondition { texts: [x, y], threshold, is_exact: true }));
+/// Whether equal values of this type are always spelled alike, as 0.0 and -0.0 are not.
+fn has_one_spelling(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => has_one_spelling(values),
+        DataType::Boolean | DataType::Date32 | DataType::Timestamp(..) => true,
+        other => other.is_integer() || other.is_decimal() || other.is_string() || other.is_binary(),
     }
-    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return Ok(None) };
-    Ok([(left, Some(*op), right), (right, op.swap(), left)].into_iter().find_map(|(call, op, bound)| {
-        let ([x, y], Some(threshold)) = (ngram_arguments(call, false)?, number(bound)) else { return None };
-        match op? {
-            // At a threshold of 0 every pair passes, so the operator could skip nothing.
-            Operator::GtEq if threshold > 0.0 => Some((threshold, threshold <= 1.0)),
-            Operator::Gt if threshold >= 0.0 => Some((threshold.next_up().max(1e-12), threshold < 1.0)),
-            Operator::Eq if threshold > 0.0 => Some((threshold, false)),
-            _ => None,
-        }
-        .map(|(threshold, is_exact)| SimilarityCondition {
-            texts: [x, y],
-            threshold: threshold.min(1.0),
-            is_exact,
-        })
-    }))
-}
-
-/// Returns the arguments of `NGRAM_MATCH(...)` if `is_condition`, and else those of `ngram_similarity(...)`.
-fn ngram_arguments(expr: &Expr, is_condition: bool) -> Option<&[Expr]> {
-    let Expr::ScalarFunction(call) = expr else { return None };
-    let function = call.func.inner().downcast_ref::<NgramFunction>()?;
-    if function.is_condition == is_condition { Some(&call.args[..]) } else { None }
 }

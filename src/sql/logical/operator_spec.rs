@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use linkage_engine::entities::{Cluster, MatchQuality};
+use linkage_engine::join::{Similarity, SimilarityJoin};
 use linkage_engine::link::{CountBlocks, Link, LinkOptions, Train};
 use linkage_engine::ngram::NgramMatch;
 use linkage_engine::operator::Operator;
@@ -15,6 +16,7 @@ pub enum OperatorSpec {
     Train(LinkOptions),
     CountBlocks(LinkOptions),
     NgramMatch(NgramMatch),
+    Join(SimilarityJoin),
     Cluster(Cluster),
     MatchQuality(MatchQuality),
 }
@@ -26,6 +28,7 @@ impl OperatorSpec {
             Self::Train(options) => Arc::new(Train::new(options.clone(), linkage_splink::import)),
             Self::CountBlocks(options) => Arc::new(CountBlocks::new(options.clone(), linkage_splink::import)),
             Self::NgramMatch(operator) => Arc::new(operator.clone()),
+            Self::Join(operator) => Arc::new(operator.clone()),
             Self::Cluster(operator) => Arc::new(operator.clone()),
             Self::MatchQuality(operator) => Arc::new(operator.clone()),
         }
@@ -42,7 +45,10 @@ impl OperatorSpec {
             Self::Link(_) => "PrlLinkExec",
             Self::Train(_) => "PrlTrainExec",
             Self::CountBlocks(_) => "PrlBlocksExec",
-            Self::NgramMatch(_) => "NgramMatchExec",
+            Self::NgramMatch(_) | Self::Join(SimilarityJoin { similarity: Similarity::Ngram(_), .. }) => {
+                "NgramMatchExec"
+            }
+            Self::Join(_) => "DistanceJoinExec",
             Self::Cluster(_) => "PrlClusterExec",
             Self::MatchQuality(_) => "MatchQualityExec",
         }
@@ -54,6 +60,7 @@ impl fmt::Display for OperatorSpec {
         match self {
             Self::Link(options) | Self::Train(options) | Self::CountBlocks(options) => options.fmt(f),
             Self::NgramMatch(operator) => operator.fmt(f),
+            Self::Join(operator) => operator.fmt(f),
             Self::Cluster(operator) => operator.fmt(f),
             Self::MatchQuality(operator) => operator.fmt(f),
         }

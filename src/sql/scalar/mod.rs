@@ -7,6 +7,7 @@ mod text;
 use datafusion::logical_expr::ScalarUDF;
 
 pub use ngram::NgramFunction;
+pub use text::{DAMERAU, JARO_WINKLER};
 
 pub fn functions() -> Vec<ScalarUDF> {
     [NgramFunction::similarity().into(), NgramFunction::condition().into()]

@@ -10,6 +10,7 @@ use super::support::pick;
 use crate::column::StringSet;
 use crate::link::measure::{self, Aliases, LevelTests, MeasureCache, SEPARATOR, ValueList};
 use crate::link::model::{Test, TestKind};
+use crate::operator::Request;
 use crate::runtime::{Cancel, Memory};
 
 /// Each kind of test that goes by a measure, with each of several limits that is valid for it. A new kind is
@@ -84,7 +85,7 @@ fn every_measure_equals_its_definition_is_symmetric_and_its_index_misses_no_pair
         let (forwards, backwards) = (tests.bind(sides).unwrap(), tests.bind([sides[1], sides[0]]).unwrap());
         let candidates = tests.index(0).map(|index| {
             let mut candidates = vec![Vec::new(); wanted.len()];
-            index.find(sides, &wanted, &mut candidates, &Cancel::default()).unwrap();
+            index.find(sides, &wanted, &mut candidates, &Request::unlimited(usize::MAX, &Cancel::default())).unwrap();
             candidates
         });
         for_each_pair(&left, &right, |l, r, x, y| {
@@ -125,12 +126,5 @@ fn the_first_level_that_holds_is_found_and_covering_levels_do_cover() {
                 "{levels:?} {x:?} {y:?}"
             );
         });
-    }
-}
-
-#[test]
-fn a_measure_without_an_index_offers_none() {
-    for (kind, limit) in [(TestKind::JaroWinkler, 0.9), (TestKind::Damerau, 3.0), (TestKind::Else, 0.0)] {
-        assert!(level_tests([Test { kind, limit }]).index(0).is_none(), "{kind:?}");
     }
 }

@@ -4,6 +4,7 @@
 
 mod exact_oracle;
 mod fuzzy_oracle;
+mod join_oracle;
 mod kernels;
 mod measures;
 mod naive_levels;

@@ -1,7 +1,11 @@
 //! Small edit distances: deciding them quickly, and finding texts within them.
 
+use serde::{Deserialize, Serialize};
+
+use super::positions::Positions;
+
 /// Whether swapping two neighbours counts as one edit.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edits {
     Levenshtein,
     Damerau,
@@ -23,12 +27,25 @@ pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usi
     } else if limit < 2 || a_len.abs_diff(b_len) > limit {
         // Both ends of what is left differ, which no other single edit explains.
         return None;
+    } else if Positions::fits(a) && b.is_ascii() && a_len.max(b_len) - common_subsequence(a, b) > limit {
+        // One edit of any kind takes at most one character from that subsequence.
+        return None;
     } else if edits == Edits::Damerau {
         strsim::damerau_levenshtein(a, b)
     } else {
         strsim::levenshtein(a, b)
     };
     (distance <= limit).then_some(distance)
+}
+
+/// The length of the longest common subsequence. Each zero bit marks a position of `a` at which it grows.
+fn common_subsequence(a: &str, b: &str) -> usize {
+    let positions = Positions::of(a);
+    let step = |unused: u64, byte: u8| {
+        let matching = unused & positions.get(byte);
+        unused.wrapping_add(matching) | (unused - matching)
+    };
+    b.bytes().fold(u64::MAX, step).count_zeros() as usize
 }
 
 /// Calls `take` with a hash of the text after each way of deleting up to `limit` characters. Texts

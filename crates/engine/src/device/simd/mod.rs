@@ -2,7 +2,9 @@
 #![allow(unsafe_code)]
 
 mod instruction_set;
+mod miss_counter;
 mod vector;
 
 pub use instruction_set::{Simd, prefetch};
+pub use miss_counter::{ROWS_PER_STEP, miss_at_most};
 pub use vector::{Line, Vector, WithVectors};

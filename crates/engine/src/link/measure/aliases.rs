@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use super::prepared::ValueList;
 use super::similarity_index::LevelIndex;
 use crate::error::Result;
-use crate::runtime::{Cancel, Reservation};
+use crate::operator::Request;
+use crate::runtime::Reservation;
 use crate::text::{stable_hash, words};
 
 /// A relation between words or phrases. It holds both ways, and is not transitive.
@@ -69,7 +70,13 @@ struct AliasTable {
 }
 
 impl LevelIndex for Arc<Aliases> {
-    fn find(&self, sides: [ValueList<'_>; 2], wanted: &[u32], codes: &mut [Vec<u32>], _: &Cancel) -> Result<()> {
+    fn find(
+        &self,
+        sides: [ValueList<'_>; 2],
+        wanted: &[u32],
+        codes: &mut [Vec<u32>],
+        request: &Request<'_>,
+    ) -> Result<()> {
         let [left, right] = sides;
         let build = || {
             let of_code = |code: u32| self.signatures(right.get(code).text()).map(move |signature| (signature, code));
@@ -79,12 +86,13 @@ impl LevelIndex for Arc<Aliases> {
             Ok(AliasTable { aliases: Arc::clone(self), entries, _reservation })
         };
         let table = right.cache.get_or_build(|table: &AliasTable| table.aliases == *self, build)?;
-        wanted.par_iter().zip(codes).for_each(|(&index, codes)| {
+        wanted.par_iter().zip(codes).try_for_each(|(&index, codes)| {
+            let before = codes.len();
             for signature in self.signatures(left.get(index).text()) {
                 let from = &table.entries[table.entries.partition_point(|entry| entry.0 < signature)..];
                 codes.extend(from.iter().take_while(|entry| entry.0 == signature).map(|entry| entry.1));
             }
-        });
-        Ok(())
+            request.budget.spend(codes.len() - before)
+        })
     }
 }

@@ -48,12 +48,19 @@ pub type SignatureSink<'a> = dyn FnMut(u64) + 'a;
 /// Gives the signatures of a value on one side.
 pub type Signatures<M> = dyn Fn(Operand<'_, M>, Side, &mut SignatureSink<'_>) + Send + Sync;
 
+/// Takes the lengths of a left and a right text in characters, and the number of equal characters at their start, up to
+/// four. Gives the fewest characters that they must share. That must not fall as the right text gets longer, nor rise
+/// with a longer equal start. If two lengths allow a pair, so must two that are closer.
+pub type MinShared = dyn Fn([usize; 2], usize) -> usize + Send + Sync;
+
 /// An index may find pairs that fail the threshold, and must find all that pass it.
 pub enum IndexMethod<M: Measure> {
     /// A left and a right value that pass the threshold have a signature in common.
     Signatures(Box<Signatures<M>>),
     /// A pair that passes the threshold has at least this `ngram_similarity`.
     Grams { min_similarity: f64 },
+    /// A pair that passes the threshold shares this many characters, in whatever order.
+    Characters(Box<MinShared>),
 }
 
 impl<M: Measure> IndexMethod<M> {

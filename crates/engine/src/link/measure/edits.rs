@@ -3,8 +3,8 @@
 use super::contract::{IndexMethod, Measure, Operand};
 use crate::text::{Edits, edit_distance, for_each_deletion};
 
-/// The ways to delete characters grow with the power of the distance, so only small distances get an index.
-const MAX_INDEXED_EDITS: usize = 2;
+/// The ways to delete characters grow with the power of the distance, so only small distances go by signatures.
+const MAX_DELETIONS: usize = 2;
 
 pub struct EditDistance<const COUNTS_SWAP_ONCE: bool>;
 pub type Levenshtein = EditDistance<false>;
@@ -55,8 +55,11 @@ impl<const COUNTS_SWAP_ONCE: bool> Measure for EditDistance<COUNTS_SWAP_ONCE> {
     }
 
     fn index(max_edits: usize) -> Option<IndexMethod<Self>> {
-        (max_edits <= MAX_INDEXED_EDITS)
-            .then(|| IndexMethod::signatures(move |value, _, take| for_each_deletion(value.text(), max_edits, take)))
+        Some(if max_edits <= MAX_DELETIONS {
+            IndexMethod::signatures(move |value, _, take| for_each_deletion(value.text(), max_edits, take))
+        } else {
+            IndexMethod::Characters(Box::new(move |[left, right], _| left.max(right).saturating_sub(max_edits)))
+        })
     }
 
     fn covers(looser: usize, stricter: usize) -> bool {

@@ -1,6 +1,7 @@
 //! The Jaro-Winkler similarity.
 
 use super::contract::{IndexMethod, Measure, Operand, ROUNDING};
+use crate::text::{jaro_winkler, min_shared_for_jaro_winkler};
 
 pub struct JaroWinkler;
 
@@ -12,14 +13,19 @@ impl Measure for JaroWinkler {
     fn prepare(_text: &str) {}
 
     fn measure(left: Operand<'_, Self>, right: Operand<'_, Self>, _: &[f64]) -> f64 {
-        strsim::jaro_winkler(left.text(), right.text())
+        jaro_winkler(left.text(), right.text())
     }
 
     fn passes(similarity: f64, min_similarity: f64) -> bool {
         similarity * ROUNDING >= min_similarity
     }
 
-    fn index(_: f64) -> Option<IndexMethod<Self>> {
-        None
+    fn index(min_similarity: f64) -> Option<IndexMethod<Self>> {
+        let min_shared = move |lengths, prefix| min_shared_for_jaro_winkler(min_similarity, lengths, prefix);
+        Some(IndexMethod::Characters(Box::new(min_shared)))
+    }
+
+    fn covers(looser: f64, stricter: f64) -> bool {
+        looser <= stricter
     }
 }

@@ -5,6 +5,7 @@
 
 mod aliases;
 mod all_but_last;
+mod character_index;
 mod contract;
 mod cosine;
 mod date_typo;

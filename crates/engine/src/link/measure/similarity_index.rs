@@ -4,28 +4,52 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::contract::{IndexMethod, Measure, Signatures};
+use super::character_index::CharacterIndex;
+use super::contract::{IndexMethod, Measure, MinShared, Signatures};
 use super::prepared::{PreparedValues, ValueList};
 use crate::column::{Column, Rows};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::ngram::NgramMatch;
 use crate::operator::{BuildInputs, Matcher, Operator, Request};
-use crate::runtime::{Cancel, Reservation};
+use crate::runtime::Reservation;
 use crate::side::Side;
 
 /// The way to find the candidates of one level. Only a level whose measure offers an index has one.
 pub trait LevelIndex: Send + Sync {
     /// For each of the `wanted` left values, appends to its list the codes of the right values that may reach the
-    /// level. The first call builds the index, and keeps it in the right side's cache.
-    fn find(&self, sides: [ValueList<'_>; 2], wanted: &[u32], codes: &mut [Vec<u32>], cancel: &Cancel) -> Result<()>;
+    /// level. The first call builds the index, and keeps it in the right side's cache. The request's budget pays for
+    /// the codes.
+    fn find(
+        &self,
+        sides: [ValueList<'_>; 2],
+        wanted: &[u32],
+        codes: &mut [Vec<u32>],
+        request: &Request<'_>,
+    ) -> Result<()>;
 }
 
 pub(super) fn level_index<M: Measure>(threshold: M::Threshold) -> Option<Box<dyn LevelIndex>> {
     Some(match M::index(threshold)? {
         IndexMethod::Signatures(signatures) => Box::new(BySignatures::<M> { threshold, signatures }),
         IndexMethod::Grams { min_similarity } => Box::new(ByGrams { min_similarity }),
+        IndexMethod::Characters(min_shared) => Box::new(ByCharacters(min_shared)),
     })
+}
+
+struct ByCharacters(Box<MinShared>);
+
+impl LevelIndex for ByCharacters {
+    fn find(
+        &self,
+        [left, right]: [ValueList<'_>; 2],
+        wanted: &[u32],
+        codes: &mut [Vec<u32>],
+        request: &Request<'_>,
+    ) -> Result<()> {
+        let index = right.cache.get_or_build(|_| true, || CharacterIndex::build(right))?;
+        index.find(&*self.0, left, wanted, codes, request)
+    }
 }
 
 struct BySignatures<M: Measure> {
@@ -50,16 +74,16 @@ impl<M: Measure> LevelIndex for BySignatures<M> {
         [left, right]: [ValueList<'_>; 2],
         wanted: &[u32],
         codes: &mut [Vec<u32>],
-        _: &Cancel,
+        request: &Request<'_>,
     ) -> Result<()> {
         let (left_prepared, right_prepared) = (left.prepared::<M>()?, right.prepared::<M>()?);
         let is_ours = |table: &SignatureTable<M>| table.threshold == self.threshold;
         let table = right.cache.get_or_build(is_ours, || self.build(right, &right_prepared))?;
-        wanted.par_iter().zip(codes).for_each(|(&index, codes)| {
-            let value = left_prepared.operand(left.get(index));
+        wanted.par_iter().zip(codes).try_for_each(|(&index, codes)| {
+            let (value, before) = (left_prepared.operand(left.get(index)), codes.len());
             (self.signatures)(value, Side::Left, &mut |signature| codes.extend(table.codes_with(signature)));
-        });
-        Ok(())
+            request.budget.spend(codes.len() - before)
+        })
     }
 }
 
@@ -115,11 +139,12 @@ impl LevelIndex for ByGrams {
         [left, right]: [ValueList<'_>; 2],
         wanted: &[u32],
         codes: &mut [Vec<u32>],
-        cancel: &Cancel,
+        request: &Request<'_>,
     ) -> Result<()> {
         let build = || {
             let operator = NgramMatch { threshold: self.min_similarity, ..NgramMatch::default() };
-            let inputs = BuildInputs { right: rows_of(right.texts.iter()), left: None, tables: &[], cancel };
+            let inputs =
+                BuildInputs { right: rows_of(right.texts.iter()), left: None, tables: &[], cancel: request.cancel };
             let matcher = operator.build(inputs, &Arc::new(QueryContext::native(right.cache.memory.clone())))?;
             Ok(GramMatcher { min_similarity: self.min_similarity, matcher })
         };
@@ -128,7 +153,7 @@ impl LevelIndex for ByGrams {
         let left_rows = rows_of(wanted.iter().map(|&index| left.get(index).text()));
         let probe = Arc::clone(&grams.matcher).prepare(&left_rows, &left.cache.memory)?;
         let all_rows: Vec<u32> = (0..wanted.len() as u32).collect();
-        let lists = probe.search(&all_rows, &Request::unlimited(usize::MAX, cancel))?;
+        let lists = probe.search(&all_rows, &Request { k: usize::MAX, margin: None, pass: 0, ..*request })?;
         codes.iter_mut().zip(lists).for_each(|(codes, hits)| codes.extend(hits.iter().map(|hit| hit.row)));
         Ok(())
     }

@@ -11,6 +11,7 @@ use super::left_rows::LeftRows;
 use crate::error::Result;
 use crate::link::index::RightIndex;
 use crate::link::measure::Nearest;
+use crate::operator::Request;
 use crate::runtime::Cancel;
 
 /// The different right values that reach a near level with one left value, or have moved.
@@ -105,7 +106,7 @@ impl Lookup<'_> {
         let mut candidates = vec![Vec::new(); wanted.len()];
         for index in &comparison.near.indexes {
             cancel.check()?;
-            index.find([left, right], wanted, &mut candidates, cancel)?;
+            index.find([left, right], wanted, &mut candidates, &Request::unlimited(usize::MAX, cancel))?;
         }
         if let Some(cosines) = pairs.cosines() {
             let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {

@@ -2,16 +2,12 @@
 
 use std::ops::Range;
 
-use super::queries::{GramQuery, Method, Queries, ROWS_PER_STEP};
-use crate::device::simd::{Line, Simd, Vector, WithVectors};
+use super::queries::{GramQuery, Method, Queries};
+use crate::device::simd::{Simd, Vector, WithVectors, miss_at_most};
 use crate::device::{KernelHit, SINK_AT, Sink};
 use crate::error::Result;
 use crate::ngram::similarity::{MARGIN, overlap};
 use crate::ngram::tiles::{BIT_ROWS, NORMS, STANDS_FOR_ROW, TILE_SETS, grams_in};
-
-/// The counter's bits, for usual texts and for the longest.
-const SHORT_COUNTER: usize = 6;
-const LONG_COUNTER: usize = 28;
 
 pub fn run(simd: Simd, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     match queries.method {
@@ -86,12 +82,7 @@ fn filter<V: Vector>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink
             let allowed = ((query.max_overlap - needed(norm(0).max(query.min_norm))) * query.rows_per_weight) as u32;
             let words = &queries.words[query.words()];
             let (steps, _) = words[2 * query.grams as usize..].as_chunks();
-            let passed = if allowed < 1 << SHORT_COUNTER {
-                miss_at_most::<V, SHORT_COUNTER>(allowed, steps, bit_rows)
-            } else {
-                miss_at_most::<V, LONG_COUNTER>(allowed, steps, bit_rows)
-            };
-            let Some(passed) = passed else { continue };
+            let Some(passed) = miss_at_most::<V>(allowed, steps, bit_rows) else { continue };
             for (word, mut bits) in passed.into_iter().enumerate() {
                 while bits != 0 {
                     let lane = 32 * word + bits.trailing_zeros() as usize;
@@ -109,46 +100,4 @@ fn filter<V: Vector>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink
         }
     }
     sink(&found)
-}
-
-/// Adds two bits to each lane of `sum`, and returns the carry.
-#[inline(always)]
-fn add<V: Vector>(sum: &mut V, a: V, b: V) -> V {
-    let carry = (*sum & a) | (*sum & b) | (a & b);
-    *sum = *sum ^ a ^ b;
-    carry
-}
-
-/// Returns a bit for each set that lacks at most `allowed` of the bit rows, or `None` if no set does.
-#[inline(always)]
-fn miss_at_most<V: Vector, const PLANES: usize>(
-    allowed: u32,
-    steps: &[[u32; ROWS_PER_STEP]],
-    bit_rows: &[Line],
-) -> Option<Line> {
-    let (none, all) = (V::splat(0), V::splat(u32::MAX));
-    let (mut planes, mut ruled_out) = ([none; PLANES], none);
-    for (bit, plane) in planes.iter_mut().enumerate() {
-        *plane = V::splat((allowed >> bit & 1).wrapping_sub(1));
-    }
-    for step in steps {
-        let mut twos = [none; ROWS_PER_STEP / 2];
-        for (two, pair) in twos.iter_mut().zip(step.as_chunks::<2>().0) {
-            *two = add(
-                &mut planes[0],
-                all ^ V::load(&bit_rows[pair[0] as usize]),
-                all ^ V::load(&bit_rows[pair[1] as usize]),
-            );
-        }
-        let fours = [add(&mut planes[1], twos[0], twos[1]), add(&mut planes[1], twos[2], twos[3])];
-        let mut carry = add(&mut planes[2], fours[0], fours[1]);
-        for plane in &mut planes[3..] {
-            carry = add(plane, carry, none);
-        }
-        ruled_out = ruled_out | carry;
-        if ruled_out.contains(all) {
-            return None;
-        }
-    }
-    Some((all ^ ruled_out).store())
 }

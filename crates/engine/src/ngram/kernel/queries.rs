@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::device::simd::ROWS_PER_STEP;
 use crate::ngram::left_texts::LeftTexts;
 use crate::ngram::similarity::MARGIN;
 use crate::ngram::tiles::{FULL_ROW, TILE_SETS, Tiles};
 
 /// The largest k that the merging kernel tracks. `kernels/ngram_merge.cl` repeats it.
 pub const MAX_KEPT: usize = 16;
-/// The filter adds this many bit rows at a time.
-pub const ROWS_PER_STEP: usize = 8;
 /// A weighted gram's bit row is repeated in proportion to its weight, this often on average.
 const REPEATS: f64 = 3.0;
 /// The filter looks at about this many pairs in the time of one merge.

@@ -1,0 +1,138 @@
+//! Finds the right rows within an edit distance or a Jaro-Winkler similarity, through the indexes of those measures.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use rayon::prelude::*;
+
+use super::condition::Distance;
+use crate::column::{Column, Groups, Rows, Strings};
+use crate::context::{QueryContext, SearchStrategy};
+use crate::error::Result;
+use crate::link::measure::{LevelIndex, MeasureCache, Test, TestKind, ValueList, level_tests};
+use crate::operator::{Matcher, Probe, Request};
+use crate::runtime::{Memory, Reservation};
+use crate::text::{Edits, edit_distance, jaro_winkler};
+use crate::topk::{Hit, Outcome, TopK};
+
+/// One side's texts, with what the index derives from them.
+struct Texts {
+    distinct: Strings,
+    cache: MeasureCache,
+    _reservation: Reservation,
+}
+
+impl Texts {
+    /// The reservation also covers the lists between rows and texts, which the caller keeps.
+    fn of(column: &Column, memory: &Memory) -> Result<Self> {
+        let distinct = column.values().clone();
+        let lists = column.len() * size_of::<u32>() + distinct.len() * size_of::<usize>();
+        Ok(Self { _reservation: memory.reserve(distinct.bytes() + lists)?, distinct, cache: MeasureCache::new(memory) })
+    }
+
+    fn list(&self) -> ValueList<'_> {
+        ValueList { texts: &self.distinct, cache: &self.cache }
+    }
+}
+
+pub struct DistanceMatcher {
+    distance: Distance,
+    /// An exhaustive search has none.
+    index: Option<Box<dyn LevelIndex>>,
+    right: Texts,
+    rows_of_text: Groups,
+}
+
+impl Distance {
+    fn test(self) -> Test {
+        match self {
+            Self::Edits { edits: Edits::Levenshtein, max } => Test { kind: TestKind::Levenshtein, limit: max as f64 },
+            Self::Edits { edits: Edits::Damerau, max } => Test { kind: TestKind::Damerau, limit: max as f64 },
+            Self::JaroWinkler { min } => Test { kind: TestKind::JaroWinkler, limit: min },
+        }
+    }
+
+    /// Unlike a model's test, this allows for no rounding, because the join must equal its condition.
+    fn holds(self, left: &str, right: &str) -> bool {
+        match self {
+            Self::Edits { edits, max } => edit_distance(left, right, max, edits).is_some(),
+            Self::JaroWinkler { min } => jaro_winkler(left, right) >= min,
+        }
+    }
+}
+
+impl DistanceMatcher {
+    pub fn build(distance: Distance, rows: &Rows, context: &QueryContext) -> Result<Self> {
+        let right = Texts::of(&rows.columns[0], &context.memory)?;
+        let entries: Vec<u32> = rows.columns[0].entries().collect();
+        let by_rank = (0..rows.len).map(|rank| (entries[rows.position(rank)], rank as u32));
+        let index = level_tests([distance.test()], &Arc::default()).index(0);
+        let index = index.filter(|_| context.strategy == SearchStrategy::Auto);
+        let matcher = Self { distance, index, rows_of_text: Groups::collect(right.distinct.len(), by_rank), right };
+        // Building the index now makes a lack of memory show while the right side can still be cut into segments.
+        matcher.candidates(&matcher.right, &[], &Request::unlimited(1, &Default::default()))?;
+        Ok(matcher)
+    }
+
+    /// For each of the `wanted` left texts, the right texts that may pass.
+    fn candidates(&self, left: &Texts, wanted: &[u32], request: &Request<'_>) -> Result<Vec<Vec<u32>>> {
+        let Some(index) = &self.index else {
+            request.budget.spend(wanted.len() * self.right.distinct.len())?;
+            return Ok(vec![(1..self.right.distinct.len() as u32).collect(); wanted.len()]);
+        };
+        let mut candidates = vec![Vec::new(); wanted.len()];
+        index.find([left.list(), self.right.list()], wanted, &mut candidates, request)?;
+        Ok(candidates)
+    }
+}
+
+impl Matcher for DistanceMatcher {
+    fn prepare(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
+        let (left, text_of_row) = (Texts::of(&rows.columns[0], memory)?, rows.columns[0].entries().collect());
+        Ok(Box::new(DistanceProbe { matcher: self, left, text_of_row }))
+    }
+}
+
+struct DistanceProbe {
+    matcher: Arc<DistanceMatcher>,
+    left: Texts,
+    /// It is 0 for NULL.
+    text_of_row: Vec<u32>,
+}
+
+impl Probe for DistanceProbe {
+    fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
+        let DistanceMatcher { distance, right, rows_of_text, .. } = &*self.matcher;
+        let mut wanted: Vec<u32> = rows.iter().map(|&row| self.text_of_row[row as usize]).collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        wanted.retain(|&text| text != 0);
+        let mut passing = self.matcher.candidates(&self.left, &wanted, request)?;
+        passing.par_iter_mut().zip(&wanted).try_for_each(|(codes, &text)| {
+            codes.sort_unstable();
+            codes.dedup();
+            let text = self.left.distinct.get(text as usize);
+            codes.retain(|&code| distance.holds(text, right.distinct.get(code as usize)));
+            request.cancel.check()
+        })?;
+        let hits_of = |&row: &u32| {
+            let codes = wanted.binary_search(&self.text_of_row[row as usize]).map_or(&[][..], |place| &passing[place]);
+            every_row(codes.iter().map(|&code| rows_of_text.get(code as usize)), request)
+        };
+        rows.par_iter().map(hits_of).collect()
+    }
+
+    fn added_columns(&self, _: &[Outcome]) -> Result<Vec<ArrayRef>> {
+        Ok(Vec::new())
+    }
+}
+
+/// The hits that a request wants among these lists of ascending right rows, which all score the same.
+pub fn every_row<'a>(lists: impl Iterator<Item = &'a [u32]>, request: &Request<'_>) -> Result<Vec<Hit>> {
+    let mut best = TopK::new(request.k, 0);
+    for rows in lists {
+        rows.iter().take(request.k.saturating_add(1)).for_each(|&row| best.push(Hit { score: 0, row }));
+    }
+    request.budget.spend(best.len())?;
+    Ok(best.finish())
+}

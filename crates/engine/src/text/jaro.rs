@@ -1,0 +1,75 @@
+//! The Jaro-Winkler similarity. It equals that of `strsim` to the last bit, and is quicker for short ASCII texts.
+
+use super::positions::Positions;
+
+/// Up to this many equal characters at the start raise the similarity, each by this share of what it lacks.
+pub const MAX_PREFIX: usize = 4;
+const PREFIX_SCALE: f64 = 0.1;
+/// They do so only above this Jaro similarity.
+const MIN_RAISED: f64 = 0.7;
+
+pub fn jaro_winkler(a: &str, b: &str) -> f64 {
+    let similarity = jaro(a, b);
+    if similarity <= MIN_RAISED {
+        return similarity;
+    }
+    let prefix = a.chars().zip(b.chars()).take(MAX_PREFIX).take_while(|(x, y)| x == y).count();
+    similarity + PREFIX_SCALE * prefix as f64 * (1.0 - similarity)
+}
+
+pub fn jaro(a: &str, b: &str) -> f64 {
+    if a.is_empty() || b.is_empty() || !Positions::fits(a) || !Positions::fits(b) {
+        return strsim::jaro(a, b);
+    }
+    let (positions, reach) = (Positions::of(b), (a.len().max(b.len()) / 2).saturating_sub(1));
+    let (mut window, mut in_a, mut in_b) = ((2u64 << reach) - 1, 0u64, 0u64);
+    for (index, byte) in a.bytes().enumerate() {
+        let free = positions.get(byte) & window & !in_b;
+        in_b |= free & free.wrapping_neg();
+        in_a |= u64::from(free != 0) << index;
+        window = window << 1 | u64::from(index < reach);
+    }
+    let (matches, mut out_of_order) = (in_a.count_ones(), 0);
+    if matches == 0 {
+        return 0.0;
+    }
+    while in_a != 0 {
+        out_of_order +=
+            u32::from(a.as_bytes()[in_a.trailing_zeros() as usize] != b.as_bytes()[in_b.trailing_zeros() as usize]);
+        (in_a, in_b) = (in_a & (in_a - 1), in_b & (in_b - 1));
+    }
+    let [matches, in_order] = [matches, matches - out_of_order / 2].map(f64::from);
+    (matches / a.len() as f64 + matches / b.len() as f64 + in_order / matches) / 3.0
+}
+
+/// The fewest characters that texts of these lengths must share to reach a similarity, if `prefix` characters at their
+/// start are equal. At best, all shared characters match, and are in order.
+pub fn min_shared_for_jaro_winkler(similarity: f64, [a, b]: [usize; 2], prefix: usize) -> usize {
+    /// This is far more than rounding can add to a similarity.
+    const MARGIN: f64 = 1e-6;
+    let raise = PREFIX_SCALE * prefix as f64;
+    let jaro = ((similarity - raise) / (1.0 - raise)).max(similarity.min(MIN_RAISED)) - MARGIN;
+    ((3.0 * jaro - 1.0) * a as f64 * b as f64 / (a + b).max(1) as f64).ceil() as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_similarity_is_that_of_strsim_and_needs_the_shared_characters() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for round in 0..20_000 {
+            let (most, letters) = ([4, 12, 70][round % 3], &['a', 'b', 'c', 'd', 'é'][..4 + round % 2]);
+            let mut text = || (0..random.usize(..most)).map(|_| *random.choice(letters).unwrap()).collect::<String>();
+            let (a, b) = (text(), text());
+            let similarity = jaro_winkler(&a, &b);
+            assert_eq!(similarity, strsim::jaro_winkler(&a, &b), "{a} {b}");
+
+            let shared: usize = letters.iter().map(|&own| a.matches(own).count().min(b.matches(own).count())).sum();
+            let prefix = a.chars().zip(b.chars()).take(MAX_PREFIX).take_while(|(x, y)| x == y).count();
+            let lengths = [&a, &b].map(|text| text.chars().count());
+            assert!(shared >= min_shared_for_jaro_winkler(similarity, lengths, prefix), "{a} {b}");
+        }
+    }
+}
