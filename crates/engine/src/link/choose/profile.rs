@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use rayon::prelude::*;
 
-use crate::column::Column;
+use crate::column::{Column, StringSet};
 use crate::side::Side;
 use crate::text::any_date::{self, Form};
 use crate::text::{canonical_amount, date, finite_number, fold_into, words};
@@ -22,6 +22,7 @@ const MIN_PSEUDONYM_LENGTH: usize = 12;
 const MIN_CLASS_CHANGES: f64 = 0.27;
 /// Numbers of one length are that long by design if they are this share of all.
 const MIN_FULL_LENGTH_SHARE: f64 = 0.5;
+const VALUES_PER_JOB: usize = 4096;
 
 /// Shares and means are over the rows that have a value.
 #[derive(Default)]
@@ -73,25 +74,32 @@ impl Profile {
     /// Takes one column, or a left and a right one. All sums are of integers, so the order of the rows cannot show.
     pub fn of(columns: &[&Column]) -> Self {
         // The spelling that is kept beside the counts is the first of those that differ only in their case.
-        let (mut counts, mut folded): (HashMap<String, ([usize; 2], &str)>, _) = (HashMap::new(), String::new());
+        let (mut numbers, mut folded) = (StringSet::default(), String::new());
+        let mut counts: Vec<([usize; 2], &str)> = Vec::new();
         for (side, column) in columns.iter().enumerate() {
-            for (text, rows) in column.counted().filter(|(text, rows)| *rows > 0 && !text.trim().is_empty()) {
-                fold_into(text.trim(), &mut folded);
-                let entry = counts.entry_ref(&folded).or_insert(([0; 2], text.trim()));
-                entry.0[side] += rows;
-                entry.1 = entry.1.min(text.trim());
+            for (text, rows) in column.counted().map(|(text, rows)| (text.trim(), rows)) {
+                if rows > 0 && !text.is_empty() {
+                    fold_into(text, &mut folded);
+                    let place = numbers.insert(&folded) as usize - 1;
+                    counts.extend((place == counts.len()).then_some(([0; 2], text)));
+                    counts[place].0[side] += rows;
+                    counts[place].1 = counts[place].1.min(text);
+                }
             }
         }
-        let values = || counts.values().map(|&([left, right], text)| (text, left + right));
-        let sum = |of: &dyn Fn(&str) -> usize| values().map(|(text, rows)| of(text) * rows).sum::<usize>() as f64;
+        let values = || counts.iter().map(|&([left, right], text)| (text, left + right));
+        let sum = |of: &(dyn Fn(&str) -> usize + Sync)| {
+            let of_value = |&([left, right], text): &([usize; 2], &str)| of(text) * (left + right);
+            counts.par_iter().with_min_len(VALUES_PER_JOB).map(of_value).sum::<usize>() as f64
+        };
         let (rows, characters) = (sum(&|_| 1).max(1.0), sum(&|text| text.chars().count()));
-        let share = |is: &dyn Fn(&str) -> bool| sum(&|text| is(text).into()) / rows;
+        let share = |is: &(dyn Fn(&str) -> bool + Sync)| sum(&|text| is(text).into()) / rows;
         let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
 
         let mut profile = Self {
-            rows: [0, 1].map(|side| counts.values().map(|(rows, _)| rows[side]).sum()),
+            rows: [0, 1].map(|side| counts.iter().map(|(rows, _)| rows[side]).sum()),
             distinct: counts.len(),
-            shared: counts.values().filter(|(rows, _)| !rows.contains(&0)).count(),
+            shared: counts.iter().filter(|(rows, _)| !rows.contains(&0)).count(),
             spread: rows * rows / values().map(|(_, rows)| (rows as u128).pow(2)).sum::<u128>().max(1) as f64,
             mean_length: characters / rows,
             max_length: values().map(|(text, _)| text.chars().count()).max().unwrap_or(0),
@@ -110,7 +118,7 @@ impl Profile {
             calling_code_share: share(&|text| text.trim_start_matches('(').starts_with('+')),
             ..Self::default()
         };
-        let with_digits = || counts.values().copied().filter(|(_, text)| digits(text) > 0);
+        let with_digits = || counts.iter().copied().filter(|(_, text)| digits(text) > 0);
         profile.count_numbers(with_digits().map(|([left, right], text)| (text, left + right)), rows);
         profile.count_dates(with_digits(), rows);
         let mut lengths: BTreeMap<usize, [usize; 2]> = BTreeMap::new();
