@@ -52,15 +52,45 @@ fn common_subsequence(a: &str, b: &str) -> usize {
 /// within `limit` edits of each other share a hash. That still holds for their beginnings, so long
 /// texts are cut.
 pub fn for_each_deletion(text: &str, limit: usize, take: &mut dyn FnMut(u64)) {
-    fn extend(hash: u64, rest: &[char], limit: usize, take: &mut dyn FnMut(u64)) {
-        let Some((&first, rest)) = rest.split_first() else { return take(hash) };
-        extend((hash ^ u64::from(first)).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29), rest, limit, take);
-        if limit > 0 {
-            extend(hash, rest, limit - 1, take);
+    let (mut hashes, max_len) = (Hashes::default(), if limit < 2 { MAX_HASHED } else { MAX_HASHED / 2 });
+    for (slot, character) in hashes.characters.iter_mut().zip(text.chars().take(max_len)) {
+        *slot = character.into();
+        hashes.len += 1;
+    }
+    hashes.rests[hashes.len] = (0, 1);
+    for start in (0..hashes.len).rev() {
+        let (hash, power) = hashes.rests[start + 1];
+        hashes.rests[start] =
+            (hashes.characters[start].wrapping_mul(power).wrapping_add(hash), power.wrapping_mul(BASE));
+    }
+    hashes.delete(1, 0, limit, take);
+}
+
+const MAX_HASHED: usize = 24;
+const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// A text's hash is a polynomial in its characters, so that of a beginning and a rest follows from their own.
+#[derive(Default)]
+struct Hashes {
+    characters: [u64; MAX_HASHED],
+    len: usize,
+    /// For each position, the hash of the rest from there, and the base to the power of its length.
+    rests: [(u64, u64); MAX_HASHED + 1],
+}
+
+impl Hashes {
+    /// `kept` is the hash of what has been kept of the characters before `start`.
+    fn delete(&self, mut kept: u64, start: usize, limit: usize, take: &mut dyn FnMut(u64)) {
+        let (rest, power) = self.rests[start];
+        take(kept.wrapping_mul(power).wrapping_add(rest));
+        if limit == 0 {
+            return;
+        }
+        for position in start..self.len {
+            self.delete(kept, position + 1, limit - 1, take);
+            kept = kept.wrapping_mul(BASE).wrapping_add(self.characters[position]);
         }
     }
-    let characters: Vec<char> = text.chars().take(if limit < 2 { 24 } else { 12 }).collect();
-    extend(1, &characters, limit, take);
 }
 
 #[cfg(test)]

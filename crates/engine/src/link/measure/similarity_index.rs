@@ -9,6 +9,7 @@ use super::contract::{IndexMethod, Measure, MinShared, Signatures};
 use super::prepared::{PreparedValues, ValueList};
 use crate::column::{Column, Rows};
 use crate::context::QueryContext;
+use crate::device::simd::prefetch;
 use crate::error::Result;
 use crate::ngram::NgramMatch;
 use crate::operator::{BuildInputs, Matcher, Operator, Request};
@@ -79,11 +80,14 @@ impl<M: Measure> LevelIndex for BySignatures<M> {
         let (left_prepared, right_prepared) = (left.prepared::<M>()?, right.prepared::<M>()?);
         let is_ours = |table: &SignatureTable<M>| table.threshold == self.threshold;
         let table = right.cache.get_or_build(is_ours, || self.build(right, &right_prepared))?;
-        wanted.par_iter().zip(codes).try_for_each(|(&index, codes)| {
+        let find = |signatures: &mut Vec<u64>, (&index, codes): (&u32, &mut Vec<u32>)| {
             let (value, before) = (left_prepared.operand(left.get(index)), codes.len());
-            (self.signatures)(value, Side::Left, &mut |signature| codes.extend(table.codes_with(signature)));
+            signatures.clear();
+            (self.signatures)(value, Side::Left, &mut |signature| signatures.push(high_bits(signature)));
+            table.append_codes(signatures, codes);
             request.budget.spend(codes.len() - before)
-        })
+        };
+        wanted.par_iter().zip(codes).try_for_each_init(Vec::new, find)
     }
 }
 
@@ -115,11 +119,18 @@ impl<M: Measure> BySignatures<M> {
 }
 
 impl<M: Measure> SignatureTable<M> {
-    fn codes_with(&self, signature: u64) -> impl Iterator<Item = u32> {
-        let wanted = high_bits(signature);
-        let bucket = (wanted >> self.shift) as usize;
-        let entries = &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize];
-        entries.iter().filter(move |&&entry| entry >> 32 == wanted >> 32).map(|&entry| entry as u32)
+    /// Takes signatures as [`high_bits`] gives them. Their buckets are loaded together, so that the cache misses overlap.
+    fn append_codes(&self, signatures: &[u64], codes: &mut Vec<u32>) {
+        let buckets = || signatures.iter().map(|signature| (signature >> self.shift) as usize);
+        buckets().for_each(|bucket| prefetch(&self.starts, bucket));
+        for bucket in buckets() {
+            prefetch(&self.entries, self.starts[bucket] as usize);
+            prefetch(&self.entries, self.starts[bucket + 1] as usize);
+        }
+        for (signature, bucket) in signatures.iter().zip(buckets()) {
+            let entries = &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize];
+            codes.extend(entries.iter().filter(|&&entry| entry >> 32 == signature >> 32).map(|&entry| entry as u32));
+        }
     }
 }
 
