@@ -61,5 +61,6 @@ pub fn households(random: &mut Rng, people: usize, size: usize) -> Vec<Row> {
 }
 
 pub fn some_with_errors(random: &mut Rng, rows: &[Row], share: f64, errors: [f64; 2]) -> Vec<Row> {
-    rows.iter().filter_map(|row| (random.f64() < share).then(|| with_errors(random, row, errors))).collect()
+    let some = |row| (random.f64() < share).then(|| with_errors(random, row, errors));
+    rows.iter().filter_map(some).collect()
 }

@@ -83,7 +83,8 @@ mod tests {
         for _ in 0..200 {
             let (rows, density) = (random.u32(1..14), random.f64());
             let all = (0..rows).flat_map(|b| (0..b).map(move |a| [a, b]));
-            let pairs: Vec<_> = all.filter_map(|pair| (random.f64() < density).then(|| (pair, random.f64()))).collect();
+            let pairs: Vec<_> =
+                all.filter_map(|pair| (random.f64() < density).then_some((pair, random.f64()))).collect();
             assert_eq!(first_rows(rows as usize, &pairs), greedily(rows, &pairs), "{pairs:?}");
         }
     }
