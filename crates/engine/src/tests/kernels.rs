@@ -13,7 +13,7 @@ use crate::device::simd::Simd;
 use crate::error::Error;
 use crate::runtime::Listener;
 use crate::tune::tuner::{CHECKED_K, Tuner};
-use crate::tune::workload::{Hits, Size, WORKLOADS, Workload};
+use crate::tune::workload::{FUZZY_WORKLOAD, Hits, Size, WORKLOADS, Workload};
 
 const SMALL: Size = Size::Rows(20, 1100);
 
@@ -37,7 +37,7 @@ fn assert_equals_native(workload: &Workload, session: DeviceSession, size: Size)
 
 #[test]
 fn kernel_shapes_for_cpu_and_gpu_equal_native() {
-    for workload in &WORKLOADS {
+    for workload in WORKLOADS.iter().chain([&FUZZY_WORKLOAD]) {
         for cpu in [true, false] {
             let session = DeviceSession::new(first_device(), None);
             session.set_constants(workload.kernel, workload.kernel.shaped_for(cpu));
@@ -76,7 +76,7 @@ fn random_constants_equal_native() {
 
 #[test]
 fn every_instruction_set_gives_the_same_hits() {
-    for workload in &WORKLOADS {
+    for workload in WORKLOADS.iter().chain([&FUZZY_WORKLOAD]) {
         let size = Size::Rows(200, 3000);
         for simd in Simd::supported() {
             assert_eq!(

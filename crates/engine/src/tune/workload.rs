@@ -45,14 +45,14 @@ pub static WORKLOADS: [Workload; 4] = [
         kernel: &SCAN_KERNEL,
         strategy: SearchStrategy::Exhaustive,
         rows: (2048, 200_000),
-        operator: || link(&[]),
+        operator: || link(&[], exact),
         columns: fields,
     },
     Workload {
         kernel: &CANDIDATES_KERNEL,
         strategy: SearchStrategy::Exhaustive,
         rows: (8192, 600_000),
-        operator: || link(&[0, 1]),
+        operator: || link(&[0, 1], exact),
         columns: fields,
     },
     Workload {
@@ -70,6 +70,23 @@ pub static WORKLOADS: [Workload; 4] = [
         columns: names,
     },
 ];
+
+/// The kernel for candidates again, with the filters of near values.
+#[cfg(test)]
+pub static FUZZY_WORKLOAD: Workload = Workload {
+    kernel: &CANDIDATES_KERNEL,
+    strategy: SearchStrategy::Auto,
+    rows: (8192, 100_000),
+    operator: || {
+        link(&[], |column| ComparisonCall {
+            thresholds: Some(vec![1.0]),
+            m: Some(vec![0.85, 0.1, 0.05]),
+            u: Some(vec![0.01, 0.01, 0.98]),
+            ..ComparisonCall::new("damerau", column)
+        })
+    },
+    columns: fields,
+};
 
 /// For each field, the number of its values and the share of rows that have one.
 const FIELDS: [(f64, f64); 10] = [
@@ -122,11 +139,13 @@ fn names(records: &[Record]) -> Vec<ArrayRef> {
     vec![Arc::new(StringArray::from_iter_values(records.iter().map(name)))]
 }
 
-fn link(blocked_on: &[usize]) -> Result<Box<dyn Operator>> {
+fn exact(column: &str) -> ComparisonCall {
+    ComparisonCall { m: Some(vec![0.95]), ..ComparisonCall::new("exact", column) }
+}
+
+fn link(blocked_on: &[usize], call: fn(&str) -> ComparisonCall) -> Result<Box<dyn Operator>> {
     let names = || (0..FIELDS.len()).map(|field| field.to_string());
-    let comparisons = names()
-        .map(|name| ComparisonCall { m: Some(vec![0.95]), ..ComparisonCall::new("exact", &name) }.comparison())
-        .collect::<Result<_>>()?;
+    let comparisons = names().map(|name| call(&name).comparison()).collect::<Result<_>>()?;
     let options = LinkOptions {
         columns: names()
             .map(|name| InputColumn { names: [name.clone(), name], types: [DataType::Int64, DataType::Int64] })

@@ -7,4 +7,4 @@ mod vector;
 
 pub use instruction_set::{Simd, prefetch};
 pub use miss_counter::{ROWS_PER_STEP, miss_at_most};
-pub use vector::{Line, Vector, WithVectors};
+pub use vector::{Line, Vector, WithVectors, bit_at};

@@ -16,6 +16,8 @@ pub trait Vector: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<O
     fn add_where_equal(self, a: Self, b: Self, gain: Self) -> Self;
     /// Whether every lane has all the bits that it has in `bits`.
     fn contains(self, bits: Self) -> bool;
+    /// Applies [`bit_at`] to each lane.
+    fn bits_in(self, line: &Line) -> Self;
 
     #[inline(always)]
     fn splat(word: u32) -> Self {
@@ -58,7 +60,7 @@ impl Simd {
 
 /// Defines `$name` as an array of registers, from the operations on one register.
 macro_rules! vector {
-    ($name:ident([$register:ty; $len:literal]), $count:literal, [$and:expr, $or:expr, $xor:expr], $add_where_equal:expr, $contains:expr) => {
+    ($name:ident([$register:ty; $len:literal]), $count:literal, [$and:expr, $or:expr, $xor:expr], $add_where_equal:expr, $contains:expr, $bits_in:expr) => {
         #[derive(Clone, Copy)]
         pub(super) struct $name([$register; $len]);
 
@@ -100,6 +102,15 @@ macro_rules! vector {
                 }
                 all
             }
+
+            #[inline(always)]
+            fn bits_in(mut self, line: &Line) -> Self {
+                for index in 0..$len {
+                    // SAFETY: as above.
+                    self.0[index] = unsafe { $bits_in(line, self.0[index]) };
+                }
+                self
+            }
         }
     };
     ($name:ident, $len:literal, $operator:ident, $method:ident, $apply:expr) => {
@@ -119,8 +130,18 @@ macro_rules! vector {
     };
 }
 
-vector!(Portable([u32; 16]), 2, [u32::bitand, u32::bitor, u32::bitxor], add_where_equal, |word, bits| word & bits
-    == bits);
+vector!(Portable([u32; 16]), 2, [u32::bitand, u32::bitor, u32::bitxor], add_where_equal, contains, bit_at);
+
+/// The line's bit at this position, modulo its 512 bits.
+#[inline(always)]
+pub fn bit_at(line: &Line, position: u32) -> u32 {
+    line[(position / u32::BITS) as usize % line.len()] >> (position % u32::BITS) & 1
+}
+
+#[inline(always)]
+fn contains(word: u32, bits: u32) -> bool {
+    word & bits == bits
+}
 
 #[inline(always)]
 fn add_where_equal(sum: u32, a: u32, b: u32, gain: u32) -> u32 {
@@ -138,14 +159,16 @@ mod x86 {
         4,
         [_mm256_and_si256, _mm256_or_si256, _mm256_xor_si256],
         add_where_equal_256,
-        contains_256
+        contains_256,
+        bits_in_256
     );
     vector!(
         Avx512([__m512i; 1]),
         8,
         [_mm512_and_si512, _mm512_or_si512, _mm512_xor_si512],
         add_where_equal_512,
-        contains_512
+        contains_512,
+        bits_in_512
     );
 
     #[inline]
@@ -158,6 +181,29 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     fn contains_256(words: __m256i, bits: __m256i) -> bool {
         _mm256_testc_si256(words, bits) == 1
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn bits_in_256(line: &Line, positions: __m256i) -> __m256i {
+        let ([low, high], indexes) = (Avx2::load(line).0, _mm256_srli_epi32::<5>(positions));
+        let is_high = _mm256_srai_epi32::<31>(_mm256_slli_epi32::<28>(indexes));
+        let words = _mm256_blendv_epi8(
+            _mm256_permutevar8x32_epi32(low, indexes),
+            _mm256_permutevar8x32_epi32(high, indexes),
+            is_high,
+        );
+        _mm256_and_si256(
+            _mm256_srlv_epi32(words, _mm256_and_si256(positions, _mm256_set1_epi32(31))),
+            _mm256_set1_epi32(1),
+        )
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    fn bits_in_512(line: &Line, positions: __m512i) -> __m512i {
+        let words = _mm512_permutexvar_epi32(_mm512_srli_epi32::<5>(positions), Avx512::load(line).0[0]);
+        _mm512_and_si512(_mm512_rorv_epi32(words, positions), _mm512_set1_epi32(1))
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::device::AlignedArray;
 use crate::link::index::{MISSING, RightCodes};
-use crate::link::score::{LeftRow, LeftRows, UNMATCHABLE};
+use crate::link::score::{FILTER_BITS, LeftRow, LeftRows, NearLists, NearValues, UNMATCHABLE};
 
 /// A left row in a scan. A pair scores `base`, plus the gain of each term that the right row meets.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -60,13 +60,52 @@ pub struct Scan<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Task {
     pub left: u32,
+    /// The row's number among the [`NearFilters`].
+    pub filter: u32,
     pub min_score: i32,
     pub first: u32,
     pub end: u32,
 }
 
+/// The words of one attribute's filter.
+pub const FILTER_WORDS: usize = (FILTER_BITS / u32::BITS) as usize;
+
+/// What tightens a kernel's bound on different values, for some left rows. A row has the most that a near value weighs
+/// in each attribute, then the same for any other value, and then each attribute's filter of near values.
+pub struct NearFilters {
+    words: Vec<i32>,
+    width: usize,
+}
+
+impl NearFilters {
+    pub fn new<'a>(width: usize, rows: impl ExactSizeIterator<Item = (LeftRow<'a>, NearLists<'a>)>) -> Self {
+        let mut words = vec![0; rows.len() * Self::row_words(width)];
+        for (words, (row, lists)) in words.chunks_mut(Self::row_words(width)).zip(rows) {
+            let (weights, filters) = words.split_at_mut(2 * width);
+            for (attribute, filter) in filters.as_chunks_mut::<FILTER_WORDS>().0.iter_mut().enumerate() {
+                let list = lists.get(attribute);
+                let bounds = list.map_or([row.differ[attribute]; 2], NearValues::bounds);
+                [weights[width + attribute], weights[attribute]] = bounds;
+                *filter = list.map_or([0; FILTER_WORDS], |list| bytemuck::cast(list.filter));
+            }
+        }
+        Self { words, width }
+    }
+
+    pub const fn row_words(width: usize) -> usize {
+        (2 + FILTER_WORDS) * width
+    }
+
+    #[inline(always)]
+    pub fn row(&self, number: u32) -> &[i32] {
+        &self.words[number as usize * Self::row_words(self.width)..][..Self::row_words(self.width)]
+    }
+}
+
 pub struct Candidates<'a> {
     pub left: &'a LeftRows,
+    /// With these, a different value weighs its [`NearValues::bound`].
+    pub near: Option<&'a NearFilters>,
     /// The right side's codes, in rows of `width`.
     pub by_row: &'a Arc<AlignedArray>,
     pub width: usize,

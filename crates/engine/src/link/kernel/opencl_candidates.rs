@@ -1,6 +1,6 @@
 //! The host's side of `kernels/prl_candidates.cl`.
 
-use super::input::{Candidates, Task};
+use super::input::{Candidates, NearFilters, Task};
 use crate::device::opencl::{Argument, Buffer, Constant, DeviceSession, KernelSource, Program};
 use crate::device::{KernelHit, Sink};
 use crate::error::Result;
@@ -22,7 +22,10 @@ pub static CANDIDATES_KERNEL: KernelSource = KernelSource {
 const MAX_TASK_ROWS: u32 = 256;
 
 pub fn score_candidates(session: &DeviceSession, candidates: &Candidates<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let constants = session.constants(&CANDIDATES_KERNEL).with("LINES", candidates.width / LINE);
+    let constants = session
+        .constants(&CANDIDATES_KERNEL)
+        .with("LINES", candidates.width / LINE)
+        .with("HAS_NEAR", candidates.near.is_some().into());
     let upload = || Buffer::sharing(session.device(), candidates.by_row);
     let resident = session.resident("prl rows", size_of_val(&candidates.by_row[..]), upload)?;
     let launcher = CandidateLauncher {
@@ -35,7 +38,8 @@ pub fn score_candidates(session: &DeviceSession, candidates: &Candidates<'_>, si
     // Every pair has room for its result, so no launch is ever repeated.
     let row_bytes = candidates.width * size_of::<u32>();
     let pair_bytes = size_of::<u32>() + size_of::<KernelHit>() + if resident.is_some() { 0 } else { row_bytes };
-    let task_bytes = 3 * row_bytes + size_of::<[i32; 3]>();
+    let near_words = candidates.near.map_or(0, |_| NearFilters::row_words(candidates.width));
+    let task_bytes = 3 * row_bytes + near_words * size_of::<i32>() + size_of::<[i32; 3]>();
     let mut batch = Vec::new();
     let mut bytes = row_bytes;
     for (query, task) in (0..).zip(candidates.tasks) {
@@ -63,13 +67,14 @@ struct CandidateLauncher<'a> {
 impl CandidateLauncher<'_> {
     fn launch(&self, batch: &[(u32, Task)], sink: &mut Sink<'_>) -> Result<()> {
         let (Some((_, first)), Some((_, last))) = (batch.first(), batch.last()) else { return Ok(()) };
-        let Candidates { left, by_row, width, .. } = *self.candidates;
+        let Candidates { left, near, by_row, width, .. } = *self.candidates;
         let rows = &self.candidates.rows[first.first as usize..last.end as usize];
         let mut tasks = Vec::with_capacity(batch.len());
         let mut left_rows = Vec::with_capacity(batch.len() * 3 * width);
         for (_, task) in batch {
             tasks.push([task.min_score, (task.first - first.first) as i32, (task.end - first.first) as i32]);
             left_rows.extend_from_slice(left.row(task.left).kernel_row);
+            left_rows.extend_from_slice(near.map_or(&[], |filters| filters.row(task.filter)));
         }
 
         // A right side that does not fit is sent in partitions of just these candidates.

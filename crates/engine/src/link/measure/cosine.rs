@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::contract::ROUNDING;
@@ -16,8 +18,8 @@ use crate::runtime::{Cancel, Reservation};
 
 /// Up to twice this many right values are listed for a left one. More would tighten the bound on the others only a little.
 const NEAREST_VALUES: usize = 64;
-/// A left value's tokens are looked up from the rarest on, until they have led to this many right values. That takes
-/// about as long as the rest of a row's search. The tokens that are left over loosen the bound instead.
+/// A left value's tokens are looked up from the rarest on, until they have led to this many right values. The tokens
+/// that are left over loosen the bound instead.
 const MAX_POSTINGS: usize = 100_000;
 /// Each job has an array of sums as long as the right values, so it takes many left values.
 const VALUES_PER_JOB: usize = 64;
@@ -37,6 +39,9 @@ pub struct Nearest {
     /// No other right value has a higher cosine than this.
     pub bound: f64,
 }
+
+/// The nearest values that have been found so far, for left values that are searched often.
+type Found = (Tokens, Mutex<HashMap<u32, Nearest>>);
 
 /// For each token, the right values that hold it.
 struct Postings {
@@ -92,9 +97,11 @@ impl Cosines {
         if !left.cache.is_searched_often {
             return find(wanted);
         }
-        let find_all = || Ok((kind, find(&(0..left.texts.len() as u32).collect::<Vec<_>>())?));
-        let all = left.cache.get_or_build(|(known, _): &(Tokens, Vec<Nearest>)| *known == kind, find_all)?;
-        Ok(wanted.iter().map(|&index| all.1[index as usize].clone()).collect())
+        let found = left.cache.get_or_build(|(known, _): &Found| *known == kind, || Ok((kind, Mutex::default())))?;
+        let mut found = found.1.lock();
+        let new: Vec<u32> = wanted.iter().copied().filter(|index| !found.contains_key(index)).collect();
+        found.extend(new.iter().copied().zip(find(&new)?));
+        Ok(wanted.iter().map(|index| found[index].clone()).collect())
     }
 
     fn nearest_to(&self, left: u32, postings: &Groups, Tally { sums, seen }: &mut Tally, mut budget: usize) -> Nearest {

@@ -12,6 +12,7 @@ use super::setup::{Linkage, TrainingPairs};
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::link::imported::Importer;
+use crate::link::score::NEAR_BYTES_PER_ROW;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, PROBE_ROW_BYTES};
 use crate::side::Side;
 
@@ -62,8 +63,8 @@ impl Operator for Link {
 
     fn probe_bytes(&self, rows: usize, column_bytes: usize) -> usize {
         let fuzzy = self.0.options.model.comparisons.iter().filter(|comparison| comparison.is_fuzzy()).count();
-        let prepared_text_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR } else { 0 };
-        rows * (PROBE_ROW_BYTES + fuzzy * PREPARED_VALUE_BYTES) + prepared_text_bytes
+        let fuzzy_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR + rows * NEAR_BYTES_PER_ROW } else { 0 };
+        rows * (PROBE_ROW_BYTES + fuzzy * PREPARED_VALUE_BYTES) + fuzzy_bytes
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {

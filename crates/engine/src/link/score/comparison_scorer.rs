@@ -16,8 +16,8 @@ use crate::runtime::Memory;
 use crate::side::Side;
 use crate::text::any_date::chance_of_partial;
 
-/// A level that is expected to hold for more of the right side's values than this is not looked up before a search.
-const MAX_NEAR_VALUES: f64 = 4000.0;
+/// Measuring two texts takes about this many times as long as two dates or numbers.
+const TEXT_EFFORT: i32 = 4;
 
 pub struct ComparisonScorer {
     inputs: Arc<ScoringInputs>,
@@ -32,6 +32,7 @@ pub struct ComparisonScorer {
     agreement: Agreement,
     frequency: Frequency,
     has_partial_dates: bool,
+    measures_numbers: bool,
     moved_level: Option<usize>,
     /// The positions of the left columns whose value may stand in this attribute on the right.
     pub moved_from: Vec<usize>,
@@ -102,13 +103,13 @@ impl ComparisonScorer {
         let tests = level_tests(levels.iter().map(|level| level.test), &aliases);
 
         let right_values = inputs.right.values(position);
-        let is_rare = |level: usize| u(level) * right_values.texts.len() as f64 <= MAX_NEAR_VALUES;
+        let expected_values = |level: usize| u(level) * right_values.texts.len() as f64;
         let column_named = |name: &String| inputs.columns.iter().position(|column| column.names[Side::Left] == *name);
         let import = |definition: &String| import(definition, position, inputs, left, memory);
         let scorer = Self {
             inputs: Arc::clone(inputs),
             position,
-            near: NearLevels::choose(comparison, &tests, &weights, is_rare),
+            near: NearLevels::choose(comparison, &tests, &weights, expected_values),
             tests,
             cosine: comparison.cosine_tokens().map(|tokens| (tokens, comparison.cosine_limits())),
             curve,
@@ -116,6 +117,7 @@ impl ComparisonScorer {
             agreement,
             frequency: comparison.frequency,
             has_partial_dates: comparison.reading == Reading::AnyDate,
+            measures_numbers: [TestKind::Days, TestKind::Difference].into_iter().any(|kind| comparison.has_test(kind)),
             moved_level: levels.iter().position(|level| level.test.kind == TestKind::Moved),
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
             imported: comparison.imported.as_ref().map(import).transpose()?,
@@ -144,6 +146,17 @@ impl ComparisonScorer {
     /// Whether lists of near values can tell the search more than the kernels' bound does.
     pub fn has_near_levels(&self) -> bool {
         self.near.end > 1 || self.moved_level.is_some() || self.cosine.is_some()
+    }
+
+    /// Nearly every text shares trigrams with a left one, so its nearest take as long to find as most rows' whole search.
+    pub fn has_slow_near_levels(&self) -> bool {
+        matches!(self.cosine, Some((Tokens::Trigrams, _)))
+    }
+
+    /// What most pairs lose against their bound when this comparison is decided, for the time that this takes.
+    pub fn loss_per_effort(&self) -> i32 {
+        let loss = self.near.far_weight - self.weights[self.weights.len() - 1];
+        if self.measures_numbers { loss } else { loss / TEXT_EFFORT }
     }
 
     /// Gets ready to decide the pairs of these left and right values. `shares` has each left value's counted share

@@ -9,13 +9,15 @@ mod left_rows;
 mod left_values;
 mod level_weight;
 mod near_levels;
+mod near_table;
 mod near_values;
 mod scorer;
 
 pub use curve::{Curve, Grade};
 pub use given_frequencies::GivenFrequencies;
 pub use inputs::ScoringInputs;
-pub use left_rows::{LeftRow, LeftRows, UNMATCHABLE};
+pub use left_rows::{LeftRow, LeftRows, NEAR_BYTES_PER_ROW, UNMATCHABLE};
 pub use left_values::LeftValues;
-pub use near_values::{NearLists, NearTable};
+pub use near_table::NearTable;
+pub use near_values::{FILTER_BITS, NearLists, NearValues};
 pub use scorer::{RowPair, Scorer};

@@ -6,8 +6,14 @@ use crate::link::weight;
 
 /// A level that weighs less than this hardly loosens the search's bound, so its pairs are not looked up.
 const MIN_NEAR_BITS: f64 = 1.5;
+/// They still are if it weighs this much more than the next level, and holds for so few values that the kernels' filter
+/// tells most others from them.
+const MIN_FILTERED_BITS: f64 = 3.0;
+const MAX_FILTERED_VALUES: f64 = 128.0;
+/// A level that is expected to hold for more of the right side's values than this is never looked up.
+const MAX_NEAR_VALUES: f64 = 4000.0;
 
-/// The strict levels, whose right values are looked up for each left value before the search.
+/// The strict levels, whose right values are looked up for each left value.
 pub struct NearLevels {
     /// The levels after `exact` and before this one are near, and so is `moved` wherever it stands.
     pub end: usize,
@@ -23,17 +29,21 @@ impl NearLevels {
         comparison: &Comparison,
         tests: &LevelTests,
         weights: &[i32],
-        is_rare: impl Fn(usize) -> bool,
+        expected_values: impl Fn(usize) -> f64,
     ) -> Self {
         let is_measured = |&level: &usize| comparison.levels[level].test.kind != TestKind::Moved;
         // The bound on a cosine says nothing about aliases, so those are always looked up.
         let is_alias = |level: usize| comparison.levels[level].test.kind == TestKind::Alias;
         let mut indexed: Vec<(usize, Box<dyn LevelIndex>)> = (1..weights.len() - 1)
-            .take_while(|&level| is_rare(level) || is_alias(level))
+            .take_while(|&level| expected_values(level) <= MAX_NEAR_VALUES || is_alias(level))
             .filter(is_measured)
             .map_while(|level| Some((level, tests.index(level)?)))
             .collect();
-        let matters = |level: usize| is_alias(level) || weight::to_bits(weights[level].into()) >= MIN_NEAR_BITS;
+        let bits = |level: usize| weight::to_bits(weights[level].into());
+        let is_filtered = |level: usize| {
+            bits(level) - bits(level + 1) >= MIN_FILTERED_BITS && expected_values(level) <= MAX_FILTERED_VALUES
+        };
+        let matters = |level: usize| is_alias(level) || bits(level) >= MIN_NEAR_BITS || is_filtered(level);
         indexed.truncate(indexed.iter().rposition(|&(level, _)| matters(level)).map_or(0, |last| last + 1));
         let end = indexed.last().map_or(1, |&(level, _)| level + 1);
         // The index of a looser threshold finds the values of a stricter one too.

@@ -1,161 +1,110 @@
-//! For some left rows, the right side's values that are near theirs. With these lists a search can
-//! look up a typing error like an agreement, instead of assuming one in every row.
+//! For a left value, the right side's values that are near it. With these lists a search can look up a typing error
+//! like an agreement, instead of assuming one in every row.
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use rayon::prelude::*;
 
-use super::comparison_scorer::ComparisonScorer;
-use super::left_rows::LeftRows;
-use crate::error::Result;
-use crate::link::index::RightIndex;
-use crate::link::measure::Nearest;
-use crate::operator::Request;
-use crate::runtime::Cancel;
+use crate::device::simd::{Line, bit_at};
+
+/// The bits of a [`NearValues::filter`]. `kernels/prl_candidates.cl` repeats the number.
+pub const FILTER_BITS: u32 = 512;
 
 /// The different right values that reach a near level with one left value, or have moved.
 pub struct NearValues {
     /// The values' codes in ascending order, each with its weight.
     pub values: Vec<(u32, i32)>,
+    /// The bit `code % FILTER_BITS` is set for each of them, so that a kernel can tell most other values from these.
+    pub filter: Line,
+    /// The most that any different value weighs.
     pub best_weight: i32,
     /// The most that a different value weighs that is not listed.
     pub far_weight: i32,
-    /// The share of all right rows that hold a listed value.
+    /// A probe looks up only the values that weigh more than this, which is at least `far_weight`. Looking up one that
+    /// weighs less than a gap would seldom lower the bound.
+    pub unprobed_weight: i32,
+    /// The number of those values, and the share of all right rows that hold one.
+    pub probed_values: usize,
     pub share: f32,
 }
 
 impl NearValues {
+    pub fn new(mut values: Vec<(u32, i32)>, far_weight: i32, share_of: impl Fn(u32) -> f32) -> Self {
+        values.shrink_to_fit();
+        let mut filter = Line::default();
+        values
+            .iter()
+            .for_each(|&(code, _)| filter[(code % FILTER_BITS / u32::BITS) as usize] |= 1 << (code % u32::BITS));
+        let weights = || values.iter().map(|&(_, weight)| weight);
+        let best_weight = weights().fold(far_weight, i32::max);
+        let unprobed_weight = weights().filter(|&weight| weight <= 0).fold(far_weight, i32::max);
+        let list = Self { values, filter, best_weight, far_weight, unprobed_weight, probed_values: 0, share: 0.0 };
+        Self { probed_values: list.probed_codes().count(), share: list.probed_codes().map(share_of).sum(), ..list }
+    }
+
+    pub fn probed_codes(&self) -> impl Iterator<Item = u32> {
+        self.values.iter().filter(|&&(_, weight)| weight > self.unprobed_weight).map(|&(code, _)| code)
+    }
+
+    #[inline]
+    fn may_hold(&self, code: u32) -> bool {
+        bit_at(&self.filter, code) == 1
+    }
+
+    /// The most that a different value weighs if the filter rules it out, and if it does not.
+    #[inline]
+    pub fn bounds(&self) -> [i32; 2] {
+        [self.far_weight, self.best_weight]
+    }
+
+    /// The most that this different value weighs, as far as the filter tells.
+    #[inline]
+    pub fn bound(&self, code: u32) -> i32 {
+        self.bounds()[usize::from(self.may_hold(code))]
+    }
+
     #[inline]
     pub fn weight_of(&self, code: u32) -> Option<i32> {
+        if !self.may_hold(code) {
+            return None;
+        }
         self.values.binary_search_by_key(&code, |&(code, _)| code).ok().map(|index| self.values[index].1)
+    }
+}
+
+/// The lists that earlier searches found for the values of a batch of left rows, by attribute and value.
+pub struct NearCache {
+    lists: HashMap<(usize, u32), Arc<NearValues>>,
+    free_bytes: usize,
+}
+
+impl NearCache {
+    /// The caller reserves the bytes.
+    pub fn new(bytes: usize) -> Self {
+        Self { lists: HashMap::new(), free_bytes: bytes }
+    }
+
+    pub fn get(&self, key: (usize, u32)) -> Option<Arc<NearValues>> {
+        self.lists.get(&key).cloned()
+    }
+
+    /// Keeps the list if there is room. Common values come early, so those are the ones that are kept.
+    pub fn offer(&mut self, key: (usize, u32), list: &Arc<NearValues>) {
+        let bytes = 2 * size_of_val(&(key, list)) + size_of::<NearValues>() + size_of_val(&list.values[..]);
+        if let Some(free_bytes) = self.free_bytes.checked_sub(bytes) {
+            self.free_bytes = free_bytes;
+            self.lists.insert(key, Arc::clone(list));
+        }
     }
 }
 
 /// One left row's near values in each attribute where they were looked up.
 #[derive(Clone, Copy, Default)]
-pub struct NearLists<'a>(&'a [Option<Arc<NearValues>>]);
+pub struct NearLists<'a>(pub(super) &'a [Option<Arc<NearValues>>]);
 
 impl<'a> NearLists<'a> {
     #[inline]
     pub fn get(self, attribute: usize) -> Option<&'a NearValues> {
         self.0.get(attribute)?.as_deref()
-    }
-}
-
-/// The near values of the rows of one search. The default has none.
-#[derive(Default)]
-pub struct NearTable {
-    /// Row after row, one list for each attribute.
-    lists: Vec<Option<Arc<NearValues>>>,
-    attributes: usize,
-}
-
-impl NearTable {
-    /// A row that is `None` gets no lists. This must not be called from the thread pool.
-    pub(super) fn find(
-        comparisons: &[ComparisonScorer],
-        left: &LeftRows,
-        right: &RightIndex,
-        rows: &[Option<u32>],
-        cancel: &Cancel,
-    ) -> Result<Self> {
-        let mut table = Self::default();
-        for (attribute, comparison) in comparisons.iter().enumerate().filter(|(_, scorer)| scorer.has_near_levels()) {
-            let mut wanted: Vec<u32> = rows.iter().flatten().map(|&row| left.value(row, attribute).index).collect();
-            wanted.sort_unstable();
-            wanted.dedup();
-            wanted.retain(|&index| index != 0);
-            if wanted.is_empty() {
-                continue;
-            }
-            let lookup = Lookup { comparison, attribute, left, right };
-            let of_value: HashMap<u32, Arc<NearValues>> =
-                wanted.iter().copied().zip(lookup.find(&wanted, cancel)?).collect();
-            table.attributes = comparisons.len();
-            table.lists.resize(rows.len() * table.attributes, None);
-            table.lists.par_chunks_mut(table.attributes).zip(rows).for_each(|(lists, row)| {
-                lists[attribute] =
-                    row.and_then(|row| Some(lookup.with_moved(row, of_value.get(&left.value(row, attribute).index)?)));
-            });
-        }
-        Ok(table)
-    }
-
-    /// The lists of the row at this place among those that were looked up.
-    #[inline]
-    pub fn of(&self, place: u32) -> NearLists<'_> {
-        NearLists(&self.lists[place as usize * self.attributes..][..self.attributes])
-    }
-}
-
-/// Looks up the near values of one attribute.
-struct Lookup<'a> {
-    comparison: &'a ComparisonScorer,
-    attribute: usize,
-    left: &'a LeftRows,
-    right: &'a RightIndex,
-}
-
-impl Lookup<'_> {
-    /// Returns one list for each of these distinct left values.
-    fn find(&self, wanted: &[u32], cancel: &Cancel) -> Result<Vec<Arc<NearValues>>> {
-        let own = &self.left.values.attributes[self.attribute];
-        let (left, right) = (own.list(), self.right.values(self.attribute));
-        let (comparison, pairs) = (self.comparison, &self.left.pairs[self.attribute]);
-        let mut candidates = vec![Vec::new(); wanted.len()];
-        for index in &comparison.near.indexes {
-            cancel.check()?;
-            index.find([left, right], wanted, &mut candidates, &Request::unlimited(usize::MAX, cancel))?;
-        }
-        if let Some(cosines) = pairs.cosines() {
-            let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {
-                values.extend(aliases.into_iter().map(|code| (code, cosines.of(index, code))));
-                values.sort_by_key(|&(code, _)| code);
-                values.dedup_by_key(|&mut (code, _)| code);
-                values.retain(|&(code, _)| code != own.codes[index as usize]);
-                let grade =
-                    |code, cosine| comparison.grade_of_cosine(pairs, [left.get(index), right.get(code)], cosine);
-                let weighed = values.into_iter().map(|(code, cosine)| (code, comparison.weigh(grade(code, cosine))));
-                self.list(weighed.collect(), comparison.bound(pairs, left.get(index), bound))
-            };
-            let nearest = cosines.nearest([left, right], wanted, cancel)?;
-            return Ok(wanted.par_iter().zip(candidates).zip(nearest).map(weigh_all).collect());
-        }
-        let verify = |(&index, mut codes): (&u32, Vec<u32>)| {
-            cancel.check()?;
-            codes.sort_unstable();
-            codes.dedup();
-            codes.retain(|&code| code != own.codes[index as usize]);
-            let weighed = codes.into_iter().filter_map(|code| {
-                Some((code, comparison.weigh(comparison.near_grade(pairs, [left.get(index), right.get(code)])?)))
-            });
-            Ok(self.list(weighed.collect(), comparison.near.far_weight))
-        };
-        wanted.par_iter().zip(candidates).map(verify).collect()
-    }
-
-    /// Adds the values that this row has in other columns to the list of its own value.
-    fn with_moved(&self, row: u32, near: &Arc<NearValues>) -> Arc<NearValues> {
-        let weigh = |code: u32| {
-            let values = [self.left.value(row, self.attribute), self.right.values(self.attribute).get(code)];
-            (code, self.comparison.decide(&self.left.pairs[self.attribute], values, 1, true).weight)
-        };
-        let mut values: Vec<(u32, i32)> = self.left.moved_codes(row, self.attribute).map(weigh).collect();
-        if values.is_empty() {
-            return Arc::clone(near);
-        }
-        // Sorting is stable, so where a value is in both lists, its weight as a moved value survives.
-        values.extend(&near.values);
-        values.sort_by_key(|&(code, _)| code);
-        values.dedup_by_key(|&mut (code, _)| code);
-        self.list(values, near.far_weight)
-    }
-
-    fn list(&self, values: Vec<(u32, i32)>, far_weight: i32) -> Arc<NearValues> {
-        let right = &self.right.codes;
-        let rows: u64 = values.iter().map(|&(code, _)| u64::from(right.dictionaries[self.attribute].count(code))).sum();
-        let best_weight = values.iter().map(|&(_, weight)| weight).max().unwrap_or(far_weight);
-        Arc::new(NearValues { values, best_weight, far_weight, share: rows as f32 / right.len as f32 })
     }
 }

@@ -1,8 +1,9 @@
 //! The weight of a pair of rows under one model.
 //!
-//! Kernels know only equal, different and missing. For a fuzzy comparison they add the most that
-//! different values can weigh, and the pairs that are still good enough with that are refined here.
+//! A kernel reports a pair with the most that its different values can weigh. For a fuzzy comparison that is only a
+//! bound, and the pair is refined here.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::comparison_scorer::{ComparisonScorer, ValuePairs};
@@ -11,20 +12,25 @@ use super::inputs::ScoringInputs;
 use super::left_rows::LeftRows;
 use super::left_values::LeftValues;
 use super::level_weight::LevelWeight;
-use super::near_values::{NearLists, NearTable};
+use super::near_values::NearLists;
 use crate::column::Rows;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, contains, members, set_of};
 use crate::link::index::{MISSING, RightIndex};
 use crate::link::model::Model;
 use crate::link::weight;
-use crate::runtime::{Cancel, Memory};
+use crate::runtime::Memory;
 
 pub struct Scorer {
     pub inputs: Arc<ScoringInputs>,
     /// Comparison `i` reads attribute `i`. Further attributes are only blocked on, and weigh nothing.
     pub comparisons: Vec<ComparisonScorer>,
     pub fuzzy: AttributeSet,
+    /// The attributes that can have lists of near values, and those among them whose lists are slow to find.
+    pub with_near: AttributeSet,
+    pub with_slow_near: AttributeSet,
+    /// The fuzzy attributes, from the one that rules a pair out soonest.
+    refine_order: Vec<usize>,
     /// As in [`Model::implications`], with scores in place of bits.
     implications: Vec<(usize, usize, i32)>,
 }
@@ -46,9 +52,16 @@ impl Scorer {
         let scorer = |(position, comparison)| ComparisonScorer::new(comparison, position, inputs, left, memory);
         let comparisons: Vec<_> = model.comparisons.iter().enumerate().map(scorer).collect::<Result<_>>()?;
         let as_scores = |(source, implied, keeps)| (source, implied, weight::of_bits(keeps));
+        let those =
+            |is: fn(&ComparisonScorer) -> bool| set_of((0..comparisons.len()).filter(|&own| is(&comparisons[own])));
+        let mut refine_order: Vec<usize> = members(those(ComparisonScorer::is_fuzzy)).collect();
+        refine_order.sort_by_key(|&attribute| Reverse(comparisons[attribute].loss_per_effort()));
         Ok(Self {
+            refine_order,
             inputs: Arc::clone(inputs),
-            fuzzy: set_of((0..comparisons.len()).filter(|&attribute| comparisons[attribute].is_fuzzy())),
+            fuzzy: those(ComparisonScorer::is_fuzzy),
+            with_near: those(ComparisonScorer::has_near_levels),
+            with_slow_near: those(ComparisonScorer::has_slow_near_levels),
             comparisons,
             implications: model.implications().into_iter().map(as_scores).collect(),
         })
@@ -71,11 +84,6 @@ impl Scorer {
     /// Like [`Self::encode`], for rows whose values have been read before.
     pub fn encode_values(&self, rows: &Rows, values: &Arc<LeftValues>, memory: &Memory) -> Result<LeftRows> {
         LeftRows::encode(rows, Arc::clone(values), &self.inputs, &self.comparisons, memory)
-    }
-
-    /// Looks up the near values of the rows that are `Some`. This must not be called from the thread pool.
-    pub fn find_near_values(&self, left: &LeftRows, rows: &[Option<u32>], cancel: &Cancel) -> Result<NearTable> {
-        NearTable::find(&self.comparisons, left, self.right(), rows, cancel)
     }
 
     /// Decides one comparison of a left row with a right value, without any shortcut.
@@ -137,7 +145,19 @@ impl Scorer {
         })
     }
 
-    /// Returns the score of a pair that a kernel scored as `bound`, unless it is below `min_score`.
+    /// Turns the score that a scan gives a pair into the one that the filters of its near values give it.
+    #[inline]
+    pub fn tighten(&self, left: &LeftRows, pair: RowPair<'_>, near: NearLists<'_>, score: i64) -> i64 {
+        let own = left.row(pair.left);
+        let gain = |attribute: usize| {
+            let code = pair.right_codes[attribute];
+            let list = near.get(attribute).filter(|_| code != MISSING && code as i32 != own.codes[attribute])?;
+            Some(i64::from(list.bound(code) - own.differ[attribute]))
+        };
+        score + members(self.with_near).filter_map(gain).sum::<i64>()
+    }
+
+    /// Returns the score of a pair, unless it is below `min_score`. `bound` is its score by the filters of `near`.
     ///
     /// `reversed` is the same pair of a self-join with its sides swapped. The lower of the two scores then counts.
     #[inline]
@@ -151,55 +171,36 @@ impl Scorer {
         min_score: i64,
     ) -> Option<i64> {
         let own = left.row(pair.left);
-        let (mut score, mut listed, mut unlisted) = (bound, 0, 0);
-        // The lists of near values are quick, and rule out most pairs before anything is measured.
-        for attribute in members(self.fuzzy & left.present(pair.left)) {
-            let code = pair.right_codes[attribute];
-            if code == MISSING || code as i32 == own.codes[attribute] {
+        let (mut score, mut decided, present) = (bound, 0, left.present(pair.left));
+        let mut weights: Weights = [0; MAX_ATTRIBUTES];
+        for &attribute in &self.refine_order {
+            let (comparison, code) = (&self.comparisons[attribute], pair.right_codes[attribute]);
+            if code == MISSING || code as i32 == own.codes[attribute] || !contains(present, attribute) {
                 continue;
             }
-            let weight = near.get(attribute).and_then(|list| list.weight_of(code));
-            *(if weight.is_some() { &mut listed } else { &mut unlisted }) |= 1 << attribute;
-            if let Some(list) = near.get(attribute) {
-                score += i64::from(weight.unwrap_or(list.far_weight) - own.differ[attribute]);
-                if score < min_score {
-                    return None;
-                }
-            }
-        }
-
-        let mut weights: Weights = [0; MAX_ATTRIBUTES];
-        for attribute in members(unlisted) {
-            let (comparison, code) = (&self.comparisons[attribute], pair.right_codes[attribute]);
-            let assumed = match near.get(attribute) {
-                Some(list) => {
-                    // The list holds every value that has moved or reaches a near level, so this one does neither.
-                    let values = [left.value(pair.left, attribute), self.right().values(attribute).get(code)];
-                    weights[attribute] =
-                        comparison.decide(&left.pairs[attribute], values, comparison.near.end, false).weight;
-                    list.far_weight
-                }
-                None => {
-                    weights[attribute] = self.compare(left, pair.left, attribute, code).weight;
-                    own.differ[attribute]
-                }
+            // A list holds every value that has moved or reaches a near level, so any other does neither.
+            let unlisted = || {
+                let values = [left.value(pair.left, attribute), self.right().values(attribute).get(code)];
+                comparison.decide(&left.pairs[attribute], values, comparison.near.end, false).weight
             };
-            score += i64::from(weights[attribute] - assumed);
+            let (assumed, weight) = match near.get(attribute) {
+                Some(list) => (list.bound(code), list.weight_of(code).unwrap_or_else(unlisted)),
+                None => (own.differ[attribute], self.compare(left, pair.left, attribute, code).weight),
+            };
+            score += i64::from(weight - assumed);
             if score < min_score {
                 return None;
             }
+            weights[attribute] = weight;
+            decided |= 1 << attribute;
         }
 
         let reversed = reversed();
         if self.implications.is_empty() && reversed.is_none() {
             return Some(score);
         }
-        for attribute in (0..self.comparisons.len()).filter(|&attribute| !contains(unlisted, attribute)) {
-            let code = pair.right_codes[attribute];
-            weights[attribute] = match near.get(attribute) {
-                Some(list) if contains(listed, attribute) => list.weight_of(code).unwrap_or(list.far_weight),
-                _ => self.compare(left, pair.left, attribute, code).weight,
-            };
+        for attribute in (0..self.comparisons.len()).filter(|&attribute| !contains(decided, attribute)) {
+            weights[attribute] = self.compare(left, pair.left, attribute, pair.right_codes[attribute]).weight;
         }
         let score = self.total(&weights);
         let reversed = match reversed {

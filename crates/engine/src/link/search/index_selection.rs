@@ -2,22 +2,21 @@
 //! time, and never a match.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::job::{RowSearch, SearchJob};
-use super::next_step::{IndexList, Step, Usable};
-use super::scan::scan;
+use super::next_step::{IndexList, SelectedIndexes, Step, Usable};
+use super::stages::Stages;
 use super::upper_bound::{HittingSet, Loss, RowBound};
-use crate::context::SearchStrategy;
-use crate::device::Worker;
-use crate::device::simd::Simd;
+use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, contains, members, set_of};
-use crate::link::index::LazyIndex;
+use crate::operator::Request;
 
 const SAMPLE_ROWS: usize = 300;
+/// For fewer left rows, searching the sample first would be a large part of the work.
+const MIN_ROWS_TO_TRY: u64 = 1000;
 /// Up to this many indexes are added to the one that each attribute and each rule has.
 pub const MAX_ADDED_INDEXES: usize = 32;
 const MAX_INDEX_ATTRIBUTES: usize = 4;
@@ -28,60 +27,60 @@ const SHORTLIST: usize = 8;
 const PROBE_COST: f64 = 90.0;
 const INDEXED_ROW_COST: f64 = 1.5;
 
-pub struct SelectedIndexes {
-    pub list: IndexList,
-    /// One for each entry of the list.
-    pub indexes: Vec<Arc<LazyIndex>>,
-    /// The number of left rows that the indexes were chosen for.
-    pub planned_rows: u64,
-}
-
-impl SelectedIndexes {
-    pub fn choose(job: SearchJob<'_>, planned_rows: u64) -> Result<Self> {
-        let (right, prunes) = (job.scorer.right(), job.strategy == SearchStrategy::Auto);
-        let mut basic: BTreeSet<AttributeSet> = job.rules.iter().copied().collect();
-        if prunes {
-            basic.extend((0..right.codes.attributes()).map(|attribute| 1 << attribute));
-        }
-        let mut list = IndexList::new(basic.iter().copied().collect(), right.codes.len, job.scorer.fuzzy != 0);
-        let used = if prunes { add_indexes(&mut list, job, planned_rows)? } else { basic };
-
-        let indexes = list.indexes.iter().map(|&attributes| right.hash_index(attributes)).collect();
-        right.evict_unused_hash_indexes();
-        // The other indexes are built only if a row that the sample did not foresee asks for them.
-        used.into_iter().par_bridge().try_for_each(|attributes| {
-            job.request.cancel.check()?;
-            right.hash_index(attributes).get().map(drop)
-        })?;
-        Ok(Self { list, indexes, planned_rows })
+/// Chooses the indexes for a search of `planned_rows` left rows.
+pub fn choose_indexes(job: SearchJob<'_>, planned_rows: u64) -> Result<SelectedIndexes> {
+    let (right, prunes) = (job.scorer.right(), job.strategy == SearchStrategy::Auto);
+    let mut basic: BTreeSet<AttributeSet> = job.rules.iter().copied().collect();
+    if prunes {
+        basic.extend((0..right.codes.attributes()).map(|attribute| 1 << attribute));
     }
+    let mut list = IndexList::new(basic.iter().copied().collect(), right.codes.len, job.scorer.fuzzy != 0);
+    let used = if prunes { add_indexes(&mut list, job, planned_rows)? } else { basic };
+
+    let selected = SelectedIndexes::of(list, right);
+    right.evict_unused_hash_indexes();
+    // The other indexes are built only if a row that the sample did not foresee asks for them.
+    used.into_iter().par_bridge().try_for_each(|attributes| {
+        job.request.cancel.check()?;
+        right.hash_index(attributes).get().map(drop)
+    })?;
+    Ok(selected)
 }
 
 /// Adds indexes to the list, and returns those that the sample uses.
 fn add_indexes(list: &mut IndexList, job: SearchJob<'_>, planned_rows: u64) -> Result<BTreeSet<AttributeSet>> {
-    let right = job.right();
     let len = SAMPLE_ROWS.min(job.left.len());
     let rows: Vec<u32> = (0..len).map(|index| (index * job.left.len() / len) as u32).collect();
-    let near = job.find_near_values(&rows)?;
-    let job = SearchJob { near: &near, ..job };
-    let mut losses = vec![Loss::default(); len * right.attributes()];
-    let sample = (0..).zip(&rows).zip(losses.chunks_mut(right.attributes())).map(|((place, &row), losses)| {
-        SampledRow { bound: RowBound::new(job.left.row(row), near.of(place), right, losses), min_score: job.min_score }
-    });
-    let mut planner = Planner { job, sample: sample.collect(), scale: planned_rows as f64 / len.max(1) as f64 };
-    let mut plan = planner.plan(list.clone())?;
+    // The sample is too small for a device, and its hits do not count against the query's.
+    let context = &QueryContext::native(job.context.memory.clone());
+    let request = &Request {
+        margin: job.request.margin,
+        ..Request::unlimited(job.request.k.min(SAMPLE_ROWS), job.request.cancel)
+    };
+    let job = SearchJob { context, request, ..job };
+    let mut stages = Stages::start(job, &rows)?;
+    let plan_for = |stages: &Stages<'_>, list: &IndexList| {
+        let mut losses = vec![Loss::default(); len * job.right().attributes()];
+        let sampled = |(search, losses): (&RowSearch, _)| SampledRow {
+            bound: RowBound::new(job.left.row(search.left), stages.near.of(search.place), job.right(), losses),
+            min_score: search.best.min_score(),
+        };
+        let sample = stages.searches.iter().zip(losses.chunks_mut(job.right().attributes())).map(sampled).collect();
+        Planner { job, sample, scale: planned_rows as f64 / len.max(1) as f64 }.plan(list.clone())
+    };
 
-    // A row's least score rises as soon as it finds anything. If the search looks long, scanning the sample shows
-    // how far it rises.
+    // A row's least score rises as soon as it finds anything, and searching the sample shows how far. With fuzzy
+    // comparisons that takes probes, which also show which rows need their slow near values. Otherwise it takes a scan,
+    // which pays only if the search looks long.
+    let is_fuzzy = job.scorer.fuzzy != 0;
+    if is_fuzzy && planned_rows >= MIN_ROWS_TO_TRY {
+        stages.probe(&SelectedIndexes::of(list.clone(), job.scorer.right()))?;
+    }
+    let mut plan = plan_for(&stages, list)?;
     let sample_scan_cost = (len * list.max_rows_to_probe) as f64;
-    if plan.cost > 16.0 * sample_scan_cost && job.request.k <= SAMPLE_ROWS {
-        let searches = job.start(&rows, Some(i64::MAX));
-        let scan = |searches: &[RowSearch]| scan(job, Worker::Native(Simd::widest()), searches.to_vec());
-        let scanned: Vec<Vec<RowSearch>> = searches.par_chunks(64).map(scan).collect::<Result<_>>()?;
-        for (row, search) in planner.sample.iter_mut().zip(scanned.iter().flatten()) {
-            row.min_score = search.best.min_score();
-        }
-        plan = planner.plan(list.clone())?;
+    if !is_fuzzy && plan.cost > 16.0 * sample_scan_cost && request.k < SAMPLE_ROWS {
+        stages.scan()?;
+        plan = plan_for(&stages, list)?;
     }
     *list = plan.list;
     Ok(plan.used)
@@ -157,11 +156,10 @@ impl Planner<'_> {
                         steps.push(SimulatedStep { row, usable, pairs: scan_pairs });
                         break;
                     }
-                    Step::Probe { index, probed, .. } => {
+                    Step::Probe { index, probed, pairs, .. } => {
                         probes.push(probed);
                         is_used[index] = true;
-                        let cost = list.expected_cost(list.indexes[index], usable.unwrap_or_default(), bound);
-                        steps.push(SimulatedStep { row, usable, pairs: cost.min(scan_pairs) });
+                        steps.push(SimulatedStep { row, usable, pairs: pairs.min(scan_pairs) });
                     }
                 }
             }

@@ -51,6 +51,13 @@ pub struct SearchJob<'a> {
     pub near: &'a NearTable,
 }
 
+/// The kernel that reported a pair. Only that of the probes knows of near values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Probe,
+    Scan,
+}
+
 /// A left row's search so far.
 #[derive(Clone)]
 pub struct RowSearch {
@@ -58,7 +65,7 @@ pub struct RowSearch {
     /// The row's place among the job's rows.
     pub place: u32,
     pub best: TopK,
-    /// While the row still needs a scan, this is the most that an unseen right row can score.
+    /// While the row is not settled, this is the most that an unseen right row can score.
     pub scan_bound: Option<i64>,
 }
 
@@ -68,8 +75,9 @@ impl<'a> SearchJob<'a> {
         &self.scorer.right().codes
     }
 
-    pub fn start(&self, rows: &[u32], scan_bound: Option<i64>) -> Vec<RowSearch> {
+    pub fn start(&self, rows: &[u32]) -> Vec<RowSearch> {
         let best = TopK::within(self.request.k, self.request.margin, self.min_score);
+        let scan_bound = Some(i64::MAX);
         (0..).zip(rows).map(|(place, &left)| RowSearch { left, place, best: best.clone(), scan_bound }).collect()
     }
 
@@ -78,9 +86,15 @@ impl<'a> SearchJob<'a> {
         self.rules.is_empty() && self.self_join.is_none() && self.scorer.kernels_are_exact()
     }
 
-    pub fn find_near_values(&self, rows: &[u32]) -> Result<NearTable> {
-        if self.scorer.fuzzy == 0 {
-            return Ok(NearTable::default());
+    /// Adds to the table the near values that these searches have in these attributes.
+    pub fn find_near_values<'s>(
+        &self,
+        near: &mut NearTable,
+        attributes: AttributeSet,
+        searches: impl Iterator<Item = &'s RowSearch>,
+    ) -> Result<()> {
+        if attributes == 0 {
+            return Ok(());
         }
         let has_many_candidates = |row: u32| {
             let shares = self.left.row(row).shares;
@@ -89,18 +103,24 @@ impl<'a> SearchJob<'a> {
             };
             self.rules.is_empty() || self.rules.iter().map(block_size).sum::<f32>() > FEW_CANDIDATES
         };
-        let rows: Vec<Option<u32>> = rows.iter().map(|&row| has_many_candidates(row).then_some(row)).collect();
-        self.scorer.find_near_values(self.left, &rows, self.request.cancel)
+        let rows = searches.filter(|search| has_many_candidates(search.left)).map(|search| (search.place, search.left));
+        near.fill(self.scorer, attributes, self.left, &Vec::from_iter(rows), self.request.cancel)
     }
 
     /// Offers a kernel's hits to their rows. `row_of_query` maps the kernel's queries to positions in `rows`.
-    pub fn admit(&self, hits: &[KernelHit], row_of_query: &[u32], rows: &mut [RowSearch]) -> Result<()> {
+    pub fn admit(
+        &self,
+        source: Source,
+        hits: &[KernelHit],
+        row_of_query: &[u32],
+        rows: &mut [RowSearch],
+    ) -> Result<()> {
         self.request.cancel.check()?;
         let mut added = 0;
         for hit in hits {
             let row = &mut rows[row_of_query[hit.query as usize] as usize];
             if row.best.wants(hit.value.into(), hit.right)
-                && let Some(score) = self.true_score(row, hit)
+                && let Some(score) = self.true_score(source, row, hit)
             {
                 let before = row.best.len();
                 row.best.push(Hit { score, row: hit.right });
@@ -112,7 +132,7 @@ impl<'a> SearchJob<'a> {
 
     /// Returns `None` for a pair that is no candidate, or that cannot matter.
     #[inline]
-    fn true_score(&self, row: &RowSearch, hit: &KernelHit) -> Option<i64> {
+    fn true_score(&self, source: Source, row: &RowSearch, hit: &KernelHit) -> Option<i64> {
         let by_row = match self.by_row {
             Some(by_row) if !self.trusts_kernels() => by_row,
             _ => return Some(hit.value.into()),
@@ -132,6 +152,8 @@ impl<'a> SearchJob<'a> {
         }
         let reversed = || self.self_join?.reversed(row.left, hit.right).map(|(left, right)| pair_of(left, right));
         let min_score = row.best.min_score_from(hit.right);
-        self.scorer.refine(self.left, pair, self.near.of(row.place), reversed, hit.value.into(), min_score)
+        let (near, score) = (self.near.of(row.place), hit.value.into());
+        let bound = if source == Source::Scan { self.scorer.tighten(self.left, pair, near, score) } else { score };
+        if bound < min_score { None } else { self.scorer.refine(self.left, pair, near, reversed, bound, min_score) }
     }
 }

@@ -7,6 +7,7 @@ mod next_step;
 mod probe;
 mod scan;
 mod searcher;
+mod stages;
 mod upper_bound;
 
 pub use job::SelfJoin;

@@ -1,9 +1,11 @@
 //! Which index a left row probes next.
 
 use std::hint::select_unpredictable;
+use std::sync::Arc;
 
 use super::upper_bound::{GivenUp, HittingSet, Loss, Probed, RowBound};
 use crate::link::attribute_set::{AttributeSet, contains, members};
+use crate::link::index::{LazyIndex, RightIndex};
 
 /// A scan scores about this many pairs in the time of one pair from an index. It gains less if many of
 /// its pairs must be refined.
@@ -23,6 +25,18 @@ pub struct IndexList {
     pub max_rows_to_probe: usize,
 }
 
+pub struct SelectedIndexes {
+    pub list: IndexList,
+    /// One for each entry of the list.
+    pub indexes: Vec<Arc<LazyIndex>>,
+}
+
+impl SelectedIndexes {
+    pub fn of(list: IndexList, right: &RightIndex) -> Self {
+        Self { indexes: list.indexes.iter().map(|&attributes| right.hash_index(attributes)).collect(), list }
+    }
+}
+
 /// `bound` is the most that a right row not yet seen can score.
 pub enum Step {
     Done,
@@ -30,6 +44,8 @@ pub enum Step {
     Probe {
         index: usize,
         probed: Probed,
+        /// The expected cost, in scored pairs.
+        pairs: f32,
         bound: i64,
     },
     Scan {
@@ -75,7 +91,7 @@ impl IndexList {
         }
         let rows = members(index).fold(self.right_rows as f32, |rows, attribute| rows * usable.share(attribute, row));
         let lists = members(index & usable.widened).filter_map(|attribute| row.near.get(attribute));
-        rows + (lists.fold(1.0, |lookups, near| lookups * (near.values.len() + 1) as f32) - 1.0) * LOOKUP_COST
+        rows + (lists.fold(1.0, |lookups, near| lookups * (near.probed_values + 1) as f32) - 1.0) * LOOKUP_COST
     }
 
     /// Chooses the cheapest probe that the hitting set misses. That probe finds the best rows that are still unseen.
@@ -116,7 +132,7 @@ impl IndexList {
         match cheapest {
             Some((position, index)) if min_cost <= self.max_rows_to_probe as f32 || ends_early(index) => {
                 let probed = Probed { exact: index & !usable.widened, widened: index & usable.widened };
-                Step::Probe { index: position, probed, bound }
+                Step::Probe { index: position, probed, pairs: min_cost, bound }
             }
             _ => Step::Scan { bound },
         }
@@ -128,6 +144,7 @@ impl IndexList {
             probe.exact & row.unmatchable == 0 && rules.contains(&probe.exact) && !probes.contains(probe)
         };
         let mut all = self.indexes.iter().map(|&exact| Probed { exact, widened: 0 }).enumerate();
-        all.find(is_open).map_or(Step::Done, |(index, probed)| Step::Probe { index, probed, bound })
+        let Some((index, probed)) = all.find(is_open) else { return Step::Done };
+        Step::Probe { index, probed, pairs: self.expected_cost(probed.exact, Usable::default(), row), bound }
     }
 }

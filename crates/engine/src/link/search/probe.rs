@@ -5,17 +5,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::index_selection::SelectedIndexes;
-use super::job::{RowSearch, SearchJob};
-use super::next_step::Step;
+use super::job::{RowSearch, SearchJob, Source};
+use super::next_step::{SelectedIndexes, Step};
 use super::upper_bound::{Loss, Probed, RowBound};
 use crate::context::SearchStrategy;
 use crate::device::{AlignedArray, Worker};
 use crate::error::Result;
 use crate::link::attribute_set::{contains, members};
 use crate::link::index::{HashIndex, mix};
-use crate::link::kernel::{self, Candidates, Task};
-use crate::link::score::UNMATCHABLE;
+use crate::link::kernel::{self, Candidates, NearFilters, Task};
+use crate::link::score::{NearValues, UNMATCHABLE};
 use crate::link::weight;
 
 /// A large bucket is taken in growing pieces, because its first rows may settle the left row.
@@ -35,6 +34,8 @@ struct Prober<'a> {
     position: u32,
     bound: RowBound<'a>,
     probes: Vec<Probed>,
+    /// The row gives up on the indexes before a probe that is expected to score more pairs than this.
+    pairs_left: f32,
     cursor: Option<Cursor<'a>>,
     /// A probe with near values has no cursor. It has the hashes that are still to be looked up.
     near_hashes: Option<(&'a HashIndex, Vec<u32>)>,
@@ -60,9 +61,11 @@ struct CandidateBatch {
     candidates: Vec<u32>,
 }
 
+/// A row that the indexes do not settle within about `max_pairs` is left with a [`RowSearch::scan_bound`].
 pub fn probe_indexes(
     job: SearchJob<'_>,
     selected: &SelectedIndexes,
+    max_pairs: f32,
     by_row: &Arc<AlignedArray>,
     worker: Worker<'_>,
     mut rows: Vec<RowSearch>,
@@ -74,19 +77,29 @@ pub fn probe_indexes(
             position,
             bound: RowBound::new(job.left.row(search.left), job.near.of(search.place), right, losses),
             probes: Vec::new(),
+            pairs_left: max_pairs,
             cursor: None,
             near_hashes: None,
         })
         .collect();
+    let with_lists = rows.iter().map(|search| (job.left.row(search.left), job.near.of(search.place)));
+    let near = (job.scorer.with_near != 0).then(|| NearFilters::new(right.width(), with_lists));
     let batch_rows = if matches!(worker, Worker::Native(_)) { NATIVE_BATCH } else { DEVICE_BATCH };
     let mut batch = CandidateBatch::default();
     let score = |batch: &mut CandidateBatch, rows: &mut [RowSearch]| {
         job.request.cancel.check()?;
         job.context.progress.count_pairs(batch.candidates.len());
-        let candidates =
-            Candidates { left: job.left, by_row, width: right.width(), tasks: &batch.tasks, rows: &batch.candidates };
-        let result =
-            kernel::score_candidates(worker, &candidates, &mut |hits| job.admit(hits, &batch.row_of_query, rows));
+        let candidates = Candidates {
+            left: job.left,
+            near: near.as_ref(),
+            by_row,
+            width: right.width(),
+            tasks: &batch.tasks,
+            rows: &batch.candidates,
+        };
+        let result = kernel::score_candidates(worker, &candidates, &mut |hits| {
+            job.admit(Source::Probe, hits, &batch.row_of_query, rows)
+        });
         batch.clear();
         result
     };
@@ -139,7 +152,9 @@ impl<'a> Prober<'a> {
         match step {
             Step::Done => {}
             Step::Scan { bound } => search.scan_bound = Some(bound),
-            Step::Probe { index, probed, bound } => {
+            Step::Probe { pairs, bound, .. } if pairs > self.pairs_left => search.scan_bound = Some(bound),
+            Step::Probe { index, probed, pairs, bound } => {
+                self.pairs_left -= pairs;
                 self.probes.push(probed);
                 let (index, codes) = (selected.indexes[index].get()?, job.left.row(search.left).codes);
                 if probed.widened == 0 {
@@ -158,11 +173,8 @@ impl<'a> Prober<'a> {
     fn hashes_of_near_values(&self, Probed { exact, widened }: Probed, codes: &[i32]) -> Vec<u32> {
         members(exact | widened).fold(vec![0], |hashes, attribute| {
             let own = (codes[attribute] != UNMATCHABLE).then_some(codes[attribute] as u32);
-            let near = match self.bound.near.get(attribute) {
-                Some(near) if contains(widened, attribute) => &near.values[..],
-                _ => &[],
-            };
-            let codes = own.into_iter().chain(near.iter().map(|&(code, _)| code));
+            let near = self.bound.near.get(attribute).filter(|_| contains(widened, attribute));
+            let codes = own.into_iter().chain(near.into_iter().flat_map(NearValues::probed_codes));
             codes.flat_map(|code| hashes.iter().map(move |&hash| mix(hash, code))).collect()
         })
     }
@@ -190,6 +202,7 @@ impl CandidateBatch {
         if self.candidates.len() > first {
             self.tasks.push(Task {
                 left: search.left,
+                filter: prober.position,
                 min_score: weight::for_kernel(min_score),
                 first: first as u32,
                 end: self.candidates.len() as u32,

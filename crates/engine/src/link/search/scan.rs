@@ -1,7 +1,7 @@
 //! Scores left rows against all right rows. It goes range by range, so that what one range finds raises the least
 //! score for the next.
 
-use super::job::{RowSearch, SearchJob};
+use super::job::{RowSearch, SearchJob, Source};
 use crate::device::{Worker, in_timed_ranges};
 use crate::error::Result;
 use crate::link::index::TILE;
@@ -27,7 +27,7 @@ pub fn scan(job: SearchJob<'_>, worker: Worker<'_>, mut rows: Vec<RowSearch>) ->
         }
         job.context.progress.count_pairs(queries.len() * right_rows.len());
         let scan = Scan { right, queries: &queries, terms: &terms, tiles, best_only };
-        kernel::scan(worker, &scan, &mut |hits| job.admit(hits, &row_of_query, &mut rows))?;
+        kernel::scan(worker, &scan, &mut |hits| job.admit(Source::Scan, hits, &row_of_query, &mut rows))?;
         Ok(!queries.is_empty())
     })?;
     rows.iter_mut().for_each(|row| row.scan_bound = None);

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::index_selection::{MAX_ADDED_INDEXES, SelectedIndexes};
-use super::job::{RowSearch, SearchJob, SelfJoin};
-use super::probe::probe_indexes;
-use super::scan::scan;
+use super::index_selection::{MAX_ADDED_INDEXES, choose_indexes};
+use super::job::{SearchJob, SelfJoin};
+use super::next_step::SelectedIndexes;
+use super::stages::Stages;
 use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
@@ -30,7 +30,8 @@ pub struct Searcher {
     pub rules: Vec<AttributeSet>,
     min_score: i64,
     strategy: SearchStrategy,
-    selected: Mutex<Option<Arc<SelectedIndexes>>>,
+    /// The indexes, and the number of left rows that they were chosen for.
+    selected: Mutex<Option<(Arc<SelectedIndexes>, u64)>>,
     searched_rows: AtomicU64,
     scanned_rows: AtomicU64,
     has_warned: AtomicBool,
@@ -83,37 +84,31 @@ impl Searcher {
         let is_worth_pruning = scorer.fuzzy != 0 || rows_to_come >= MIN_ROWS_TO_PRUNE;
         let uses_indexes = !rules.is_empty() || (strategy == SearchStrategy::Auto && is_worth_pruning);
         let by_row = (uses_indexes || !job.trusts_kernels()).then(|| scorer.right().by_row()).transpose()?;
-        let near = job.find_near_values(rows)?;
-        let job = SearchJob { by_row: by_row.as_ref(), near: &near, ..job };
+        let job = SearchJob { by_row: by_row.as_ref(), ..job };
 
-        let mut searches = job.start(rows, (!uses_indexes).then_some(i64::MAX));
-        if uses_indexes && let Some(by_row) = &by_row {
-            let selected = self.select_indexes(job, rows_to_come)?;
-            searches = context.dispatch(&searches, |worker, searches| {
-                probe_indexes(job, &selected, by_row, worker, searches.to_vec())
-            })?;
+        let mut stages = Stages::start(job, rows)?;
+        if uses_indexes {
+            stages.probe(&*self.select_indexes(job, rows_to_come)?)?;
+        } else {
+            stages.find_slow_near_values()?;
         }
-        let open: Vec<&mut RowSearch> = searches.iter_mut().filter(|search| search.scan_bound.is_some()).collect();
         if strategy == SearchStrategy::Auto {
-            self.warn_of_long_scans(rows.len(), open.len());
+            self.warn_of_long_scans(rows.len(), stages.open_rows());
         }
-        let scanned = context.dispatch(&open, |worker, open| {
-            scan(job, worker, open.iter().map(|search| RowSearch::clone(search)).collect())
-        })?;
-        open.into_iter().zip(scanned).for_each(|(search, scanned)| *search = scanned);
-        Ok(searches.into_iter().map(|search| search.best.finish()).collect())
+        stages.scan()?;
+        Ok(stages.searches.into_iter().map(|search| search.best.finish()).collect())
     }
 
     /// Indexes are chosen for the rows that are expected, and again when there turn out to be far more.
     fn select_indexes(&self, job: SearchJob<'_>, rows_to_come: u64) -> Result<Arc<SelectedIndexes>> {
         let mut selected = self.selected.lock();
-        if let Some(selected) = selected.as_ref().filter(|selected| rows_to_come <= 8 * selected.planned_rows) {
+        if let Some((selected, _)) = selected.as_ref().filter(|(_, planned_rows)| rows_to_come <= 8 * planned_rows) {
             return Ok(Arc::clone(selected));
         }
         // Letting go of the old choice lets the new one evict the indexes that it has no use for.
         *selected = None;
-        let chosen = SelectedIndexes::choose(SearchJob { rules: &self.rules, ..job }, rows_to_come)?;
-        Ok(Arc::clone(selected.insert(Arc::new(chosen))))
+        let chosen = choose_indexes(SearchJob { rules: &self.rules, ..job }, rows_to_come)?;
+        Ok(Arc::clone(&selected.insert((Arc::new(chosen), rows_to_come)).0))
     }
 
     fn warn_of_long_scans(&self, searched: usize, scanned: usize) {

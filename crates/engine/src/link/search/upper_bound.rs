@@ -72,7 +72,7 @@ impl<'a> RowBound<'a> {
         let (mut max_score, mut unmatchable, mut with_near) = (0, 0, 0);
         for (attribute, loss) in losses.iter_mut().enumerate() {
             let list = near.get(attribute);
-            let differ = list.map_or(row.differ[attribute], |list| list.far_weight);
+            let differ = list.map_or(row.differ[attribute], |list| list.unprobed_weight);
             // A missing right value weighs 0, which may be more than a different one does.
             let otherwise = if right.has_gaps(attribute) { differ.max(0) } else { differ };
             let if_near = list.map_or(otherwise, |list| list.best_weight.max(otherwise));

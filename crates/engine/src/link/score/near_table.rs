@@ -1,0 +1,148 @@
+//! Looks up the near values of the left rows of one search.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::comparison_scorer::ComparisonScorer;
+use super::left_rows::LeftRows;
+use super::near_values::{NearLists, NearValues};
+use super::scorer::Scorer;
+use crate::error::Result;
+use crate::link::attribute_set::{AttributeSet, members};
+use crate::link::index::RightIndex;
+use crate::link::measure::Nearest;
+use crate::operator::Request;
+use crate::runtime::Cancel;
+
+/// The near values of the rows of one search. The default has none.
+#[derive(Default)]
+pub struct NearTable {
+    /// Row after row, one list for each attribute.
+    lists: Vec<Option<Arc<NearValues>>>,
+    attributes: usize,
+}
+
+impl NearTable {
+    /// A table without lists, for this many rows.
+    pub fn new(scorer: &Scorer, rows: usize) -> Self {
+        let attributes = if scorer.with_near == 0 { 0 } else { scorer.comparisons.len() };
+        Self { lists: vec![None; rows * attributes], attributes }
+    }
+
+    /// Looks up the lists of these attributes. Each of `rows` is a place in the table, and a left row. This
+    /// must not be called from the thread pool.
+    pub fn fill(
+        &mut self,
+        scorer: &Scorer,
+        attributes: AttributeSet,
+        left: &LeftRows,
+        rows: &[(u32, u32)],
+        cancel: &Cancel,
+    ) -> Result<()> {
+        for attribute in members(attributes) {
+            let lookup = Lookup { comparison: &scorer.comparisons[attribute], attribute, left, right: scorer.right() };
+            let index_of = |row: u32| left.value(row, attribute).index;
+            let of_value = lookup.lists_of(rows.iter().map(|&(_, row)| index_of(row)).collect(), cancel)?;
+            let of_row = |&(_, row): &(u32, u32)| Some(lookup.with_moved(row, of_value.get(&index_of(row))?));
+            for (&(place, _), list) in rows.iter().zip(rows.par_iter().map(of_row).collect::<Vec<_>>()) {
+                self.lists[place as usize * self.attributes + attribute] = list;
+            }
+        }
+        Ok(())
+    }
+
+    /// The lists of the row at this place among those that were looked up.
+    #[inline]
+    pub fn of(&self, place: u32) -> NearLists<'_> {
+        NearLists(&self.lists[place as usize * self.attributes..][..self.attributes])
+    }
+}
+
+/// Looks up the near values of one attribute.
+struct Lookup<'a> {
+    comparison: &'a ComparisonScorer,
+    attribute: usize,
+    left: &'a LeftRows,
+    right: &'a RightIndex,
+}
+
+impl Lookup<'_> {
+    /// Returns the list of each of these left values that is not missing.
+    fn lists_of(&self, mut wanted: Vec<u32>, cancel: &Cancel) -> Result<HashMap<u32, Arc<NearValues>>> {
+        wanted.sort_unstable();
+        wanted.dedup();
+        let cache = &mut *self.left.near_cache.lock();
+        let cached = |&index: &u32| Some((index, cache.get((self.attribute, index))?));
+        let mut lists: HashMap<u32, Arc<NearValues>> = wanted.iter().filter_map(cached).collect();
+        wanted.retain(|index| *index != 0 && !lists.contains_key(index));
+        if !wanted.is_empty() {
+            for (&index, list) in wanted.iter().zip(self.find(&wanted, cancel)?) {
+                cache.offer((self.attribute, index), &list);
+                lists.insert(index, list);
+            }
+        }
+        Ok(lists)
+    }
+
+    /// Returns one list for each of these distinct left values.
+    fn find(&self, wanted: &[u32], cancel: &Cancel) -> Result<Vec<Arc<NearValues>>> {
+        let own = &self.left.values.attributes[self.attribute];
+        let (left, right) = (own.list(), self.right.values(self.attribute));
+        let (comparison, pairs) = (self.comparison, &self.left.pairs[self.attribute]);
+        let mut candidates = vec![Vec::new(); wanted.len()];
+        for index in &comparison.near.indexes {
+            cancel.check()?;
+            index.find([left, right], wanted, &mut candidates, &Request::unlimited(usize::MAX, cancel))?;
+        }
+        if let Some(cosines) = pairs.cosines() {
+            let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {
+                values.extend(aliases.into_iter().map(|code| (code, cosines.of(index, code))));
+                values.sort_by_key(|&(code, _)| code);
+                values.dedup_by_key(|&mut (code, _)| code);
+                values.retain(|&(code, _)| code != own.codes[index as usize]);
+                let grade =
+                    |code, cosine| comparison.grade_of_cosine(pairs, [left.get(index), right.get(code)], cosine);
+                let weighed = values.into_iter().map(|(code, cosine)| (code, comparison.weigh(grade(code, cosine))));
+                self.list(weighed.collect(), comparison.bound(pairs, left.get(index), bound))
+            };
+            let nearest = cosines.nearest([left, right], wanted, cancel)?;
+            return Ok(wanted.par_iter().zip(candidates).zip(nearest).map(weigh_all).collect());
+        }
+        let verify = |(&index, mut codes): (&u32, Vec<u32>)| {
+            cancel.check()?;
+            codes.sort_unstable();
+            codes.dedup();
+            codes.retain(|&code| code != own.codes[index as usize]);
+            let weighed = codes.into_iter().filter_map(|code| {
+                Some((code, comparison.weigh(comparison.near_grade(pairs, [left.get(index), right.get(code)])?)))
+            });
+            Ok(self.list(weighed.collect(), comparison.near.far_weight))
+        };
+        wanted.par_iter().zip(candidates).map(verify).collect()
+    }
+
+    /// Adds the values that this row has in other columns to the list of its own value.
+    fn with_moved(&self, row: u32, near: &Arc<NearValues>) -> Arc<NearValues> {
+        let weigh = |code: u32| {
+            let values = [self.left.value(row, self.attribute), self.right.values(self.attribute).get(code)];
+            (code, self.comparison.decide(&self.left.pairs[self.attribute], values, 1, true).weight)
+        };
+        let mut values: Vec<(u32, i32)> = self.left.moved_codes(row, self.attribute).map(weigh).collect();
+        if values.is_empty() {
+            return Arc::clone(near);
+        }
+        // Sorting is stable, so where a value is in both lists, its weight as a moved value survives.
+        values.extend(&near.values);
+        values.sort_by_key(|&(code, _)| code);
+        values.dedup_by_key(|&mut (code, _)| code);
+        self.list(values, near.far_weight)
+    }
+
+    fn list(&self, values: Vec<(u32, i32)>, far_weight: i32) -> Arc<NearValues> {
+        let right = &self.right.codes;
+        let share_of = |code: u32| right.dictionaries[self.attribute].count(code) as f32 / right.len as f32;
+        Arc::new(NearValues::new(values, far_weight, share_of))
+    }
+}
