@@ -41,7 +41,7 @@ pub fn canonical_amount(text: &str) -> Option<String> {
         // The last point or comma starts the fraction, unless it is one of several alike, or three digits follow it.
         let is_fraction = |&(whole, fraction): &(&str, &str)| {
             let mark = &digits[whole.len()..][..1];
-            !whole.contains(mark) && (fraction.len() != 3 || whole.contains(SEPARATORS) || whole == "0")
+            !whole.contains(mark) && (fraction.len() != 3 || whole.contains(SEPARATORS) || ["0", "-0"].contains(&whole))
         };
         let (whole, fraction) = digits.rsplit_once(['.', ',']).filter(is_fraction).unwrap_or((&digits, ""));
         let mut thousands = whole.split(SEPARATORS).skip(1);
