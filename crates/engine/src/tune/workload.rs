@@ -80,8 +80,8 @@ pub static FUZZY_WORKLOAD: Workload = Workload {
     operator: || {
         link(&[], |column| ComparisonCall {
             thresholds: Some(vec![1.0]),
-            m: Some(vec![0.85, 0.1, 0.05]),
-            u: Some(vec![0.01, 0.01, 0.98]),
+            m: Some(vec![0.9, 0.099, 0.001]),
+            u: Some(vec![0.01, 0.03, 0.96]),
             ..ComparisonCall::new("damerau", column)
         })
     },
