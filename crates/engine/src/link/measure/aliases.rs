@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use rayon::prelude::*;
 
+use super::contract::{SignatureSink, Value};
 use super::prepared::ValueList;
+use super::signature_table::SignatureTable;
 use super::similarity_index::LevelIndex;
 use crate::error::Result;
 use crate::operator::Request;
-use crate::runtime::Reservation;
 use crate::text::{stable_hash, words};
 
 /// A relation between words or phrases. It holds both ways, and is not transitive.
@@ -64,9 +64,7 @@ fn phrase(text: &str) -> String {
 /// The right side's codes by their signatures.
 struct AliasTable {
     aliases: Arc<Aliases>,
-    /// These are sorted.
-    entries: Vec<(u64, u32)>,
-    _reservation: Reservation,
+    table: SignatureTable,
 }
 
 impl LevelIndex for Arc<Aliases> {
@@ -78,21 +76,11 @@ impl LevelIndex for Arc<Aliases> {
         request: &Request<'_>,
     ) -> Result<()> {
         let [left, right] = sides;
-        let build = || {
-            let of_code = |code: u32| self.signatures(right.get(code).text()).map(move |signature| (signature, code));
-            let mut entries: Vec<_> = (1..right.texts.len() as u32).into_par_iter().flat_map_iter(of_code).collect();
-            entries.par_sort_unstable();
-            let _reservation = right.cache.memory.reserve(size_of_val(&entries[..]))?;
-            Ok(AliasTable { aliases: Arc::clone(self), entries, _reservation })
-        };
-        let table = right.cache.get_or_build(|table: &AliasTable| table.aliases == *self, build)?;
-        wanted.par_iter().zip(codes).try_for_each(|(&index, codes)| {
-            let before = codes.len();
-            for signature in self.signatures(left.get(index).text()) {
-                let from = &table.entries[table.entries.partition_point(|entry| entry.0 < signature)..];
-                codes.extend(from.iter().take_while(|entry| entry.0 == signature).map(|entry| entry.1));
-            }
-            request.budget.spend(codes.len() - before)
-        })
+        let signatures_of =
+            |value: Value<'_>, take: &mut SignatureSink<'_>| self.signatures(value.text()).for_each(take);
+        let build =
+            || Ok(AliasTable { aliases: Arc::clone(self), table: SignatureTable::build(right, signatures_of)? });
+        let known = right.cache.get_or_build(|known: &AliasTable| known.aliases == *self, build)?;
+        known.table.find(left, signatures_of, wanted, codes, request)
     }
 }

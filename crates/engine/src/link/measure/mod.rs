@@ -23,6 +23,7 @@ mod partial_date;
 mod prefix;
 mod prepared;
 mod proper_name;
+mod signature_table;
 mod similarity_index;
 mod test_kind;
 mod token_set;
