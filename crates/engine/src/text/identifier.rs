@@ -12,7 +12,7 @@ const TWO_DIGIT_CALLING_CODES: [&str; 44] = [
 const NORTH_AMERICAN_DIGITS: usize = 11;
 
 /// Keeps the letters and digits. A whole number that was stored as a float loses its `.0`.
-pub fn letters_and_digits(text: &str) -> String {
+fn letters_and_digits(text: &str) -> String {
     let is_digits = |whole: &&str| whole.bytes().all(|byte| byte.is_ascii_digit());
     let mut kept = String::new();
     transliterate_into(text.strip_suffix(".0").filter(is_digits).unwrap_or(text), &mut kept);

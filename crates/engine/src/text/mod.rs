@@ -20,7 +20,7 @@ pub use edits::{Edits, edit_distance, for_each_deletion};
 pub use fold::fold_into;
 pub use grams::{Gram, MAX_N, Normalization, Padding, Tokenizer};
 pub use hash::stable_hash;
-pub use identifier::{canonical_identifier, letters_and_digits, national_number};
+pub use identifier::{canonical_identifier, national_number};
 pub use jaro::{MAX_PREFIX, jaro, jaro_winkler, min_shared_for_jaro_winkler};
 pub use number::{canonical_amount, canonical_number, finite_number};
 pub use phonetic::{cologne, soundex};
