@@ -6,7 +6,7 @@ trained on the labels of the other entities. Both get the decision rule and the 
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from sklearn.metrics import pair_confusion_matrix
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sp_matmul_rs import sp_matmul_topn
 
-Scores = NDArray[np.float64]
+Scores: TypeAlias = NDArray[np.float64]
 
 # Each row is paired with this many of its nearest ones, by trigrams and again by words.
 LINK_CANDIDATES = 10
