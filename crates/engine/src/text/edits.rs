@@ -27,7 +27,7 @@ pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usi
     } else if limit < 2 || a_len.abs_diff(b_len) > limit {
         // Both ends of what is left differ, which no other single edit explains.
         return None;
-    } else if Positions::fits(a) && b.is_ascii() && a_len.max(b_len) - common_subsequence(a, b) > limit {
+    } else if Positions::fits(a) && a_len.max(b_len) - common_subsequence(a, b) > limit {
         // One edit of any kind takes at most one character from that subsequence.
         return None;
     } else if edits == Edits::Damerau {
@@ -41,11 +41,11 @@ pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usi
 /// The length of the longest common subsequence. Each zero bit marks a position of `a` at which it grows.
 fn common_subsequence(a: &str, b: &str) -> usize {
     let positions = Positions::of(a);
-    let step = |unused: u64, byte: u8| {
-        let matching = unused & positions.get(byte);
+    let step = |unused: u64, character: char| {
+        let matching = unused & positions.get(character);
         unused.wrapping_add(matching) | (unused - matching)
     };
-    b.bytes().fold(u64::MAX, step).count_zeros() as usize
+    b.chars().fold(u64::MAX, step).count_zeros() as usize
 }
 
 /// Calls `take` with a hash of the text after each way of deleting up to `limit` characters. Texts

@@ -1,4 +1,4 @@
-//! The Jaro-Winkler similarity. It equals that of `strsim` to the last bit, and is quicker for short ASCII texts.
+//! The Jaro-Winkler similarity. It equals that of `strsim` to the last bit, and is quicker for short texts.
 
 use super::positions::Positions;
 
@@ -21,25 +21,28 @@ pub fn jaro(a: &str, b: &str) -> f64 {
     if a.is_empty() || b.is_empty() || !Positions::fits(a) || !Positions::fits(b) {
         return strsim::jaro(a, b);
     }
-    let (positions, reach) = (Positions::of(b), (a.len().max(b.len()) / 2).saturating_sub(1));
-    let (mut window, mut in_a, mut in_b) = ((2u64 << reach) - 1, 0u64, 0u64);
-    for (index, byte) in a.bytes().enumerate() {
-        let free = positions.get(byte) & window & !in_b;
+    let (positions, a_len) = (Positions::of(b), a.chars().count());
+    let reach = (a_len.max(positions.len) / 2).saturating_sub(1);
+    // For each match, in the order of `a`, these are the positions at which `b` has its character.
+    let (mut matched, mut matches) = ([0; u64::BITS as usize + 1], 0);
+    let (mut window, mut in_b) = ((2u64 << reach) - 1, 0u64);
+    for (index, character) in a.chars().enumerate() {
+        matched[matches] = positions.get(character);
+        let free = matched[matches] & window & !in_b;
         in_b |= free & free.wrapping_neg();
-        in_a |= u64::from(free != 0) << index;
+        matches += usize::from(free != 0);
         window = window << 1 | u64::from(index < reach);
     }
-    let (matches, mut out_of_order) = (in_a.count_ones(), 0);
     if matches == 0 {
         return 0.0;
     }
-    while in_a != 0 {
-        out_of_order +=
-            u32::from(a.as_bytes()[in_a.trailing_zeros() as usize] != b.as_bytes()[in_b.trailing_zeros() as usize]);
-        (in_a, in_b) = (in_a & (in_a - 1), in_b & (in_b - 1));
+    let mut out_of_order = 0;
+    for same in &matched[..matches] {
+        out_of_order += usize::from(same & in_b & in_b.wrapping_neg() == 0);
+        in_b &= in_b - 1;
     }
-    let [matches, in_order] = [matches, matches - out_of_order / 2].map(f64::from);
-    (matches / a.len() as f64 + matches / b.len() as f64 + in_order / matches) / 3.0
+    let [matches, in_order] = [matches, matches - out_of_order / 2].map(|count| count as f64);
+    (matches / a_len as f64 + matches / positions.len as f64 + in_order / matches) / 3.0
 }
 
 /// The fewest characters that texts of these lengths must share to reach a similarity, if `prefix` characters at their
