@@ -7,7 +7,11 @@
 pub const PRL_SCAN: &str = concat!(include_str!("vectors.cl"), include_str!("report.cl"), include_str!("prl_scan.cl"));
 
 /// Scores listed pairs of rows.
-pub const PRL_CANDIDATES: &str = concat!(include_str!("report.cl"), include_str!("prl_candidates.cl"));
+pub const PRL_CANDIDATES: &str =
+    concat!(include_str!("vectors.cl"), include_str!("report.cl"), include_str!("prl_candidates.cl"));
+
+/// Bounds the scores of fuzzy comparisons, for runs of right rows.
+pub const PRL_SIEVE: &str = concat!(include_str!("report.cl"), include_str!("prl_sieve.cl"));
 
 /// Finds similar gram sets, and rules most pairs out without merging them.
 pub const NGRAM_FILTER: &str = concat!(

@@ -13,10 +13,11 @@
 #define STORE(value, pointer) SIZED(vstore, VECTOR)(value, 0, pointer)
 #endif
 
-// The bitwise AND of all lanes. CPU drivers compile the standard all() lane by lane.
-#define AND_LANES(v) SIZED(AND_, VECTOR)(v)
-#define AND_1(v) (v)
-#define AND_2(v) ((v).lo & (v).hi)
-#define AND_4(v) AND_2(AND_2(v))
-#define AND_8(v) AND_4(AND_2(v))
-#define AND_16(v) AND_8(AND_2(v))
+// The bitwise AND of all lanes, and their sum. CPU drivers compile the standard all() lane by lane.
+#define AND_LANES(v) SIZED(FOLD_, VECTOR)(&, v)
+#define SUM_LANES(v) SIZED(FOLD_, VECTOR)(+, v)
+#define FOLD_1(op, v) (v)
+#define FOLD_2(op, v) ((v).lo op (v).hi)
+#define FOLD_4(op, v) FOLD_2(op, FOLD_2(op, v))
+#define FOLD_8(op, v) FOLD_4(op, FOLD_2(op, v))
+#define FOLD_16(op, v) FOLD_8(op, FOLD_2(op, v))

@@ -5,6 +5,7 @@ use datafusion::error::Result;
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Comparison, Minimums, Thresholds};
 use linkage_engine::side::Side;
+pub use linkage_engine::tune::{KernelCheck, check_kernels};
 pub use linkage_syntax::{
     each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
 };

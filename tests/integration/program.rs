@@ -104,13 +104,27 @@ fn without_a_driver_it_runs_natively_and_says_how_to_get_one() {
         program.run(&["-c", "SET linkage.device = 'opencl'", "-c", LINK], &no_driver).err.contains("no OpenCL device")
     );
     assert_eq!(program.run(&["tune"], &no_driver).code, Some(1));
+    assert_eq!(program.run(&["devices", "--check"], &no_driver).code, Some(1));
 }
+
+const KERNELS: [&str; 5] = ["prl_scan", "prl_candidates", "prl_sieve", "ngram_filter", "ngram_merge"];
+
+#[test]
+fn checking_the_devices_names_each_kernel_and_fails_if_one_does() {
+    let program = Program::new();
+    let report = program.succeed(&["devices", "--check"]);
+    let is_equal = |kernel: &&str| report.lines().any(|line| line.contains(kernel) && line.ends_with("x  equal"));
+    assert!(KERNELS.iter().all(is_equal), "{report}");
+    let broken = program.run(&["devices", "--check"], &[BROKEN_COMPILER]);
+    assert!(broken.code == Some(1) && !broken.out.contains("x  equal"), "{}", broken.out);
+}
+
+const BROKEN_COMPILER: (&str, &str) = ("POCL_EXTRA_BUILD_FLAGS", "-Dcapacity=(");
 
 #[test]
 fn hybrid_feeds_several_devices_and_survives_those_that_cannot_build() {
     let program = Program::with_sample(100_000);
     let two_devices = ("POCL_DEVICES", "pthread pthread");
-    let broken_compiler = ("POCL_EXTRA_BUILD_FLAGS", "-Dcapacity=(");
     let hybrid = "SET linkage.device = 'hybrid'";
     for sql in [LINK, MATCH] {
         let expected = program.succeed(&["-c", sql]);
@@ -118,7 +132,7 @@ fn hybrid_feeds_several_devices_and_survives_those_that_cannot_build() {
         let plan = program.run(&["-c", hybrid, "-c", &format!("EXPLAIN ANALYZE {sql}")], &[two_devices]).out;
         assert!(plan.contains("device=native+opencl:0+opencl:1"), "{plan}");
 
-        let output = program.run(&["-c", hybrid, "-c", sql], &[two_devices, broken_compiler]);
+        let output = program.run(&["-c", hybrid, "-c", sql], &[two_devices, BROKEN_COMPILER]);
         assert!(output.out == expected && output.err.contains("take over"), "{}", output.err);
     }
 }
@@ -129,13 +143,10 @@ fn tuned_constants_are_cached_and_a_damaged_cache_is_ignored() {
     let on_opencl = ["-c", "SET linkage.device = 'opencl'", "-c", LINK, "-c", MATCH];
     let expected = program.succeed(&on_opencl);
     let report = program.succeed(&["tune", "--seconds", "0"]);
-    assert!(
-        ["prl_scan", "prl_candidates", "ngram_filter", "ngram_merge"].iter().all(|kernel| report.contains(kernel)),
-        "{report}"
-    );
+    assert!(KERNELS.iter().all(|kernel| report.contains(kernel)), "{report}");
     let files: Vec<_> =
         std::fs::read_dir(program.folder().join("cache")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(files.len() >= 4);
+    assert!(files.len() >= KERNELS.len());
     assert_eq!(program.succeed(&on_opencl), expected);
     for damage in ["{\"VECTOR\": 1", "{\"VECTOR\": 3, \"GROUP_ITEMS\": 0, \"QUERIES_PER_ITEM\": 1}"] {
         files.iter().for_each(|file| std::fs::write(file, damage).unwrap());

@@ -1,5 +1,6 @@
 //! `PRL_LINK` scores few of the pairs, and still gives the result of scoring all.
 
+use crate::random_inputs::{add_tables, random_query};
 use crate::support::{BACKENDS, Program, Session, assert_same_rows};
 
 fn pairs_scored(session: &Session, sql: &str) -> f64 {
@@ -53,4 +54,103 @@ fn identical_rows_are_not_all_compared() {
     let sql = "SELECT count(DISTINCT b_id), count(*) FILTER (WHERE tied) FROM PRL_LINK(t, t, compare => [exact(name, m => 0.9)], lower => 0.5, upper => 5)";
     session.expect(sql, &["30001 30000"]);
     assert!(pairs_scored(&session, sql) < 30_000.0 * 30_000.0 / 20.0);
+}
+
+/// 3,000 of the 4,000 rows are one person. The others share nothing.
+const REPEATED: &str = "CREATE TABLE t AS SELECT value AS id, 'n' || md5(greatest(value, 2999)::TEXT) AS name,
+    greatest(value, 2999) AS number FROM range(4000)";
+const GIVEN: &str = "compare => [levenshtein(name, [1], m => [0.8, 0.1, 0.1], u => [0.001, 0.002, 0.997]),
+    exact(number, m => 0.9, u => 0.001, frequency => false)], lower => -1, upper => 0";
+
+#[test]
+fn identical_rows_share_their_candidates_under_one_to_one() {
+    let session = Session::after(REPEATED);
+    let sql = format!("SELECT count(*) FROM PRL_LINK(t, t, {GIVEN}, one_to_one => true) WHERE a_id = b_id");
+    session.expect(&sql, &["4000"]);
+    assert!(pairs_scored(&session, &sql) < 3000.0 * 3000.0 / 100.0);
+}
+
+#[test]
+fn identical_rows_are_clustered_as_one() {
+    let session = Session::after(REPEATED);
+    let sql = format!("SELECT cluster_size, count(*) FROM PRL_CLUSTER(t, {GIVEN}) GROUP BY 1");
+    session.expect(&sql, &["1 1000", "3000 3000"]);
+    assert!(pairs_scored(&session, &sql) < 3000.0 * 3000.0 / 100.0);
+}
+
+/// With a condition that may read any column, every row must be searched for by itself.
+#[test]
+fn taking_identical_rows_as_one_gives_the_same_clusters() {
+    let session = Session::new();
+    for seed in 0..4 {
+        add_tables(&session, seed, [300, 1]);
+        let clusters = |arguments: &str| {
+            session.sorted_rows(&format!(
+                "SELECT n, cluster_id, cluster_size FROM PRL_CLUSTER((SELECT n, left(x, 3) AS x, y::INT % 4 AS y FROM a), id => n,
+                    compare => [exact(x, m => 0.9), exact(y, m => 0.9)], lower => 1, upper => 5{arguments})"
+            ))
+        };
+        for block in ["", ", block => [y]"] {
+            assert_same_rows(&clusters(block), &clusters(&format!("{block}, only_if => a_n >= 0")), block);
+        }
+        ["a", "b"].into_iter().for_each(|name| drop(session.context.deregister_table(name)));
+    }
+}
+
+#[test]
+fn an_equality_in_only_if_narrows_the_search_and_changes_no_row() {
+    let session = Session::new();
+    add_tables(&session, 1, [150, 2000]);
+    let random = &mut fastrand::Rng::with_seed(1);
+    for (kind, equality) in (0..6).flat_map(|kind| ["a_y = b_y", "(b_n = a_n) AND a_x <> 'aka'"].map(|own| (kind, own)))
+    {
+        let query = random_query(random, kind);
+        let (call, _) = query.split_once("only_if").unwrap();
+        let [seen, hidden] =
+            [equality, &format!("coalesce({equality}, false)")].map(|own| format!("{call} only_if => {own})"));
+        assert_same_rows(&session.sorted_rows(&seen), &session.sorted_rows(&hidden), &seen);
+    }
+    let sql = "SELECT count(b_n) FROM PRL_LINK(a, b, compare => [exact(x, m => 0.9)], min_weight => -9, only_if => a_n = b_n)";
+    session.expect(sql, &["150"]);
+    assert!(pairs_scored(&session, sql) < 1000.0);
+}
+
+/// Below the least weight of the model, no pair can be skipped.
+#[test]
+fn splinks_conditions_are_searched_by_indexes_and_lose_no_pair() {
+    let session = Session::new();
+    add_tables(&session, 2, [60, 1500]);
+    for (condition, has_index) in [
+        ("jaro_winkler_similarity(phrase_l, phrase_r) >= 0.95", true),
+        ("jaro_similarity(phrase_r, phrase_l) > 0.9", true),
+        ("levenshtein(phrase_l, phrase_r) <= 1", true),
+        ("damerau_levenshtein(x_l, x_r) < 1 OR damerau_levenshtein(phrase_l, phrase_r) <= 2", true),
+        ("substr(x_l, 1, 3) = substr(phrase_r, 2, 3) AND y_l <> y_r", true),
+        ("(abs(n_l - n_r) <= 2.5) OR n_r = 7 OR n_l = 9", true),
+        ("y_l = n_r", true),
+        ("abs(epoch(try_strptime(born_l, '%m/%d/%Y')) - epoch(try_strptime(born_r, '%m/%d/%Y'))) <= 86400", true),
+        ("jaccard(phrase_l, phrase_r) < 0.5", false),
+        ("levenshtein(x_l, x_r) <= 1 OR n_l > n_r + 50", false),
+    ] {
+        let model = format!(
+            r#"{{"comparisons": [{{"comparison_levels": [
+                {{"sql_condition": "phrase_l IS NULL", "is_null_level": true}},
+                {{"sql_condition": "{condition}", "m_probability": 0.5, "u_probability": 0.001}},
+                {{"sql_condition": "ELSE", "m_probability": 0.5, "u_probability": 0.999}}]}}]}}"#
+        );
+        let model = model.replace('\'', "''");
+        let from = |min_weight: i32| {
+            format!(
+                "SELECT a_n, b_n FROM PRL_LINK(a, b, model => '{model}', top_k => 'all', min_weight => {min_weight}) WHERE weight >= 5"
+            )
+        };
+        session.use_backend(BACKENDS[0]);
+        let expected = session.sorted_rows(&from(-9));
+        assert!(!expected.is_empty(), "{condition}");
+        assert!(!has_index || pairs_scored(&session, &from(5)) < 60.0 * 1500.0 / 4.0, "{condition}");
+        for backend in BACKENDS {
+            session.use_backend(backend);
+            assert_same_rows(&session.sorted_rows(&from(5)), &expected, &format!("{condition} on {backend:?}"));
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::device::{Dispatcher, Worker};
+use crate::device::{Dispatcher, JobKind, Worker};
 use crate::error::Result;
 use crate::runtime::{Diagnostics, Listener, LogListener, Memory, SearchProgress};
 
@@ -49,9 +49,10 @@ impl QueryContext {
     /// Shares the items out among this query's workers. See [`Dispatcher::dispatch`].
     pub fn dispatch<I: Sync, T: Send>(
         &self,
+        kind: JobKind,
         items: &[I],
         work: impl Fn(Worker<'_>, &[I]) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        self.dispatcher.dispatch(self.progress.seconds_to_come(), &*self.listener, items, &work)
+        self.dispatcher.dispatch(kind, self.progress.seconds_to_come(), &*self.listener, items, &work)
     }
 }

@@ -127,6 +127,11 @@ pub trait Probe: Send + Sync {
         None
     }
 
+    /// Appends numbers that stand for the row's values. Rows with the same numbers have the same hits.
+    fn values_of(&self, row: u32, values: &mut Vec<u32>) {
+        values.push(row);
+    }
+
     /// Returns for each row what [`TopK::finish`](crate::topk::TopK::finish) gives over all its candidates.
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>>;
 

@@ -2,9 +2,12 @@
 
 use linkage_engine::error::{Error, Result, invalid};
 use linkage_engine::link::model::{Comparison, Frequency, Level, MAX_LEVELS, Reading, Test, TestKind};
+use linkage_syntax::parse_model_expression;
 use serde::{Deserialize, Serialize};
 
+use crate::cell::Cell;
 use crate::expression::Expression;
+use crate::requirement::{Requirement, requirements};
 use crate::translate::Scope;
 
 /// The `m` that Splink takes for a first level that was never trained.
@@ -35,9 +38,12 @@ struct LevelEntry {
 #[derive(Debug)]
 pub struct Condition {
     pub expression: Expression,
+    /// If these are known, a pair for which the expression holds passes one of them.
+    pub requirements: Option<Vec<Requirement>>,
     /// The position among the engine's levels. A null level is not one of them.
     pub level: Option<usize>,
     pub bits: f64,
+    pub u: f64,
     pub adjustment: Option<Adjustment>,
 }
 
@@ -57,6 +63,14 @@ fn default_chances(index: usize, count: usize) -> (f64, f64) {
     (m, m / f64::exp2(bits))
 }
 
+fn parse(sql: &str, scope: &mut Scope) -> Result<(Expression, Option<Vec<Requirement>>)> {
+    if sql.trim().eq_ignore_ascii_case("else") {
+        return Ok((Expression::Constant(Cell::Flag(true)), None));
+    }
+    let condition = parse_model_expression(sql).map_err(Error::Invalid)?;
+    Ok((scope.translate(&condition, 0)?, requirements(&condition, scope)))
+}
+
 pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> {
     let count = entry.comparison_levels.iter().filter(|level| !level.is_null_level).count();
     let ends_in_else =
@@ -70,16 +84,16 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
     let (mut scope, mut levels, mut conditions) = (Scope::default(), Vec::new(), Vec::new());
     for entry in &entry.comparison_levels {
         let sql = &entry.sql_condition;
-        let expression =
-            scope.parse(sql).map_err(|error| Error::Invalid(format!("cannot run the level `{sql}`: {error}")))?;
-        let mut condition = Condition { expression, level: None, bits: 0.0, adjustment: None };
+        let (expression, requirements) =
+            parse(sql, &mut scope).map_err(|error| Error::Invalid(format!("cannot run the level `{sql}`: {error}")))?;
+        let mut condition = Condition { expression, requirements, level: None, bits: 0.0, u: 0.0, adjustment: None };
         if !entry.is_null_level {
             let (m, u) = default_chances(levels.len(), count);
             let (m, u) = (entry.m_probability.unwrap_or(m), entry.u_probability.unwrap_or(u));
             if !((0.0..=1.0).contains(&m) && u > 0.0 && u.is_finite()) {
                 invalid!("the level `{sql}` has m = {m} and u = {u}, which are no probabilities");
             }
-            (condition.level, condition.bits) = (Some(levels.len()), (m / u).log2());
+            (condition.level, condition.bits, condition.u) = (Some(levels.len()), (m / u).log2(), u);
             let name = entry.label_for_charts.clone().unwrap_or_else(|| sql.clone());
             levels.push(Level {
                 name,

@@ -34,6 +34,22 @@ impl Expression {
         matches!(**halves, [Self::Column { side: a, column: x }, Self::Column { side: b, column: y }] if a != b && x == wanted && y == wanted)
     }
 
+    pub fn reads(&self, wanted: Side) -> bool {
+        let parts: &[Self] = match self {
+            Self::Column { side, .. } => return *side == wanted,
+            Self::Constant(_) | Self::Parameter(_) => &[],
+            Self::And(halves) | Self::Or(halves) | Self::Equal(halves) | Self::Transform(halves) => &**halves,
+            Self::Call(_, arguments) => arguments,
+            Self::Extract(text, ..) => std::slice::from_ref(text),
+        };
+        parts.iter().any(|part| part.reads(wanted))
+    }
+
+    /// The value of an expression that reads only one side, whose row this is.
+    pub fn of_row<'a>(&'a self, row: &'a [Cell]) -> Cow<'a, Cell> {
+        self.evaluate([row; 2], &[])
+    }
+
     pub fn holds(&self, rows: [&[Cell]; 2]) -> bool {
         *self.evaluate(rows, &[]) == Cell::Flag(true)
     }

@@ -9,6 +9,8 @@ mod comparison;
 mod expression;
 mod functions;
 mod model;
+mod near;
+mod requirement;
 mod rules;
 mod scorer;
 mod translate;

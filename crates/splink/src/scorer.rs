@@ -5,21 +5,28 @@ use std::sync::Arc;
 
 use linkage_engine::column::{Kind, Strings};
 use linkage_engine::error::{Error, Result};
-use linkage_engine::link::imported::{ImportInputs, ImportedPairs, ImportedScorer, LevelWeight, ValueWeights};
+use linkage_engine::link::imported::{
+    ImportInputs, ImportedPairs, ImportedScorer, LevelWeight, NearSearch, ValueWeights,
+};
 use linkage_engine::link::weight;
-use linkage_engine::runtime::{Memory, Reservation};
+use linkage_engine::runtime::{Cancel, Memory, Reservation};
 use linkage_engine::side::Side;
 use rayon::prelude::*;
 
 use crate::cell::Cell;
 use crate::comparison::{Adjustment, Condition, compile};
+use crate::near::{NearIndex, passes_alone};
 
 /// The engine's [`Importer`](linkage_engine::link::imported::Importer) for the models that [`read`](crate::read) gives.
 pub fn import(definition: &str, inputs: ImportInputs<'_>) -> Result<Arc<dyn ImportedScorer>> {
     let entry = serde_json::from_str(definition).map_err(|error| Error::Other(Box::new(error)))?;
     let (_, conditions) = compile(&entry)?;
+    let right = ParsedValues::new(inputs.right_values, &inputs.kinds[Side::Right], inputs.memory)?;
+    let are_texts = inputs.kinds == [[Kind::Text]; 2] && right.cells.iter().all(|cells| cells[0].list().is_none());
     Ok(Arc::new(SplinkScorer {
-        right: ParsedValues::new(inputs.right_values, &inputs.kinds[Side::Right], inputs.memory)?,
+        near: NearIndex::new(&conditions, |own| can_differ(own, are_texts), &right.cells, inputs.memory)?,
+        right,
+        are_texts,
         frequencies: count_frequencies(&conditions, &inputs),
         kinds: inputs.kinds,
         conditions,
@@ -33,6 +40,14 @@ struct SplinkScorer {
     /// The counts of each column that a level adjusts for.
     frequencies: HashMap<usize, Frequencies>,
     right: ParsedValues,
+    /// Whether the comparison reads one column, of texts.
+    are_texts: bool,
+    near: NearIndex,
+}
+
+/// Two spellings of one text are two texts, so no different value can reach its exact level.
+fn can_differ(condition: &Condition, are_texts: bool) -> bool {
+    !(are_texts && condition.expression.is_equality_of(0))
 }
 
 #[derive(Default)]
@@ -81,10 +96,17 @@ impl ParsedValues {
 impl ImportedScorer for SplinkScorer {
     fn bind(self: Arc<Self>, left_values: &Strings, memory: &Memory) -> Result<Box<dyn ImportedPairs>> {
         let left = ParsedValues::new(left_values, &self.kinds[Side::Left], memory)?;
-        let weigh =
-            |(text, cells): (&str, &Vec<Cell>)| self.value_weights(cells, &Cell::row(text, &self.kinds[Side::Right]));
-        let weights = left_values.iter().zip(&left.cells).map(weigh).collect();
+        let weigh = |(index, cells): (usize, &Vec<Cell>)| {
+            // The right side's columns may be of other kinds.
+            let same = Cell::row(left_values.get(index), &self.kinds[Side::Right]);
+            ValueWeights { agree: self.decide([cells, &same]).weight, differ: self.max_different(cells, |_| false) }
+        };
+        let weights = left.cells.par_iter().enumerate().map(weigh).collect();
         Ok(Box::new(SplinkPairs { scorer: self, left, weights }))
+    }
+
+    fn near_search(&self) -> NearSearch {
+        self.near.search
     }
 }
 
@@ -103,12 +125,8 @@ impl SplinkScorer {
         LevelWeight { level: condition.level, weight: weight_of(condition, commoner) }
     }
 
-    /// `same` is the left value as it would be read on the right, whose columns may be of other kinds.
-    fn value_weights(&self, left: &[Cell], same: &[Cell]) -> ValueWeights {
-        // Two spellings of one text are two texts, so no different value can reach its exact level.
-        let needs_same_value = |condition: &Condition| {
-            self.kinds == [[Kind::Text]; 2] && condition.expression.is_equality_of(0) && left[0].list().is_none()
-        };
+    /// The most that a left value weighs with a different one, among the conditions that are not listed.
+    fn max_different(&self, left: &[Cell], is_listed: impl Fn(usize) -> bool) -> i32 {
         let max_weight = |condition: &Condition| {
             let rarest = |column: usize| Some(1.0 / self.frequencies[&column].total.max(1) as f64);
             match condition.adjustment.as_ref().and_then(|adjustment| self.frequency(adjustment.column, left)) {
@@ -116,8 +134,16 @@ impl SplinkScorer {
                 None => weight_of(condition, rarest).max(weight_of(condition, |_| None)),
             }
         };
-        let others = self.conditions.iter().filter(|condition| !needs_same_value(condition));
-        ValueWeights { agree: self.decide([left, same]).weight, differ: others.map(max_weight).max().unwrap_or(0) }
+        let mut most = i32::MIN;
+        for (position, condition) in self.conditions.iter().enumerate() {
+            if condition.requirements.as_ref().is_some_and(|all| passes_alone(all, Side::Left, left)) {
+                // This holds for every right value, so no later condition is reached.
+                return most.max(max_weight(condition));
+            } else if can_differ(condition, self.are_texts) && !is_listed(position) {
+                most = most.max(max_weight(condition));
+            }
+        }
+        most
     }
 }
 
@@ -142,5 +168,13 @@ impl ImportedPairs for SplinkPairs {
 
     fn value_weights(&self, left: u32) -> ValueWeights {
         self.weights[left as usize]
+    }
+
+    fn near_values(&self, left: &[u32], cancel: &Cancel) -> Result<Vec<(Vec<u32>, i32)>> {
+        let SplinkScorer { conditions, near, .. } = &*self.scorer;
+        let left: Vec<&[Cell]> = left.iter().map(|&index| &self.left.cells[index as usize][..]).collect();
+        let far_weights =
+            left.iter().map(|cells| self.scorer.max_different(cells, |position| near.is_listed[position]));
+        Ok(near.find(conditions, &left, cancel)?.into_iter().zip(far_weights).collect())
     }
 }

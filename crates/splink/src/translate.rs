@@ -2,7 +2,6 @@
 
 use linkage_engine::error::{Error, Result, invalid};
 use linkage_engine::side::Side;
-use linkage_syntax::parse_model_expression;
 use regex::Regex;
 use sqlparser::ast::{
     self, AccessExpr, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Subscript, UnaryOperator,
@@ -23,14 +22,6 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn parse(&mut self, sql: &str) -> Result<Expression> {
-        if sql.trim().eq_ignore_ascii_case("else") {
-            Ok(Expression::Constant(Cell::Flag(true)))
-        } else {
-            self.translate(&parse_model_expression(sql).map_err(Error::Invalid)?, 0)
-        }
-    }
-
     pub fn column(&mut self, name: &str) -> usize {
         self.columns.iter().position(|known| known.eq_ignore_ascii_case(name)).unwrap_or_else(|| {
             self.columns.push(name.to_owned());
@@ -38,7 +29,7 @@ impl Scope {
         })
     }
 
-    fn translate(&mut self, expr: &Expr, depth: usize) -> Result<Expression> {
+    pub fn translate(&mut self, expr: &Expr, depth: usize) -> Result<Expression> {
         if depth > MAX_DEPTH {
             invalid!("it is nested more than {MAX_DEPTH} deep");
         }
@@ -88,14 +79,10 @@ impl Scope {
                 [AccessExpr::Subscript(Subscript::Index { index })] => call("list_extract", &[root, index]),
                 _ => invalid!("{expr} is not supported"),
             },
-            Expr::Function(ast::Function { name, args: FunctionArguments::List(list), .. }) => {
-                let plain = list.args.iter().map(|argument| {
-                    if let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) = argument { Some(expr) } else { None }
-                });
-                let Some(arguments) = plain.collect::<Option<Vec<_>>>() else { invalid!("{expr} is not supported") };
-                call(&name.to_string().to_lowercase(), &arguments)
-            }
-            other => invalid!("{other} is not supported"),
+            other => match call_in(other) {
+                Some((name, arguments)) => call(&name, &arguments),
+                None => invalid!("{other} is not supported"),
+            },
         }
     }
 
@@ -141,4 +128,13 @@ impl Scope {
             },
         }
     }
+}
+
+/// The name in lower case and the arguments, if this is a plain call of a function.
+pub fn call_in(expr: &Expr) -> Option<(String, Vec<&Expr>)> {
+    let Expr::Function(ast::Function { name, args: FunctionArguments::List(list), .. }) = expr else { return None };
+    let plain = list.args.iter().map(|argument| {
+        if let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) = argument { Some(expr) } else { None }
+    });
+    Some((name.to_string().to_lowercase(), plain.collect::<Option<_>>()?))
 }

@@ -43,3 +43,7 @@ pub fn split_sql(expr: Expr, operator: &BinaryOperator) -> Vec<Expr> {
     }
     parts
 }
+
+pub fn without_parentheses(expr: &Expr) -> &Expr {
+    if let Expr::Nested(inner) = expr { without_parentheses(inner) } else { expr }
+}

@@ -6,6 +6,6 @@ mod fragments;
 mod placeholders;
 mod walk;
 
-pub use fragments::{fragment_parser, parse_expression, parse_model_expression, split_sql};
+pub use fragments::{fragment_parser, parse_expression, parse_model_expression, split_sql, without_parentheses};
 pub use placeholders::{placeholder_index, replace_placeholder};
 pub use walk::{each_expression, each_part, each_table};

@@ -4,6 +4,7 @@ use std::io::{Write, stdout};
 use std::time::Duration;
 
 use datafusion_linkage::Tuning;
+use datafusion_linkage::internal::{KernelCheck, check_kernels};
 
 use crate::failure::Failure;
 
@@ -25,17 +26,51 @@ pub fn list() -> Result<(), Failure> {
     Ok(())
 }
 
-pub fn tune(seconds: u32) -> Result<(), Failure> {
+fn require_device(verb: &str) -> Result<(), Failure> {
     if datafusion_linkage::devices().len() == 1 {
-        return Err(Failure::Error(format!("there is nothing to tune. {DRIVER_HINT}")));
+        return Err(Failure::Error(format!("there is nothing to {verb}. {DRIVER_HINT}")));
     }
+    Ok(())
+}
+
+fn fail_unless(all_work: bool) -> Result<(), Failure> {
+    if all_work { Ok(()) } else { Err(Failure::Error("a kernel does not work on a device; see above".to_owned())) }
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.1} ms", time.as_secs_f64() * 1e3)
+}
+
+pub fn check() -> Result<(), Failure> {
+    require_device("check")?;
+    list()?;
+    let row = |[device, kernel, native, own, speed, result]: [&str; 6]| {
+        writeln!(stdout(), "{device:<10}{kernel:<16}{native:>11}{own:>11}{speed:>9}  {result}")
+    };
+    writeln!(stdout())?;
+    row(["device", "kernel", "native", "device", "speed", "result"])?;
+    let mut all_work = true;
+    let checked = check_kernels(&mut |KernelCheck { device, kernel, native, on_device }| {
+        all_work &= on_device.is_ok();
+        let [own, speed, result] = match on_device {
+            Ok(time) => [milliseconds(time), format!("{:.2}x", native.div_duration_f64(time)), "equal".to_owned()],
+            Err(error) => [String::new(), String::new(), error.to_string()],
+        };
+        // A failed write is ignored, because the exit status still tells the result.
+        let _ = row([&device, kernel, &milliseconds(native), &own, &speed, &result]);
+    });
+    checked.map_err(|error| Failure::Error(error.to_string()))?;
+    fail_unless(all_work)
+}
+
+pub fn tune(seconds: u32) -> Result<(), Failure> {
+    require_device("tune")?;
     eprintln!("Tuning for about {seconds} s. Keep the machine idle meanwhile.");
     writeln!(stdout(), "{}", row(["device", "kernel", "untuned", "tuned", "tried", "failed", "constants"]))?;
     let mut all_work = true;
     datafusion_linkage::tune(Duration::from_secs(seconds.into()), |tuning| {
         let Tuning { device, kernel, untuned, tuned, tried, failed, summary, .. } = tuning;
-        let [untuned, tuned] = [untuned, tuned]
-            .map(|time| time.map_or("failed".to_owned(), |time| format!("{:.1} ms", time.as_secs_f64() * 1e3)));
+        let [untuned, tuned] = [untuned, tuned].map(|time| time.map_or("failed".to_owned(), milliseconds));
         all_work &= tuning.tuned.is_some();
         // A failed write is ignored, so that tuning goes on and saves its results even if the output is closed.
         let _ = writeln!(
@@ -44,7 +79,7 @@ pub fn tune(seconds: u32) -> Result<(), Failure> {
             row([device, kernel, &untuned, &tuned, &tried.to_string(), &failed.to_string(), summary])
         );
     })?;
-    if all_work { Ok(()) } else { Err(Failure::Error("a kernel does not work on a device; see above".to_owned())) }
+    fail_unless(all_work)
 }
 
 fn row([device, kernel, untuned, tuned, tried, failed, constants]: [&str; 7]) -> String {

@@ -77,7 +77,11 @@ enum Command {
         rows: u32,
     },
     /// List the devices that queries can run on
-    Devices,
+    Devices {
+        /// Hold every kernel's results on every OpenCL device against the native ones, and print the speeds
+        #[arg(long)]
+        check: bool,
+    },
     /// Tune the kernels for this machine's OpenCL devices
     Tune {
         /// The time to spend on all devices together
@@ -121,7 +125,8 @@ fn main() -> ExitCode {
 fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
     match &arguments.subcommand {
         Some(Command::Sample { dir, rows }) => sample::write(dir, *rows as usize),
-        Some(Command::Devices) => devices::list(),
+        Some(Command::Devices { check: false }) => devices::list(),
+        Some(Command::Devices { check: true }) => devices::check(),
         Some(Command::Tune { seconds }) => devices::tune(*seconds),
         Some(Command::Report(args)) => InterruptibleRuntime::new()?.run_last(report::write(args)),
         #[cfg(feature = "server")]

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Value,
 };
 
-use linkage_syntax::each_part;
+use linkage_syntax::{each_part, without_parentheses};
 
 use crate::error::{Result, count_in, invalid, list};
 
@@ -52,13 +52,6 @@ impl CallArguments {
 
     pub fn get(&self, name: &str) -> Option<Expr> {
         self.named.iter().find(|(given, _)| given == name).map(|(_, value)| value.clone())
-    }
-}
-
-pub fn without_parentheses(expr: &Expr) -> &Expr {
-    match expr {
-        Expr::Nested(inner) => without_parentheses(inner),
-        other => other,
     }
 }
 

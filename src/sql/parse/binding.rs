@@ -1,5 +1,6 @@
 //! Ties a model and its rules to the columns of two inputs.
 
+use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, lit};
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
@@ -7,9 +8,9 @@ use linkage_engine::column::{Kind, element_type};
 use linkage_engine::link::model::{Comparison, Model, Reading};
 use linkage_engine::link::{Inference, InputColumn, MAX_ATTRIBUTES, Rule};
 use linkage_engine::side::Side;
-use linkage_syntax::{each_part, parse_model_expression, split_sql};
+use linkage_syntax::{each_part, parse_model_expression, split_sql, without_parentheses};
 
-use super::arguments::{column_pair, equality_operands, names_a_column, without_parentheses};
+use super::arguments::{column_pair, equality_operands, names_a_column};
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
 use super::input_table::{InputTable, plain_name};
@@ -208,6 +209,41 @@ impl<'a> Binding<'a> {
         }
         Ok(Rule { sql: rule.to_string(), columns, reading })
     }
+
+    /// Adds the pairs of a left and a right column that a condition on the output columns needs to be equal, and
+    /// returns their positions. Within one table, both must be the same column.
+    pub fn equalities(&mut self, condition: Expr, is_self_join: bool) -> Result<Vec<usize>> {
+        let mut positions = Vec::new();
+        for part in split_sql(without_parentheses(&condition).clone(), &BinaryOperator::And) {
+            let Some([x, y]) = equality_operands(&part) else { continue };
+            let columns =
+                |[left, right]: [&Expr; 2]| Some([self.output(left, Side::Left)?, self.output(right, Side::Right)?]);
+            let Some(pair) = columns([x, y]).or_else(|| columns([y, x])) else { continue };
+            let [left, right] = Side::BOTH.map(|side| self.inputs.tables[side].data_type(&pair[side]));
+            if are_equal_as_written([left?, right?]) && (!is_self_join || pair[Side::Left] == pair[Side::Right]) {
+                positions.push(self.add(pair)?);
+            }
+        }
+        Ok(positions)
+    }
+
+    /// The column of this side that an output column such as `a_born` comes from, if there is no doubt about it.
+    fn output(&self, expr: &Expr, side: Side) -> Option<LogicalExpr> {
+        let Expr::Identifier(name) = without_parentheses(expr) else { return None };
+        let (table, name) = (&self.inputs.tables[side], name.value.to_lowercase());
+        let name = name.strip_prefix(["a_", "b_"][side])?;
+        let mut found = table.names().enumerate().filter(|(_, own)| own.to_lowercase() == name);
+        let (index, _) = found.next()?;
+        found.next().is_none().then(|| table.column_at(index).into())
+    }
+}
+
+/// Whether equal values of these two types always have the same text. Floats have two zeros, and a cast may read two
+/// texts as one value.
+fn are_equal_as_written(types: [DataType; 2]) -> bool {
+    let kinds: [fn(&DataType) -> bool; 4] =
+        [DataType::is_string, DataType::is_integer, |own| *own == DataType::Date32, |own| *own == DataType::Boolean];
+    kinds.into_iter().any(|is_of_kind| types.iter().all(is_of_kind))
 }
 
 /// Plans an entry of a comparison's columns, which is a name or SQL.

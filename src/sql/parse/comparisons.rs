@@ -3,8 +3,9 @@
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Cleaning, Comparison, ComparisonCall, Normalize, library};
+use linkage_syntax::without_parentheses;
 
-use super::arguments::{CallArguments, equality_operands, function_call, items, names_a_column, without_parentheses};
+use super::arguments::{CallArguments, equality_operands, function_call, items, names_a_column};
 use super::call::TableFunctionCall;
 use super::input_table::InputTable;
 use crate::error::{Error, Result, count_in, invalid};

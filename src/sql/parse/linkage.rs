@@ -97,9 +97,14 @@ pub fn plan(
     if rules.len() > MAX_RULES {
         invalid!("there are {} blocking rules; the most is {MAX_RULES}", rules.len());
     }
+    let is_self_join = call.arguments.positional.len() == 1;
     let options = LinkOptions {
-        is_self_join: call.arguments.positional.len() == 1,
+        is_self_join,
         rules: rules.iter().map(|rule| binding.rule(call, rule, reading)).collect::<Result<_>>()?,
+        equal_columns: call
+            .arguments
+            .get("only_if")
+            .map_or(Ok(Vec::new()), |only_if| binding.equalities(only_if, is_self_join))?,
         columns: binding.columns,
         model,
         inference,
@@ -107,6 +112,7 @@ pub fn plan(
         stop_at_link: call.flag("stop_at_link")?.unwrap_or(false),
         minimums,
         details: call.flag("details")?.unwrap_or(false),
+        merges_copies: false,
     };
     let operator = operator(options);
     if rules.is_empty() && matches!(operator, OperatorSpec::CountBlocks(_)) {

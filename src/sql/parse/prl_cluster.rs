@@ -60,28 +60,33 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         .build()?)
 }
 
-/// Plans the two keys of each pair that may be merged, and the number that the rule for merging them goes by.
+/// Plans the two keys of each pair that may be merged, and the further columns that [`Cluster`] takes.
 fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> Result<(LogicalPlan, MergeRule)> {
-    let (plan, rule, number) = match call.arguments.get("pairs") {
+    let (plan, rule, further) = match call.arguments.get("pairs") {
         Some(pairs) => {
             if let Some(other) = DEDUPE_ARGUMENTS.concat().into_iter().find(|name| call.arguments.get(name).is_some()) {
                 invalid!("with pairs nothing is compared, so {other} has no use");
             }
-            (call.relation(&pairs)?, MergeRule::AnyLink, None)
+            (call.relation(&pairs)?, MergeRule::AnyLink, Vec::new())
         }
         None => {
             // `upper` says which pairs are links, and `top_k` leaves out pairs that would count against a merge.
             let mut goes_by_probability = call.arguments.get("top_k").is_none();
+            // With these arguments, two rows that compare the same may still have different pairs.
+            let merges_copies =
+                ["top_k", "only_if", "stop_at_link"].iter().all(|name| call.arguments.get(name).is_none());
+            let further =
+                |number: &str| [ident(number)].into_iter().chain(merges_copies.then(|| ident("is_copy"))).collect();
             let link = |options: LinkOptions| {
                 goes_by_probability &= options.model.is_learned() && options.model.upper.is_none();
-                OperatorSpec::Link(options)
+                OperatorSpec::Link(LinkOptions { merges_copies, ..options })
             };
             let all = linkage::plan(call, link, ResultShape::AllPairs)?;
             if goes_by_probability {
-                (all, MergeRule::MeanProbability, Some(ident("probability")))
+                (all, MergeRule::MeanProbability, further("probability"))
             } else {
                 let links = LogicalPlanBuilder::from(all).filter(ident("status").eq(lit("link")))?;
-                (links.build()?, MergeRule::EnoughLinks, Some(ident("weight")))
+                (links.build()?, MergeRule::EnoughLinks, further("weight"))
             }
         }
     };
@@ -95,5 +100,5 @@ fn pairs(call: &mut TableFunctionCall<'_>, table: &InputTable, key: &Column) -> 
     let (a, b) = (end("a")?, end("b")?);
     let matched =
         LogicalPlanBuilder::from(pairs.plan.clone()).filter(a.clone().is_not_null().and(b.clone().is_not_null()))?;
-    Ok((matched.project([a.alias("a"), b.alias("b")].into_iter().chain(number))?.build()?, rule))
+    Ok((matched.project([a.alias("a"), b.alias("b")].into_iter().chain(further))?.build()?, rule))
 }

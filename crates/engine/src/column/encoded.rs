@@ -61,7 +61,17 @@ impl Column {
                 let chunk = &self.chunks[index];
                 chunk.value_index(chunk.entries[row + chunk.entries.len() - ends[index]])
             };
-            return Self::of(rows.iter().map(|&row| text(entry(row as usize))));
+            let (mut values, mut numbers) = (StringSet::default(), vec![0; self.values.len()]);
+            let renumber = |&row: &u32| {
+                let entry = entry(row as usize);
+                let number = &mut numbers[entry as usize];
+                if *number == 0 {
+                    *number = text(entry).map_or(0, |text| values.insert(text));
+                }
+                *number
+            };
+            let chunks = vec![Chunk { shift: 0, entries: rows.iter().map(renumber).collect() }];
+            return Self { values: values.into_strings(), chunks, list_lengths: None };
         };
         let lists = self.lists();
         let lengths = rows.iter().map(|&row| lengths[row as usize].map(|_| lists.get(row as usize).len() as u32));

@@ -1,5 +1,6 @@
 //! Input columns as operators read them. Whatever is done to a value is done once for each distinct value.
 
+mod copies;
 mod encoded;
 mod groups;
 mod interner;
@@ -7,6 +8,7 @@ mod kind;
 mod rows;
 mod strings;
 
+pub(crate) use copies::originals;
 pub use encoded::Column;
 pub use groups::Groups;
 pub use interner::Interner;

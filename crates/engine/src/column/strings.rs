@@ -19,6 +19,7 @@ impl Strings {
         self.ends.len()
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> &str {
         let start = if index == 0 { 0 } else { self.ends[index - 1] };
         &self.text[start..self.ends[index]]
@@ -30,16 +31,21 @@ impl Strings {
 
     /// Rewrites every string, in parallel. `write` replaces its second argument.
     pub fn map(&self, write: impl Fn(&str, &mut String) + Sync) -> Self {
+        Self::from_fn(self.len(), |index, out| write(self.get(index), out))
+    }
+
+    /// Makes `len` strings, in parallel. `write` replaces its second argument.
+    pub fn from_fn(len: usize, write: impl Fn(usize, &mut String) + Sync) -> Self {
         let map_piece = |first: usize| {
             let (mut piece, mut buffer) = (Self::default(), String::new());
-            for index in first..self.len().min(first + STRINGS_PER_JOB) {
-                write(self.get(index), &mut buffer);
+            for index in first..len.min(first + STRINGS_PER_JOB) {
+                write(index, &mut buffer);
                 piece.push(&buffer);
             }
             piece
         };
         let mut all = Self::default();
-        for piece in (0..self.len()).into_par_iter().step_by(STRINGS_PER_JOB).map(map_piece).collect::<Vec<_>>() {
+        for piece in (0..len).into_par_iter().step_by(STRINGS_PER_JOB).map(map_piece).collect::<Vec<_>>() {
             all.ends.extend(piece.ends.iter().map(|end| all.text.len() + end));
             all.text.push_str(&piece.text);
         }

@@ -1,13 +1,14 @@
-//! Chooses the workers of a query, and feeds them all from one queue.
+//! Chooses the workers of a query for each kind of job, and feeds them all from one queue.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 
 use super::job_queue::JobQueue;
+use super::line_up::LineUp;
 use super::opencl::{self, DeviceSession};
 use super::simd::Simd;
 use crate::error::{Error, Result};
@@ -41,149 +42,167 @@ pub enum Worker<'a> {
     OpenCl(&'a DeviceSession),
 }
 
-/// Starting a driver and compiling takes about two seconds, so `'auto'` tries the devices only
-/// when the CPU alone would need this many more.
+/// Jobs that spend their time in the same way, so that a worker's speed at one tells its speed at the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct JobKind {
+    pub name: &'static str,
+    /// A native job gets no more items than this, so that its state stays in the cache.
+    pub max_native_items: usize,
+}
+
+/// Starting a driver and compiling takes about two seconds, so `'auto'` tries the devices only on a kind of job for
+/// which the CPU alone would need this many more.
 const WORTH_A_DRIVER_SECONDS: f64 = 8.0;
-/// A native job's state should stay in the L2 cache.
-const MAX_NATIVE_ITEMS: usize = 512;
-/// A device needs large jobs to hide the cost of its launches.
-const MAX_DEVICE_ITEMS: usize = 8192;
-const MIN_TRIAL_ITEMS: usize = 32;
+const MIN_TRIAL_ITEMS: usize = 128;
+/// A device that lost on few items may win on this many times as many.
+const GROWTH_FOR_NEW_TRIAL: usize = 8;
+/// Without a trial, a CPU driver beside the native threads is taken to have this share of their speed.
+const CPU_DRIVER_SPEED: f64 = 0.25;
 
 pub struct Dispatcher {
+    native: Option<Simd>,
+    /// Under `'auto'` they are opened for the first trial.
+    devices: OnceLock<Vec<Arc<DeviceSession>>>,
     device_memory: Option<usize>,
+    /// Without this, each kind of job gets its line-up by a trial.
+    fixed: Option<LineUp>,
+    kinds: Mutex<HashMap<JobKind, History>>,
     /// A trial locks this for writing, so that no other partition disturbs its timing.
-    workers: RwLock<Workers>,
+    undisturbed: RwLock<()>,
     used: Mutex<BTreeSet<String>>,
 }
 
 #[derive(Default)]
-struct Workers {
-    native: Option<Simd>,
-    devices: Vec<Arc<DeviceSession>>,
-    /// Whether the CPU takes over from a device that fails.
-    falls_back: bool,
-    /// Whether the devices are still to be timed against the CPU, once a query turns out to be long.
-    awaits_trial: bool,
+struct History {
+    seconds: f64,
+    /// The winner of the last trial, and the number of items that the trial had.
+    winner: Option<(LineUp, usize)>,
 }
 
 impl Dispatcher {
     pub fn new(choice: DeviceChoice, device_memory: Option<usize>) -> Result<Self> {
         let open = |device| Arc::new(DeviceSession::new(device, device_memory));
-        let workers = match choice {
-            DeviceChoice::Auto => Workers { native: Some(Simd::widest()), awaits_trial: true, ..Workers::default() },
-            DeviceChoice::Native => Workers { native: Some(Simd::widest()), ..Workers::default() },
-            DeviceChoice::OpenCl(index) => {
-                Workers { devices: vec![open(opencl::device(index)?)], ..Workers::default() }
+        Ok(match choice {
+            DeviceChoice::Auto => Self { devices: OnceLock::new(), device_memory, fixed: None, ..Self::native() },
+            DeviceChoice::Native => Self::native(),
+            DeviceChoice::OpenCl(index) => Self::with_workers(None, vec![open(opencl::device(index)?)]),
+            DeviceChoice::Hybrid => {
+                Self::with_workers(Some(Simd::widest()), opencl::devices().iter().map(open).collect())
             }
-            DeviceChoice::Hybrid => Workers {
-                native: Some(Simd::widest()),
-                devices: opencl::devices().iter().map(open).collect(),
-                falls_back: true,
-                awaits_trial: false,
-            },
-        };
-        Ok(Self { device_memory, workers: RwLock::new(workers), used: Mutex::default() })
+        })
     }
 
     pub fn native() -> Self {
         Self::with_workers(Some(Simd::widest()), Vec::new())
     }
 
-    /// A dispatcher for workers that the caller has set up.
+    /// A dispatcher that always uses all these workers. The native one takes over from a device that fails.
     pub fn with_workers(native: Option<Simd>, devices: Vec<Arc<DeviceSession>>) -> Self {
-        let workers = Workers { native, devices, falls_back: native.is_some(), awaits_trial: false };
-        Self { device_memory: None, workers: RwLock::new(workers), used: Mutex::default() }
+        let speed = |session: &Arc<DeviceSession>| if session.device().is_cpu { CPU_DRIVER_SPEED } else { 1.0 };
+        Self {
+            native,
+            fixed: Some(LineUp { native: native.is_some().into(), devices: devices.iter().map(speed).collect() }),
+            devices: devices.into(),
+            device_memory: None,
+            kinds: Mutex::default(),
+            undisturbed: RwLock::default(),
+            used: Mutex::default(),
+        }
+    }
+
+    /// Like `'auto'`, with these devices to try.
+    #[cfg(test)]
+    pub fn trying(devices: Vec<Arc<DeviceSession>>) -> Self {
+        Self { fixed: None, ..Self::with_workers(Some(Simd::widest()), devices) }
     }
 
     /// Names the workers that have done a job. Before the first job, it names those that stand ready.
     pub fn describe(&self) -> String {
         let mut names: Vec<String> = self.used.lock().iter().cloned().collect();
         if names.is_empty() {
-            let workers = self.workers.read();
-            names.extend(workers.native.map(|_| "native".to_owned()));
-            names.extend(workers.devices.iter().map(|session| session.device().id()));
+            names.extend(self.native.map(|_| "native".to_owned()));
+            names.extend(self.sessions().iter().map(|session| session.device().id()));
         }
         names.join("+")
+    }
+
+    fn sessions(&self) -> &[Arc<DeviceSession>] {
+        self.devices.get().map_or(&[], Vec::as_slice)
     }
 
     /// Calls `work` for ranges of the items, and returns one result for each item, in order. A range may be
     /// given to a second worker after the first has failed. `seconds_to_come` is the query's remaining time.
     pub fn dispatch<I: Sync, T: Send>(
         &self,
+        kind: JobKind,
         seconds_to_come: Option<f64>,
         listener: &dyn Listener,
         items: &[I],
         work: &Work<'_, I, T>,
     ) -> Result<Vec<T>> {
-        let is_long = seconds_to_come.is_some_and(|seconds| seconds > WORTH_A_DRIVER_SECONDS);
-        if self.workers.read().awaits_trial && items.len() >= MIN_TRIAL_ITEMS && is_long {
-            let mut workers = self.workers.write();
-            if workers.awaits_trial {
-                *workers = self.choose_by_trial(listener, items, work)?;
+        let share_out = |line_up: &LineUp, items: &[I]| self.share_out(line_up, kind, listener, items, work);
+        if let Some(line_up) = &self.fixed {
+            return share_out(line_up, items);
+        }
+        let (mut results, mut rest) = (Vec::new(), items);
+        if self.wants_trial(kind, seconds_to_come, items.len()) {
+            let _alone = self.undisturbed.write();
+            if self.wants_trial(kind, seconds_to_come, items.len()) {
+                let winner = LineUp::fastest(items.len(), self.sessions().len(), &mut |line_up, len| {
+                    let (start, part) = (Instant::now(), rest.split_off(..len.min(rest.len())).unwrap_or_default());
+                    results.extend(share_out(line_up, part)?);
+                    Ok(start.elapsed().as_secs_f64())
+                })?;
+                self.kinds.lock().entry(kind).or_default().winner = Some((winner, items.len()));
             }
         }
-        self.share_out(&self.workers.read(), listener, items, work)
+        let (_shared, start) = (self.undisturbed.read(), Instant::now());
+        let winner = self.kinds.lock().get(&kind).and_then(|history| history.winner.clone());
+        results.extend(share_out(&winner.map_or(LineUp::native(0), |(line_up, _)| line_up), rest)?);
+        self.kinds.lock().entry(kind).or_default().seconds += start.elapsed().as_secs_f64();
+        Ok(results)
     }
 
-    /// Times the CPU and each device on the same items, and keeps those that help.
-    fn choose_by_trial<I: Sync, T: Send>(
-        &self,
-        listener: &dyn Listener,
-        items: &[I],
-        work: &Work<'_, I, T>,
-    ) -> Result<Workers> {
-        let mut chosen = Workers { native: Some(Simd::widest()), falls_back: true, ..Workers::default() };
-        if opencl::devices().is_empty() {
-            return Ok(chosen);
-        }
-        let time = |workers: &Workers, items: &[I]| {
-            let start = Instant::now();
-            self.share_out(workers, listener, items, work).map(|_| start.elapsed().as_secs_f64())
+    fn wants_trial(&self, kind: JobKind, seconds_to_come: Option<f64>, items: usize) -> bool {
+        let kinds = self.kinds.lock();
+        let (Some(history), Some(seconds_to_come)) = (kinds.get(&kind), seconds_to_come) else { return false };
+        let share = history.seconds / kinds.values().map(|history| history.seconds).sum::<f64>();
+        let min_items = history.winner.as_ref().map_or(MIN_TRIAL_ITEMS, |(_, tried)| GROWTH_FOR_NEW_TRIAL * tried);
+        // A CPU driver runs on the same cores as the native code, and is no faster.
+        let open_all = || {
+            let others = opencl::devices().iter().filter(|device| !device.is_cpu);
+            others.map(|device| Arc::new(DeviceSession::new(device, self.device_memory))).collect()
         };
-        let items = &items[..items.len() / 2];
-        let native_seconds = time(&chosen, items)?;
-        let mut best_on_cpu = (0.9 * native_seconds, None);
-        for device in opencl::devices() {
-            let session = Arc::new(DeviceSession::new(device, self.device_memory));
-            let alone = Workers { devices: vec![Arc::clone(&session)], ..Workers::default() };
-            // The first call compiles and uploads.
-            match time(&alone, &items[..items.len().div_ceil(8)]).and_then(|_| time(&alone, items)) {
-                // A CPU driver runs on the same cores as the native code, so only one of them can help.
-                Ok(seconds) if device.is_cpu && seconds < best_on_cpu.0 => best_on_cpu = (seconds, Some(session)),
-                Ok(seconds) if !device.is_cpu && seconds < 4.0 * native_seconds => chosen.devices.push(session),
-                Ok(_) => {}
-                Err(Error::Device(reason)) => listener.warning(&format!("{reason}; it is not used")),
-                Err(other) => return Err(other),
-            }
-        }
-        chosen.native = chosen.native.filter(|_| best_on_cpu.1.is_none());
-        chosen.devices.extend(best_on_cpu.1);
-        self.used.lock().retain(|name| name == "native");
-        Ok(chosen)
+        share * seconds_to_come > WORTH_A_DRIVER_SECONDS
+            && items >= min_items
+            && !self.devices.get_or_init(open_all).is_empty()
     }
 
     fn share_out<I: Sync, T: Send>(
         &self,
-        workers: &Workers,
+        line_up: &LineUp,
+        kind: JobKind,
         listener: &dyn Listener,
         items: &[I],
         work: &Work<'_, I, T>,
     ) -> Result<Vec<T>> {
-        let queue = JobQueue::new(items.len());
-        let threads = rayon::current_num_threads();
-        let native_items = items.len().div_ceil(4 * threads).min(MAX_NATIVE_ITEMS);
-        let simd = workers.native.unwrap_or_else(Simd::widest);
-        let serve_natively = || {
-            while let Some(job) = queue.take(native_items) {
-                queue.complete(&job, work(Worker::Native(simd), &items[job.clone()]));
-                self.note_use("native".to_owned());
-            }
+        let (queue, cores) = (JobQueue::new(items.len()), rayon::current_num_threads());
+        let serve_natively = |line_up: &LineUp, simd: Simd| {
+            let job_items = line_up.native_job(items.len(), cores).min(kind.max_native_items);
+            let serve = || {
+                while let Some(job) = queue.take(|_| job_items) {
+                    queue.complete(&job, work(Worker::Native(simd), &items[job.clone()]));
+                    self.note_use("native".to_owned());
+                }
+            };
+            rayon::scope(|scope| (0..cores).for_each(|_| scope.spawn(|_| serve())));
         };
-        let serve = |session: &DeviceSession, max_items: usize| {
-            while let Some(job) = session.is_working().then(|| queue.take(max_items)).flatten() {
+        let feed = |device: usize| {
+            let session = &self.sessions()[device];
+            let job_items = |open: usize| line_up.device_job(device, [open, items.len()], cores);
+            while let Some(job) = session.is_working().then(|| queue.take(job_items)).flatten() {
                 match work(Worker::OpenCl(session), &items[job.clone()]) {
-                    Err(Error::Device(reason)) if workers.falls_back => {
+                    Err(Error::Device(reason)) if self.native.is_some() => {
                         queue.give_back(job);
                         if session.retire() {
                             listener.warning(&format!("{reason}; the other workers take over its jobs"));
@@ -196,26 +215,18 @@ impl Dispatcher {
                 }
             }
         };
-        let on_all_threads =
-            |task: &(dyn Fn() + Sync)| rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| task())));
-        match &workers.devices[..] {
-            // The host's share of the work needs all cores too.
-            [only] if workers.native.is_none() => {
-                on_all_threads(&|| serve(only, items.len().div_ceil(threads).min(MAX_DEVICE_ITEMS)))
+        // Feeders mostly wait for their device, so they do not take the pool's threads.
+        std::thread::scope(|scope| {
+            for device in 0..line_up.devices.len() {
+                (0..line_up.feeders(device, cores).min(items.len()))
+                    .for_each(|_| _ = scope.spawn(move || feed(device)));
             }
-            devices => std::thread::scope(|scope| {
-                for session in devices.iter().filter(|session| session.is_working()) {
-                    // Beside the native threads a CPU driver is no faster than they are.
-                    let parts = if session.device().is_cpu { 4 * threads } else { 2 * devices.len() + 2 };
-                    scope.spawn(move || serve(session, items.len().div_ceil(parts).min(MAX_DEVICE_ITEMS)));
-                }
-                if workers.native.is_some() {
-                    on_all_threads(&serve_natively);
-                }
-            }),
-        }
-        if queue.has_jobs() {
-            on_all_threads(&serve_natively);
+            if let Some(simd) = self.native.filter(|_| line_up.native > 0.0) {
+                serve_natively(line_up, simd);
+            }
+        });
+        if let Some(simd) = self.native.filter(|_| queue.has_jobs()) {
+            serve_natively(&LineUp::native(0), simd);
         }
         queue.into_results()
     }

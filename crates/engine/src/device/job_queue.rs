@@ -23,9 +23,10 @@ impl<T> JobQueue<T> {
         }))
     }
 
-    /// Hands out a job of at most `max_items` items. After an error it hands out no more.
-    pub fn take(&self, max_items: usize) -> Option<Range<usize>> {
+    /// Hands out a job of at most `max_items`, which is told how many are open. After an error it hands out no more.
+    pub fn take(&self, max_items: impl FnOnce(usize) -> usize) -> Option<Range<usize>> {
         let mut state = self.0.lock();
+        let max_items = max_items(state.open.iter().map(Range::len).sum());
         let range = state.open.pop().filter(|_| state.error.is_none())?;
         let end = range.end.min(range.start + max_items.max(1));
         if end < range.end {

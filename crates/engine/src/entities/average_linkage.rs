@@ -15,11 +15,10 @@ const MIN_BEST_PAIR: f64 = 0.5;
 
 /// Returns for each row the smallest row of its cluster. Each pair is two rows and their probability, and a pair
 /// that is not listed has none.
-pub fn first_rows(rows: usize, pairs: &[([u32; 2], f64)]) -> Vec<u32> {
-    let mut sets = DisjointSets::new(rows);
-    pairs.iter().for_each(|&(pair, probability)| sets.add_ties(pair, (probability * STEPS).round() as u64));
+pub fn first_rows(mut sets: DisjointSets, pairs: &[([u32; 2], f64)]) -> Vec<u32> {
+    pairs.iter().for_each(|&(pair, probability)| sets.add_pair(pair, (probability * STEPS).round() as u64));
     // Two clusters that are each other's nearest can merge at once, whatever the others do later.
-    for row in 0..rows as u32 {
+    for row in 0..sets.rows() {
         let mut a = sets.root(row);
         while let Some(b) = nearest(&sets, a) {
             if nearest(&sets, b) == Some(a) {
@@ -85,7 +84,7 @@ mod tests {
             let all = (0..rows).flat_map(|b| (0..b).map(move |a| [a, b]));
             let pairs: Vec<_> =
                 all.filter_map(|pair| (random.f64() < density).then_some((pair, random.f64()))).collect();
-            assert_eq!(first_rows(rows as usize, &pairs), greedily(rows, &pairs), "{pairs:?}");
+            assert_eq!(first_rows(DisjointSets::new(rows as usize), &pairs), greedily(rows, &pairs), "{pairs:?}");
         }
     }
 }

@@ -7,6 +7,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::{DataType, Field, Float64Type};
 use serde::{Deserialize, Serialize};
 
+use super::disjoint_sets::DisjointSets;
 use super::{average_linkage, links};
 use crate::column::{Column, INPUT_CHANGED, Interner, KEY_NOT_UNIQUE, Rows, StringSet};
 use crate::context::QueryContext;
@@ -17,7 +18,8 @@ use crate::text::canonical_number;
 use crate::topk::{Hit, Outcome};
 
 /// Both sides are the table, with its key as their one column. The named table holds pairs of
-/// keys, and then the number that the rule goes by, if it has one.
+/// keys. Then may come the number that the rule goes by, and whether the second row is a copy of the first, whose
+/// pairs stand for its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
     /// Whether the keys of both tables are numbers, which may be of different types.
@@ -65,11 +67,13 @@ impl Operator for Cluster {
 
         let ends = [Interner::column_of(pairs.column(0))?, Interner::column_of(pairs.column(1))?];
         let numbers = pairs.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
-        let (mut found, mut strays) = (Vec::new(), 0);
+        let is_copy = |index: usize| pairs.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
+        let (mut found, mut copies, mut strays) = (Vec::new(), Vec::new(), 0);
         let [a_rows, b_rows] = ends.each_ref().map(|end| rows_of(end, &keys, self.has_numbers));
         for (index, (a, b)) in a_rows.zip(b_rows).enumerate() {
             match (a, b) {
                 (Some(a), Some(b)) => {
+                    copies.extend(is_copy(index).then_some([a, b]));
                     found.push(([a.min(b), a.max(b)], numbers.map_or(0.0, |numbers| numbers.value(index))))
                 }
                 _ => strays += 1,
@@ -78,10 +82,11 @@ impl Operator for Cluster {
         if strays > 0 {
             context.listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
         }
+        let sets = DisjointSets::with_copies(rows.len, copies.into_iter());
         let first_rows = match self.rule {
-            MergeRule::AnyLink => links::connected(rows.len, &found),
-            MergeRule::EnoughLinks => links::well_connected(rows.len, &mut found),
-            MergeRule::MeanProbability => average_linkage::first_rows(rows.len, &found),
+            MergeRule::AnyLink => links::connected(sets, &found),
+            MergeRule::EnoughLinks => links::well_connected(sets, &mut found),
+            MergeRule::MeanProbability => average_linkage::first_rows(sets, &found),
         };
         let mut sizes = vec![0; rows.len];
         first_rows.iter().for_each(|&first| sizes[first as usize] += 1);

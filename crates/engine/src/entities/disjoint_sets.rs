@@ -16,6 +16,10 @@ impl DisjointSets {
         Self { parents: (0..rows as u32).collect(), sizes: vec![1; rows], ties: vec![BTreeMap::new(); rows] }
     }
 
+    pub fn rows(&self) -> u32 {
+        self.parents.len() as u32
+    }
+
     pub fn root(&mut self, mut row: u32) -> u32 {
         while self.parents[row as usize] != row {
             self.parents[row as usize] = self.parents[self.parents[row as usize] as usize];
@@ -28,8 +32,23 @@ impl DisjointSets {
         self.sizes[root as usize]
     }
 
+    /// Like [`Self::new`], but each pair of an original and its copy starts as one cluster.
+    pub fn with_copies(rows: usize, copies: impl Iterator<Item = [u32; 2]>) -> Self {
+        let mut sets = Self::new(rows);
+        copies.for_each(|[original, copy]| sets.merge(original, copy));
+        sets
+    }
+
+    /// Ties two rows before any merge, and with them all their copies.
+    pub fn add_pair(&mut self, pair: [u32; 2], amount: u64) {
+        let [a, b] = pair.map(|row| self.root(row));
+        if a != b {
+            self.add_ties([a, b], amount * u64::from(self.size(a)) * u64::from(self.size(b)));
+        }
+    }
+
     /// `a` and `b` are different roots.
-    pub fn add_ties(&mut self, [a, b]: [u32; 2], amount: u64) {
+    fn add_ties(&mut self, [a, b]: [u32; 2], amount: u64) {
         for (from, to) in [(a, b), (b, a)] {
             *self.ties[from as usize].entry(to).or_default() += amount;
         }

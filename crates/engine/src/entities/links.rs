@@ -8,17 +8,16 @@ const LARGE_CLUSTER: u32 = 3;
 const MIN_LINKED_SHARE: f64 = 0.1;
 
 /// Returns for each row the smallest row that it is connected to.
-pub fn connected(rows: usize, links: &[([u32; 2], f64)]) -> Vec<u32> {
-    merge_where(DisjointSets::new(rows), links, |_, _, _| true)
+pub fn connected(sets: DisjointSets, links: &[([u32; 2], f64)]) -> Vec<u32> {
+    merge_where(sets, links, |_, _, _| true)
 }
 
 /// Like [`connected`], but two large clusters merge only on several links, so that one false link cannot chain them.
 /// Each link comes with its weight.
-pub fn well_connected(rows: usize, links: &mut [([u32; 2], f64)]) -> Vec<u32> {
+pub fn well_connected(mut sets: DisjointSets, links: &mut [([u32; 2], f64)]) -> Vec<u32> {
     // A strong link must merge while its clusters are still small.
     links.sort_unstable_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
-    let mut sets = DisjointSets::new(rows);
-    links.iter().for_each(|&(link, _)| sets.add_ties(link, 1));
+    links.iter().for_each(|&(link, _)| sets.add_pair(link, 1));
     merge_where(sets, links, |sets, a, b| {
         let (a_size, b_size, links) = (sets.size(a), sets.size(b), sets.ties_between(a, b));
         a_size.min(b_size) < LARGE_CLUSTER

@@ -6,41 +6,28 @@ use arrow::array::ArrayRef;
 use rayon::prelude::*;
 
 use super::condition::Distance;
-use crate::column::{Column, Groups, Rows, Strings};
+use crate::column::{Column, Groups, Rows};
 use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
-use crate::link::measure::{LevelIndex, MeasureCache, Test, TestKind, ValueList, level_tests};
+use crate::link::measure::{LevelIndex, OwnedValues, Test, TestKind, level_tests};
 use crate::operator::{Matcher, Probe, Request};
 use crate::runtime::{Memory, Reservation};
 use crate::text::{Edits, edit_distance, jaro_winkler};
 use crate::topk::{Hit, Outcome, TopK};
 
-/// One side's texts, with what the index derives from them.
-struct Texts {
-    distinct: Strings,
-    cache: MeasureCache,
-    _reservation: Reservation,
-}
-
-impl Texts {
-    /// The reservation also covers the lists between rows and texts, which the caller keeps.
-    fn of(column: &Column, memory: &Memory) -> Result<Self> {
-        let distinct = column.values().clone();
-        let lists = column.len() * size_of::<u32>() + distinct.len() * size_of::<usize>();
-        Ok(Self { _reservation: memory.reserve(distinct.bytes() + lists)?, distinct, cache: MeasureCache::new(memory) })
-    }
-
-    fn list(&self) -> ValueList<'_> {
-        ValueList { texts: &self.distinct, cache: &self.cache }
-    }
+/// Returns a column's distinct texts, and a reservation for the lists between its rows and those.
+fn texts_of(column: &Column, memory: &Memory) -> Result<(OwnedValues, Reservation)> {
+    let lists = column.len() * size_of::<u32>() + column.values().len() * size_of::<usize>();
+    Ok((OwnedValues::new(column.values().clone(), memory)?, memory.reserve(lists)?))
 }
 
 pub struct DistanceMatcher {
     distance: Distance,
     /// An exhaustive search has none.
     index: Option<Box<dyn LevelIndex>>,
-    right: Texts,
+    right: OwnedValues,
     rows_of_text: Groups,
+    _reservation: Reservation,
 }
 
 impl Distance {
@@ -63,22 +50,23 @@ impl Distance {
 
 impl DistanceMatcher {
     pub fn build(distance: Distance, rows: &Rows, context: &QueryContext) -> Result<Self> {
-        let right = Texts::of(&rows.columns[0], &context.memory)?;
+        let (right, _reservation) = texts_of(&rows.columns[0], &context.memory)?;
         let entries: Vec<u32> = rows.columns[0].entries().collect();
         let by_rank = (0..rows.len).map(|rank| (entries[rows.position(rank)], rank as u32));
         let index = level_tests([distance.test()], &Arc::default()).index(0);
         let index = index.filter(|_| context.strategy == SearchStrategy::Auto);
-        let matcher = Self { distance, index, rows_of_text: Groups::collect(right.distinct.len(), by_rank), right };
+        let matcher =
+            Self { distance, index, rows_of_text: Groups::collect(right.texts.len(), by_rank), right, _reservation };
         // Building the index now makes a lack of memory show while the right side can still be cut into segments.
         matcher.candidates(&matcher.right, &[], &Request::unlimited(1, &Default::default()))?;
         Ok(matcher)
     }
 
     /// For each of the `wanted` left texts, the right texts that may pass.
-    fn candidates(&self, left: &Texts, wanted: &[u32], request: &Request<'_>) -> Result<Vec<Vec<u32>>> {
+    fn candidates(&self, left: &OwnedValues, wanted: &[u32], request: &Request<'_>) -> Result<Vec<Vec<u32>>> {
         let Some(index) = &self.index else {
-            request.budget.spend(wanted.len() * self.right.distinct.len())?;
-            return Ok(vec![(1..self.right.distinct.len() as u32).collect(); wanted.len()]);
+            request.budget.spend(wanted.len() * self.right.texts.len())?;
+            return Ok(vec![(1..self.right.texts.len() as u32).collect(); wanted.len()]);
         };
         let mut candidates = vec![Vec::new(); wanted.len()];
         index.find([left.list(), self.right.list()], wanted, &mut candidates, request)?;
@@ -88,16 +76,18 @@ impl DistanceMatcher {
 
 impl Matcher for DistanceMatcher {
     fn prepare(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
-        let (left, text_of_row) = (Texts::of(&rows.columns[0], memory)?, rows.columns[0].entries().collect());
-        Ok(Box::new(DistanceProbe { matcher: self, left, text_of_row }))
+        let ((left, _reservation), text_of_row) =
+            (texts_of(&rows.columns[0], memory)?, rows.columns[0].entries().collect());
+        Ok(Box::new(DistanceProbe { matcher: self, left, text_of_row, _reservation }))
     }
 }
 
 struct DistanceProbe {
     matcher: Arc<DistanceMatcher>,
-    left: Texts,
+    left: OwnedValues,
     /// It is 0 for NULL.
     text_of_row: Vec<u32>,
+    _reservation: Reservation,
 }
 
 impl Probe for DistanceProbe {
@@ -111,8 +101,8 @@ impl Probe for DistanceProbe {
         passing.par_iter_mut().zip(&wanted).try_for_each(|(codes, &text)| {
             codes.sort_unstable();
             codes.dedup();
-            let text = self.left.distinct.get(text as usize);
-            codes.retain(|&code| distance.holds(text, right.distinct.get(code as usize)));
+            let text = self.left.texts.get(text as usize);
+            codes.retain(|&code| distance.holds(text, right.texts.get(code as usize)));
             request.cancel.check()
         })?;
         let hits_of = |&row: &u32| {

@@ -1,7 +1,5 @@
 //! Samples that follow from the rows' values alone, so that their order does not matter.
 
-use std::collections::BinaryHeap;
-
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
@@ -77,15 +75,17 @@ pub fn priority(hash: u64, purpose: Purpose) -> u64 {
 
 /// Draws up to `len` of the eligible rows, in the order of their priorities.
 pub fn draw(hashes: &[u64], purpose: Purpose, len: usize, is_eligible: impl Fn(usize) -> bool) -> Vec<u32> {
-    let mut chosen: BinaryHeap<(u64, u32)> = BinaryHeap::new();
+    let (mut chosen, mut beyond) = (Vec::new(), None);
     for (row, &hash) in hashes.iter().enumerate() {
         let entry = (priority(hash, purpose), row as u32);
-        if (chosen.len() < len || chosen.peek().is_some_and(|&largest| entry < largest)) && is_eligible(row) {
+        if beyond.is_none_or(|beyond| entry < beyond) && is_eligible(row) {
             chosen.push(entry);
-            if chosen.len() > len {
-                chosen.pop();
+            if chosen.len() > 2 * len {
+                beyond = Some(*chosen.select_nth_unstable(len).1);
+                chosen.truncate(len);
             }
         }
     }
-    chosen.into_sorted_vec().into_iter().map(|(_, row)| row).collect()
+    chosen.sort_unstable();
+    chosen.into_iter().take(len).map(|(_, row)| row).collect()
 }

@@ -13,11 +13,15 @@ use super::similarity::similarity_of;
 use super::vocabulary::GramCounts;
 use crate::column::Rows;
 use crate::context::QueryContext;
+use crate::device::JobKind;
 use crate::error::Result;
 use crate::operator::{BuildInputs, Matcher, Probe, Request};
 use crate::runtime::Memory;
 use crate::side::Side;
 use crate::topk::{Hit, Outcome, rank_columns};
+
+/// Each job reads the whole index from memory, so many rows must share that cost.
+const TEXTS: JobKind = JobKind { name: "texts", max_native_items: 8192 };
 
 pub struct TextMatcher {
     right: Arc<GramIndex>,
@@ -51,7 +55,11 @@ struct TextProbe {
 
 impl Probe for TextProbe {
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
-        self.context.dispatch(rows, |worker, rows| search(&self.left, &self.context, worker, rows, request))
+        self.context.dispatch(TEXTS, rows, |worker, rows| search(&self.left, &self.context, worker, rows, request))
+    }
+
+    fn values_of(&self, row: u32, values: &mut Vec<u32>) {
+        values.extend(self.left.texts.written_of(row as usize));
     }
 
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {

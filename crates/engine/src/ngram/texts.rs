@@ -61,6 +61,11 @@ impl Texts {
         self.rows.get(row).iter().map(|&value| (self.written.get(value as usize), self.set_of[value as usize]))
     }
 
+    /// The numbers of the row's texts as they are written.
+    pub fn written_of(&self, row: usize) -> &[u32] {
+        self.rows.get(row)
+    }
+
     pub fn sets_of(&self, row: usize) -> impl Iterator<Item = u32> + Clone {
         self.rows.get(row).iter().map(|&value| self.set_of[value as usize])
     }

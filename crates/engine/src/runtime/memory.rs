@@ -2,12 +2,13 @@
 //! structure is dropped.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The host's account of memory, which may have a limit.
 pub trait MemoryPool: Send + Sync {
-    /// Fails with [`Error::Memory`](crate::error::Error::Memory) if the bytes would exceed the limit.
+    /// Fails with [`Error::Memory`] if the bytes would exceed the limit.
     fn try_grow(&self, bytes: usize) -> Result<()>;
 
     fn shrink(&self, bytes: usize);
@@ -22,10 +23,34 @@ impl Memory {
         Self(Some(pool))
     }
 
+    /// A handle to the same pool that grants no more than this in all.
+    pub(crate) fn at_most(&self, bytes: usize) -> Self {
+        Self::new(Arc::new(Allowance { memory: self.clone(), free_bytes: bytes.into() }))
+    }
+
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let mut reservation = Reservation { memory: self.clone(), bytes: 0 };
         reservation.grow(bytes)?;
         Ok(reservation)
+    }
+}
+
+struct Allowance {
+    memory: Memory,
+    free_bytes: AtomicUsize,
+}
+
+impl MemoryPool for Allowance {
+    fn try_grow(&self, bytes: usize) -> Result<()> {
+        let taken = self.free_bytes.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes));
+        taken.map_err(|free| Error::Memory(format!("{bytes} bytes are wanted, and {free} are allowed")))?;
+        let granted = self.memory.0.as_ref().map_or(Ok(()), |pool| pool.try_grow(bytes));
+        granted.inspect_err(|_| _ = self.free_bytes.fetch_add(bytes, Relaxed))
+    }
+
+    fn shrink(&self, bytes: usize) {
+        self.free_bytes.fetch_add(bytes, Relaxed);
+        self.memory.0.iter().for_each(|pool| pool.shrink(bytes));
     }
 }
 

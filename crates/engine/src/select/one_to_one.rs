@@ -2,9 +2,11 @@
 //!
 //! Taking all pairs from the best down would need all pairs at once. But both sides prefer by the
 //! same order, so that result is the only stable matching, and deferred acceptance finds it too:
-//! each left row proposes down its own list, which is fetched only as far as it gets.
+//! each left row proposes down its own list, which is fetched only as far as it gets. Copies of a row share
+//! one list, and each starts where the one before it stopped.
 
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 
@@ -23,10 +25,11 @@ struct Proposer {
     /// The row's place in the order of the left keys, which breaks ties.
     place: u32,
     accepted: Option<Match>,
-    /// The candidates that were fetched and not yet tried. The best one is last.
-    untried: Vec<Match>,
+    /// The candidates that were fetched, from the best down, without the first `dropped`.
+    fetched: Rc<[Match]>,
+    dropped: usize,
     tried: usize,
-    /// Whether there may be candidates beyond `untried`.
+    /// Whether there may be candidates beyond `fetched`.
     has_more: bool,
 }
 
@@ -47,26 +50,27 @@ pub fn one_to_one(selector: &Selector<'_>, left: &Rows, context: &QueryContext) 
         matching.proposers[left.position(place)].place = place as u32;
         matching.waiting.push(left.position(place) as u32);
     }
-    let mut pace = Pace::default();
-    while let Some(most_tried) = matching.waiting.iter().map(|&row| matching.proposers[row as usize].tried).max() {
-        let depth = 4 * most_tried + 1;
+    let (originals, mut pace) = (selector.originals(left.len), Pace::default());
+    while !matching.waiting.is_empty() {
         let mut round = std::mem::take(&mut matching.waiting);
-        // In this order equal rows never displace each other.
-        round.sort_unstable_by_key(|&row| matching.proposers[row as usize].place);
-        let mut rest = &round[..];
-        while !rest.is_empty() {
-            let lists = selector.next_slice(rest, depth, &mut pace)?;
-            for (&row, hits) in rest.iter().zip(&lists) {
-                let proposer = &mut matching.proposers[row as usize];
-                proposer.untried = matches(hits, depth).skip(proposer.tried).collect();
-                proposer.untried.reverse();
-                proposer.has_more = hits.len() >= depth;
-                matching.propose(row);
+        // In this order copies never displace each other.
+        round.sort_unstable_by_key(|&row| (originals[row as usize], matching.proposers[row as usize].place));
+        let with_depth = |copies| (matching.depth_for(copies), copies);
+        let mut groups: Vec<(usize, &[u32])> =
+            round.chunk_by(|&a, &b| originals[a as usize] == originals[b as usize]).map(with_depth).collect();
+        groups.sort_by_key(|&(depth, copies)| (depth, matching.proposers[copies[0] as usize].place));
+        for groups in groups.chunk_by(|a, b| a.0 == b.0) {
+            let (depth, rows): (_, Vec<u32>) = (groups[0].0, groups.iter().map(|(_, copies)| copies[0]).collect());
+            let mut done = 0;
+            while done < rows.len() {
+                let (lists, mut new_rows) = (selector.next_slice(&rows[done..], depth, &mut pace)?, 0);
+                for (&(_, copies), hits) in groups[done..].iter().zip(&lists) {
+                    new_rows += copies.iter().filter(|&&row| matching.proposers[row as usize].tried == 0).count();
+                    matching.propose_in_turn(copies, matches(hits, depth).collect(), hits.len() >= depth);
+                }
+                context.progress.finish_left_rows(new_rows);
+                done += lists.len();
             }
-            if most_tried == 0 {
-                context.progress.finish_left_rows(lists.len());
-            }
-            rest = &rest[lists.len()..];
         }
     }
     let outcome = |(left, proposer): (usize, &Proposer)| Outcome {
@@ -78,12 +82,33 @@ pub fn one_to_one(selector: &Selector<'_>, left: &Rows, context: &QueryContext) 
 }
 
 impl StableMatching {
+    /// How many candidates to fetch for these copies. Few depths occur, so that many rows are searched together.
+    fn depth_for(&self, copies: &[u32]) -> usize {
+        let most_tried = copies.iter().map(|&row| self.proposers[row as usize].tried).max().unwrap_or(0);
+        (3 * most_tried + copies.len()).next_power_of_two()
+    }
+
+    /// Whatever a row has tried is held by it or by a better one, so its later copies need not try that.
+    fn propose_in_turn(&mut self, copies: &[u32], fetched: Rc<[Match]>, has_more: bool) {
+        let mut passed = 0;
+        for &row in copies {
+            let proposer = &mut self.proposers[row as usize];
+            let tried = proposer.tried.max(passed);
+            *proposer = Proposer { fetched: Rc::clone(&fetched), dropped: 0, tried, has_more, ..*proposer };
+            self.propose(row);
+            passed = self.proposers[row as usize].tried;
+        }
+        if let [only] = copies {
+            self.proposers[*only as usize].keep_few();
+        }
+    }
+
     /// Lets the row propose, and after it whichever row it displaces.
     fn propose(&mut self, mut row: u32) {
         loop {
             let proposer = &mut self.proposers[row as usize];
-            let Some(candidate) = proposer.untried.pop() else {
-                proposer.untried.shrink_to_fit();
+            let Some(&candidate) = proposer.fetched.get(proposer.tried - proposer.dropped) else {
+                proposer.keep_few();
                 if proposer.has_more {
                     self.waiting.push(row);
                 }
@@ -95,7 +120,7 @@ impl StableMatching {
             let rival_claim = rival.and_then(|rival| self.proposers[rival as usize].claim());
             if Some(claim) > rival_claim {
                 self.partner_of.insert(candidate.hit.row, row);
-                self.proposers[row as usize].accept(candidate);
+                self.proposers[row as usize].accepted = Some(candidate);
                 let Some(rival) = rival else { return };
                 self.proposers[rival as usize].accepted = None;
                 row = rival;
@@ -109,10 +134,10 @@ impl Proposer {
         self.accepted.map(|accepted| (accepted.hit.score, Reverse(self.place)))
     }
 
-    fn accept(&mut self, candidate: Match) {
-        self.accepted = Some(candidate);
-        let surplus = self.untried.len().saturating_sub(SPARE_CANDIDATES);
-        self.has_more |= surplus > 0;
-        self.untried = self.untried[surplus..].to_vec();
+    fn keep_few(&mut self) {
+        let untried = self.fetched.get(self.tried - self.dropped..).unwrap_or_default();
+        let kept = &untried[..untried.len().min(SPARE_CANDIDATES)];
+        self.has_more |= kept.len() < untried.len();
+        (self.fetched, self.dropped) = (if kept.is_empty() { Rc::default() } else { kept.into() }, self.tried);
     }
 }

@@ -41,15 +41,21 @@ impl Selector<'_> {
             (None, Some(assigned)) => return Ok(assigned),
             (rivalry, assigned) => rivalry.zip(assigned),
         };
-        let rows: Vec<u32> = (0..left.len as u32).collect();
+        let (rows, originals): (Vec<u32>, _) = ((0..left.len as u32).collect(), self.originals(left.len));
         let mut reservation = context.memory.reserve(left.len * (size_of::<Vec<Hit>>() + size_of::<Outcome>()))?;
-        let (mut lists, mut pace) = (Vec::new(), Pace::default());
-        while lists.len() < rows.len() {
-            let more = self.shortlists(&rows[lists.len()..], wanted.top_k, &mut pace)?;
-            reservation.grow(more.iter().map(Vec::len).sum::<usize>() * RIVAL_BYTES)?;
+        let searched: Vec<u32> = rows.iter().copied().filter(|&row| originals[row as usize] == row).collect();
+        let (mut lists, mut rest, mut pace): (Vec<Vec<Hit>>, _, _) = (Vec::new(), &searched[..], Pace::default());
+        while !rest.is_empty() {
+            let (first, more) = (lists.len(), self.shortlists(rest, wanted.top_k, &mut pace)?);
+            rest = &rest[more.len()..];
+            let mut more = more.into_iter();
+            for row in first..rest.first().map_or(left.len, |&next| next as usize) {
+                let hits = lists.get(originals[row] as usize).cloned().or_else(|| more.next()).unwrap_or_default();
+                reservation.grow(hits.len() * RIVAL_BYTES)?;
+                lists.push(hits);
+            }
             // The search for `one_to_one` has counted these rows already.
-            context.progress.finish_left_rows(if wanted.one_to_one { 0 } else { more.len() });
-            lists.extend(more);
+            context.progress.finish_left_rows(if wanted.one_to_one { 0 } else { lists.len() - first });
         }
         Ok(match rivalry {
             Some((rivalry, assigned)) => with_probabilities(assigned, lists, rivalry),

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use arrow::array::BooleanArray;
 
+use crate::column::originals;
 use crate::error::{Error, Result};
 use crate::operator::{HitBudget, Probe, Request};
 use crate::runtime::Cancel;
@@ -39,6 +40,15 @@ pub struct Selector<'a> {
 }
 
 impl Selector<'_> {
+    /// For each left row, the first one that has the same hits. A condition may read any column, so with one that is
+    /// the row itself.
+    pub(super) fn originals(&self, rows: usize) -> Vec<u32> {
+        match self.only_if {
+            Some(_) => (0..rows as u32).collect(),
+            None => originals(rows, |row, values| self.probe.values_of(row, values)),
+        }
+    }
+
     /// Returns the ranked hits of the first of the `rows`: as many as the pace allows, and at least one.
     pub fn next_slice(&self, rows: &[u32], k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
         self.next_slice_within(rows, k, None, pace)

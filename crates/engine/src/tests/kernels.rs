@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::device::Dispatcher;
 use crate::device::opencl::{self, Constants, Device, DeviceSession};
 use crate::device::simd::Simd;
+use crate::device::{Dispatcher, JobKind, Worker};
 use crate::error::Error;
-use crate::runtime::Listener;
+use crate::runtime::{Listener, LogListener};
 use crate::tune::tuner::{CHECKED_K, Tuner};
-use crate::tune::workload::{FUZZY_WORKLOAD, Hits, Size, WORKLOADS, Workload};
+use crate::tune::workload::{Hits, Size, WORKLOADS, Workload};
 
 const SMALL: Size = Size::Rows(20, 1100);
 
@@ -37,7 +37,7 @@ fn assert_equals_native(workload: &Workload, session: DeviceSession, size: Size)
 
 #[test]
 fn kernel_shapes_for_cpu_and_gpu_equal_native() {
-    for workload in WORKLOADS.iter().chain([&FUZZY_WORKLOAD]) {
+    for workload in &WORKLOADS {
         for cpu in [true, false] {
             let session = DeviceSession::new(first_device(), None);
             session.set_constants(workload.kernel, workload.kernel.shaped_for(cpu));
@@ -49,7 +49,7 @@ fn kernel_shapes_for_cpu_and_gpu_equal_native() {
 #[test]
 fn kernel_partitions_equal_native() {
     // Less than the setting allows, so that a small right side does not fit.
-    for (workload, bytes) in WORKLOADS.iter().zip([80 << 10, 100 << 10, 640 << 10, 200 << 10]) {
+    for (workload, bytes) in WORKLOADS.iter().zip([80 << 10, 100 << 10, 20 << 10, 640 << 10, 200 << 10]) {
         assert_equals_native(workload, DeviceSession::new(first_device(), Some(bytes)), SMALL);
     }
 }
@@ -57,7 +57,7 @@ fn kernel_partitions_equal_native() {
 #[test]
 fn random_constants_equal_native() {
     let mut random = fastrand::Rng::with_seed(3);
-    for workload in WORKLOADS.iter().cycle().take(8) {
+    for workload in WORKLOADS.iter().cycle().take(10) {
         let kernel = workload.kernel;
         let mut draw = || {
             let choose = |constants: Constants, constant: &opencl::Constant| {
@@ -76,7 +76,7 @@ fn random_constants_equal_native() {
 
 #[test]
 fn every_instruction_set_gives_the_same_hits() {
-    for workload in WORKLOADS.iter().chain([&FUZZY_WORKLOAD]) {
+    for workload in &WORKLOADS {
         let size = Size::Rows(200, 3000);
         for simd in Simd::supported() {
             assert_eq!(
@@ -86,6 +86,44 @@ fn every_instruction_set_gives_the_same_hits() {
             );
         }
     }
+}
+
+#[test]
+fn later_launches_reuse_the_buffers_of_earlier_ones() {
+    for workload in &WORKLOADS {
+        let session = Arc::new(DeviceSession::new(first_device(), None));
+        let bench = workload.bench(SMALL, Dispatcher::with_workers(None, vec![Arc::clone(&session)]), None).unwrap();
+        let allocations_of = |searches: usize| {
+            (0..searches).for_each(|_| drop(bench.search(3).unwrap()));
+            session.queues.allocations.swap(0, Relaxed)
+        };
+        // A buffer may still grow, or a queue be used for the first time, but that cannot happen in every search.
+        let (first, later) = (allocations_of(30), allocations_of(30));
+        assert!(first > 0 && later < 30, "{}: {first} and {later}", workload.kernel.name);
+    }
+}
+
+/// The work is a wait on one kind of worker, and nothing on the other.
+#[test]
+fn auto_judges_a_device_for_each_kind_of_job() {
+    let dispatcher = Dispatcher::trying(vec![Arc::new(DeviceSession::new(first_device(), None))]);
+    let items: Vec<usize> = (0..128).collect();
+    let items_on_device = |name: &'static str, waits: [u64; 2], seconds_to_come: f64| {
+        let work = |worker: Worker<'_>, items: &[usize]| {
+            let is_device = matches!(worker, Worker::OpenCl(_));
+            std::thread::sleep(Duration::from_millis(waits[usize::from(is_device)] * items.len() as u64));
+            Ok(items.iter().map(|&item| (item, is_device)).collect())
+        };
+        let kind = JobKind { name, max_native_items: 8 };
+        let done = dispatcher.dispatch(kind, Some(seconds_to_come), &LogListener, &items, &work).unwrap();
+        assert!(done.iter().map(|(item, _)| item).eq(&items));
+        done.iter().filter(|(_, is_device)| *is_device).count()
+    };
+    let three_runs = |name, waits, seconds_to_come| [(); 3].map(|()| items_on_device(name, waits, seconds_to_come));
+    assert_eq!(three_runs("soon over", [1, 0], 1.0), [0; 3]);
+    assert!(matches!(three_runs("slow on the device", [0, 200], 1e9), [0, 1..=4, 0]));
+    assert!(matches!(three_runs("fast on the device", [10, 0], 1e9), [0, (1..), (100..)]));
+    assert_eq!(items_on_device("slow on the device", [0, 200], 1e9), 0);
 }
 
 #[derive(Default)]

@@ -40,8 +40,7 @@ pub fn tune(budget: Duration, report: &mut dyn FnMut(&Tuning)) -> Result<()> {
     for (index, &(device, workload)) in jobs.iter().enumerate() {
         // What one kernel leaves of its share goes to the rest.
         let share = budget.saturating_sub(start.elapsed()) / (jobs.len() - index) as u32;
-        let size = if device.is_cpu { Size::ForCpu } else { Size::ForGpu };
-        let (tuning, winner) = Tuner::new(device, workload, size, share)?.search();
+        let (tuning, winner) = Tuner::new(device, workload, Size::for_device(device), share)?.search();
         if let Some(winner) = winner {
             let stored = tuning_cache::store(device, workload.kernel, &winner);
             stored.map_err(|error| Error::Invalid(format!("cannot save the tuned constants: {error}")))?;
@@ -57,6 +56,7 @@ pub struct Tuner {
     bench: Bench,
     /// The native backend's hits for each of [`CHECKED_K`].
     pub expected: [Hits; 2],
+    pub native_time: Duration,
     start: Instant,
     budget: Duration,
 }
@@ -69,9 +69,11 @@ impl Tuner {
         let start = Instant::now();
         let native = workload.bench(size, Dispatcher::native(), None)?;
         let expected = [native.search(CHECKED_K[0])?, native.search(CHECKED_K[1])?];
+        let began = Instant::now();
+        let native_time = native.search(CHECKED_K[0]).map(|_| began.elapsed())?;
         let session = Arc::new(DeviceSession::new(device, None));
         let bench = workload.bench(size, Dispatcher::with_workers(None, vec![Arc::clone(&session)]), None)?;
-        Ok(Self { workload, session, bench, expected, start, budget })
+        Ok(Self { workload, session, bench, expected, native_time, start, budget })
     }
 
     /// Changes one constant at a time, from the best so far, until none helps or the time is up.
@@ -122,25 +124,38 @@ impl Tuner {
     /// The candidate's time, if it is right and beats the best so far.
     pub fn measure(&self, candidate: &Constants, best: Option<Duration>) -> Result<Option<Duration>> {
         self.session.set_constants(self.workload.kernel, candidate.clone());
-        let verified = |mode: usize| {
-            let began = Instant::now();
-            let hits = self.bench.search(CHECKED_K[mode])?;
-            let time = began.elapsed();
-            if hits == self.expected[mode] {
-                Ok(time)
-            } else {
-                Err(Error::Device("its result differs from the native backend's".to_owned()))
-            }
-        };
+        let time = self.time(best)?;
+        let wins = best.is_none_or(|best| time.mul_f64(MIN_GAIN) < best);
+        wins.then(|| self.verified(1).map(|_| time)).transpose()
+    }
+
+    /// The time of the constants that are in use, if they are right.
+    pub fn check(&self) -> Result<Duration> {
+        self.verified(1).and_then(|_| self.time(None))
+    }
+
+    /// The shortest of a few runs. It gives up early if they are far behind the best.
+    fn time(&self, best: Option<Duration>) -> Result<Duration> {
         // The first run compiles.
-        let mut time = verified(0)?;
+        let mut time = self.verified(0)?;
         for _ in 0..TIMED_RUNS {
-            time = time.min(verified(0)?);
+            time = time.min(self.verified(0)?);
             if best.is_some_and(|best| time > 2 * best) {
                 break;
             }
         }
-        let wins = best.is_none_or(|best| time.mul_f64(MIN_GAIN) < best);
-        wins.then(|| verified(1).map(|_| time)).transpose()
+        Ok(time)
+    }
+
+    /// Times one search for the k at this place in [`CHECKED_K`].
+    fn verified(&self, place: usize) -> Result<Duration> {
+        let began = Instant::now();
+        let hits = self.bench.search(CHECKED_K[place])?;
+        let time = began.elapsed();
+        if hits == self.expected[place] {
+            Ok(time)
+        } else {
+            Err(Error::Device("its result differs from the native backend's".to_owned()))
+        }
     }
 }

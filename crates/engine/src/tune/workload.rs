@@ -9,10 +9,10 @@ use fastrand::Rng;
 use crate::column::{Interner, Rows};
 use crate::context::{QueryContext, SearchStrategy};
 use crate::device::Dispatcher;
-use crate::device::opencl::KernelSource;
+use crate::device::opencl::{Device, KernelSource};
 use crate::error::Result;
 use crate::link::imported::no_importer;
-use crate::link::kernel::{CANDIDATES_KERNEL, SCAN_KERNEL};
+use crate::link::kernel::{CANDIDATES_KERNEL, SCAN_KERNEL, SIEVE_KERNEL};
 use crate::link::model::ComparisonCall;
 use crate::link::model::{Minimums, Model, Reading};
 use crate::link::{InputColumn, Link, LinkOptions, Rule};
@@ -31,6 +31,12 @@ pub enum Size {
     ForGpu,
 }
 
+impl Size {
+    pub fn for_device(device: &Device) -> Self {
+        if device.is_cpu { Self::ForCpu } else { Self::ForGpu }
+    }
+}
+
 pub struct Workload {
     pub kernel: &'static KernelSource,
     strategy: SearchStrategy,
@@ -40,7 +46,7 @@ pub struct Workload {
     columns: fn(&[Record]) -> Vec<ArrayRef>,
 }
 
-pub static WORKLOADS: [Workload; 4] = [
+pub static WORKLOADS: [Workload; 5] = [
     Workload {
         kernel: &SCAN_KERNEL,
         strategy: SearchStrategy::Exhaustive,
@@ -53,6 +59,13 @@ pub static WORKLOADS: [Workload; 4] = [
         strategy: SearchStrategy::Exhaustive,
         rows: (8192, 600_000),
         operator: || link(&[0, 1], exact),
+        columns: fields,
+    },
+    Workload {
+        kernel: &SIEVE_KERNEL,
+        strategy: SearchStrategy::Exhaustive,
+        rows: (512, 200_000),
+        operator: || link(&[], fuzzy),
         columns: fields,
     },
     Workload {
@@ -70,23 +83,6 @@ pub static WORKLOADS: [Workload; 4] = [
         columns: names,
     },
 ];
-
-/// The kernel for candidates again, with the filters of near values.
-#[cfg(test)]
-pub static FUZZY_WORKLOAD: Workload = Workload {
-    kernel: &CANDIDATES_KERNEL,
-    strategy: SearchStrategy::Auto,
-    rows: (8192, 100_000),
-    operator: || {
-        link(&[], |column| ComparisonCall {
-            thresholds: Some(vec![1.0]),
-            m: Some(vec![0.9, 0.099, 0.001]),
-            u: Some(vec![0.01, 0.03, 0.96]),
-            ..ComparisonCall::new("damerau", column)
-        })
-    },
-    columns: fields,
-};
 
 /// For each field, the number of its values and the share of rows that have one.
 const FIELDS: [(f64, f64); 10] = [
@@ -141,6 +137,11 @@ fn names(records: &[Record]) -> Vec<ArrayRef> {
 
 fn exact(column: &str) -> ComparisonCall {
     ComparisonCall { m: Some(vec![0.95]), ..ComparisonCall::new("exact", column) }
+}
+
+fn fuzzy(column: &str) -> ComparisonCall {
+    let (m, u) = (Some(vec![0.9, 0.099, 0.001]), Some(vec![0.01, 0.03, 0.96]));
+    ComparisonCall { thresholds: Some(vec![1.0]), m, u, ..ComparisonCall::new("number", column) }
 }
 
 fn link(blocked_on: &[usize], call: fn(&str) -> ComparisonCall) -> Result<Box<dyn Operator>> {

@@ -1,30 +1,29 @@
-//! Command queues, their buffers and their launches. Every call waits for the device, so borrowed memory outlives its use.
+//! Command queues and their launches. A queue keeps its buffers and kernels for its next launch. Each call waits for
+//! the device, so transfers overlap with work only between queues.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
-use std::marker::PhantomData;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use opencl3::command_queue::CommandQueue as DriverQueue;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
-use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem};
-use opencl3::types::{CL_BLOCKING, cl_mem_flags};
+use opencl3::memory::ClMem;
+use opencl3::types::{CL_BLOCKING, cl_mem};
 use parking_lot::{Condvar, Mutex};
 
+use super::buffer::Buffer;
 use super::constants::Constants;
-use super::discover::Device;
-use crate::device::{AlignedArray, KernelHit};
+use super::discover::{Built, Device};
+use crate::device::KernelHit;
 use crate::error::{Error, Result};
 
-/// Device memory. On a CPU device it may be the host's own, which it then borrows or owns.
-pub struct Buffer<'a> {
-    memory: opencl3::memory::Buffer<u8>,
-    bytes: usize,
-    _owned: Option<Arc<AlignedArray>>,
-    _borrowed: PhantomData<&'a [u8]>,
-}
+const SCRATCH: usize = 0;
+const HIT_COUNT: usize = 1;
+const HITS: usize = 2;
+const FIRST_INPUT: usize = 3;
 
 /// The number of work-groups and the items of each, both in two dimensions.
 pub type Shape = ([usize; 2], [usize; 2]);
@@ -32,40 +31,24 @@ pub type Shape = ([usize; 2], [usize; 2]);
 #[derive(Clone, Copy)]
 pub enum Argument<'a> {
     Number(usize),
-    Buffer(&'a Buffer<'a>),
+    /// These bytes are copied to the device for the launch.
+    Input(&'a [u8]),
+    Resident(&'a Buffer),
+    /// A buffer of this many bytes, in which one launch leaves results for the next of the same queue.
+    Scratch(usize),
     /// The size of a block of local memory, in bytes.
     Local(usize),
 }
 
-impl<'a> Buffer<'a> {
-    fn create(device: &Device, flags: cl_mem_flags, bytes: usize, host: Option<&'a [u8]>) -> Result<Self> {
-        let pointer = host.map_or(std::ptr::null_mut(), |host| host.as_ptr().cast_mut().cast());
-        // SAFETY: the pointer is null, or covers `bytes`. The driver copies from it at once or, for a
-        // read-only buffer, reads it while the buffer lives, which `'a` or `_owned` covers.
-        let memory = unsafe { opencl3::memory::Buffer::create(device.context()?, flags, bytes, pointer) };
-        let memory = memory.map_err(|error| device.failure(&format!("allocate {bytes} bytes"), error))?;
-        Ok(Self { memory, bytes, _owned: None, _borrowed: PhantomData })
-    }
-
-    /// A read-only buffer with these items.
-    pub fn of<T: Pod>(device: &Device, items: &'a [T]) -> Result<Self> {
-        // OpenCL has no empty buffers.
-        static NOTHING: [u32; 1] = [0];
-        let bytes: &[u8] = if items.is_empty() { bytemuck::cast_slice(&NOTHING) } else { bytemuck::cast_slice(items) };
-        let transfer = if device.is_cpu { CL_MEM_USE_HOST_PTR } else { CL_MEM_COPY_HOST_PTR };
-        Self::create(device, CL_MEM_READ_ONLY | transfer, bytes.len(), Some(bytes))
-    }
-
-    /// Like [`Self::of`], for an array that stays on the device between launches.
-    pub fn sharing(device: &Device, words: &Arc<AlignedArray>) -> Result<Buffer<'static>> {
-        let Buffer { memory, bytes, .. } = Buffer::of(device, words)?;
-        Ok(Buffer { memory, bytes, _owned: Some(Arc::clone(words)), _borrowed: PhantomData })
+impl<'a> Argument<'a> {
+    pub fn input<T: Pod>(items: &'a [T]) -> Self {
+        Self::Input(bytemuck::cast_slice(items))
     }
 }
 
 /// A built kernel source.
 pub struct Program {
-    pub(super) built: Arc<opencl3::program::Program>,
+    pub(super) built: Arc<Built>,
     pub constants: Constants,
 }
 
@@ -73,10 +56,21 @@ pub struct Program {
 pub struct QueuePool {
     device: &'static Device,
     pub queue_bytes: usize,
-    free_queues: Mutex<usize>,
+    /// What each free queue has kept.
+    free_queues: Mutex<Vec<Kept>>,
     queue_freed: Condvar,
     #[cfg(test)]
     pub launches_until_failure: std::sync::atomic::AtomicUsize,
+    #[cfg(test)]
+    pub allocations: std::sync::atomic::AtomicUsize,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// The places of [`SCRATCH`], [`HIT_COUNT`] and [`HITS`] come first, and then one for each input.
+    buffers: Vec<Option<Buffer>>,
+    /// They go by their name and the address of their program, which the device keeps for good.
+    kernels: HashMap<(&'static str, usize), Kernel>,
 }
 
 impl QueuePool {
@@ -84,25 +78,27 @@ impl QueuePool {
         Self {
             device,
             queue_bytes,
-            free_queues: Mutex::new(queues),
+            free_queues: Mutex::new((0..queues).map(|_| Kept::default()).collect()),
             queue_freed: Condvar::new(),
             #[cfg(test)]
             launches_until_failure: usize::MAX.into(),
+            #[cfg(test)]
+            allocations: 0.into(),
         }
     }
 
     /// Waits until a queue is free.
     pub fn take(&self) -> Result<CommandQueue<'_>> {
         let mut free = self.free_queues.lock();
-        self.queue_freed.wait_while(&mut free, |free| *free == 0);
+        self.queue_freed.wait_while(&mut free, |free| free.is_empty());
         let idle = self.device.idle_queues.lock().pop();
         let queue = match idle {
             Some(queue) => queue,
             None => DriverQueue::create_default(self.device.context()?, 0)
                 .map_err(|error| self.device.failure("open a queue", error))?,
         };
-        *free -= 1;
-        Ok(CommandQueue { pool: self, queue: Some(queue), room: Cell::new(self.queue_bytes) })
+        let kept = free.pop().unwrap_or_default();
+        Ok(CommandQueue { pool: self, queue: Some(queue), kept })
     }
 
     pub fn too_small(&self) -> Error {
@@ -117,39 +113,90 @@ impl QueuePool {
 pub struct CommandQueue<'a> {
     pool: &'a QueuePool,
     queue: Option<DriverQueue>,
-    /// The bytes that further buffers may still take.
-    room: Cell<usize>,
+    kept: Kept,
 }
 
 impl CommandQueue<'_> {
-    fn charge(&self, bytes: usize) -> Result<()> {
-        let room = self.room.get().checked_sub(bytes).ok_or_else(|| self.pool.too_small())?;
-        self.room.set(room);
+    pub fn launch(
+        &mut self,
+        program: &Program,
+        name: &'static str,
+        arguments: &[Argument<'_>],
+        shape: Shape,
+    ) -> Result<()> {
+        self.provide(self.bytes_of(arguments))?;
+        self.run(program, name, arguments, shape, None)
+    }
+
+    /// Launches a kernel whose last parameters are those of `report` in `kernels/report.cl`, with
+    /// room for `max_hits` hits or as many as fit. Returns `None` if it found more.
+    pub fn collect(
+        &mut self,
+        program: &Program,
+        name: &'static str,
+        arguments: &[Argument<'_>],
+        shape: Shape,
+        max_hits: usize,
+    ) -> Result<Option<Vec<KernelHit>>> {
+        let mut bytes = self.bytes_of(arguments);
+        let room = self.pool.queue_bytes.saturating_sub(bytes.iter().sum()) / size_of::<KernelHit>();
+        // Taking all the room would make the next launch allocate anew, if its inputs are a little larger.
+        let capacity =
+            if max_hits <= room { max_hits } else { room.min(self.pool.queue_bytes / 2 / size_of::<KernelHit>()) };
+        bytes[HITS] = capacity.max(1) * size_of::<KernelHit>();
+        self.provide(bytes)?;
+        self.write(HIT_COUNT, &[0; size_of::<u32>()])?;
+        self.run(program, name, arguments, shape, Some(capacity))?;
+        let count = self.read::<u32>(HIT_COUNT, 1)?[0] as usize;
+        (count <= capacity).then(|| self.read(HITS, count)).transpose()
+    }
+
+    /// The size that each buffer must have, leaving the hits aside.
+    fn bytes_of(&self, arguments: &[Argument<'_>]) -> Vec<usize> {
+        let mut bytes = vec![0; FIRST_INPUT];
+        bytes[HIT_COUNT] = size_of::<u32>();
+        for argument in arguments {
+            match *argument {
+                Argument::Input(items) => bytes.push(items.len().max(size_of::<u32>())),
+                Argument::Scratch(len) => bytes[SCRATCH] = len.max(self.kept.bytes(SCRATCH)),
+                _ => {}
+            }
+        }
+        bytes
+    }
+
+    /// Makes each buffer at least this large. The kept ones stay, as far as the queue's memory allows.
+    fn provide(&mut self, mut bytes: Vec<usize>) -> Result<()> {
+        let mut spare = self.pool.queue_bytes.checked_sub(bytes.iter().sum()).ok_or_else(|| self.pool.too_small())?;
+        bytes.resize(bytes.len().max(self.kept.buffers.len()), 0);
+        self.kept.buffers.resize_with(bytes.len(), || None);
+        for (place, &needed) in bytes.iter().enumerate() {
+            match self.kept.bytes(place).checked_sub(needed).and_then(|surplus| spare.checked_sub(surplus)) {
+                Some(rest) => spare = rest,
+                None => self.kept.buffers[place] = None,
+            }
+        }
+        for (buffer, needed) in self.kept.buffers.iter_mut().zip(bytes) {
+            if buffer.is_none() && needed > 0 {
+                // Launches vary in size, so a new buffer gets room to spare.
+                let surplus = needed.min(spare / 4);
+                spare -= surplus;
+                *buffer = Some(Buffer::writable(self.pool.device, needed + surplus)?);
+                #[cfg(test)]
+                self.pool.allocations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            }
+        }
         Ok(())
     }
 
-    pub fn input<'a, T: Pod>(&self, items: &'a [T]) -> Result<Buffer<'a>> {
-        self.charge(size_of_val(items))?;
-        Buffer::of(self.pool.device, items)
-    }
-
-    pub fn output<T: Pod>(&self, len: usize) -> Result<Buffer<'static>> {
-        let bytes = len.max(1) * size_of::<T>();
-        self.charge(bytes)?;
-        Buffer::create(self.pool.device, CL_MEM_READ_WRITE, bytes, None)
-    }
-
-    fn with_queue<T>(&self, action: &str, work: impl FnOnce(&DriverQueue) -> Result<T, ClError>) -> Result<T> {
-        let queue = self.queue.as_ref().expect("the queue is taken only on drop");
-        work(queue).map_err(|error| self.pool.device.failure(action, error))
-    }
-
-    pub fn launch(
-        &self,
+    /// `capacity` is present if the kernel reports hits.
+    fn run(
+        &mut self,
         program: &Program,
-        name: &str,
+        name: &'static str,
         arguments: &[Argument<'_>],
         (groups, group): Shape,
+        capacity: Option<usize>,
     ) -> Result<()> {
         #[cfg(test)]
         {
@@ -157,16 +204,38 @@ impl CommandQueue<'_> {
             let counted = self.pool.launches_until_failure.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
             counted.map_err(|_| self.pool.device.failure("run a kernel", "injected failure"))?;
         }
+        let (mut values, mut next_input) = (Vec::new(), FIRST_INPUT);
+        for argument in arguments {
+            values.push(match *argument {
+                Argument::Number(number) => Value::Number(number as u32),
+                Argument::Resident(buffer) => Value::Buffer(buffer.memory.get()),
+                Argument::Scratch(_) => self.kept.value(SCRATCH),
+                Argument::Local(bytes) => Value::Local(bytes.max(size_of::<u32>())),
+                Argument::Input(items) => {
+                    self.write(next_input, items)?;
+                    next_input += 1;
+                    self.kept.value(next_input - 1)
+                }
+            });
+        }
+        let report =
+            |capacity: usize| [self.kept.value(HITS), self.kept.value(HIT_COUNT), Value::Number(capacity as u32)];
+        values.extend(capacity.into_iter().flat_map(report));
+
         let items = [groups[0] * group[0], groups[1] * group[1]];
-        self.with_queue(&format!("run the kernel {name}"), |queue| {
-            let kernel = Kernel::create(&program.built, name)?;
-            for (index, argument) in (0..).zip(arguments) {
+        let (queue, kernels) = (driver_queue(&self.queue), &mut self.kept.kernels);
+        let mut run = || -> Result<(), ClError> {
+            let kernel = match kernels.entry((name, Arc::as_ptr(&program.built).addr())) {
+                Entry::Occupied(kept) => kept.into_mut(),
+                Entry::Vacant(place) => place.insert(Kernel::create(&program.built.program, name)?),
+            };
+            for (index, value) in (0..).zip(&values) {
                 // SAFETY: the driver copies the value, and checks its size against the kernel's parameter.
                 unsafe {
-                    match *argument {
-                        Argument::Number(number) => kernel.set_arg(index, &(number as u32)),
-                        Argument::Buffer(buffer) => kernel.set_arg(index, &buffer.memory.get()),
-                        Argument::Local(bytes) => kernel.set_arg_local_buffer(index, bytes.max(4)),
+                    match value {
+                        Value::Number(number) => kernel.set_arg(index, number),
+                        Value::Buffer(memory) => kernel.set_arg(index, memory),
+                        Value::Local(bytes) => kernel.set_arg_local_buffer(index, *bytes),
                     }
                 }?;
             }
@@ -176,48 +245,61 @@ impl CommandQueue<'_> {
                 queue.enqueue_nd_range_kernel(kernel.get(), 2, std::ptr::null(), items.as_ptr(), group.as_ptr(), &[])
             }?;
             event.wait()
-        })
+        };
+        run().map_err(|error| self.pool.device.failure(&format!("run the kernel {name}"), error))
     }
 
-    /// The first `len` items of the buffer.
-    pub fn read<T: Pod>(&self, buffer: &Buffer<'_>, len: usize) -> Result<Vec<T>> {
-        let mut items = vec![T::zeroed(); len.min(buffer.bytes / size_of::<T>())];
-        if !items.is_empty() {
-            self.with_queue("return its results", |queue| {
-                // SAFETY: the read blocks, and stays within both the buffer and the vector.
-                unsafe {
-                    queue.enqueue_read_buffer(&buffer.memory, CL_BLOCKING, 0, bytemuck::cast_slice_mut(&mut items), &[])
-                }
-            })?;
+    fn write(&mut self, place: usize, bytes: &[u8]) -> Result<()> {
+        if !bytes.is_empty() {
+            let (queue, buffer) = (driver_queue(&self.queue), self.kept.buffers[place].as_mut().expect(PROVIDED));
+            // SAFETY: the write blocks, and the driver refuses one that goes beyond the buffer.
+            let written = unsafe { queue.enqueue_write_buffer(&mut buffer.memory, CL_BLOCKING, 0, bytes, &[]) };
+            written.map_err(|error| self.pool.device.failure("take its input", error))?;
+        }
+        Ok(())
+    }
+
+    /// The first `len` items of a buffer.
+    fn read<T: Pod>(&self, place: usize, len: usize) -> Result<Vec<T>> {
+        let mut items = vec![T::zeroed(); len];
+        if len > 0 {
+            let (queue, buffer) = (driver_queue(&self.queue), self.kept.buffers[place].as_ref().expect(PROVIDED));
+            let bytes = bytemuck::cast_slice_mut(&mut items);
+            // SAFETY: the read blocks, fills just the vector, and is refused if it goes beyond the buffer.
+            let read = unsafe { queue.enqueue_read_buffer(&buffer.memory, CL_BLOCKING, 0, bytes, &[]) };
+            read.map_err(|error| self.pool.device.failure("return its results", error))?;
         }
         Ok(items)
     }
+}
 
-    /// Launches a kernel whose last parameters are those of `report` in `kernels/report.cl`, with
-    /// room for `max_hits` hits or as many as fit. Returns `None` if it found more.
-    pub fn collect(
-        &self,
-        program: &Program,
-        name: &str,
-        arguments: &[Argument<'_>],
-        shape: Shape,
-        max_hits: usize,
-    ) -> Result<Option<Vec<KernelHit>>> {
-        self.charge(size_of::<u32>())?;
-        let count = Buffer::create(self.pool.device, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, 4, Some(&[0; 4]))?;
-        let capacity = max_hits.min(self.room.get() / size_of::<KernelHit>());
-        let found = self.output::<KernelHit>(capacity)?;
-        let last = [Argument::Buffer(&found), Argument::Buffer(&count), Argument::Number(capacity)];
-        self.launch(program, name, &[arguments, &last].concat(), shape)?;
-        let count = self.read::<u32>(&count, 1)?[0] as usize;
-        (count <= capacity).then(|| self.read(&found, count)).transpose()
+const PROVIDED: &str = "a launch provides its buffers first";
+
+/// An argument as the driver takes it.
+enum Value {
+    Number(u32),
+    Buffer(cl_mem),
+    Local(usize),
+}
+
+impl Kept {
+    fn bytes(&self, place: usize) -> usize {
+        self.buffers.get(place).and_then(Option::as_ref).map_or(0, Buffer::bytes)
     }
+
+    fn value(&self, place: usize) -> Value {
+        Value::Buffer(self.buffers[place].as_ref().expect(PROVIDED).memory.get())
+    }
+}
+
+fn driver_queue(queue: &Option<DriverQueue>) -> &DriverQueue {
+    queue.as_ref().expect("the queue is taken only on drop")
 }
 
 impl Drop for CommandQueue<'_> {
     fn drop(&mut self) {
         self.pool.device.idle_queues.lock().extend(self.queue.take());
-        *self.pool.free_queues.lock() += 1;
+        self.pool.free_queues.lock().push(std::mem::take(&mut self.kept));
         self.pool.queue_freed.notify_all();
     }
 }

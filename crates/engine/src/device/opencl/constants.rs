@@ -62,10 +62,9 @@ impl KernelSource {
     pub fn allows(&self, constants: &Constants, device: &Device) -> bool {
         let is_a_choice =
             |constant: &Constant| constants.0.get(constant.name).is_some_and(|value| constant.choices.contains(value));
-        let group = constants.0.iter().filter(|(name, _)| name.starts_with("GROUP")).map(|(_, value)| value);
         constants.0.len() == self.constants.len()
             && self.constants.iter().all(is_a_choice)
-            && group.product::<usize>() <= device.max_group.min(MAX_GROUP_ITEMS)
+            && constants.group_items() <= device.max_group.min(MAX_GROUP_ITEMS)
             && (self.supports)(constants)
     }
 }
@@ -77,6 +76,16 @@ impl Constants {
 
     pub fn with(mut self, name: &str, value: usize) -> Self {
         self.0.insert(name.to_owned(), value);
+        self
+    }
+
+    pub(super) fn group_items(&self) -> usize {
+        self.0.iter().filter(|(name, _)| name.starts_with("GROUP")).map(|(_, value)| value).product()
+    }
+
+    pub(super) fn with_half_the_group(mut self) -> Self {
+        let sizes = self.0.iter_mut().filter(|(name, _)| name.starts_with("GROUP")).map(|(_, value)| value);
+        sizes.max().into_iter().for_each(|largest| *largest /= 2);
         self
     }
 

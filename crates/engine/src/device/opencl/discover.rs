@@ -8,6 +8,7 @@ use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use opencl3::error_codes::ClError;
+use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 use parking_lot::Mutex;
 
@@ -26,8 +27,15 @@ pub struct Device {
     handle: opencl3::device::Device,
     context: OnceLock<Result<Context, ClError>>,
     /// Built programs by source name and options, kept for later queries.
-    programs: Mutex<HashMap<String, Arc<Program>>>,
+    programs: Mutex<HashMap<String, Arc<Built>>>,
     pub(super) idle_queues: Mutex<Vec<CommandQueue>>,
+}
+
+/// A compiled source.
+pub(super) struct Built {
+    pub program: Program,
+    /// The most work-items of a group that all its kernels can run with. It may be less than the device's own limit.
+    pub max_group: usize,
 }
 
 /// Lists the devices, graphics cards first. Without a library or a driver the list is empty.
@@ -96,7 +104,7 @@ impl Device {
         context.as_ref().map_err(|error| self.failure("start", error))
     }
 
-    pub(super) fn build(&self, name: &str, source: &str, options: &str) -> Result<Arc<Program>> {
+    pub(super) fn build(&self, name: &str, source: &str, options: &str) -> Result<Arc<Built>> {
         let key = format!("{name} {options}");
         let mut programs = self.programs.lock();
         if let Some(program) = programs.get(&key) {
@@ -104,6 +112,10 @@ impl Device {
         }
         let program = Program::create_and_build_from_source(self.context()?, source, options)
             .map_err(|log| self.failure(&format!("build the kernel {name}"), log.trim()))?;
-        Ok(Arc::clone(programs.entry(key).or_insert(Arc::new(program))))
+        let limit_of = |name: &str| Kernel::create(&program, name)?.get_work_group_size(self.handle.id());
+        let limits: Result<Vec<usize>, ClError> = program.kernel_names().split(';').map(limit_of).collect();
+        let limits = limits.map_err(|error| self.failure(&format!("describe the kernel {name}"), error))?;
+        let max_group = limits.into_iter().fold(self.max_group, usize::min);
+        Ok(Arc::clone(programs.entry(key).or_insert(Arc::new(Built { program, max_group }))))
     }
 }

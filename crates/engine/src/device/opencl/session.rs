@@ -1,18 +1,18 @@
 //! One operator's use of one device, within `linkage.device_memory`.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::buffer::Buffer;
 use super::command_queue::{Program, QueuePool};
 use super::constants::{Constants, KernelSource};
 use super::discover::Device;
 use super::tuning_cache;
-use crate::device::{KernelHit, Sink};
+use crate::device::{AlignedArray, KernelHit, Sink};
 use crate::error::Result;
 
 /// Launches gain nothing from buffers larger than this.
@@ -24,8 +24,8 @@ const MIN_SHARED_QUEUE_BYTES: usize = 8 << 20;
 /// among the command queues, each of which has one launch in flight.
 pub struct DeviceSession {
     device: &'static Device,
-    resident_room: AtomicUsize,
-    residents: Mutex<HashMap<&'static str, Option<Arc<dyn Any + Send + Sync>>>>,
+    resident_bytes: usize,
+    residents: Mutex<Vec<Arc<Buffer>>>,
     pub queues: QueuePool,
     constants: Mutex<HashMap<&'static str, Constants>>,
     is_working: AtomicBool,
@@ -35,10 +35,10 @@ impl DeviceSession {
     pub fn new(device: &'static Device, memory: Option<usize>) -> Self {
         // Other programs and the display use the device too.
         let half = memory.map_or(device.memory / 4 * 3, |memory| memory.min(device.memory)) / 2;
-        let queues = (half / MIN_SHARED_QUEUE_BYTES).clamp(1, rayon::current_num_threads());
+        let queues = (half / MIN_SHARED_QUEUE_BYTES).clamp(1, rayon::current_num_threads().max(2));
         Self {
             device,
-            resident_room: AtomicUsize::new(half),
+            resident_bytes: half,
             residents: Mutex::default(),
             queues: QueuePool::new(device, queues, (half / queues).min(MAX_QUEUE_BYTES).min(device.max_buffer)),
             constants: Mutex::default(),
@@ -74,26 +74,32 @@ impl DeviceSession {
         self.constants.lock().insert(kernel.name, constants);
     }
 
-    pub fn program(&self, kernel: &KernelSource, constants: Constants) -> Result<Program> {
-        // Without -w some drivers print their warnings to standard error.
-        let options = format!("-w -cl-std=CL1.2{}", constants.compiler_options());
-        Ok(Program { built: self.device.build(kernel.name, kernel.source, &options)?, constants })
+    /// Builds the kernel. If it needs so many registers that the device cannot run its groups, they are halved.
+    pub fn program(&self, kernel: &KernelSource, mut constants: Constants) -> Result<Program> {
+        loop {
+            // Without -w some drivers print their warnings to standard error.
+            let options = format!("-w -cl-std=CL1.2{}", constants.compiler_options());
+            let built = self.device.build(kernel.name, kernel.source, &options)?;
+            if constants.group_items() <= built.max_group.max(1) {
+                return Ok(Program { built, constants });
+            }
+            constants = constants.with_half_the_group();
+        }
     }
 
-    /// Returns data that stays on the device, and uploads it at the first call. Returns `None` if it does not fit.
-    pub fn resident<T: Any + Send + Sync>(
-        &self,
-        name: &'static str,
-        bytes: usize,
-        upload: impl FnOnce() -> Result<T>,
-    ) -> Result<Option<Arc<T>>> {
+    /// Returns the array's copy on the device, and uploads it at the first call. Returns `None` if it does not fit.
+    pub fn resident(&self, words: &Arc<AlignedArray>) -> Result<Option<Arc<Buffer>>> {
         let mut residents = self.residents.lock();
-        if !residents.contains_key(name) {
-            let fits = bytes <= self.device.max_buffer
-                && self.resident_room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
-            residents.insert(name, if fits { Some(Arc::new(upload()?)) } else { None });
+        if let Some(known) = residents.iter().find(|buffer| buffer.holds(words)) {
+            return Ok(Some(Arc::clone(known)));
         }
-        Ok(residents[name].clone().and_then(|resident| resident.downcast().ok()))
+        residents.retain(|buffer| !buffer.is_orphaned());
+        let taken: usize = residents.iter().map(|buffer| buffer.bytes()).sum();
+        if size_of_val(&words[..]) > self.device.max_buffer.min(self.resident_bytes.saturating_sub(taken)) {
+            return Ok(None);
+        }
+        residents.push(Arc::new(Buffer::sharing(self.device, words)?));
+        Ok(residents.last().cloned())
     }
 
     /// Launches some queries against some tiles, and halves the launch until its pairs fit. `launch`
@@ -122,4 +128,20 @@ impl DeviceSession {
             None => Err(self.queues.too_small()),
         }
     }
+}
+
+/// Cuts the range into runs of at most `room` bytes, or of one item.
+pub fn runs_within(range: Range<usize>, room: usize, bytes: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
+    let (mut runs, mut used): (Vec<Range<usize>>, _) = (Vec::new(), 0);
+    for item in range {
+        used += bytes(item);
+        match runs.last_mut() {
+            Some(run) if used <= room => run.end += 1,
+            _ => {
+                runs.push(item..item + 1);
+                used = bytes(item);
+            }
+        }
+    }
+    runs
 }

@@ -5,8 +5,24 @@ use std::ops::{BitAnd, BitOr, BitXor};
 use super::instruction_set::{self, InstructionSet, Simd};
 
 pub type Line = [u32; 16];
+pub type ByteLine = [u8; 64];
+/// A result for each value of a byte.
+pub type ByteTable = [u8; 256];
 
-pub trait Vector: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> {
+/// A vector, taken as 64 bytes.
+pub trait ByteLanes: Copy {
+    fn of_bytes(bytes: &ByteLine) -> Self;
+    fn splat_byte(byte: u8) -> Self;
+    /// Replaces each byte by its entry in the table.
+    fn look_up(self, table: &ByteTable) -> Self;
+    /// Puts `value` in the lanes in which `a` and `b` are equal.
+    fn set_where_equal(self, a: Self, b: Self, value: Self) -> Self;
+    fn saturating_add(self, other: Self) -> Self;
+    /// Returns a bit for each lane that is no greater than in `limit`.
+    fn at_most(self, limit: Self) -> u64;
+}
+
+pub trait Vector: ByteLanes + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> {
     /// How many such vectors fit into half of the CPU's vector registers.
     const IN_REGISTERS: usize;
 
@@ -16,8 +32,6 @@ pub trait Vector: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<O
     fn add_where_equal(self, a: Self, b: Self, gain: Self) -> Self;
     /// Whether every lane has all the bits that it has in `bits`.
     fn contains(self, bits: Self) -> bool;
-    /// Applies [`bit_at`] to each lane.
-    fn bits_in(self, line: &Line) -> Self;
 
     #[inline(always)]
     fn splat(word: u32) -> Self {
@@ -60,9 +74,9 @@ impl Simd {
 
 /// Defines `$name` as an array of registers, from the operations on one register.
 macro_rules! vector {
-    ($name:ident([$register:ty; $len:literal]), $count:literal, [$and:expr, $or:expr, $xor:expr], $add_where_equal:expr, $contains:expr, $bits_in:expr) => {
+    ($name:ident([$register:ty; $len:literal]), $count:literal, [$and:expr, $or:expr, $xor:expr], $add_where_equal:expr, $contains:expr) => {
         #[derive(Clone, Copy)]
-        pub(super) struct $name([$register; $len]);
+        pub(in crate::device::simd) struct $name(pub [$register; $len]);
 
         vector!($name, $len, BitAnd, bitand, $and);
         vector!($name, $len, BitOr, bitor, $or);
@@ -102,15 +116,6 @@ macro_rules! vector {
                 }
                 all
             }
-
-            #[inline(always)]
-            fn bits_in(mut self, line: &Line) -> Self {
-                for index in 0..$len {
-                    // SAFETY: as above.
-                    self.0[index] = unsafe { $bits_in(line, self.0[index]) };
-                }
-                self
-            }
         }
     };
     ($name:ident, $len:literal, $operator:ident, $method:ident, $apply:expr) => {
@@ -130,13 +135,7 @@ macro_rules! vector {
     };
 }
 
-vector!(Portable([u32; 16]), 2, [u32::bitand, u32::bitor, u32::bitxor], add_where_equal, contains, bit_at);
-
-/// The line's bit at this position, modulo its 512 bits.
-#[inline(always)]
-pub fn bit_at(line: &Line, position: u32) -> u32 {
-    line[(position / u32::BITS) as usize % line.len()] >> (position % u32::BITS) & 1
-}
+vector!(Portable([u32; 16]), 2, [u32::bitand, u32::bitor, u32::bitxor], add_where_equal, contains);
 
 #[inline(always)]
 fn contains(word: u32, bits: u32) -> bool {
@@ -149,7 +148,7 @@ fn add_where_equal(sum: u32, a: u32, b: u32, gain: u32) -> u32 {
 }
 
 #[cfg(target_arch = "x86_64")]
-mod x86 {
+pub(super) mod x86 {
     use std::arch::x86_64::*;
 
     use super::*;
@@ -159,16 +158,14 @@ mod x86 {
         4,
         [_mm256_and_si256, _mm256_or_si256, _mm256_xor_si256],
         add_where_equal_256,
-        contains_256,
-        bits_in_256
+        contains_256
     );
     vector!(
         Avx512([__m512i; 1]),
         8,
         [_mm512_and_si512, _mm512_or_si512, _mm512_xor_si512],
         add_where_equal_512,
-        contains_512,
-        bits_in_512
+        contains_512
     );
 
     #[inline]
@@ -181,29 +178,6 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     fn contains_256(words: __m256i, bits: __m256i) -> bool {
         _mm256_testc_si256(words, bits) == 1
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn bits_in_256(line: &Line, positions: __m256i) -> __m256i {
-        let ([low, high], indexes) = (Avx2::load(line).0, _mm256_srli_epi32::<5>(positions));
-        let is_high = _mm256_srai_epi32::<31>(_mm256_slli_epi32::<28>(indexes));
-        let words = _mm256_blendv_epi8(
-            _mm256_permutevar8x32_epi32(low, indexes),
-            _mm256_permutevar8x32_epi32(high, indexes),
-            is_high,
-        );
-        _mm256_and_si256(
-            _mm256_srlv_epi32(words, _mm256_and_si256(positions, _mm256_set1_epi32(31))),
-            _mm256_set1_epi32(1),
-        )
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx512f")]
-    fn bits_in_512(line: &Line, positions: __m512i) -> __m512i {
-        let words = _mm512_permutexvar_epi32(_mm512_srli_epi32::<5>(positions), Avx512::load(line).0[0]);
-        _mm512_and_si512(_mm512_rorv_epi32(words, positions), _mm512_set1_epi32(1))
     }
 
     #[inline]

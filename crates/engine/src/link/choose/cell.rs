@@ -1,5 +1,7 @@
 //! A value in a form that can be held against any other, before it is known what its column holds.
 
+use rayon::prelude::*;
+
 use crate::column::Column;
 use crate::text::any_date::{self, ColumnVotes, Form};
 use crate::text::date::DayOrder;
@@ -26,7 +28,8 @@ impl Cell {
     /// Returns one cell for each of the column's distinct values, in their order there.
     pub fn of_values(column: &Column) -> Vec<Self> {
         let order = ColumnVotes::of(column.counted()).any.order().unwrap_or(DayOrder::DayFirst);
-        column.values().iter().map(|text| Self::of(text.trim(), order)).collect()
+        let values = column.values();
+        (0..values.len()).into_par_iter().map(|index| Self::of(values.get(index).trim(), order)).collect()
     }
 
     /// Returns one cell for each row. A list counts as a gap.

@@ -121,7 +121,9 @@ fn pair_columns(
         let all = inference.same_named.iter().chain(&inference.one_sided[side]).copied();
         all.filter(|&column| !is_running[side][column]).collect()
     });
-    let mut evidence = Evidence::gather(sides, &telling, is_self_join);
+    let mut all = [&inference.same_named[..], &inference.one_sided.concat()].concat();
+    all.sort_unstable();
+    let mut evidence = Evidence::gather(sides, &all, &telling, is_self_join);
 
     let (running, same_named): (Vec<usize>, Vec<usize>) =
         inference.same_named.iter().partition(|&&column| is_running.iter().all(|own| own[column]));

@@ -37,14 +37,15 @@ pub struct Agreement {
 }
 
 impl Evidence {
-    /// Only the words in `columns` make a pair sure.
-    pub fn gather(sides: [&Rows; 2], columns: &[Vec<usize>; 2], is_self_join: bool) -> Self {
+    /// The samples follow from the values in `all`. Only the words in `columns` make a pair sure.
+    pub fn gather(sides: [&Rows; 2], all: &[usize], columns: &[Vec<usize>; 2], is_self_join: bool) -> Self {
         let [least, most] = LEFT_ROWS;
         let lens = [(least * sides[Side::Right].len / RIGHT_ROWS).clamp(least, most), RIGHT_ROWS];
-        let samples = Side::BOTH.map(|side| {
-            let hashes = hash_rows(sides[side], &Vec::from_iter(0..sides[side].columns.len()));
+        let sample = |side: Side| {
+            let hashes = hash_rows(sides[side], all);
             sides[side].take(&draw(&hashes, Purpose::SurePairs, lens[side], |_| true))
-        });
+        };
+        let samples = rayon::join(|| sample(Side::Left), || sample(Side::Right)).into();
         let found = sure_pairs(&samples, columns, is_self_join);
         let pairs = Side::BOTH.map(|side| samples[side].take(&Vec::from_iter(found.iter().map(|pair| pair[side]))));
         Self { samples, pairs }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 
 use super::cell::Cell;
 use super::evidence::Evidence;
@@ -67,7 +68,7 @@ impl Partners<'_> {
 
 /// Returns the placeholders of each pairing, in the spelling that its argument `gaps` takes.
 pub fn find_placeholders(evidence: &Evidence, pairings: &[&Pairing]) -> Vec<Vec<String>> {
-    let outcomes: Vec<_> = pairings.iter().map(|pairing| evidence.outcomes(pairing)).collect();
+    let outcomes: Vec<_> = pairings.par_iter().map(|pairing| evidence.outcomes(pairing)).collect();
     let of_pairing = |(index, pairing): (usize, &&Pairing)| {
         let mut found = BTreeSet::new();
         if pairing.column.is_list(Side::Left) {
@@ -106,7 +107,7 @@ pub fn find_placeholders(evidence: &Evidence, pairings: &[&Pairing]) -> Vec<Vec<
         }
         found.into_iter().collect()
     };
-    pairings.iter().enumerate().map(of_pairing).collect()
+    pairings.par_iter().enumerate().map(of_pairing).collect()
 }
 
 fn count_rows(values: &Values) -> HashMap<&str, usize> {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::column::{Column, StringSet};
 use crate::side::Side;
 use crate::text::any_date::{self, Form};
-use crate::text::{canonical_amount, date, finite_number, fold_into, words};
+use crate::text::{canonical_amount, date, finite_number, fold_into, stable_hash, words};
 
 /// A column is of a kind if this share of its values is. The rest are errors and placeholders.
 pub const CLEAR_MAJORITY: f64 = 0.8;
@@ -22,6 +22,8 @@ const MIN_PSEUDONYM_LENGTH: usize = 12;
 const MIN_CLASS_CHANGES: f64 = 0.27;
 /// Numbers of one length are that long by design if they are this share of all.
 const MIN_FULL_LENGTH_SHARE: f64 = 0.5;
+/// Of more distinct values, only about this many rare ones are looked at.
+const SAMPLED_VALUES: usize = 30_000;
 const VALUES_PER_JOB: usize = 4096;
 
 /// Shares and means are over the rows that have a value.
@@ -87,6 +89,15 @@ impl Profile {
                 }
             }
         }
+        let squares: u128 = counts.iter().map(|([left, right], _)| ((left + right) as u128).pow(2)).sum();
+        let exact = Self {
+            rows: [0, 1].map(|side| counts.iter().map(|(rows, _)| rows[side]).sum()),
+            distinct: counts.len(),
+            shared: counts.iter().filter(|(rows, _)| !rows.contains(&0)).count(),
+            max_length: counts.iter().map(|(_, text)| text.chars().count()).max().unwrap_or(0),
+            ..Self::default()
+        };
+        let counts = sampled(counts);
         let values = || counts.iter().map(|&([left, right], text)| (text, left + right));
         let sum = |of: &(dyn Fn(&str) -> usize + Sync)| {
             let of_value = |&([left, right], text): &([usize; 2], &str)| of(text) * (left + right);
@@ -97,12 +108,8 @@ impl Profile {
         let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
 
         let mut profile = Self {
-            rows: [0, 1].map(|side| counts.iter().map(|(rows, _)| rows[side]).sum()),
-            distinct: counts.len(),
-            shared: counts.iter().filter(|(rows, _)| !rows.contains(&0)).count(),
-            spread: rows * rows / values().map(|(_, rows)| (rows as u128).pow(2)).sum::<u128>().max(1) as f64,
+            spread: ((exact.rows[0] + exact.rows[1]).max(1) as f64).powi(2) / squares.max(1) as f64,
             mean_length: characters / rows,
-            max_length: values().map(|(text, _)| text.chars().count()).max().unwrap_or(0),
             mean_words: sum(&|text| words(text).count()) / rows,
             few_words_share: share(&|text| (2..=4).contains(&words(text).count())),
             digit_share: sum(&digits) / characters.max(1.0),
@@ -116,7 +123,7 @@ impl Profile {
             email_share: share(&|text| text.contains('@') && !text.contains(' ') && !is_pseudonym(text)),
             pseudonym_share: share(&is_pseudonym),
             calling_code_share: share(&|text| text.trim_start_matches('(').starts_with('+')),
-            ..Self::default()
+            ..exact
         };
         let with_digits = || counts.iter().copied().filter(|(_, text)| digits(text) > 0);
         profile.count_numbers(with_digits().map(|([left, right], text)| (text, left + right)), rows);
@@ -220,6 +227,17 @@ impl Profile {
     }
 }
 
+/// Leaves out most of the rare values if there are very many, and counts the others for more.
+fn sampled(mut counts: Vec<([usize; 2], &str)>) -> Vec<([usize; 2], &str)> {
+    let one_in = (counts.len() / SAMPLED_VALUES).max(1);
+    counts.retain_mut(|(rows, text)| {
+        let is_rare = rows[0] + rows[1] < one_in;
+        *rows = rows.map(|rows| if is_rare { rows * one_in } else { rows });
+        !is_rare || stable_hash(text).is_multiple_of(one_in as u64)
+    });
+    counts
+}
+
 /// Whether a text looks like a hash or a cipher: long, without spaces, and with its kinds of characters jumbled.
 fn is_pseudonym(text: &str) -> bool {
     let class = |byte: u8| [byte.is_ascii_digit(), byte.is_ascii_lowercase(), byte.is_ascii_uppercase()];
@@ -247,4 +265,18 @@ pub fn is_running_number(column: &Column) -> bool {
         }
     }
     rows >= MIN_ROWS && (MIN_FILLED..=1.0).contains(&(rows as f64 / ((most - least) as f64 + 1.0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_of_very_many_values_keeps_their_shares() {
+        // A third of the rows hold one of ten words, and the others each a number of their own.
+        let text = |row: usize| if row.is_multiple_of(3) { "x".repeat(1 + row % 10) } else { row.to_string() };
+        let profile = Profile::of(&[&Column::of((0..6 * SAMPLED_VALUES).map(|row| Some(text(row))))]);
+        assert_eq!((profile.rows[0], profile.distinct), (6 * SAMPLED_VALUES, 4 * SAMPLED_VALUES + 10));
+        assert!((profile.number_share - 2.0 / 3.0).abs() < 0.02, "{}", profile.number_share);
+    }
 }

@@ -19,12 +19,11 @@ pub struct Dictionary {
 impl Dictionary {
     /// Numbers the column's values, and writes each row's code to `codes`.
     pub fn encode(domain: Domain, column: &Column, codes: &mut [u32]) -> Self {
-        let (mut values, mut spelling) = (StringSet::default(), String::new());
-        let code_of = |(index, value)| {
-            domain.spell(value, &mut spelling);
-            if domain.is_missing(index, &spelling) { MISSING } else { values.insert(&spelling) }
-        };
-        column.translate(&column.values().iter().enumerate().map(code_of).collect::<Vec<_>>(), codes);
+        let (mut values, spellings) =
+            (StringSet::default(), column.values().map(|value, out| domain.spell(value, out)));
+        let code_of =
+            |(index, spelling)| if domain.is_missing(index, spelling) { MISSING } else { values.insert(spelling) };
+        column.translate(&spellings.iter().enumerate().map(code_of).collect::<Vec<_>>(), codes);
         let mut counts = vec![0; values.len()];
         let mut present = 0;
         for &code in codes.iter().filter(|&&code| code != MISSING) {

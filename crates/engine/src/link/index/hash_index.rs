@@ -1,11 +1,13 @@
 //! Hash indexes from the codes of a few attributes to the right rows that have them.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::dictionary::MISSING;
+use super::fingerprints::Fingerprints;
 use super::right_codes::RightCodes;
 use crate::device::AlignedArray;
 use crate::device::simd::{Simd, prefetch};
@@ -17,6 +19,8 @@ use crate::runtime::{Memory, Reservation};
 const ROWS_PER_BUCKET: usize = 32;
 const ROWS_PER_STEP: usize = 1024;
 const PREFETCH_ROWS: usize = 32;
+/// Bounding one pair without the sieve takes as long as putting this many rows' fingerprints into an index's order.
+const REORDERED_ROWS_PER_PAIR: usize = 8;
 
 /// The high bits of a hash pick a bucket. An entry is a row, with more bits of the hash above it,
 /// which tell nearly all rows with other codes apart. Those that remain are merely scored in vain.
@@ -95,10 +99,22 @@ impl HashIndex {
         self.entries[position] & self.row_mask
     }
 
+    /// Counts the rows at these positions that may have this hash.
+    #[inline]
+    pub fn count_rows(&self, hash: u32, positions: Range<usize>) -> usize {
+        let tag = self.tag_of(hash);
+        self.entries[positions].iter().map(|&entry| u32::from(entry & !self.row_mask == tag)).sum::<u32>() as usize
+    }
+
+    #[inline]
+    fn tag_of(&self, hash: u32) -> u32 {
+        hash << self.bucket_bits & !self.row_mask
+    }
+
     /// Appends the rows at these positions that may have this hash.
     #[inline]
     pub fn append_rows(&self, hash: u32, positions: Range<usize>, rows: &mut Vec<u32>) {
-        let tag = hash << self.bucket_bits & !self.row_mask;
+        let tag = self.tag_of(hash);
         let mut end = rows.len();
         rows.resize(end + positions.len(), 0);
         // This loop has no branch, because the CPU could not predict one.
@@ -150,11 +166,29 @@ pub struct LazyIndex {
     memory: Memory,
     index: OnceLock<HashIndex>,
     building: Mutex<()>,
+    reordered_memory: Memory,
+    /// The blocks of fingerprints in the order of the index's entries. The inner `None` says that they did not fit.
+    blocks: OnceLock<Option<Arc<AlignedArray>>>,
+    pairs_without_blocks: AtomicUsize,
 }
 
 impl LazyIndex {
-    pub(super) fn new(right: Arc<RightCodes>, attributes: AttributeSet, memory: Memory) -> Self {
-        Self { right, attributes, memory, index: OnceLock::new(), building: Mutex::default() }
+    pub(super) fn new(
+        right: Arc<RightCodes>,
+        attributes: AttributeSet,
+        memory: Memory,
+        reordered_memory: Memory,
+    ) -> Self {
+        Self {
+            right,
+            attributes,
+            memory,
+            index: OnceLock::new(),
+            building: Mutex::default(),
+            reordered_memory,
+            blocks: OnceLock::new(),
+            pairs_without_blocks: AtomicUsize::new(0),
+        }
     }
 
     #[inline]
@@ -171,6 +205,22 @@ impl LazyIndex {
         }
         let index = HashIndex::build(&self.right, self.attributes, &self.memory)?;
         Ok(self.index.get_or_init(|| index))
+    }
+
+    /// Returns the fingerprints in the order of the entries, for a probe of this many pairs. They are made only when
+    /// the probes without them have cost as much as that does.
+    #[inline]
+    pub fn blocks(&self, fingerprints: &Fingerprints, pairs: usize) -> Option<&Arc<AlignedArray>> {
+        if let Some(blocks) = self.blocks.get() {
+            return blocks.as_ref();
+        }
+        let index = self.index.get()?;
+        let all_pairs = self.pairs_without_blocks.fetch_add(pairs, Relaxed) + pairs;
+        if all_pairs * REORDERED_ROWS_PER_PAIR < index.entries.len() {
+            return None;
+        }
+        let (len, row_at) = (index.entries.len(), |position| index.row_at(position));
+        self.blocks.get_or_init(|| fingerprints.reordered(len, row_at, &self.reordered_memory).ok()).as_ref()
     }
 
     pub(super) fn is_built(&self) -> bool {

@@ -1,11 +1,13 @@
 //! The right side in the form that is searched. It depends on no model's weights and on no query.
 
 mod dictionary;
+mod fingerprints;
 mod hash_index;
 mod right_codes;
 mod right_index;
 
 pub use dictionary::{Dictionary, MISSING};
+pub use fingerprints::{BLOCK_ROWS, Fingerprints};
 pub use hash_index::{HashIndex, LazyIndex, mix};
 pub use right_codes::{LINE, RightCodes, TILE};
-pub use right_index::RightIndex;
+pub use right_index::{REORDERED_BYTES_PER_ROW, RightIndex};

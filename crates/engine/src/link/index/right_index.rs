@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::fingerprints::Fingerprints;
 use super::hash_index::LazyIndex;
-use super::right_codes::RightCodes;
+use super::right_codes::{RightCodes, TILE};
 use crate::column::Rows;
 use crate::device::AlignedArray;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
-use crate::link::measure::{MeasureCache, ValueList};
+use crate::link::measure::{Axis, MeasureCache, ValueList};
 use crate::link::values::Attribute;
 use crate::runtime::Memory;
+
+/// The copies of the fingerprints in the orders of hash indexes may take this much for each right row.
+pub const REORDERED_BYTES_PER_ROW: usize = 96;
 
 /// The codes never change. Everything else is a cache that follows from them alone, is built on demand, and stays
 /// valid for whoever holds it. So several queries, with different models, can search one index at once.
@@ -21,6 +25,10 @@ pub struct RightIndex {
     pub codes: Arc<RightCodes>,
     memory: Memory,
     by_row: Mutex<Option<Arc<AlignedArray>>>,
+    axes: Vec<Option<Axis>>,
+    fingerprints: Mutex<Option<Arc<Fingerprints>>>,
+    /// Pays for the hash indexes' fingerprints, which a search can do without.
+    reordered_memory: Memory,
     hash_indexes: Mutex<HashMap<AttributeSet, Arc<LazyIndex>>>,
     /// One for each attribute.
     measure_caches: Vec<MeasureCache>,
@@ -32,6 +40,9 @@ impl RightIndex {
             codes: Arc::new(RightCodes::encode(rows, attributes, memory)?),
             memory: memory.clone(),
             by_row: Mutex::default(),
+            axes: attributes.iter().map(|attribute| attribute.axis).collect(),
+            fingerprints: Mutex::default(),
+            reordered_memory: memory.at_most(rows.len.next_multiple_of(TILE) * REORDERED_BYTES_PER_ROW),
             hash_indexes: Mutex::default(),
             measure_caches: attributes.iter().map(|_| MeasureCache::new(memory)).collect(),
         })
@@ -46,15 +57,17 @@ impl RightIndex {
     /// The codes row by row, so that a candidate costs one cache miss. The first call builds them on the thread
     /// pool, and so must not come from one of its threads.
     pub fn by_row(&self) -> Result<Arc<AlignedArray>> {
-        let mut by_row = self.by_row.lock();
-        match &*by_row {
-            Some(rows) => Ok(Arc::clone(rows)),
-            None => Ok(Arc::clone(by_row.insert(Arc::new(self.codes.transposed(&self.memory)?)))),
-        }
+        get_or_build(&self.by_row, || self.codes.transposed(&self.memory))
+    }
+
+    /// Like [`Self::by_row`], this must not be called from the thread pool.
+    pub fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
+        get_or_build(&self.fingerprints, || Fingerprints::build(&self.codes, &self.axes, &self.memory))
     }
 
     pub fn hash_index(&self, attributes: AttributeSet) -> Arc<LazyIndex> {
-        let new = || Arc::new(LazyIndex::new(Arc::clone(&self.codes), attributes, self.memory.clone()));
+        let (codes, memory, reordered_memory) = (&self.codes, &self.memory, &self.reordered_memory);
+        let new = || Arc::new(LazyIndex::new(Arc::clone(codes), attributes, memory.clone(), reordered_memory.clone()));
         Arc::clone(self.hash_indexes.lock().entry(attributes).or_insert_with(new))
     }
 
@@ -66,5 +79,13 @@ impl RightIndex {
     /// many that the present one has no use for.
     pub fn evict_unused_hash_indexes(&self) {
         self.hash_indexes.lock().retain(|_, index| Arc::strong_count(index) > 1);
+    }
+}
+
+fn get_or_build<T>(cache: &Mutex<Option<Arc<T>>>, build: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    let mut cache = cache.lock();
+    match &*cache {
+        Some(known) => Ok(Arc::clone(known)),
+        None => Ok(Arc::clone(cache.insert(Arc::new(build()?)))),
     }
 }

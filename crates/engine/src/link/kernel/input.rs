@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use crate::device::AlignedArray;
-use crate::link::index::{MISSING, RightCodes};
-use crate::link::score::{FILTER_BITS, LeftRow, LeftRows, NearLists, NearValues, UNMATCHABLE};
+use crate::link::index::{BLOCK_ROWS, MISSING, RightCodes};
+use crate::link::score::{LeftRow, LeftRows, LossTables, RowLosses, UNMATCHABLE};
 
 /// A left row in a scan. A pair scores `base`, plus the gain of each term that the right row meets.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -60,56 +60,64 @@ pub struct Scan<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Task {
     pub left: u32,
-    /// The row's number among the [`NearFilters`].
-    pub filter: u32,
     pub min_score: i32,
     pub first: u32,
     pub end: u32,
 }
 
-/// The words of one attribute's filter.
-pub const FILTER_WORDS: usize = (FILTER_BITS / u32::BITS) as usize;
-
-/// What tightens a kernel's bound on different values, for some left rows. A row has the most that a near value weighs
-/// in each attribute, then the same for any other value, and then each attribute's filter of near values.
-pub struct NearFilters {
-    words: Vec<i32>,
-    width: usize,
-}
-
-impl NearFilters {
-    pub fn new<'a>(width: usize, rows: impl ExactSizeIterator<Item = (LeftRow<'a>, NearLists<'a>)>) -> Self {
-        let mut words = vec![0; rows.len() * Self::row_words(width)];
-        for (words, (row, lists)) in words.chunks_mut(Self::row_words(width)).zip(rows) {
-            let (weights, filters) = words.split_at_mut(2 * width);
-            for (attribute, filter) in filters.as_chunks_mut::<FILTER_WORDS>().0.iter_mut().enumerate() {
-                let list = lists.get(attribute);
-                let bounds = list.map_or([row.differ[attribute]; 2], NearValues::bounds);
-                [weights[width + attribute], weights[attribute]] = bounds;
-                *filter = list.map_or([0; FILTER_WORDS], |list| bytemuck::cast(list.filter));
-            }
-        }
-        Self { words, width }
-    }
-
-    pub const fn row_words(width: usize) -> usize {
-        (2 + FILTER_WORDS) * width
-    }
-
-    #[inline(always)]
-    pub fn row(&self, number: u32) -> &[i32] {
-        &self.words[number as usize * Self::row_words(self.width)..][..Self::row_words(self.width)]
-    }
-}
-
 pub struct Candidates<'a> {
     pub left: &'a LeftRows,
-    /// With these, a different value weighs its [`NearValues::bound`].
-    pub near: Option<&'a NearFilters>,
     /// The right side's codes, in rows of `width`.
     pub by_row: &'a Arc<AlignedArray>,
     pub width: usize,
     /// The tasks must be in the order of their candidates.
     pub tasks: &'a [Task],
     pub rows: &'a [u32],
+}
+
+/// A left row against the positions `first..end` of [`Sieve::blocks`]. `kernels/prl_sieve.cl` reads the same layout.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct SieveTask {
+    pub first_term: u32,
+    pub end_term: u32,
+    pub max_score: i32,
+    pub step: i32,
+    /// A pair is reported if it loses no more steps than this.
+    pub max_loss: u32,
+    pub first: u32,
+    pub end: u32,
+}
+
+impl SieveTask {
+    /// Returns `None` if no pair can reach `min_score`.
+    pub fn new(row: &RowLosses, min_score: i64, positions: Range<usize>) -> Option<Self> {
+        let RowLosses { ref terms, max_score, step } = *row;
+        let slack = u64::try_from(i64::from(max_score) - min_score).ok()?;
+        Some(Self {
+            first_term: terms.start,
+            end_term: terms.end,
+            max_score,
+            step,
+            max_loss: (slack / step as u64).min(u8::MAX.into()) as u32,
+            first: positions.start as u32,
+            end: positions.end as u32,
+        })
+    }
+
+    pub fn terms(&self) -> Range<usize> {
+        self.first_term as usize..self.end_term as usize
+    }
+
+    pub fn blocks(&self) -> Range<usize> {
+        self.first as usize / BLOCK_ROWS..(self.end as usize).div_ceil(BLOCK_ROWS)
+    }
+}
+
+pub struct Sieve<'a> {
+    pub losses: &'a LossTables,
+    /// The fingerprints of some right rows. A hit names a position among those, and not a row.
+    pub blocks: &'a Arc<AlignedArray>,
+    pub attributes: usize,
+    pub tasks: &'a [SieveTask],
 }

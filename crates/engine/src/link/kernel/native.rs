@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::link::index::{LINE, MISSING};
 
 /// Candidates are prefetched this far ahead, which covers a trip to memory.
-pub const PREFETCH_ROWS: usize = 48;
+const PREFETCH_ROWS: usize = 48;
 
 pub fn scan(simd: Simd, scan: &Scan<'_>, sink: &mut Sink<'_>) -> Result<()> {
     simd.with_vectors(Scanner { scan, sink })

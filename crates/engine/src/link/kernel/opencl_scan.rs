@@ -40,8 +40,7 @@ pub fn scan(session: &DeviceSession, scan: &Scan<'_>, sink: &mut Sink<'_>) -> Re
     let fits = tile_bytes + REDUCTION_BYTES <= session.device().local_memory.min(MAX_LOCAL_BYTES);
     let use_local = constants.get("USE_LOCAL") == 1 && fits;
     let constants = constants.with("USE_LOCAL", use_local.into()).with("BEST_TWO", scan.best_only.into());
-    let upload = || Buffer::sharing(session.device(), &right.by_column);
-    let resident = session.resident("prl columns", size_of_val(&right.by_column[..]), upload)?;
+    let resident = session.resident(&right.by_column)?;
     let launcher = ScanLauncher {
         session,
         scan,
@@ -75,7 +74,7 @@ struct ScanLauncher<'a> {
     scan: &'a Scan<'a>,
     program: Program,
     local_bytes: usize,
-    resident: Option<&'a Buffer<'static>>,
+    resident: Option<&'a Buffer>,
 }
 
 impl ScanLauncher<'_> {
@@ -107,14 +106,12 @@ impl ScanLauncher<'_> {
         let rows_per_group = rows.len().div_ceil(right_groups.max(1)).next_multiple_of(TILE);
         let groups = [rows.len().div_ceil(rows_per_group), left_groups];
 
-        let queue = self.session.queues.take()?;
-        let (query_buffer, term_buffer, partition) =
-            (queue.input(&queries)?, queue.input(terms)?, queue.input::<u32>(&partition)?);
+        let mut queue = self.session.queues.take()?;
         let mut arguments = vec![
-            Argument::Buffer(&query_buffer),
+            Argument::input(&queries),
             Argument::Number(queries.len()),
-            Argument::Buffer(&term_buffer),
-            Argument::Buffer(self.resident.unwrap_or(&partition)),
+            Argument::input(terms),
+            self.resident.map_or(Argument::input::<u32>(&partition), Argument::Resident),
             Argument::Number(right.attributes()),
             Argument::Number(stride),
             Argument::Number(rows.start - offset),
@@ -123,11 +120,10 @@ impl ScanLauncher<'_> {
             Argument::Local(self.local_bytes),
         ];
         let mut found = if self.scan.best_only {
-            let group_best = queue.output::<[u64; 2]>(groups[0] * queries.len())?;
-            arguments.push(Argument::Buffer(&group_best));
+            let group_best = Argument::Scratch(groups[0] * queries.len() * size_of::<[u64; 2]>());
+            arguments.push(group_best);
             queue.launch(&self.program, "scan", &arguments, (groups, group))?;
-            let arguments =
-                [Argument::Buffer(&group_best), Argument::Number(groups[0]), Argument::Number(queries.len())];
+            let arguments = [group_best, Argument::Number(groups[0]), Argument::Number(queries.len())];
             let items = group[0] * group[1];
             queue.collect(
                 &self.program,

@@ -76,7 +76,17 @@ impl Cosines {
             x_position += usize::from(a <= b);
             y_position += usize::from(b <= a);
         }
-        cosine(shared, self.left.squares[left as usize], self.right.squares[right as usize])
+        cosine(shared, self.left.sketches[left as usize].square, self.right.sketches[right as usize].square)
+    }
+
+    /// A cosine that [`Self::of`] does not exceed. It does not read the right value's tokens.
+    #[inline]
+    pub fn at_most(&self, left: u32, right: u32) -> f64 {
+        let sketch = &self.right.sketches[right as usize];
+        let square =
+            |&token: &u32| u64::from(sketch.may_hold(token)) * u64::from(self.vocabulary.squares[token as usize]);
+        let shared: u64 = self.left.tokens.get(left as usize).iter().map(square).sum();
+        cosine(shared.min(sketch.square), self.left.sketches[left as usize].square, sketch.square)
     }
 
     /// Returns the nearest values of each of the `wanted` left values. The first call builds an index, and keeps it
@@ -105,7 +115,7 @@ impl Cosines {
     }
 
     fn nearest_to(&self, left: u32, postings: &Groups, Tally { sums, seen }: &mut Tally, mut budget: usize) -> Nearest {
-        let (mut unread, left_square) = (self.left.tokens.get(left as usize), self.left.squares[left as usize]);
+        let (mut unread, left_square) = (self.left.tokens.get(left as usize), self.left.sketches[left as usize].square);
         let mut seen_len = 0;
         while let Some((&token, rest)) = unread.split_first()
             && let Some(remaining) = budget.checked_sub(postings.get(token as usize).len())
@@ -125,7 +135,7 @@ impl Cosines {
         let mut bound = cosine(unread_square, left_square, unread_square);
         let mut values: Vec<(u32, f64)> = Vec::new();
         for &code in &seen[..seen_len] {
-            let right_square = self.right.squares[code as usize];
+            let right_square = self.right.sketches[code as usize].square;
             let shared = (u64::from(std::mem::take(&mut sums[code as usize])) + unread_square).min(right_square);
             if (shared as f64).powi(2) > bound * bound * left_square as f64 * right_square as f64 {
                 values.push((code, cosine(shared, left_square, right_square)));
@@ -191,6 +201,7 @@ mod tests {
         {
             let Nearest { values, bound } = cosines.nearest_to(index, &postings, &mut tally, budget);
             for code in 0..right.values().len() as u32 {
+                assert!(cosines.of(index, code) <= cosines.at_most(index, code));
                 match values.iter().find(|listed| listed.0 == code) {
                     Some(&(_, listed)) => assert_eq!(listed, cosines.of(index, code)),
                     None => assert!(cosines.of(index, code) <= bound),

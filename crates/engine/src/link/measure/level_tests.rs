@@ -58,6 +58,10 @@ pub struct PairTests {
 }
 
 impl PairTests {
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
     /// Returns the first of these levels that holds for two different values.
     #[inline]
     pub fn first_level(&self, left: Value<'_>, right: Value<'_>, mut levels: Range<usize>) -> Option<usize> {

@@ -5,7 +5,9 @@
 
 mod aliases;
 mod all_but_last;
+mod axis;
 mod character_index;
+mod close_texts;
 mod contract;
 mod cosine;
 mod date_typo;
@@ -31,11 +33,13 @@ mod token_vectors;
 mod words;
 
 pub use aliases::Aliases;
+pub use axis::Axis;
+pub use close_texts::CloseTexts;
 pub use contract::{MAX_CHARACTERS, Value};
 pub use cosine::{Cosines, Nearest};
 pub use level_tests::{LevelTests, PairTests};
 pub use overlap::SEPARATOR;
-pub use prepared::{MeasureCache, ValueList};
+pub use prepared::{MeasureCache, OwnedValues, ValueList};
 pub use similarity_index::LevelIndex;
 pub use test_kind::{Test, TestKind, level_tests};
 pub use token_vectors::Tokens;

@@ -63,6 +63,23 @@ impl<'a> ValueList<'a> {
     }
 }
 
+/// Values that are no attribute's, with their cache.
+pub struct OwnedValues {
+    pub texts: Strings,
+    cache: MeasureCache,
+    _reservation: Reservation,
+}
+
+impl OwnedValues {
+    pub fn new(texts: Strings, memory: &Memory) -> Result<Self> {
+        Ok(Self { _reservation: memory.reserve(texts.bytes())?, texts, cache: MeasureCache::new(memory) })
+    }
+
+    pub fn list(&self) -> ValueList<'_> {
+        ValueList { texts: &self.texts, cache: &self.cache }
+    }
+}
+
 pub(super) struct PreparedValues<M: Measure> {
     values: Vec<M::Prepared>,
     _reservation: Reservation,

@@ -9,8 +9,10 @@ use crate::error::Result;
 use crate::operator::Request;
 use crate::runtime::Reservation;
 
+const PREFETCH_ENTRIES: usize = 16;
+
 pub struct SignatureTable {
-    /// Each entry is 32 bits of a signature above a value's code. They are sorted.
+    /// Each entry is 32 bits of a signature above a value's code.
     entries: Vec<u64>,
     /// Where the entries start for each value of their highest bits.
     starts: Vec<u32>,
@@ -29,19 +31,33 @@ impl SignatureTable {
         signatures_of: impl Fn(Value<'_>, &mut SignatureSink<'_>) + Sync,
     ) -> Result<Self> {
         let add_entries = |mut entries: Vec<u64>, code: u32| {
-            signatures_of(right.get(code), &mut |signature| entries.push(high_bits(signature) | u64::from(code)));
+            // Deleting either of two equal neighbours gives the same signature twice in a row.
+            signatures_of(right.get(code), &mut |signature| {
+                let entry = high_bits(signature) | u64::from(code);
+                entries.extend((entries.last() != Some(&entry)).then_some(entry));
+            });
             entries
         };
         let codes = 1..right.texts.len() as u32;
-        let mut entries = codes.into_par_iter().fold(Vec::new, add_entries).collect::<Vec<_>>().concat();
-        let _reservation = right.cache.memory.reserve(entries.len() * (size_of::<u64>() + 1))?;
-        entries.par_sort_unstable();
-        entries.dedup();
-        let bits = (entries.len() / 8).max(2).ilog2();
-        let mut starts = vec![0; (1 << bits) + 1];
-        entries.iter().for_each(|entry| starts[(entry >> (64 - bits)) as usize + 1] += 1);
-        for bucket in 1..starts.len() {
+        let parts: Vec<Vec<u64>> = codes.into_par_iter().fold(Vec::new, add_entries).collect();
+        let len: usize = parts.iter().map(Vec::len).sum();
+        let _reservation = right.cache.memory.reserve(len * (size_of::<u64>() + 1))?;
+        let bits = (len / 8).max(2).ilog2();
+        let bucket_of = |entry: u64| (entry >> (64 - bits)) as usize;
+        let (mut starts, mut entries) = (vec![0; (1 << bits) + 2], vec![0; len]);
+        parts.iter().flatten().for_each(|&entry| starts[bucket_of(entry) + 2] += 1);
+        for bucket in 2..starts.len() {
             starts[bucket] += starts[bucket - 1];
+        }
+        for part in parts {
+            for (position, &entry) in part.iter().enumerate() {
+                if let Some(&ahead) = part.get(position + PREFETCH_ENTRIES) {
+                    prefetch(&entries, starts[bucket_of(ahead) + 1] as usize);
+                }
+                let next = &mut starts[bucket_of(entry) + 1];
+                entries[*next as usize] = entry;
+                *next += 1;
+            }
         }
         Ok(Self { entries, starts, shift: 64 - bits, _reservation })
     }

@@ -11,7 +11,8 @@ use crate::text::{Tokenizer, stable_hash, words};
 /// Squared weights are integers in steps of one part in this many, so their sums are the same in any order.
 const WEIGHT_STEPS: f64 = 16.0;
 /// Texts are split this many at a time, so that a memory limit is noticed early.
-const TEXTS_PER_STEP: usize = 1 << 14;
+const TEXTS_PER_STEP: usize = 1 << 16;
+const TEXTS_PER_JOB: usize = 1 << 12;
 
 /// What a text is split into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,22 +21,32 @@ pub enum Tokens {
     Words,
 }
 
-impl Tokens {
-    /// The text's distinct tokens, each as a number.
-    fn of(self, text: &str) -> Vec<u64> {
-        let mut tokens = Vec::new();
-        match self {
-            Self::Words => tokens.extend(words(text).map(stable_hash)),
-            Self::Trigrams => {
-                let (tokenizer, mut prepared) = (Tokenizer::default(), String::new());
+/// Splits one text after another, in the same memory.
+struct Splitter {
+    kind: Tokens,
+    joined: String,
+    prepared: String,
+}
+
+impl Splitter {
+    fn new(kind: Tokens) -> Self {
+        Self { kind, joined: String::new(), prepared: String::new() }
+    }
+
+    /// Gives each token as a number, also a repeated one.
+    #[inline]
+    fn split(&mut self, text: &str, mut take: impl FnMut(u64)) {
+        match self.kind {
+            Tokens::Words => words(text).map(stable_hash).for_each(take),
+            Tokens::Trigrams => {
                 // One source writes PS-LX350 or N.V. where the other has PSLX350 or NV.
-                tokenizer.prepare(&text.replace(['-', '.', '/', '\''], ""), &mut prepared);
-                tokenizer.for_each_gram(&prepared, |gram| tokens.push(gram as u64));
+                text.clone_into(&mut self.joined);
+                self.joined.retain(|character| !matches!(character, '-' | '.' | '/' | '\''));
+                let tokenizer = Tokenizer::default();
+                tokenizer.prepare(&self.joined, &mut self.prepared);
+                tokenizer.for_each_gram(&self.prepared, |gram| take(gram as u64));
             }
         }
-        tokens.sort_unstable();
-        tokens.dedup();
-        tokens
     }
 }
 
@@ -54,9 +65,20 @@ impl Vocabulary {
     /// Each of the distinct `values` counts once, so that an entity with many rows does not make its own words common.
     pub fn count(tokens: Tokens, values: &[&str], memory: &Memory) -> Result<Self> {
         let mut counts: HashMap<u64, u32> = HashMap::new();
+        let count = |texts: &[&str]| {
+            // Beside each count stands the last text that had the token.
+            let (mut own, mut splitter) = (HashMap::<u64, [u32; 2]>::new(), Splitter::new(tokens));
+            for (number, text) in (1..).zip(texts) {
+                splitter.split(text, |token| {
+                    let [count, last] = own.entry(token).or_default();
+                    *count += u32::from(std::mem::replace(last, number) != number);
+                });
+            }
+            own
+        };
         for step in values.chunks(TEXTS_PER_STEP) {
-            let lists: Vec<Vec<u64>> = step.par_iter().map(|text| tokens.of(text)).collect();
-            lists.into_iter().flatten().for_each(|token| *counts.entry(token).or_default() += 1);
+            let parts: Vec<_> = step.par_chunks(TEXTS_PER_JOB).map(count).collect();
+            parts.into_iter().flatten().for_each(|(token, [count, _])| *counts.entry(token).or_default() += count);
         }
         let _reservation = memory.reserve(counts.capacity() * size_of::<[u64; 3]>())?;
         let mut rarest_first: Vec<(u32, u64)> = counts.into_iter().map(|(token, count)| (count, token)).collect();
@@ -74,14 +96,27 @@ impl Vocabulary {
         })
     }
 
-    /// Returns the numbers of a text's known tokens in ascending order, and the sum of all its tokens' squares.
-    fn vector(&self, text: &str) -> (Vec<u32>, u64) {
-        let tokens = self.tokens.of(text);
-        let mut known: Vec<u32> = tokens.iter().filter_map(|token| self.numbers.get(token).copied()).collect();
-        known.sort_unstable();
-        let unseen = (tokens.len() - known.len()) as u64 * u64::from(self.unseen_square);
-        let square = unseen + self.sum_of_squares(&known);
-        (known, square)
+    /// Returns the numbers of each text's known tokens in ascending order, and its sketch.
+    fn vectors<'a>(&self, texts: impl Iterator<Item = &'a str>) -> (Groups, Vec<Sketch>) {
+        let (mut splitter, mut all) = (Splitter::new(self.tokens), Groups::default());
+        let (mut known, mut unseen) = (Vec::new(), Vec::new());
+        let add = |text| {
+            splitter.split(text, |token| match self.numbers.get(&token) {
+                Some(&number) => known.push(number),
+                None => unseen.push(token),
+            });
+            known.sort_unstable();
+            known.dedup();
+            unseen.sort_unstable();
+            unseen.dedup();
+            let square = unseen.drain(..).len() as u64 * u64::from(self.unseen_square) + self.sum_of_squares(&known);
+            let mut bits = [0; _];
+            known.iter().map(|&token| Sketch::place(token)).for_each(|(word, bit)| bits[word] |= 1 << bit);
+            all.push(known.drain(..));
+            Sketch { square, bits }
+        };
+        let sketches = texts.map(add).collect();
+        (all, sketches)
     }
 
     pub fn sum_of_squares(&self, tokens: &[u32]) -> u64 {
@@ -93,24 +128,46 @@ impl Vocabulary {
 pub struct TokenVectors {
     pub kind: Tokens,
     pub tokens: Groups,
-    /// Each vector's length, squared.
-    pub squares: Vec<u64>,
+    pub sketches: Vec<Sketch>,
     _reservation: Reservation,
+}
+
+/// What bounds a vector's cosines, in one place in memory.
+#[derive(Clone, Copy)]
+pub struct Sketch {
+    /// The vector's length, squared.
+    pub square: u64,
+    /// One bit for each of its tokens. Different tokens may share a bit.
+    bits: [u64; 2],
+}
+
+impl Sketch {
+    #[inline]
+    fn place(token: u32) -> (usize, u32) {
+        ((token / u64::BITS % 2) as usize, token % u64::BITS)
+    }
+
+    #[inline]
+    pub fn may_hold(&self, token: u32) -> bool {
+        let (word, bit) = Self::place(token);
+        self.bits[word] >> bit & 1 == 1
+    }
 }
 
 impl TokenVectors {
     pub fn of(texts: &Strings, vocabulary: &Vocabulary, memory: &Memory) -> Result<Self> {
-        let mut reservation = memory.reserve(texts.len() * size_of::<[u64; 2]>())?;
-        let (mut tokens, mut squares) = (Groups::default(), Vec::with_capacity(texts.len()));
+        let mut reservation = memory.reserve(texts.len() * size_of::<(usize, Sketch)>())?;
+        let (mut tokens, mut sketches) = (Groups::default(), Vec::with_capacity(texts.len()));
         for start in (0..texts.len()).step_by(TEXTS_PER_STEP) {
-            let step = (start..texts.len().min(start + TEXTS_PER_STEP)).into_par_iter();
-            let vectors: Vec<_> = step.map(|index| vocabulary.vector(texts.get(index))).collect();
-            reservation.grow(vectors.iter().map(|(known, _)| size_of_val(&known[..])).sum())?;
-            for (known, square) in vectors {
-                tokens.push(known);
-                squares.push(square);
+            let firsts = (start..texts.len().min(start + TEXTS_PER_STEP)).into_par_iter().step_by(TEXTS_PER_JOB);
+            let job =
+                |first| vocabulary.vectors((first..texts.len()).take(TEXTS_PER_JOB).map(|index| texts.get(index)));
+            for (own_tokens, own_sketches) in firsts.map(job).collect::<Vec<_>>() {
+                reservation.grow(own_tokens.iter().map(size_of_val).sum())?;
+                own_tokens.iter().for_each(|known| tokens.push(known.iter().copied()));
+                sketches.extend(own_sketches);
             }
         }
-        Ok(Self { kind: vocabulary.tokens, tokens, squares, _reservation: reservation })
+        Ok(Self { kind: vocabulary.tokens, tokens, sketches, _reservation: reservation })
     }
 }

@@ -46,7 +46,7 @@ impl LinkStatistics {
             .options
             .text_dates(Side::Left)
             .for_each(|position| votes[Side::Left][position] = ColumnVotes::of(left.columns[position].counted()));
-        let (attributes, _) =
+        let (attributes, ..) =
             self.linkage.options.attributes(&self.linkage.options.model, &|side, position| votes[side][position])?;
         let compared = &attributes[..self.linkage.options.model.comparisons.len()];
         let dictionaries =

@@ -38,7 +38,7 @@ impl Link {
 
 impl Operator for Link {
     fn added_fields(&self) -> Vec<Field> {
-        output::fields(self.0.options.details)
+        output::fields(&self.0.options)
     }
 
     fn needs_whole_left(&self) -> bool {

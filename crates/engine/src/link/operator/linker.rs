@@ -6,13 +6,14 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 
 use super::options::LinkOptions;
-use super::output::LinkOutput;
+use super::output::{LinkOutput, first_rule};
 use super::rivalry::LinkRivalry;
 use super::setup::Setup;
 use super::warnings;
-use crate::column::{INPUT_CHANGED, Rows};
+use crate::column::{INPUT_CHANGED, Rows, originals};
 use crate::context::QueryContext;
 use crate::error::{Result, invalid};
+use crate::link::attribute_set::AttributeSet;
 use crate::link::model::{Model, Thresholds};
 use crate::link::score::LeftRows;
 use crate::link::search::{Searcher, SelfJoin};
@@ -28,24 +29,33 @@ pub struct Linker {
     thresholds: Thresholds,
     rivalry: Option<LinkRivalry>,
     searcher: Searcher,
+    /// The blocking rules as they were given. The searcher's own also hold what `only_if` needs to be equal.
+    rules: Vec<AttributeSet>,
     /// With `stop_at_link`, each blocking rule is a pass of its own.
     passes: usize,
     is_self_join: bool,
     details: bool,
+    merges_copies: bool,
 }
 
 impl Linker {
     pub fn new(options: &LinkOptions, setup: Setup, left: Option<&Rows>, context: &Arc<QueryContext>) -> Result<Self> {
         let (thresholds, scorer) = (setup.thresholds(options)?, setup.scorer(options, left, context)?);
+        let searched_rules = match (&setup.rules[..], setup.equal) {
+            ([], equal) if equal != 0 => vec![equal],
+            (rules, equal) => rules.iter().map(|rule| rule | equal).collect(),
+        };
         Ok(Self {
             model: setup.model,
             added: setup.added,
             thresholds,
             rivalry: LinkRivalry::of(thresholds),
             passes: if options.stop_at_link { setup.rules.len().max(1) } else { 1 },
-            searcher: Searcher::new(scorer, setup.rules, thresholds.min_searched, context),
+            searcher: Searcher::new(scorer, searched_rules, thresholds.min_searched, context),
+            rules: setup.rules,
             is_self_join: options.is_self_join,
             details: options.details,
+            merges_copies: options.merges_copies,
         })
     }
 
@@ -71,7 +81,26 @@ impl Linker {
         if rows.len != right.len || !(0..right.attributes()).all(is_same) {
             invalid!("{INPUT_CHANGED}");
         }
-        Ok(SelfJoin { ranks: rows.ranks(), positions: Some(positions) })
+        let originals = self.merges_copies.then(|| self.linked_originals(left, &positions));
+        Ok(SelfJoin { ranks: rows.ranks(), positions: Some(positions), originals })
+    }
+
+    /// For each right row, the first one with the same values. Rows that hold too little to link to their like each
+    /// stand for themselves.
+    fn linked_originals(&self, left: &LeftRows, positions: &[u32]) -> Vec<u32> {
+        let (Searcher { scorer, rules, .. }, Thresholds { min_link, min_searched, .. }) =
+            (&self.searcher, self.thresholds);
+        let links_to_its_like = |row: u32| {
+            let position = positions[row as usize];
+            let score: i64 = scorer.details(left, position, row).iter().map(|own| i64::from(own.weight)).sum();
+            score >= min_link.max(min_searched)
+                && (rules.is_empty() || first_rule(left, position, &scorer.right().codes, row, rules).is_some())
+        };
+        let originals = originals(positions.len(), |row, values| left.values_of(positions[row as usize], values));
+        (0..)
+            .zip(originals)
+            .map(|(row, first)| if first != row && links_to_its_like(row) { first } else { row })
+            .collect()
     }
 }
 
@@ -110,6 +139,13 @@ impl Probe for LinkProbe {
         Some(self.linker.rivalry.as_ref()?)
     }
 
+    fn values_of(&self, row: u32, values: &mut Vec<u32>) {
+        match self.self_join {
+            Some(_) => values.push(row),
+            None => self.left.values_of(row, values),
+        }
+    }
+
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
         let searcher = &self.linker.searcher;
         let rules = if self.passes() > 1 { &searcher.rules[request.pass..=request.pass] } else { &searcher.rules[..] };
@@ -117,14 +153,15 @@ impl Probe for LinkProbe {
     }
 
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
-        let Linker { model, thresholds, searcher, details, is_self_join, .. } = &*self.linker;
+        let Linker { model, thresholds, searcher, rules, details, is_self_join, merges_copies, .. } = &*self.linker;
         // A self-join returns all pairs, so a tie decides nothing there.
         if !is_self_join {
             warnings::about_ties(outcomes, thresholds, &searcher.context.diagnostics);
         }
         let output =
             LinkOutput { left: &self.left, scorer: &searcher.scorer, self_join: self.self_join.as_ref(), outcomes };
-        let mut columns = output.columns(thresholds, &searcher.rules);
+        let mut columns = output.columns(thresholds, rules);
+        columns.extend(merges_copies.then(|| output.copies()));
         if *details {
             columns.push(output.details(model)?);
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
 use crate::link::choose::Inference;
+use crate::link::measure::Axis;
 use crate::link::model::{Cleaning, Comparison, Minimums, Model, Reading};
 use crate::link::values::{Attribute, DayVoter, InputColumn};
 use crate::side::Side;
@@ -23,12 +24,17 @@ pub struct LinkOptions {
     pub inference: Option<Inference>,
     /// Without blocking rules all pairs are candidates.
     pub rules: Vec<Rule>,
+    /// The positions of columns in which a pair must be written the same to pass `only_if`. They only spare work.
+    pub equal_columns: Vec<usize>,
     /// The first so many of the operator's tables hold aliases, one for each comparison that has them. After those
     /// may come the table of frequencies.
     pub alias_tables: usize,
     pub stop_at_link: bool,
     pub minimums: Minimums,
     pub details: bool,
+    /// Within one table, a row that repeats an earlier one and links to it is then paired with that one alone. The
+    /// result gains the column `is_copy`.
+    pub merges_copies: bool,
 }
 
 /// A blocking rule. A pair satisfies it if it agrees in all these columns.
@@ -75,18 +81,21 @@ impl LinkOptions {
     }
 
     /// Returns one attribute for each of the model's comparisons, followed by those that only blocking rules need.
-    /// With them comes each rule as a set of attributes.
+    /// With them comes each rule as a set of attributes, and the set of the `equal_columns`.
     pub(super) fn attributes(
         &self,
         model: &Model,
         votes: &DayVoter<'_>,
-    ) -> Result<(Vec<Attribute>, Vec<AttributeSet>)> {
+    ) -> Result<(Vec<Attribute>, Vec<AttributeSet>, AttributeSet)> {
         let attribute = |positions: Vec<usize>, reading, cleaning| {
             let columns = positions.into_iter().map(|position| (position, self.columns[position].clone()));
             Attribute::new(columns.collect(), reading, cleaning, votes)
         };
         let compared = model.comparisons.iter().map(|comparison| {
-            attribute(self.positions(comparison).collect(), comparison.reading, comparison.cleaning.clone())
+            let mut own =
+                attribute(self.positions(comparison).collect(), comparison.reading, comparison.cleaning.clone())?;
+            own.axis = comparison.levels.iter().find_map(|level| Axis::of(level.test));
+            Ok(own)
         });
         let mut attributes = compared.collect::<Result<Vec<_>>>()?;
         let mut rules = Vec::new();
@@ -107,6 +116,11 @@ impl LinkOptions {
                 attributes.len()
             );
         }
-        Ok((attributes, rules.into_iter().map(set_of).collect()))
+        let first_equal = attributes.len();
+        for &position in self.equal_columns.iter().take(MAX_ATTRIBUTES - first_equal) {
+            attributes.push(attribute(vec![position], Reading::Raw, Cleaning::default())?);
+        }
+        let equal = set_of(first_equal..attributes.len());
+        Ok((attributes, rules.into_iter().map(set_of).collect(), equal))
     }
 }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, Float64Array, Float64Builder, Int64Array, ListArray, StringArray, StringBuilder, StructArray,
+    ArrayRef, BooleanArray, Float64Array, Float64Builder, Int64Array, ListArray, StringArray, StringBuilder,
+    StructArray,
 };
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
+use super::options::LinkOptions;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::RightCodes;
@@ -17,7 +19,7 @@ use crate::link::search::SelfJoin;
 use crate::link::weight;
 use crate::topk::{Outcome, rank_columns, rank_fields};
 
-pub fn fields(details: bool) -> Vec<Field> {
+pub fn fields(options: &LinkOptions) -> Vec<Field> {
     let mut fields = vec![
         Field::new("weight", DataType::Float64, true),
         Field::new("probability", DataType::Float64, true),
@@ -25,7 +27,8 @@ pub fn fields(details: bool) -> Vec<Field> {
     ];
     fields.extend(rank_fields());
     fields.push(Field::new("stage", DataType::Int64, true));
-    fields.extend(details.then(|| Field::new("details", DataType::List(detail_field()), true)));
+    fields.extend(options.merges_copies.then(|| Field::new("is_copy", DataType::Boolean, true)));
+    fields.extend(options.details.then(|| Field::new("details", DataType::List(detail_field()), true)));
     fields
 }
 
@@ -60,7 +63,7 @@ pub struct LinkOutput<'a> {
 }
 
 impl LinkOutput<'_> {
-    /// Computes all added columns but `details`.
+    /// Computes the columns that every result has.
     pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet]) -> Vec<ArrayRef> {
         let weights = self.outcomes.iter().map(|outcome| Some(weight::to_bits(outcome.found?.hit.score)));
         let probabilities = self.outcomes.iter().map(|outcome| Some(thresholds.probability(&outcome.found?)));
@@ -78,6 +81,11 @@ impl LinkOutput<'_> {
         columns.extend(rank_columns(self.outcomes));
         columns.push(Arc::new(self.outcomes.iter().map(|outcome| self.stage(outcome, rules)).collect::<Int64Array>()));
         columns
+    }
+
+    pub fn copies(&self) -> ArrayRef {
+        let is_copy = |outcome: &Outcome| Some(self.self_join?.is_copy(outcome.found?.hit.row));
+        Arc::new(self.outcomes.iter().map(is_copy).collect::<BooleanArray>())
     }
 
     fn stage(&self, outcome: &Outcome, rules: &[AttributeSet]) -> Option<i64> {

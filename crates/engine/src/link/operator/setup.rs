@@ -51,6 +51,8 @@ pub struct Setup {
     pub inputs: Arc<ScoringInputs>,
     pub model: Model,
     pub rules: Vec<AttributeSet>,
+    /// A pair that differs in one of these attributes fails `only_if`.
+    pub equal: AttributeSet,
     /// The columns that the choice of comparisons added to the operator's. Left rows still need them.
     pub added: Vec<Pairing>,
     /// The number of rows of the whole right side.
@@ -122,7 +124,7 @@ impl Linkage {
                 sides[side].map_or_else(ColumnVotes::default, |rows| ColumnVotes::of(rows.columns[position].counted()))
             }
         };
-        let (attributes, rules) = self.options.attributes(&model, &votes)?;
+        let (attributes, rules, equal) = self.options.attributes(&model, &votes)?;
         for side in Side::BOTH {
             sides[side].map_or(Ok(()), |rows| warnings::check_lengths(&model, &attributes, rows, side))?;
         }
@@ -148,7 +150,7 @@ impl Linkage {
             global_counts: global.map(|global| Arc::clone(&global.dictionaries)),
             importer: self.importer,
         };
-        Ok(Setup { inputs: Arc::new(inputs), model, rules, added: Vec::new(), right_rows })
+        Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), right_rows })
     }
 
     fn check_keys(&self, right: &Rows) -> Result<()> {

@@ -170,8 +170,9 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
     let (subject, field) = (Subject::of(side), &comparison.field);
     // The value of an imported comparison is a JSON array, and the text within it is what the user knows.
     let values = || {
-        values().map(|(text, rows)| {
-            (text.strip_prefix("[\"").and_then(|cell| cell.strip_suffix("\"]")).unwrap_or(text), rows)
+        values().filter_map(|(text, rows)| match comparison.reading {
+            Reading::Cells => Some((text.strip_prefix("[\"")?.strip_suffix("\"]")?, rows)),
+            _ => Some((text, rows)),
         })
     };
     let (mut distinct, mut present, mut dates, mut impossible) = (0, 0, 0, 0);

@@ -6,11 +6,11 @@ use super::curve::{Curve, Grade};
 use super::imported::{ImportInputs, ImportedPairs, ImportedScorer};
 use super::inputs::ScoringInputs;
 use super::level_weight::{LevelWeight, ValueWeights};
-use super::near_levels::NearLevels;
+use super::near_levels::{NearLevels, NearSearch};
 use crate::column::Rows;
 use crate::error::Result;
-use crate::link::measure::{Aliases, Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
-use crate::link::model::{Comparison, Frequency, Reading, TestKind};
+use crate::link::measure::{Aliases, Axis, Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
+use crate::link::model::{Comparison, Frequency, Level, Reading, TestKind};
 use crate::link::weight;
 use crate::runtime::Memory;
 use crate::side::Side;
@@ -32,11 +32,13 @@ pub struct ComparisonScorer {
     agreement: Agreement,
     frequency: Frequency,
     has_partial_dates: bool,
-    measures_numbers: bool,
+    /// For each level that goes by a distance on the attribute's axis, the greatest distance.
+    reaches: Vec<Option<f64>>,
     moved_level: Option<usize>,
     /// The positions of the left columns whose value may stand in this attribute on the right.
     pub moved_from: Vec<usize>,
     pub near: NearLevels,
+    pub near_search: NearSearch,
     imported: Option<Arc<dyn ImportedScorer>>,
 }
 
@@ -65,6 +67,10 @@ enum Decider {
 impl ValuePairs {
     pub fn cosines(&self) -> Option<&Cosines> {
         if let Decider::Cosines(cosines, _) = &self.decider { Some(cosines) } else { None }
+    }
+
+    pub fn imported(&self) -> Option<&dyn ImportedPairs> {
+        if let Decider::Imported(pairs) = &self.decider { Some(&**pairs) } else { None }
     }
 
     #[inline]
@@ -106,10 +112,24 @@ impl ComparisonScorer {
         let expected_values = |level: usize| u(level) * right_values.texts.len() as f64;
         let column_named = |name: &String| inputs.columns.iter().position(|column| column.names[Side::Left] == *name);
         let import = |definition: &String| import(definition, position, inputs, left, memory);
+        let axis = inputs.attributes[position].axis;
+        let reach = |level: &Level| (axis.is_some() && Axis::of(level.test) == axis).then_some(level.test.limit);
+        let near = NearLevels::choose(comparison, &tests, &weights, expected_values);
+        let moved_level = levels.iter().position(|level| level.test.kind == TestKind::Moved);
+        let imported = comparison.imported.as_ref().map(import).transpose()?;
+        let near_search = match (&imported, comparison.cosine_tokens()) {
+            (Some(imported), _) => imported.near_search(),
+            // Nearly every text shares trigrams with a left one.
+            (_, Some(Tokens::Trigrams)) => NearSearch::Slow,
+            _ if near.end > 1 => NearSearch::by(levels[near.end - 1].test, right_values.texts),
+            (_, tokens) if tokens.is_some() || moved_level.is_some() => NearSearch::Quick,
+            _ => NearSearch::Useless,
+        };
         let scorer = Self {
             inputs: Arc::clone(inputs),
             position,
-            near: NearLevels::choose(comparison, &tests, &weights, expected_values),
+            near,
+            near_search,
             tests,
             cosine: comparison.cosine_tokens().map(|tokens| (tokens, comparison.cosine_limits())),
             curve,
@@ -117,10 +137,10 @@ impl ComparisonScorer {
             agreement,
             frequency: comparison.frequency,
             has_partial_dates: comparison.reading == Reading::AnyDate,
-            measures_numbers: [TestKind::Days, TestKind::Difference].into_iter().any(|kind| comparison.has_test(kind)),
-            moved_level: levels.iter().position(|level| level.test.kind == TestKind::Moved),
+            reaches: levels.iter().map(reach).collect(),
+            moved_level,
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
-            imported: comparison.imported.as_ref().map(import).transpose()?,
+            imported,
         };
         // Preparing the right values now makes a lack of memory show before the first row has been returned.
         if !scorer.is_imported() {
@@ -143,20 +163,15 @@ impl ComparisonScorer {
         self.is_fuzzy() && !self.is_imported() && self.moved_level.is_none()
     }
 
-    /// Whether lists of near values can tell the search more than the kernels' bound does.
-    pub fn has_near_levels(&self) -> bool {
-        self.near.end > 1 || self.moved_level.is_some() || self.cosine.is_some()
-    }
-
-    /// Nearly every text shares trigrams with a left one, so its nearest take as long to find as most rows' whole search.
-    pub fn has_slow_near_levels(&self) -> bool {
-        matches!(self.cosine, Some((Tokens::Trigrams, _)))
-    }
-
     /// What most pairs lose against their bound when this comparison is decided, for the time that this takes.
     pub fn loss_per_effort(&self) -> i32 {
         let loss = self.near.far_weight - self.weights[self.weights.len() - 1];
-        if self.measures_numbers { loss } else { loss / TEXT_EFFORT }
+        if self.reaches.iter().any(Option::is_some) { loss } else { loss / TEXT_EFFORT }
+    }
+
+    /// Lists the levels from this one on, each with its weight, and with its reach if it goes by the axis.
+    pub fn levels_from(&self, first: usize) -> impl Iterator<Item = (i32, Option<f64>)> {
+        self.weights.iter().copied().zip(self.reaches.iter().copied()).skip(first)
     }
 
     /// Gets ready to decide the pairs of these left and right values. `shares` has each left value's counted share
@@ -228,6 +243,14 @@ impl ComparisonScorer {
         let grades = (usize::from(best.level)..self.weights.len()).map(Grade::at).chain([best]);
         let bits = grades.map(|grade| self.curve.bits(Grade { rarity: pairs.rarity(left), ..grade }));
         weight::of_bits(bits.fold(f64::NEG_INFINITY, f64::max))
+    }
+
+    /// The most that two different values weigh, if that is much quicker to tell than their weight.
+    #[inline]
+    pub fn sketched_bound<'a>(&self, pairs: &ValuePairs, values: impl FnOnce() -> [Value<'a>; 2]) -> Option<i32> {
+        let Decider::Cosines(cosines, aliases) = &pairs.decider else { return None };
+        let [left, right] = values();
+        aliases.is_empty().then(|| self.bound(pairs, left, cosines.at_most(left.index, right.index)))
     }
 
     pub fn grade_of_agreement(&self, pairs: &ValuePairs, value: Value<'_>) -> Grade {

@@ -6,9 +6,11 @@
 use std::sync::Arc;
 
 pub use super::level_weight::{LevelWeight, ValueWeights};
+pub use super::near_levels::{NearSearch, is_worth_listing};
 use crate::column::{Kind, Strings};
 use crate::error::{Error, Result};
-use crate::runtime::Memory;
+pub use crate::link::measure::CloseTexts;
+use crate::runtime::{Cancel, Memory};
 
 /// Turns the definition in [`Comparison::imported`](crate::link::model::Comparison::imported) into its scorer.
 pub type Importer = fn(&str, ImportInputs<'_>) -> Result<Arc<dyn ImportedScorer>>;
@@ -31,6 +33,8 @@ pub struct ImportInputs<'a> {
 pub trait ImportedScorer: Send + Sync {
     /// Prepares a batch's distinct left values, which `memory` pays for.
     fn bind(self: Arc<Self>, left_values: &Strings, memory: &Memory) -> Result<Box<dyn ImportedPairs>>;
+
+    fn near_search(&self) -> NearSearch;
 }
 
 /// Scores the pairs of some left values, given by their index, and the right values, given by their code.
@@ -39,4 +43,8 @@ pub trait ImportedPairs: Send + Sync {
 
     /// The search skips pairs by these weights, so `differ` must be no less than any other right value's weight.
     fn value_weights(&self, left: u32) -> ValueWeights;
+
+    /// For each of these left values, lists some right values, and gives the most that any different one weighs that is
+    /// not among them. It is not called from the thread pool.
+    fn near_values(&self, left: &[u32], cancel: &Cancel) -> Result<Vec<(Vec<u32>, i32)>>;
 }

@@ -9,6 +9,7 @@ use super::comparison_scorer::{ComparisonScorer, ValuePairs};
 use super::inputs::ScoringInputs;
 use super::left_values::LeftValues;
 use super::level_weight::ValueWeights;
+use super::near_levels::NearSearch;
 use super::near_values::NearCache;
 use crate::column::Rows;
 use crate::error::Result;
@@ -74,7 +75,7 @@ impl LeftRows {
     ) -> Result<Self> {
         let width = inputs.right.codes.width();
         let moved_columns: usize = comparisons.iter().map(|comparison| comparison.moved_from.len()).sum();
-        let has_near = comparisons.iter().any(ComparisonScorer::has_near_levels);
+        let has_near = comparisons.iter().any(|comparison| comparison.near_search != NearSearch::Useless);
         let near_bytes = if has_near { rows.len * NEAR_BYTES_PER_ROW } else { 0 };
         let _reservation =
             memory.reserve(rows.len * (4 * width + moved_columns + 2) * size_of::<u32>() + near_bytes)?;
@@ -143,6 +144,12 @@ impl LeftRows {
     pub fn value(&self, row: u32, attribute: usize) -> Value<'_> {
         let attribute = &self.values.attributes[attribute];
         attribute.list().get(attribute.values.entries[row as usize])
+    }
+
+    /// Appends numbers that stand for all that decides the row's scores.
+    pub fn values_of(&self, row: u32, values: &mut Vec<u32>) {
+        values.extend(self.values.attributes.iter().map(|attribute| attribute.values.entries[row as usize]));
+        values.extend(self.moved.iter().flatten().map(|codes| codes[row as usize]));
     }
 
     /// The row's values in the columns that this attribute's values move from, as codes that differ from its own.

@@ -1,17 +1,45 @@
 //! Which levels of a comparison are worth an index.
 
+use crate::column::Strings;
 use crate::link::measure::{LevelIndex, LevelTests};
-use crate::link::model::{Comparison, TestKind};
+use crate::link::model::{Comparison, Test, TestKind};
 use crate::link::weight;
 
 /// A level that weighs less than this hardly loosens the search's bound, so its pairs are not looked up.
 const MIN_NEAR_BITS: f64 = 1.5;
-/// They still are if it weighs this much more than the next level, and holds for so few values that the kernels' filter
+/// They still are if it weighs this much more than the next level, and holds for so few values that the sieve
 /// tells most others from them.
 const MIN_FILTERED_BITS: f64 = 3.0;
 const MAX_FILTERED_VALUES: f64 = 128.0;
 /// A level that is expected to hold for more of the right side's values than this is never looked up.
 const MAX_NEAR_VALUES: f64 = 4000.0;
+
+/// Texts of this mean length share most of their characters by chance, which makes an index by characters slow.
+const LONG_TEXT_BYTES: usize = 14;
+
+/// What it takes to find a left value's near values.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NearSearch {
+    /// Lists of them would tell the search nothing.
+    Useless,
+    Quick,
+    /// It takes as long as the whole search of most rows.
+    Slow,
+}
+
+impl NearSearch {
+    /// For a level with this test, among these right values.
+    pub fn by(test: Test, right: &Strings) -> Self {
+        let are_long = || right.iter().map(str::len).sum::<usize>() > LONG_TEXT_BYTES * right.len();
+        if test.kind == TestKind::JaroWinkler && are_long() { Self::Slow } else { Self::Quick }
+    }
+}
+
+/// Whether to look up a level that is expected to hold for this many right values, given its bits and the next level's.
+pub fn is_worth_listing(expected_values: f64, [bits, next_bits]: [f64; 2]) -> bool {
+    (bits >= MIN_NEAR_BITS && expected_values <= MAX_NEAR_VALUES)
+        || (bits - next_bits >= MIN_FILTERED_BITS && expected_values <= MAX_FILTERED_VALUES)
+}
 
 /// The strict levels, whose right values are looked up for each left value.
 pub struct NearLevels {
@@ -40,10 +68,8 @@ impl NearLevels {
             .map_while(|level| Some((level, tests.index(level)?)))
             .collect();
         let bits = |level: usize| weight::to_bits(weights[level].into());
-        let is_filtered = |level: usize| {
-            bits(level) - bits(level + 1) >= MIN_FILTERED_BITS && expected_values(level) <= MAX_FILTERED_VALUES
-        };
-        let matters = |level: usize| is_alias(level) || bits(level) >= MIN_NEAR_BITS || is_filtered(level);
+        let matters =
+            |level: usize| is_alias(level) || is_worth_listing(expected_values(level), [level, level + 1].map(bits));
         indexed.truncate(indexed.iter().rposition(|&(level, _)| matters(level)).map_or(0, |last| last + 1));
         let end = indexed.last().map_or(1, |&(level, _)| level + 1);
         // The index of a looser threshold finds the values of a stricter one too.

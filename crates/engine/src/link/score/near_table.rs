@@ -91,6 +91,16 @@ impl Lookup<'_> {
         let own = &self.left.values.attributes[self.attribute];
         let (left, right) = (own.list(), self.right.values(self.attribute));
         let (comparison, pairs) = (self.comparison, &self.left.pairs[self.attribute]);
+        if let Some(imported) = pairs.imported() {
+            let weigh_all = |(&index, (mut codes, far_weight)): (&u32, (Vec<u32>, i32))| {
+                codes.sort_unstable();
+                codes.dedup();
+                codes.retain(|&code| code != own.codes[index as usize]);
+                let weighed = codes.into_iter().map(|code| (code, imported.decide(index, code).weight));
+                self.list(weighed.filter(|&(_, weight)| weight > far_weight).collect(), far_weight)
+            };
+            return Ok(wanted.par_iter().zip(imported.near_values(wanted, cancel)?).map(weigh_all).collect());
+        }
         let mut candidates = vec![Vec::new(); wanted.len()];
         for index in &comparison.near.indexes {
             cancel.check()?;

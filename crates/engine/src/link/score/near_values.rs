@@ -5,17 +5,14 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::device::simd::{Line, bit_at};
-
-/// The bits of a [`NearValues::filter`]. `kernels/prl_candidates.cl` repeats the number.
-pub const FILTER_BITS: u32 = 512;
+const FILTER_BITS: u32 = 512;
 
 /// The different right values that reach a near level with one left value, or have moved.
 pub struct NearValues {
     /// The values' codes in ascending order, each with its weight.
     pub values: Vec<(u32, i32)>,
-    /// The bit `code % FILTER_BITS` is set for each of them, so that a kernel can tell most other values from these.
-    pub filter: Line,
+    /// The bit `code % FILTER_BITS` is set for each of them, which tells most other values from these at once.
+    filter: [u32; (FILTER_BITS / u32::BITS) as usize],
     /// The most that any different value weighs.
     pub best_weight: i32,
     /// The most that a different value weighs that is not listed.
@@ -31,7 +28,7 @@ pub struct NearValues {
 impl NearValues {
     pub fn new(mut values: Vec<(u32, i32)>, far_weight: i32, share_of: impl Fn(u32) -> f32) -> Self {
         values.shrink_to_fit();
-        let mut filter = Line::default();
+        let mut filter = [0; _];
         values
             .iter()
             .for_each(|&(code, _)| filter[(code % FILTER_BITS / u32::BITS) as usize] |= 1 << (code % u32::BITS));
@@ -48,19 +45,13 @@ impl NearValues {
 
     #[inline]
     fn may_hold(&self, code: u32) -> bool {
-        bit_at(&self.filter, code) == 1
-    }
-
-    /// The most that a different value weighs if the filter rules it out, and if it does not.
-    #[inline]
-    pub fn bounds(&self) -> [i32; 2] {
-        [self.far_weight, self.best_weight]
+        self.filter[(code % FILTER_BITS / u32::BITS) as usize] >> (code % u32::BITS) & 1 == 1
     }
 
     /// The most that this different value weighs, as far as the filter tells.
     #[inline]
     pub fn bound(&self, code: u32) -> i32 {
-        self.bounds()[usize::from(self.may_hold(code))]
+        if self.may_hold(code) { self.best_weight } else { self.far_weight }
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! bound, and the pair is refined here.
 
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::comparison_scorer::{ComparisonScorer, ValuePairs};
@@ -12,6 +13,7 @@ use super::inputs::ScoringInputs;
 use super::left_rows::LeftRows;
 use super::left_values::LeftValues;
 use super::level_weight::LevelWeight;
+use super::near_levels::NearSearch;
 use super::near_values::NearLists;
 use crate::column::Rows;
 use crate::error::Result;
@@ -60,8 +62,8 @@ impl Scorer {
             refine_order,
             inputs: Arc::clone(inputs),
             fuzzy: those(ComparisonScorer::is_fuzzy),
-            with_near: those(ComparisonScorer::has_near_levels),
-            with_slow_near: those(ComparisonScorer::has_slow_near_levels),
+            with_near: those(|own| own.near_search != NearSearch::Useless),
+            with_slow_near: those(|own| own.near_search == NearSearch::Slow),
             comparisons,
             implications: model.implications().into_iter().map(as_scores).collect(),
         })
@@ -145,19 +147,27 @@ impl Scorer {
         })
     }
 
-    /// Turns the score that a scan gives a pair into the one that the filters of its near values give it.
+    /// The attributes in which both rows have the same value.
     #[inline]
-    pub fn tighten(&self, left: &LeftRows, pair: RowPair<'_>, near: NearLists<'_>, score: i64) -> i64 {
-        let own = left.row(pair.left);
-        let gain = |attribute: usize| {
-            let code = pair.right_codes[attribute];
-            let list = near.get(attribute).filter(|_| code != MISSING && code as i32 != own.codes[attribute])?;
-            Some(i64::from(list.bound(code) - own.differ[attribute]))
-        };
-        score + members(self.with_near).filter_map(gain).sum::<i64>()
+    pub fn agreeing(&self, left: &LeftRows, pair: RowPair<'_>) -> AttributeSet {
+        let both = left.row(pair.left).codes.iter().zip(&pair.right_codes[..self.inputs.attributes.len()]);
+        both.rev().fold(0, |set, (&own, &other)| set << 1 | AttributeSet::from(own == other as i32))
     }
 
-    /// Returns the score of a pair, unless it is below `min_score`. `bound` is its score by the filters of `near`.
+    /// The most that a pair can score, as far as its codes and the filters of the near values tell.
+    #[inline]
+    pub fn bound(&self, left: &LeftRows, pair: RowPair<'_>, near: NearLists<'_>) -> i64 {
+        let own = left.row(pair.left);
+        let most = |attribute: usize| {
+            let code = pair.right_codes[attribute];
+            let differ = near.get(attribute).map_or(own.differ[attribute], |list| list.bound(code));
+            let otherwise = select_unpredictable(code == MISSING, 0, differ);
+            select_unpredictable(code as i32 == own.codes[attribute], own.agree[attribute], otherwise)
+        };
+        members(left.present(pair.left)).map(most).sum::<i32>().into()
+    }
+
+    /// Returns the score of a pair, unless it is below `min_score`. `bound` is what [`Self::bound`] gives.
     ///
     /// `reversed` is the same pair of a self-join with its sides swapped. The lower of the two scores then counts.
     #[inline]
@@ -178,14 +188,16 @@ impl Scorer {
             if code == MISSING || code as i32 == own.codes[attribute] || !contains(present, attribute) {
                 continue;
             }
-            // A list holds every value that has moved or reaches a near level, so any other does neither.
-            let unlisted = || {
-                let values = [left.value(pair.left, attribute), self.right().values(attribute).get(code)];
-                comparison.decide(&left.pairs[attribute], values, comparison.near.end, false).weight
-            };
-            let (assumed, weight) = match near.get(attribute) {
-                Some(list) => (list.bound(code), list.weight_of(code).unwrap_or_else(unlisted)),
-                None => (own.differ[attribute], self.compare(left, pair.left, attribute, code).weight),
+            let (list, pairs) = (near.get(attribute), &left.pairs[attribute]);
+            let assumed = list.map_or(own.differ[attribute], |list| list.bound(code));
+            let values = || [left.value(pair.left, attribute), self.right().values(attribute).get(code)];
+            let falls_short = |most: i32| score + i64::from(most - assumed) < min_score;
+            let weight = match list.map(|list| list.weight_of(code)) {
+                Some(Some(listed)) => listed,
+                _ if comparison.sketched_bound(pairs, values).is_some_and(falls_short) => return None,
+                // A list holds every value that has moved or reaches a near level, so any other does neither.
+                Some(None) => comparison.decide(pairs, values(), comparison.near.end, false).weight,
+                None => self.compare(left, pair.left, attribute, code).weight,
             };
             score += i64::from(weight - assumed);
             if score < min_score {

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use super::upper_bound::Probed;
 use crate::context::{QueryContext, SearchStrategy};
+use crate::device::simd::prefetch;
 use crate::device::{AlignedArray, KernelHit};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
-use crate::link::index::RightCodes;
+use crate::link::index::{Fingerprints, RightCodes};
 use crate::link::score::{LeftRows, NearTable, RowPair, Scorer};
 use crate::operator::Request;
 use crate::topk::{Hit, TopK};
 
 /// Comparing a row with this many in its blocks is quicker than finding its near values.
 const FEW_CANDIDATES: f32 = 100.0;
+const PREFETCH_HITS: usize = 12;
 
 /// Ties left rows to the right rows that they are, when a table is matched with itself.
 pub struct SelfJoin {
@@ -21,6 +24,8 @@ pub struct SelfJoin {
     /// The left row that each right row is. With it, each pair is found once, from its earlier row,
     /// and weighs the lower of its two directions. Without it, a row is only kept from finding itself.
     pub positions: Option<Vec<u32>>,
+    /// The right row that each right row repeats, or else itself. With it, a copy is found by its original alone.
+    pub originals: Option<Vec<u32>>,
 }
 
 impl SelfJoin {
@@ -29,9 +34,17 @@ impl SelfJoin {
         Some((self.positions.as_ref()?[right as usize], self.ranks[left as usize]))
     }
 
+    fn original(&self, right: u32) -> u32 {
+        self.originals.as_ref().map_or(right, |originals| originals[right as usize])
+    }
+
+    pub fn is_copy(&self, right: u32) -> bool {
+        self.original(right) != right
+    }
+
     fn leaves_out(&self, left: u32, right: u32) -> bool {
         let own = self.ranks[left as usize];
-        right == own || (right < own && self.positions.is_some())
+        right == own || (right < own && self.positions.is_some()) || ![right, own].contains(&self.original(right))
     }
 }
 
@@ -48,14 +61,9 @@ pub struct SearchJob<'a> {
     pub request: &'a Request<'a>,
     /// The right codes row by row. A job that only scans, and trusts its kernels, does without them.
     pub by_row: Option<&'a Arc<AlignedArray>>,
+    /// These are present if the model has fuzzy comparisons.
+    pub fingerprints: Option<&'a Fingerprints>,
     pub near: &'a NearTable,
-}
-
-/// The kernel that reported a pair. Only that of the probes knows of near values.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Source {
-    Probe,
-    Scan,
 }
 
 /// A left row's search so far.
@@ -65,6 +73,8 @@ pub struct RowSearch {
     /// The row's place among the job's rows.
     pub place: u32,
     pub best: TopK,
+    /// The probes whose buckets need no further look.
+    pub probes: Vec<Probed>,
     /// While the row is not settled, this is the most that an unseen right row can score.
     pub scan_bound: Option<i64>,
 }
@@ -77,8 +87,19 @@ impl<'a> SearchJob<'a> {
 
     pub fn start(&self, rows: &[u32]) -> Vec<RowSearch> {
         let best = TopK::within(self.request.k, self.request.margin, self.min_score);
-        let scan_bound = Some(i64::MAX);
-        (0..).zip(rows).map(|(place, &left)| RowSearch { left, place, best: best.clone(), scan_bound }).collect()
+        let is_copy =
+            |left: u32| self.self_join.is_some_and(|self_join| self_join.is_copy(self_join.ranks[left as usize]));
+        let scan_bound = |left: u32| (!is_copy(left)).then_some(i64::MAX);
+        (0..)
+            .zip(rows)
+            .map(|(place, &left)| RowSearch {
+                left,
+                place,
+                best: best.clone(),
+                probes: Vec::new(),
+                scan_bound: scan_bound(left),
+            })
+            .collect()
     }
 
     /// Whether every pair that a kernel reports is a candidate, with its true score.
@@ -108,19 +129,18 @@ impl<'a> SearchJob<'a> {
     }
 
     /// Offers a kernel's hits to their rows. `row_of_query` maps the kernel's queries to positions in `rows`.
-    pub fn admit(
-        &self,
-        source: Source,
-        hits: &[KernelHit],
-        row_of_query: &[u32],
-        rows: &mut [RowSearch],
-    ) -> Result<()> {
+    pub fn admit(&self, hits: &[KernelHit], row_of_query: &[u32], rows: &mut [RowSearch]) -> Result<()> {
         self.request.cancel.check()?;
         let mut added = 0;
-        for hit in hits {
+        let by_row = self.by_row.filter(|_| !self.trusts_kernels());
+        for (position, hit) in hits.iter().enumerate() {
+            if let (Some(by_row), Some(ahead)) = (by_row, hits.get(position + PREFETCH_HITS)) {
+                prefetch(by_row, ahead.right as usize * self.right().width());
+            }
             let row = &mut rows[row_of_query[hit.query as usize] as usize];
             if row.best.wants(hit.value.into(), hit.right)
-                && let Some(score) = self.true_score(source, row, hit)
+                && let Some(score) =
+                    by_row.map_or(Some(hit.value.into()), |by_row| self.true_score(by_row, row, hit.right))
             {
                 let before = row.best.len();
                 row.best.push(Hit { score, row: hit.right });
@@ -132,28 +152,24 @@ impl<'a> SearchJob<'a> {
 
     /// Returns `None` for a pair that is no candidate, or that cannot matter.
     #[inline]
-    fn true_score(&self, source: Source, row: &RowSearch, hit: &KernelHit) -> Option<i64> {
-        let by_row = match self.by_row {
-            Some(by_row) if !self.trusts_kernels() => by_row,
-            _ => return Some(hit.value.into()),
-        };
-        if self.self_join.is_some_and(|self_join| self_join.leaves_out(row.left, hit.right)) {
+    fn true_score(&self, by_row: &[u32], row: &RowSearch, right: u32) -> Option<i64> {
+        if self.self_join.is_some_and(|self_join| self_join.leaves_out(row.left, right)) {
             return None;
         }
-        let codes = self.left.row(row.left).codes;
-        let pair_of =
-            |left, right: u32| RowPair { left, right_codes: &by_row[right as usize * codes.len()..][..codes.len()] };
-        let pair = pair_of(row.left, hit.right);
-        let holds = |&rule: &AttributeSet| {
-            members(rule).all(|attribute| codes[attribute] == pair.right_codes[attribute] as i32)
-        };
-        if !self.rules.is_empty() && !self.rules.iter().any(holds) {
+        let width = self.right().width();
+        let pair_of = |left, right: u32| RowPair { left, right_codes: &by_row[right as usize * width..][..width] };
+        let pair = pair_of(row.left, right);
+        let agreeing = self.scorer.agreeing(self.left, pair);
+        let holds = |rule: AttributeSet| rule & !agreeing == 0;
+        // The last probe may be the one that has found the pair now.
+        let is_known = row.probes.iter().rev().skip(1).any(|probe| holds(probe.exact | probe.widened));
+        if is_known || (!self.rules.is_empty() && !self.rules.iter().copied().any(holds)) {
             return None;
         }
-        let reversed = || self.self_join?.reversed(row.left, hit.right).map(|(left, right)| pair_of(left, right));
-        let min_score = row.best.min_score_from(hit.right);
-        let (near, score) = (self.near.of(row.place), hit.value.into());
-        let bound = if source == Source::Scan { self.scorer.tighten(self.left, pair, near, score) } else { score };
+        let reversed = || self.self_join?.reversed(row.left, right).map(|(left, right)| pair_of(left, right));
+        let min_score = row.best.min_score_from(right);
+        let near = self.near.of(row.place);
+        let bound = self.scorer.bound(self.left, pair, near);
         if bound < min_score { None } else { self.scorer.refine(self.left, pair, near, reversed, bound, min_score) }
     }
 }

@@ -1,6 +1,7 @@
 //! Finds each left row's best right rows: through indexes where they prove that no other row can
 //! matter, and by a scan where they cannot. `ARCHITECTURE.md` works the proof through on three columns.
 
+mod batch;
 mod index_selection;
 mod job;
 mod next_step;

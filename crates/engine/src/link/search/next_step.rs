@@ -7,14 +7,14 @@ use super::upper_bound::{GivenUp, HittingSet, Loss, Probed, RowBound};
 use crate::link::attribute_set::{AttributeSet, contains, members};
 use crate::link::index::{LazyIndex, RightIndex};
 
-/// A scan scores about this many pairs in the time of one pair from an index. It gains less if many of
-/// its pairs must be refined.
+/// A scan scores about this many pairs in the time of one pair from an index. With fuzzy comparisons
+/// both go through the sieve, and a scan only finds more in the cache.
 const SCAN_SPEEDUP: usize = 16;
-const FUZZY_SCAN_SPEEDUP: usize = 4;
+const FUZZY_SCAN_SPEEDUP: usize = 2;
 /// Below this many rows, setting up a scan costs more than it saves.
 const MIN_SCAN_COST: usize = 1024;
 /// Looking up one combination of near values costs as much as scoring this many pairs.
-const LOOKUP_COST: f32 = 4.0;
+const LOOKUP_COST: f32 = 24.0;
 
 /// The hash indexes that a search may probe, each as its attributes.
 #[derive(Clone)]

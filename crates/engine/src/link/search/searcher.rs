@@ -12,6 +12,7 @@ use super::stages::Stages;
 use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
+use crate::link::index::REORDERED_BYTES_PER_ROW;
 use crate::link::score::{LeftRows, NearTable, Scorer};
 use crate::operator::Request;
 use crate::topk::Hit;
@@ -62,7 +63,9 @@ impl Searcher {
         let right = &self.scorer.right().codes;
         let indexes = right.attributes() + self.rules.len() + MAX_ADDED_INDEXES.min(1 << right.attributes().min(16));
         let fuzzy_values: usize = members(self.scorer.fuzzy).map(|attribute| right.dictionaries[attribute].len()).sum();
-        right.len * (right.width() + indexes + indexes / 16) * size_of::<u32>()
+        let fingerprint_bytes =
+            if self.scorer.fuzzy == 0 { 0 } else { 2 * right.attributes() + REORDERED_BYTES_PER_ROW };
+        right.len * ((right.width() + indexes + indexes / 16) * size_of::<u32>() + fingerprint_bytes)
             + fuzzy_values * SIMILARITY_INDEX_BYTES_PER_VALUE
     }
 
@@ -78,8 +81,21 @@ impl Searcher {
     ) -> Result<Vec<Vec<Hit>>> {
         let Self { scorer, context, min_score, strategy, .. } = self;
         let (min_score, strategy, near) = (*min_score, *strategy, &NearTable::default());
-        let job =
-            SearchJob { scorer, context, strategy, min_score, left, self_join, rules, request, by_row: None, near };
+        let fingerprints = (scorer.fuzzy != 0).then(|| scorer.right().fingerprints()).transpose()?;
+        let (by_row, fingerprints) = (None, fingerprints.as_deref());
+        let job = SearchJob {
+            scorer,
+            context,
+            strategy,
+            min_score,
+            left,
+            self_join,
+            rules,
+            request,
+            by_row,
+            fingerprints,
+            near,
+        };
         let rows_to_come = context.progress.left_rows_to_come().max(left.len() as u64);
         let is_worth_pruning = scorer.fuzzy != 0 || rows_to_come >= MIN_ROWS_TO_PRUNE;
         let uses_indexes = !rules.is_empty() || (strategy == SearchStrategy::Auto && is_worth_pruning);
@@ -90,7 +106,7 @@ impl Searcher {
         if uses_indexes {
             stages.probe(&*self.select_indexes(job, rows_to_come)?)?;
         } else {
-            stages.find_slow_near_values()?;
+            stages.find_near_values(scorer.with_slow_near)?;
         }
         if strategy == SearchStrategy::Auto {
             self.warn_of_long_scans(rows.len(), stages.open_rows());

@@ -100,7 +100,11 @@ impl<'a> Sample<'a> {
         let positions = draw(&data.hashes.left, Purpose::Matches, len, |_| true);
         let self_join = data.is_self_join.then(|| {
             let ranks = data.left.ranks();
-            SelfJoin { ranks: positions.iter().map(|&position| ranks[position as usize]).collect(), positions: None }
+            SelfJoin {
+                ranks: positions.iter().map(|&position| ranks[position as usize]).collect(),
+                positions: None,
+                originals: None,
+            }
         });
         let rows = data.left.take(&positions);
         let values = Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?.searched_often());

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::domain::{Domain, Values};
 use super::input_column::InputColumn;
-use crate::column::{Column, Rows};
+use crate::column::{Column, Rows, Strings};
 use crate::error::{Result, invalid};
-use crate::link::measure::SEPARATOR;
+use crate::link::measure::{Axis, SEPARATOR};
 use crate::link::model::{Cleaning, Reading};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
@@ -26,6 +26,8 @@ pub struct Attribute {
     cleaning: Cleaning,
     /// The sides can differ in the order of day and month.
     pub domains: [Domain; 2],
+    /// This is present if the comparison has levels that go by a distance on it.
+    pub axis: Option<Axis>,
 }
 
 impl Attribute {
@@ -53,7 +55,7 @@ impl Attribute {
                 ),
             }
         };
-        Ok(Self { domains: [domain(Side::Left)?, domain(Side::Right)?], columns, reading, cleaning })
+        Ok(Self { domains: [domain(Side::Left)?, domain(Side::Right)?], columns, reading, cleaning, axis: None })
     }
 
     /// Whether the attribute reads only the column at this position, and in this way. A blocking rule on that
@@ -111,7 +113,18 @@ impl Attribute {
             }
             _ => joined((0..columns.len()).map(|part| spelled(part, row).concat()).collect()),
         };
-        Cow::Owned(Column::of((0..rows.len).map(value)))
+        // Rows that have the same value in their only column are read once.
+        let (mut read_rows, mut places): (Vec<usize>, Vec<u32>) =
+            ((0..rows.len).collect(), (0..rows.len as u32).collect());
+        if let [only] = &columns[..]
+            && !only.is_list()
+            && only.values().len() < rows.len
+        {
+            (read_rows, places) = (vec![0; only.values().len()], only.entries().collect());
+            places.iter().enumerate().for_each(|(row, &place)| read_rows[place as usize] = row);
+        }
+        let read = Strings::from_fn(read_rows.len(), |place, out| *out = value(read_rows[place]).unwrap_or_default());
+        Cow::Owned(Column::of(read.iter().map(|text| (!text.is_empty()).then_some(text))).take(&places))
     }
 
     /// Blanks the placeholders in a column.

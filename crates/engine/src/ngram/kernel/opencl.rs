@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::queries::{GramQuery, Method, Queries};
-use crate::device::opencl::{Argument, Buffer, Constant, DeviceSession, KernelSource, Program};
+use crate::device::opencl::{Argument, Buffer, Constant, DeviceSession, KernelSource, Program, runs_within};
 use crate::device::{KernelHit, Sink};
 use crate::error::Result;
 use crate::ngram::tiles::{LINE, TILE_SETS, Tile};
@@ -34,9 +34,7 @@ const MAX_MERGED_QUERIES_ON_CPU: usize = 1024;
 
 pub fn run(session: &DeviceSession, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     let kernel = if queries.method == Method::Filter { &FILTER_KERNEL } else { &MERGE_KERNEL };
-    let words = &queries.tiles.words;
-    let resident =
-        session.resident("ngram tiles", size_of_val(&words[..]), || Buffer::sharing(session.device(), words))?;
+    let resident = session.resident(&queries.tiles.words)?;
     let launcher = TextLauncher {
         session,
         queries,
@@ -67,27 +65,11 @@ pub fn run(session: &DeviceSession, queries: &Queries<'_>, tiles: Range<usize>, 
     Ok(())
 }
 
-/// Cuts the range into runs of at most `room` bytes, or of one item.
-fn runs_within(range: Range<usize>, room: usize, bytes: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
-    let (mut runs, mut used): (Vec<Range<usize>>, _) = (Vec::new(), 0);
-    for item in range {
-        used += bytes(item);
-        match runs.last_mut() {
-            Some(run) if used <= room => run.end += 1,
-            _ => {
-                runs.push(item..item + 1);
-                used = bytes(item);
-            }
-        }
-    }
-    runs
-}
-
 struct TextLauncher<'a> {
     session: &'a DeviceSession,
     queries: &'a Queries<'a>,
     program: Program,
-    resident: Option<&'a Buffer<'static>>,
+    resident: Option<&'a Buffer>,
 }
 
 impl TextLauncher<'_> {
@@ -99,19 +81,15 @@ impl TextLauncher<'_> {
         let (partition, first_line) =
             if self.resident.is_some() { (&[][..], 0) } else { (all.tiles.block(tiles.clone()), table[0].first_line) };
 
-        let queue = self.session.queues.take()?;
-        let (query_buffer, table_buffer, partition) =
-            (queue.input(queries)?, queue.input(table)?, queue.input(partition)?);
-        let word_buffer = queue.input(&all.words[first_word..queries[queries.len() - 1].words().end])?;
         let mut arguments = vec![
-            Argument::Buffer(&query_buffer),
+            Argument::input(queries),
             Argument::Number(queries.len()),
-            Argument::Buffer(&word_buffer),
+            Argument::input(&all.words[first_word..queries[queries.len() - 1].words().end]),
             Argument::Number(first_word),
-            Argument::Buffer(&table_buffer),
+            Argument::input(table),
             Argument::Number(tiles.start),
             Argument::Number(tiles.len()),
-            Argument::Buffer(self.resident.unwrap_or(&partition)),
+            self.resident.map_or(Argument::input(partition), Argument::Resident),
             Argument::Number(first_line as usize),
         ];
         let (name, items, group) = match all.method {
@@ -130,6 +108,12 @@ impl TextLauncher<'_> {
             }
         };
         let shape = ([items[0].div_ceil(group), items[1]], [group, 1]);
-        queue.collect(&self.program, name, &arguments, shape, queries.len() * tiles.len() * TILE_SETS)
+        self.session.queues.take()?.collect(
+            &self.program,
+            name,
+            &arguments,
+            shape,
+            queries.len() * tiles.len() * TILE_SETS,
+        )
     }
 }

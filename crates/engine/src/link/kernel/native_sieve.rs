@@ -1,0 +1,74 @@
+//! The sieve on the CPU. `kernels/prl_sieve.cl` explains it.
+
+use super::input::{Sieve, SieveTask};
+use crate::device::simd::{ByteLine, Simd, Vector, WithVectors, prefetch};
+use crate::device::{KernelHit, SINK_AT, Sink};
+use crate::error::Result;
+use crate::link::index::BLOCK_ROWS;
+
+/// The blocks are loaded this many ahead, and as many are loaded of the next task.
+const PREFETCH_BLOCKS: usize = 3;
+
+pub fn sieve(simd: Simd, sieve: &Sieve<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    simd.with_vectors(Job { sieve, sink })
+}
+
+struct Job<'a, 's> {
+    sieve: &'a Sieve<'a>,
+    sink: &'a mut Sink<'s>,
+}
+
+impl WithVectors for Job<'_, '_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<V: Vector>(self) -> Result<()> {
+        let Sieve { losses, blocks, attributes, tasks } = *self.sieve;
+        let (lines, mut found): (&[ByteLine], _) = (bytemuck::cast_slice(blocks), Vec::new());
+        for (query, task) in (0..).zip(tasks) {
+            if let Some(next) = tasks.get(query as usize + 1) {
+                let first_blocks = next.blocks().take(PREFETCH_BLOCKS).len();
+                (next.blocks().start * attributes..).take(first_blocks * attributes).for_each(|at| prefetch(lines, at));
+            }
+            let (terms, tables) = (&losses.terms[task.terms()], &losses.tables[task.terms()]);
+            let (missing, max_loss) = (V::splat_byte(0), V::splat_byte(task.max_loss as u8));
+            for block in task.blocks() {
+                let ahead = (block + PREFETCH_BLOCKS).min(task.blocks().end - 1) * attributes;
+                let (own_lines, mut sums) = (&lines[block * attributes..][..attributes], V::splat_byte(0));
+                for (term, table) in terms.iter().zip(tables) {
+                    prefetch(lines, ahead + usize::from(term.attribute));
+                    let fingerprints = V::of_bytes(&own_lines[usize::from(term.attribute)]);
+                    sums = sums.saturating_add(if term.is_flat == 1 {
+                        let agreeing = V::splat_byte(table[usize::from(term.own)]);
+                        V::splat_byte(term.other)
+                            .set_where_equal(fingerprints, V::splat_byte(term.own), agreeing)
+                            .set_where_equal(fingerprints, missing, V::splat_byte(table[0]))
+                    } else {
+                        fingerprints.look_up(table)
+                    });
+                }
+                let passed = sums.at_most(max_loss);
+                if passed != 0 {
+                    report(&mut found, (query, task), block, passed, bytemuck::cast(sums.store()));
+                }
+            }
+            if found.len() >= SINK_AT {
+                (self.sink)(&found)?;
+                found.clear();
+            }
+        }
+        (self.sink)(&found)
+    }
+}
+
+#[inline(always)]
+fn report(found: &mut Vec<KernelHit>, (query, task): (u32, &SieveTask), block: usize, mut passed: u64, sums: ByteLine) {
+    while passed != 0 {
+        let lane = passed.trailing_zeros() as usize;
+        passed &= passed - 1;
+        let right = (block * BLOCK_ROWS + lane) as u32;
+        if (task.first..task.end).contains(&right) {
+            found.push(KernelHit { query, right, value: task.max_score - i32::from(sums[lane]) * task.step });
+        }
+    }
+}
