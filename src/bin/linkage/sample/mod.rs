@@ -1,6 +1,7 @@
 //! `linkage sample`: synthetic data, the same on every run.
 
 mod people;
+mod residents;
 mod table;
 mod texts;
 mod words;
@@ -20,7 +21,7 @@ const BATCH_ROWS: usize = 1 << 17;
 
 pub fn write(folder: &Path, rows: usize) -> Result<(), Failure> {
     std::fs::create_dir_all(folder).map_err(|error| Failure::cannot_write(folder, &error))?;
-    for table in people::tables(rows).into_iter().chain(texts::tables(rows)) {
+    for table in people::tables(rows).into_iter().chain(residents::tables(rows)).chain(texts::tables(rows)) {
         let path = folder.join(table.name).with_extension("parquet");
         write_table(&table, folder, &path).map_err(|error| Failure::cannot_write(&path, &*error))?;
         writeln!(std::io::stderr(), "{}: {} rows", path.display(), table.rows)?;

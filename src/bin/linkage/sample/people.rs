@@ -10,8 +10,8 @@ use fastrand::Rng;
 use super::table::{SampleTable, ids};
 use super::words::{mistype, seeded_rng, skewed_rank, word};
 
-const SURNAME: usize = 0;
-const FORENAME: usize = 1;
+pub const SURNAME: usize = 0;
+pub const FORENAME: usize = 1;
 const BIRTH_NAME: usize = 2;
 const NAME_COLUMNS: [&str; 3] = ["surname", "forename", "birth_name"];
 const DATE_COLUMNS: [&str; 3] = ["birth_day", "birth_month", "birth_year"];
@@ -19,12 +19,18 @@ const DATE_COLUMNS: [&str; 3] = ["birth_day", "birth_month", "birth_year"];
 /// This many of every five reports describe someone in the registry.
 const KNOWN_IN_FIVE: usize = 3;
 
-struct Person {
+pub struct Person {
     /// The surname, forename and birth name, each of which has up to three parts.
-    names: [Vec<String>; 3],
-    born: [i32; 3],
+    pub names: [Vec<String>; 3],
+    pub born: [i32; 3],
     is_female: bool,
-    municipality: Option<usize>,
+    pub municipality: Option<usize>,
+}
+
+impl Person {
+    pub fn gender(&self) -> &'static str {
+        if self.is_female { "f" } else { "m" }
+    }
 }
 
 pub fn tables(patients: usize) -> [SampleTable; 3] {
@@ -44,11 +50,11 @@ pub fn tables(patients: usize) -> [SampleTable; 3] {
     ]
 }
 
-fn patient_of(report: usize) -> Option<usize> {
+pub fn patient_of(report: usize) -> Option<usize> {
     (report % 5 < KNOWN_IN_FIVE).then(|| 5 * report + seeded_rng(1, report).usize(..5))
 }
 
-fn patient(number: usize) -> Person {
+pub fn patient(number: usize) -> Person {
     person(&mut seeded_rng(2, number))
 }
 
@@ -77,7 +83,7 @@ fn person(random: &mut Rng) -> Person {
 }
 
 /// Generates the person of a report: a stranger, or a patient as another office would write them down.
-fn report(number: usize) -> Person {
+pub fn report(number: usize) -> Person {
     let random = &mut seeded_rng(6, number);
     let stranger = person(random);
     let Some(mut person) = patient_of(number).map(patient) else { return stranger };
@@ -123,7 +129,7 @@ fn batch(rows: Range<usize>, person: fn(usize) -> Person) -> Result<RecordBatch,
             Arc::new(Int32Array::from_iter_values(people.iter().map(|person| person.born[part]))),
         ));
     }
-    columns.push(("gender".to_owned(), texts(&|person| Some(if person.is_female { "f" } else { "m" }.to_owned()))));
+    columns.push(("gender".to_owned(), texts(&|person| Some(person.gender().to_owned()))));
     columns.push((
         "municipality".to_owned(),
         texts(&|person| person.municipality.map(|rank| format!("{:05}", 1001 + 37 * rank))),
