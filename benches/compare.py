@@ -13,6 +13,7 @@ from program import Program, Result, measure
 HERE = Path(__file__).parent
 THREADS = os.cpu_count() or 1
 REGISTRY_ROWS = 5_400_000
+RESIDENTS = 1_000_000
 DEVICES = ["native", "opencl", "hybrid"]
 EXHAUSTIVE = "linkage.search = 'exhaustive'"
 
@@ -59,9 +60,15 @@ def row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def timing(name: str, result: Result, baseline: Result) -> None:
+def timing(name: str, result: Result, baseline: Result, *further: str) -> None:
     figures = f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{int(result.last_line):,}"
-    row(name, *figures, f"{baseline.seconds / result.seconds:.1f}×")
+    row(name, *figures, f"{baseline.seconds / result.seconds:.1f}×", *further)
+
+
+def f1(program: Program, sample: Path, links: Path | None = None) -> str:
+    """Of these links, or else of the program's last result."""
+    quality = f"MATCH_QUALITY('{links or program.folder / 'result.parquet'}', '{sample}/true_links.parquet')"
+    return f"{float(program.run(f'SELECT f1 FROM {quality} ORDER BY threshold LIMIT 1').last_line):.4f}"
 
 
 def link(program: Program) -> None:
@@ -84,9 +91,52 @@ def learn(program: Program) -> None:
     ):
         call = f"PRL_LINK('{sample}/reports.parquet', '{sample}/registry.parquet'{arguments})"
         result = program.copy(f"SELECT a_id, b_id, weight FROM {call} WHERE status = 'link'")
-        quality = f"MATCH_QUALITY('{program.folder}/result.parquet', '{sample}/true_links.parquet')"
-        f1 = float(program.run(f"SELECT f1 FROM {quality} ORDER BY threshold LIMIT 1").last_line)
-        row(name, f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{f1:.4f}")
+        row(name, f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f1(program, sample))
+
+
+def people(program: Program) -> None:
+    """Names, a birth date and an address, beside Splink. Both train a model, and keep links from probability 0.5."""
+    sample = program.sample(RESIDENTS)
+    header("Linkage", "Time", "Memory", "Matches", "Speed", "F1")
+    splink = peer("splink_link", sample, "")
+    timing("Splink, six rules", splink, splink, f1(program, sample, sample / "peer.parquet"))
+    for name, arguments, device in (
+        ("no arguments, native", "", "native"),
+        ("no arguments, opencl", "", "opencl"),
+        ("Splink's model, all pairs, native", f", model => '{sample}/splink.json', block => []", "native"),
+    ):
+        call = f"PRL_LINK('{sample}/applicants.parquet', '{sample}/residents.parquet'{arguments})"
+        result = program.copy(f"SELECT a_id, b_id, weight FROM {call} WHERE probability >= 0.5", on(device))
+        timing(name, result, splink, f1(program, sample))
+
+
+def join(program: Program) -> None:
+    """Distinct full names. They are in ASCII, because symscan takes nothing else."""
+    sample, peer_rows = program.sample(RESIDENTS), 1000
+
+    def write_names(table: str) -> int:
+        all_names = f"SELECT DISTINCT lower(forename || ' ' || surname) AS name FROM '{sample}/{table}.parquet'"
+        names = f"SELECT name FROM ({all_names}) WHERE octet_length(name) = length(name) ORDER BY md5(name)"
+        return int(program.run(f"COPY ({names}) TO '{sample}/{table}_names.parquet'").last_line)
+
+    left_rows, right_rows = map(write_names, ("applicants", "residents"))
+    tables = f"'{sample}/applicants_names.parquet' a JOIN '{sample}/residents_names.parquet' b"
+    header(f"Join of {left_rows:,} × {right_rows:,} names", "Time", "Memory", "Matches", "Speed")
+    symscan = peer("symscan_join", sample, "")
+    timing("symscan, one edit", symscan, symscan)
+    edits = program.run(f"SELECT count(*) FROM {tables} ON levenshtein(a.name, b.name) <= 1")
+    timing("`levenshtein <= 1`", edits, symscan)
+    rapidfuzz = peer("rapidfuzz_join", sample, str(peer_rows))
+    rapidfuzz = replace(rapidfuzz, seconds=rapidfuzz.seconds * left_rows / peer_rows)
+    row(
+        f"RapidFuzz, Jaro-Winkler 0.95, scaled from {peer_rows:,} left names",
+        f"{rapidfuzz.seconds:.0f} s",
+        "",
+        "",
+        "1.0×",
+    )
+    similar = program.run(f"SELECT count(*) FROM {tables} ON jaro_winkler(a.name, b.name) >= 0.95")
+    timing("`jaro_winkler >= 0.95`", similar, rapidfuzz)
 
 
 def growth(program: Program) -> None:
@@ -176,7 +226,8 @@ def tune(program: Program) -> None:
 
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
-    benchmark.__name__: benchmark for benchmark in (link, learn, growth, memory, cluster, match, kernel, limits, tune)
+    benchmark.__name__: benchmark
+    for benchmark in (people, link, learn, growth, memory, cluster, match, join, kernel, limits, tune)
 }
 
 

@@ -1,5 +1,6 @@
-"""The same jobs in the tools that people use today. Each returns the number of matched left rows."""
+"""The same jobs in the tools that people use today. Each returns the number of matches."""
 
+import logging
 import re
 import unicodedata
 from pathlib import Path
@@ -7,6 +8,10 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pyarrow.parquet as pq
+import splink
+import splink.comparison_library as comparisons
+import symscan
+from rapidfuzz import distance, process
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sp_matmul_rs import sp_matmul_topn
@@ -19,6 +24,11 @@ EKR_LOWER = 15
 TIGHT_RULES = [
     ["surname1", "forename1"],
     *([*BIRTH_DATE, other] for other in ("surname1", "forename1", "municipality")),
+]
+FUZZY_RULES = [
+    ["forename", "surname"],
+    *(["born", other] for other in ("surname", "forename", "postcode")),
+    *(["postcode", other] for other in ("address", "surname")),
 ]
 ALL_PAIRS: list[list[str]] = [[]]
 
@@ -55,6 +65,56 @@ def duckdb_link(sample: Path, rules: list[list[str]], reports: int | None = None
     pairs = " UNION ALL ".join(map(candidates, rules))
     best = f"SELECT a, arg_max(b, weight), max(weight) FROM ({pairs}) WHERE weight >= {EKR_LOWER} GROUP BY a"
     return int(database.execute(f"COPY ({best}) TO '{sample}/peer.parquet'").fetchall()[0][0])
+
+
+def splink_link(sample: Path) -> int:
+    """Trains a model as Splink's tutorial does, and predicts under six rules. It saves the model and the links."""
+    database = duckdb.connect()
+    for table in ("applicants", "residents"):
+        database.execute(f"CREATE TABLE {table} AS FROM '{sample}/{table}.parquet'")
+    settings = splink.SettingsCreator(
+        link_type="link_only",
+        unique_id_column_name="id",
+        comparisons=[
+            comparisons.NameComparison("forename"),
+            comparisons.NameComparison("surname"),
+            comparisons.DateOfBirthComparison("born", input_is_string=False),
+            comparisons.ExactMatch("sex"),
+            comparisons.JaroWinklerAtThresholds("address", [0.92, 0.8]),
+            comparisons.ExactMatch("postcode").configure(term_frequency_adjustments=True),
+        ],
+        blocking_rules_to_generate_predictions=[splink.block_on(*rule) for rule in FUZZY_RULES],
+    )
+    api = splink.DuckDBAPI(database)
+    linker = splink.Linker([api.register("applicants"), api.register("residents")], settings, log_level=logging.ERROR)
+    linker.training.estimate_probability_two_random_records_match(
+        [splink.block_on("forename", "surname", "born")], 0.65
+    )
+    linker.training.estimate_u_using_random_sampling(max_pairs=5e6, seed=1)
+    for rule in (["forename", "surname"], ["born", "postcode"]):
+        linker.training.estimate_parameters_using_expectation_maximisation(
+            splink.block_on(*rule), estimate_without_term_frequencies=True
+        )
+    linker.misc.save_model_to_json(str(sample / "splink.json"), overwrite=True)
+    pairs = linker.inference.predict(threshold_match_probability=0.5).physical_name
+    best = (
+        f"SELECT id_l AS a_id, arg_max(id_r, match_weight) AS b_id, max(match_weight) AS weight FROM {pairs} GROUP BY 1"
+    )
+    return int(database.execute(f"COPY ({best}) TO '{sample}/peer.parquet'").fetchall()[0][0])
+
+
+def full_names(sample: Path) -> list[list[str]]:
+    return [pq.read_table(sample / f"{side}_names.parquet")["name"].to_pylist() for side in ("applicants", "residents")]
+
+
+def symscan_join(sample: Path) -> int:
+    return len(symscan.get_neighbors_across(*full_names(sample), max_distance=1)[0])
+
+
+def rapidfuzz_join(sample: Path, left_rows: int) -> int:
+    left, right = full_names(sample)
+    scorer = distance.JaroWinkler.similarity
+    return int(np.count_nonzero(process.cdist(left[:left_rows], right, scorer=scorer, score_cutoff=0.95, workers=-1)))
 
 
 def marked_words(text: str) -> str:
