@@ -1,5 +1,7 @@
 //! A column in dictionary encoding: each distinct value once, as text, and a number for each row.
 
+use rayon::prelude::*;
+
 use super::groups::Groups;
 use super::strings::{StringSet, Strings};
 
@@ -101,14 +103,17 @@ impl Column {
     }
 
     /// Looks each entry's value up in `by_value`, and writes what it finds to `out`.
-    pub fn translate(&self, by_value: &[u32], mut out: &mut [u32]) {
-        for chunk in &self.chunks {
-            let (head, rest) = out.split_at_mut(chunk.entries.len());
-            for (slot, &entry) in head.iter_mut().zip(&chunk.entries) {
-                *slot = by_value[chunk.value_index(entry) as usize];
-            }
-            out = rest;
-        }
+    pub fn translate(&self, by_value: &[u32], out: &mut [u32]) {
+        self.update(out, |slot, value| *slot = by_value[value as usize]);
+    }
+
+    /// Calls `update` with each entry's slot and the index of its value, in parallel.
+    pub fn update<T: Send>(&self, mut slots: &mut [T], update: impl Fn(&mut T, u32) + Sync) {
+        let pieces: Vec<_> = self.chunks.iter().map(|chunk| (chunk, slots.split_off_mut(..chunk.entries.len()))).collect();
+        pieces.into_par_iter().for_each(|(chunk, slots)| {
+            let pairs = slots.unwrap_or_default().iter_mut().zip(&chunk.entries);
+            pairs.for_each(|(slot, &entry)| update(slot, chunk.value_index(entry)));
+        });
     }
 
     /// The values of each row, in input order. NULL is left out.

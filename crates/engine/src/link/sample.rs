@@ -4,7 +4,11 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::column::Rows;
+use crate::side::Side;
 use crate::text::stable_hash;
+
+/// Most columns have enough values in this many rows for a sample of non-matches, which spares a pass over all rows.
+const FIRST_ROWS: usize = 4096;
 
 /// A hash of each row's compared values. Identical rows get different ones, or a sample would hold all of them or none.
 pub struct RowHashes {
@@ -14,6 +18,8 @@ pub struct RowHashes {
     pub right: Vec<u64>,
     /// The number of right rows, if identical ones count once.
     pub distinct_right: usize,
+    /// For each side, the first rows of its sample of non-matches.
+    first_non_matches: [Vec<u32>; 2],
 }
 
 /// Samples for different purposes are independent, even from the same table.
@@ -33,7 +39,23 @@ impl RowHashes {
         let (mut left, by_position) = rayon::join(|| hash_rows(left, positions), || hash_rows(right, positions));
         let mut right: Vec<u64> = (0..right.len).map(|rank| by_position[right.position(rank)]).collect();
         let (_, distinct_right) = rayon::join(|| number_copies(&mut left), || number_copies(&mut right));
-        Self { left, right, distinct_right }
+        let first_non_matches = rayon::join(
+            || draw(&left, Purpose::LeftNonMatches, FIRST_ROWS, |_| true),
+            || draw(&right, Purpose::RightNonMatches, FIRST_ROWS, |_| true),
+        );
+        Self { left, right, distinct_right, first_non_matches: first_non_matches.into() }
+    }
+
+    /// Draws up to `len` rows to stand for non-matches. `eligible` returns a test for the places among some rows, or
+    /// among all if it is given none.
+    pub fn non_matches<'a, F: Fn(usize) -> bool>(&'a self, side: Side, len: usize, eligible: impl Fn(Option<&'a [u32]>) -> F) -> Vec<u32> {
+        let (first, hashes) = (&self.first_non_matches[side], [&self.left, &self.right][side]);
+        let is_eligible = eligible(Some(first));
+        let rows: Vec<u32> = (0..first.len()).filter(|&place| is_eligible(place)).map(|place| first[place]).take(len).collect();
+        if rows.len() == len || first.len() == hashes.len() {
+            return rows;
+        }
+        draw(hashes, [Purpose::LeftNonMatches, Purpose::RightNonMatches][side], len, eligible(None))
     }
 }
 
@@ -54,14 +76,15 @@ fn number_copies(hashes: &mut [u64]) -> usize {
 pub fn hash_rows(rows: &Rows, positions: &[usize]) -> Vec<u64> {
     let mut hashes = vec![0u64; rows.len];
     for column in positions.iter().map(|&position| &rows.columns[position]) {
-        let by_value: Vec<u64> = column.values().iter().map(stable_hash).collect();
+        let values = column.values();
+        let by_value: Vec<u64> = (0..values.len()).into_par_iter().map(|index| stable_hash(values.get(index))).collect();
         let add = |hash: &mut u64, value_hash: u64| *hash = hash.rotate_left(7).wrapping_add(value_hash);
         if column.is_list() {
             let sum =
                 |values: &[u32]| values.iter().fold(0u64, |sum, &value| sum.wrapping_add(by_value[value as usize]));
             hashes.iter_mut().zip(column.lists().iter()).for_each(|(hash, values)| add(hash, sum(values)));
         } else {
-            column.entries().enumerate().for_each(|(row, value)| add(&mut hashes[row], by_value[value as usize]));
+            column.update(&mut hashes, |hash, value| add(hash, by_value[value as usize]));
         }
     }
     hashes

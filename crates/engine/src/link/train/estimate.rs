@@ -22,6 +22,8 @@ const MIN_CLEAR_ROWS: usize = 100;
 const DUPLICATES_PER_SIGHTING: f64 = 3.0;
 /// From this share of duplicates on, an input counts as holding its entities many times.
 const MANY_DUPLICATES: f64 = 0.5;
+/// A sample says nothing about duplicates unless it would show this many, if every entity had one.
+const MIN_SIGHTINGS: f64 = 2.0;
 
 pub struct Estimate {
     /// One for each learned comparison.
@@ -104,9 +106,10 @@ impl Estimate {
             // A left row's duplicate is seen only if it was sampled too.
             let seen_share = if side == Side::Right { pairs.sampled_share } else { 1.0 };
             let share = DUPLICATES_PER_SIGHTING * reaching(1) / reaching(0).max(1.0) / seen_share;
+            let would_show = seen_share == 1.0 || reaching(0) * seen_share / DUPLICATES_PER_SIGHTING >= MIN_SIGHTINGS;
             // If the share could rise, a group would pass for duplicates, and the weights would then fit it ever better.
             let duplicates = &mut self.inputs[side.other()].duplicates;
-            if share < MANY_DUPLICATES && !clear.is_empty() {
+            if share < MANY_DUPLICATES && !clear.is_empty() && would_show {
                 *duplicates = share.min(*duplicates);
             }
         }

@@ -2,15 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::training_data::TrainingData;
+use super::training_data::{NON_MATCH_ROWS, TrainingData};
 use crate::error::Result;
 use crate::link::index::MISSING;
 use crate::link::model::{Comparison, Model};
 use crate::link::sample::{Purpose, draw};
 use crate::link::score::{Grade, Scorer};
 
-/// This many rows of each side are compared with each other.
-pub const SAMPLE_ROWS: usize = 600;
 /// Every level is taken to have been seen this often more, which keeps an unseen one from weighing infinitely.
 const UNSEEN_PAIRS: f64 = 0.5;
 
@@ -56,16 +54,12 @@ struct USample<'a> {
 
 impl<'a> USample<'a> {
     fn draw(data: &'a TrainingData<'a>, scorer: &'a Scorer, attribute: usize, levels: usize) -> Self {
-        let codes = scorer.right().codes.column(attribute);
-        let right_rows = draw(&data.hashes.right, Purpose::RightNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
-        Self { data, scorer, attribute, levels, right_rows }
+        Self { data, scorer, attribute, levels, right_rows: data.right_rows_with(attribute) }
     }
 
     fn across_sides(&self) -> Result<Vec<f64>> {
         let Self { data, scorer, attribute, .. } = *self;
-        let entries = data.inputs.attributes[attribute].left_values(data.left).entries;
-        let left_rows = draw(&data.hashes.left, Purpose::LeftNonMatches, SAMPLE_ROWS, |row| entries[row] != 0);
-        let left = scorer.encode(&data.left.take(&left_rows), &data.context.memory)?;
+        let left = scorer.encode(&data.left.take(&data.left_rows_with(attribute)), &data.context.memory)?;
         let codes = scorer.right().codes.column(attribute);
         let rows: Vec<u32> = (0..left.len() as u32).collect();
         Ok(self.shares(&rows, |row, right| scorer.grade(&left, row, attribute, codes[right as usize])))
@@ -73,7 +67,7 @@ impl<'a> USample<'a> {
 
     fn within_right_side(&self) -> Result<Vec<f64>> {
         let codes = self.scorer.right().codes.column(self.attribute);
-        let rows = draw(&self.data.hashes.right, Purpose::LeftNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
+        let rows = draw(&self.data.hashes.right, Purpose::LeftNonMatches, NON_MATCH_ROWS, |row| codes[row] != MISSING);
         let grade = self.scorer.grades_among_right_rows(&self.data.context.memory)?;
         Ok(self.shares(&rows, |row, right| grade(self.attribute, [row, right])))
     }

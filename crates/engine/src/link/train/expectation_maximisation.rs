@@ -3,12 +3,11 @@
 use rayon::prelude::*;
 
 use super::estimate::Estimate;
-use super::implications::{Implied, find_implications};
+use super::implications::Implied;
 use super::level_chances::LevelChances;
 use super::pairs::{PAIRS_PER_JOB, Pair, Pairs};
 use super::relatives::{ChanceRatios, Expected, RelativeCounts, Relatives};
 use super::training_data::TrainingData;
-use crate::error::Result;
 use crate::link::attribute_set::{MAX_ATTRIBUTES, set_of};
 use crate::link::model::Model;
 use crate::link::rivals::odds_of;
@@ -28,17 +27,17 @@ pub struct Mixture {
 
 impl Mixture {
     /// The model must have every `u`. `learned` are the positions of the comparisons that lack `m`.
-    pub fn start(data: &TrainingData<'_>, model: &Model, learned: &[usize]) -> Result<Self> {
+    pub fn start(data: &TrainingData<'_>, model: &Model, learned: &[usize], implications: &[Implied]) -> Self {
         let place = |position: usize| learned.partition_point(|&other| other < position);
-        let implications: Vec<Implied> = find_implications(data, model, learned)?
-            .into_iter()
-            .map(|found| Implied { source: place(found.source), implied: place(found.implied), ..found })
+        let implications: Vec<Implied> = implications
+            .iter()
+            .map(|&found| Implied { source: place(found.source), implied: place(found.implied), ..found })
             .collect();
-        Ok(Self {
+        Self {
             chances: learned.iter().map(|&position| LevelChances::start(data, model, position)).collect(),
             relatives: Relatives::start(data, model, learned, &implications),
             implications,
-        })
+        }
     }
 
     pub fn set_weights(&self, estimate: &mut Estimate) {

@@ -6,15 +6,12 @@
 
 use std::cmp::Ordering;
 
-use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::estimate_u::SAMPLE_ROWS;
 use super::training_data::TrainingData;
 use crate::error::Result;
-use crate::link::index::MISSING;
 use crate::link::model::Model;
-use crate::link::sample::{Purpose, draw, priority};
+use crate::link::sample::{Purpose, priority};
 
 /// Fewer pairs of strangers show nothing for sure.
 const MIN_PAIRS: usize = 30;
@@ -97,17 +94,25 @@ fn agreeing_strangers(
 ) -> Strangers {
     let (right, hashes) = (&data.inputs.right.codes, &data.hashes.right);
     let codes = right.column(attribute);
-    let rows = draw(hashes, Purpose::RightNonMatches, SAMPLE_ROWS, |row| codes[row] != MISSING);
+    let rows = data.right_rows_with(attribute);
     // For each sampled value, the two rows with the smallest priorities are kept. One may be the sampled row itself.
-    let mut partners: HashMap<u32, [(u64, u32); 2]> =
-        rows.iter().map(|&row| (codes[row as usize], [(u64::MAX, row); 2])).collect();
-    for (row, code) in (0..).zip(codes).filter(|(_, code)| **code != MISSING) {
-        if let Some(two) = partners.get_mut(code) {
-            two[1] = two[1].min((priority(hashes[row as usize], Purpose::Partners), row));
-            two.sort_unstable();
+    let (mut partners, mut place_of_code) = (Vec::new(), vec![None; right.dictionaries[attribute].len()]);
+    for &row in &rows {
+        place_of_code[codes[row as usize] as usize] = Some(partners.len() as u16);
+        partners.push([(u64::MAX, row); 2]);
+    }
+    for (row, &code) in (0..).zip(codes) {
+        if let Some(place) = place_of_code[code as usize] {
+            let (own, two) = ((priority(hashes[row as usize], Purpose::Partners), row), &mut partners[usize::from(place)]);
+            if own < two[1] {
+                *two = [own.min(two[0]), own.max(two[0])];
+            }
         }
     }
-    let pair = |&row: &u32| Some([row, partners[&codes[row as usize]].iter().find(|partner| partner.1 != row)?.1]);
+    let pair = |&row: &u32| {
+        let two = partners[usize::from(place_of_code[codes[row as usize] as usize]?)];
+        Some([row, two.iter().find(|partner| partner.1 != row)?.1])
+    };
 
     let count = model.comparisons.len();
     let mut levels: Vec<Vec<Option<usize>>> = rows.iter().filter_map(pair).map(levels_of).collect();

@@ -3,6 +3,7 @@
 use super::estimate::Estimate;
 use super::estimate_u::estimate_u;
 use super::expectation_maximisation::Mixture;
+use super::implications::{Implied, find_implications};
 use super::level_chances::LevelChances;
 use super::moved_values::notice_moved_values;
 use super::pairs::{Pairs, Sample};
@@ -20,6 +21,12 @@ const SAMPLE_ROWS: usize = 5000;
 /// This larger sample is drawn if the first one holds fewer than [`AMPLE_MATCHES`].
 const LARGE_SAMPLE_ROWS: usize = 50_000;
 const AMPLE_MATCHES: f64 = 400.0;
+/// The starting weights forgive much, so a search by them is slow. From this many right rows on, it takes only a pilot
+/// sample, and the full one is searched by what that has shown.
+const MIN_RIGHT_ROWS_FOR_PILOT: usize = 200_000;
+const PILOT_ROWS: usize = 800;
+/// A pilot with fewer matches shows too little, and is set aside.
+const MIN_PILOT_MATCHES: f64 = 100.0;
 const MIN_RIGHT_ROWS: usize = 10;
 const MAX_SEARCHES: usize = 10;
 /// Searching ends when the number of matches changes by less than this share.
@@ -48,7 +55,9 @@ pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choic
             data.right_rows()
         );
     }
-    let mut learner = Learner::start(data, &given, &learned)?;
+    given = estimate_u(data, given)?;
+    let implications = find_implications(data, &given, &learned)?;
+    let mut learner = Learner::start(data, &given, &learned, &implications)?;
     let columns = || given.comparisons.iter().flat_map(|comparison| &comparison.columns);
     // Matches show where columns agree together, or where a candidate has no rival. Here there is neither.
     let (model, warnings) = if data.is_self_join && columns().all(|names| *names == given.comparisons[0].columns[0]) {
@@ -64,8 +73,10 @@ pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choic
                 &data.inputs.right,
             )
         {
-            given.comparisons = choice.comparisons()?;
-            learner = Learner::start(data, &given, &learned)?;
+            let with_moves = given.comparisons.iter_mut().zip(choice.comparisons()?);
+            with_moves.filter(|(_, new)| !new.moved_from.is_empty()).for_each(|(old, new)| *old = new);
+            given = estimate_u(data, given)?;
+            learner = Learner::start(data, &given, &learned, &implications)?;
             pairs = learner.find_matches()?;
         }
         learner.fit_weights(pairs)?
@@ -88,12 +99,29 @@ struct Learner<'a> {
 }
 
 impl<'a> Learner<'a> {
-    fn start(data: &'a TrainingData<'a>, given: &Model, learned: &'a [usize]) -> Result<Self> {
-        let given = estimate_u(data, given.clone())?;
-        let (mixture, sample) = (Mixture::start(data, &given, learned)?, Sample::draw(data, learned, SAMPLE_ROWS)?);
-        let mut estimate = Estimate::start(data.hashes.distinct_right);
-        mixture.set_weights(&mut estimate);
-        Ok(Self { data, given, learned, sample, mixture, estimate })
+    /// The model must have every `u`.
+    fn start(data: &'a TrainingData<'a>, given: &Model, learned: &'a [usize], implications: &[Implied]) -> Result<Self> {
+        let with_sample = |rows: usize| -> Result<Self> {
+            let (mixture, sample) = (Mixture::start(data, given, learned, implications), Sample::draw(data, learned, rows)?);
+            let mut estimate = Estimate::start(data.hashes.distinct_right);
+            mixture.set_weights(&mut estimate);
+            Ok(Self { data, given: given.clone(), learned, sample, mixture, estimate })
+        };
+        if data.right_rows() >= MIN_RIGHT_ROWS_FOR_PILOT && data.left.len > SAMPLE_ROWS {
+            let mut pilot = with_sample(PILOT_ROWS)?;
+            let pairs = pilot.search()?;
+            pilot.look_at_first(&pairs);
+            pilot.mixture.improve(&mut pilot.estimate, &pairs);
+            if pilot.estimate.matches >= MIN_PILOT_MATCHES {
+                return Ok(Self { sample: Sample::draw(data, learned, SAMPLE_ROWS)?, ..pilot });
+            }
+        }
+        with_sample(SAMPLE_ROWS)
+    }
+
+    /// Counts the duplicates among a sample's first pairs, before any weights are fitted to them.
+    fn look_at_first(&mut self, pairs: &Pairs) {
+        self.estimate.count_duplicates(pairs, &self.mixture.odds(&self.estimate, pairs));
     }
 
     fn search(&mut self) -> Result<Pairs> {
@@ -104,9 +132,14 @@ impl<'a> Learner<'a> {
     fn find_matches(&mut self) -> Result<Pairs> {
         let mut searches = 0;
         loop {
-            let (before, pairs) = (self.estimate.matches, self.search()?);
+            let (mut before, pairs) = (self.estimate.matches, self.search()?);
             if searches == 0 {
-                self.estimate.count_duplicates(&pairs, &self.mixture.odds(&self.estimate, &pairs));
+                self.look_at_first(&pairs);
+                // A pilot's matches were among other rows, so these are counted by its weights.
+                if before > 0.0 {
+                    self.estimate.expect(&pairs, &self.mixture.odds(&self.estimate, &pairs));
+                    before = self.estimate.matches;
+                }
             }
             self.mixture.improve(&mut self.estimate, &pairs);
             searches += 1;

@@ -6,10 +6,15 @@ use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
+use crate::link::index::MISSING;
 use crate::link::model::Model;
 use crate::link::sample::RowHashes;
 use crate::link::score::{Scorer, ScoringInputs};
 use crate::runtime::Cancel;
+use crate::side::Side;
+
+/// This many rows of each side stand for the non-matches.
+pub const NON_MATCH_ROWS: usize = 600;
 
 pub struct TrainingData<'a> {
     pub inputs: &'a Arc<ScoringInputs>,
@@ -25,6 +30,22 @@ pub struct TrainingData<'a> {
 impl TrainingData<'_> {
     pub(super) fn scorer(&self, model: &Model) -> Result<Scorer> {
         Scorer::new(self.inputs, model, None, &self.context.memory)
+    }
+
+    /// Draws left rows that have a value in this attribute.
+    pub(super) fn left_rows_with(&self, attribute: usize) -> Vec<u32> {
+        self.hashes.non_matches(Side::Left, NON_MATCH_ROWS, |rows| {
+            let taken = rows.map(|rows| self.left.take(rows));
+            let entries = self.inputs.attributes[attribute].left_values(taken.as_ref().unwrap_or(self.left)).entries;
+            move |place: usize| entries[place] != 0
+        })
+    }
+
+    pub(super) fn right_rows_with(&self, attribute: usize) -> Vec<u32> {
+        let codes = self.inputs.right.codes.column(attribute);
+        self.hashes.non_matches(Side::Right, NON_MATCH_ROWS, |rows| {
+            move |place: usize| codes[rows.map_or(place, |rows| rows[place] as usize)] != MISSING
+        })
     }
 
     pub(super) fn right_rows(&self) -> usize {
