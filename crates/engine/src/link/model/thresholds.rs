@@ -11,8 +11,9 @@ use crate::topk::Match;
 /// Without `upper` and `lower`, a link is above the first probability, and a possible link at or above the second.
 const LINK_PROBABILITY: f64 = 0.9;
 const POSSIBLE_LINK_PROBABILITY: f64 = 0.1;
-/// A pair that cannot reach this probability even without rivals is no rival to others.
-const MIN_RIVAL_PROBABILITY: f64 = 0.03;
+/// A pair that cannot be a possible link even without rivals is no rival to others. Weaker pairs would hardly move a
+/// link's probability, and are slow to find.
+const MIN_RIVAL_PROBABILITY: f64 = POSSIBLE_LINK_PROBABILITY;
 
 /// The arguments `min_weight` and `min_probability`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
