@@ -71,14 +71,14 @@ impl RightIndex {
         Arc::clone(self.hash_indexes.lock().entry(attributes).or_insert_with(new))
     }
 
-    pub fn has_built_hash_index(&self, attributes: AttributeSet) -> bool {
-        self.hash_indexes.lock().get(&attributes).is_some_and(|index| index.is_built())
+    pub fn built_hash_indexes(&self) -> Vec<AttributeSet> {
+        self.hash_indexes.lock().iter().filter(|(_, index)| index.is_built()).map(|(&attributes, _)| attributes).collect()
     }
 
-    /// Drops the hash indexes that no search holds, and so gives their memory back. Earlier models may have built
-    /// many that the present one has no use for.
-    pub fn evict_unused_hash_indexes(&self) {
-        self.hash_indexes.lock().retain(|_, index| Arc::strong_count(index) > 1);
+    /// Drops the hash indexes that are neither wanted nor held by a search, and so gives their memory back. Earlier
+    /// models may have built many that the present one has no use for.
+    pub fn evict_hash_indexes(&self, is_wanted: impl Fn(AttributeSet) -> bool) {
+        self.hash_indexes.lock().retain(|&attributes, index| is_wanted(attributes) || Arc::strong_count(index) > 1);
     }
 }
 

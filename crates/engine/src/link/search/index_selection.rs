@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
+use super::costs::Costs;
 use super::job::{RowSearch, SearchJob};
 use super::next_step::{IndexList, SelectedIndexes, Step, Usable};
 use super::stages::Stages;
 use super::upper_bound::{HittingSet, Loss, RowBound};
 use crate::context::{QueryContext, SearchStrategy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::link::attribute_set::{AttributeSet, contains, members, set_of};
+use crate::link::index::REORDERED_BYTES_PER_ROW;
 use crate::operator::Request;
 
 const SAMPLE_ROWS: usize = 300;
@@ -22,33 +24,44 @@ pub const MAX_ADDED_INDEXES: usize = 32;
 const MAX_INDEX_ATTRIBUTES: usize = 4;
 /// For each index that is added, this many candidates are simulated in full.
 const SHORTLIST: usize = 8;
-
-// Costs are in units of one pair scored from an index, which is about 4 ns.
-const PROBE_COST: f64 = 90.0;
-const INDEXED_ROW_COST: f64 = 1.5;
+/// The indexes that the sample is searched with are chosen for this share of the rows, because it is not known yet how
+/// many of them are settled at once.
+const SHARE_OF_FIRST_PLAN: f64 = 0.125;
 
 /// Chooses the indexes for a search of `planned_rows` left rows.
 pub fn choose_indexes(job: SearchJob<'_>, planned_rows: u64) -> Result<SelectedIndexes> {
-    let (right, prunes) = (job.scorer.right(), job.strategy == SearchStrategy::Auto);
+    let (right, costs) = (job.scorer.right(), Costs::of(job.scorer.fuzzy != 0));
+    let list_of = |indexes: &BTreeSet<AttributeSet>| IndexList::new(Vec::from_iter(indexes.clone()), right.codes.len, costs);
     let mut basic: BTreeSet<AttributeSet> = job.rules.iter().copied().collect();
-    if prunes {
-        basic.extend((0..right.codes.attributes()).map(|attribute| 1 << attribute));
+    if job.strategy == SearchStrategy::Exhaustive {
+        return build(job, list_of(&basic), &basic.iter().map(|&index| (index, 0.0)).collect());
     }
-    let mut list = IndexList::new(basic.iter().copied().collect(), right.codes.len, job.scorer.fuzzy != 0);
-    let used = if prunes { add_indexes(&mut list, job, planned_rows)? } else { basic };
+    basic.extend((0..right.codes.attributes()).map(|attribute| 1 << attribute));
+    // Training searches again and again with much the same weights, so its last choice is a good start.
+    basic.extend(right.built_hash_indexes());
+    let Plan { list, used, .. } = plan_on_sample(list_of(&basic), job, planned_rows)?;
+    build(job, list, &used)
+}
 
+/// The indexes that are not `used` are built only if a row that the sample did not foresee asks for them.
+fn build(job: SearchJob<'_>, list: IndexList, used: &UsedIndexes) -> Result<SelectedIndexes> {
+    let right = job.scorer.right();
+    right.evict_hash_indexes(|attributes| used.contains_key(&attributes));
     let selected = SelectedIndexes::of(list, right);
-    right.evict_unused_hash_indexes();
-    // The other indexes are built only if a row that the sample did not foresee asks for them.
-    used.into_iter().par_bridge().try_for_each(|attributes| {
+    // The busiest indexes come first, because the room for fingerprints may run out.
+    let mut used = Vec::from_iter(used);
+    used.sort_by(|a, b| b.1.total_cmp(a.1));
+    used.into_iter().par_bridge().try_for_each(|(&attributes, &pairs)| {
         job.request.cancel.check()?;
-        right.hash_index(attributes).get().map(drop)
+        let index = right.hash_index(attributes);
+        index.get()?;
+        job.fingerprints.and_then(|fingerprints| index.blocks(fingerprints, pairs as usize));
+        Ok::<_, Error>(())
     })?;
     Ok(selected)
 }
 
-/// Adds indexes to the list, and returns those that the sample uses.
-fn add_indexes(list: &mut IndexList, job: SearchJob<'_>, planned_rows: u64) -> Result<BTreeSet<AttributeSet>> {
+fn plan_on_sample(list: IndexList, job: SearchJob<'_>, planned_rows: u64) -> Result<Plan> {
     let len = SAMPLE_ROWS.min(job.left.len());
     let rows: Vec<u32> = (0..len).map(|index| (index * job.left.len() / len) as u32).collect();
     // The sample is too small for a device, and its hits do not count against the query's.
@@ -59,14 +72,15 @@ fn add_indexes(list: &mut IndexList, job: SearchJob<'_>, planned_rows: u64) -> R
     };
     let job = SearchJob { context, request, ..job };
     let mut stages = Stages::start(job, &rows)?;
-    let plan_for = |stages: &Stages<'_>, list: &IndexList| {
+    let plan_for = |stages: &Stages<'_>, list: &IndexList, share: f64| {
         let mut losses = vec![Loss::default(); len * job.right().attributes()];
         let sampled = |(search, losses): (&RowSearch, _)| SampledRow {
             bound: RowBound::new(job.left.row(search.left), stages.near.of(search.place), job.right(), losses),
             min_score: search.best.min_score(),
         };
         let sample = stages.searches.iter().zip(losses.chunks_mut(job.right().attributes())).map(sampled).collect();
-        Planner { job, sample, scale: planned_rows as f64 / len.max(1) as f64 }.plan(list.clone())
+        let (scale, built) = (share * planned_rows as f64 / len.max(1) as f64, job.scorer.right().built_hash_indexes());
+        Planner { job, sample, scale, built }.plan(list.clone())
     };
 
     // A row's least score rises as soon as it finds anything, and searching the sample shows how far. With fuzzy
@@ -74,17 +88,23 @@ fn add_indexes(list: &mut IndexList, job: SearchJob<'_>, planned_rows: u64) -> R
     // which pays only if the search looks long.
     let is_fuzzy = job.scorer.fuzzy != 0;
     if is_fuzzy && planned_rows >= MIN_ROWS_TO_TRY {
-        stages.probe(&SelectedIndexes::of(list.clone(), job.scorer.right()))?;
+        let mut first = plan_for(&stages, &list, SHARE_OF_FIRST_PLAN)?;
+        job.scorer.right().built_hash_indexes().into_iter().for_each(|index| _ = first.used.entry(index).or_default());
+        let selected = build(job, first.list, &first.used)?;
+        stages.probe(&selected)?;
+        return plan_for(&stages, &selected.list, 1.0);
     }
-    let mut plan = plan_for(&stages, list)?;
+    let plan = plan_for(&stages, &list, 1.0)?;
     let sample_scan_cost = (len * list.max_rows_to_probe) as f64;
     if !is_fuzzy && plan.cost > 16.0 * sample_scan_cost && request.k < SAMPLE_ROWS {
         stages.scan()?;
-        plan = plan_for(&stages, list)?;
+        return plan_for(&stages, &list, 1.0);
     }
-    *list = plan.list;
-    Ok(plan.used)
+    Ok(plan)
 }
+
+/// For each index that the sample probes, the pairs that all rows are expected to take from it.
+type UsedIndexes = BTreeMap<AttributeSet, f64>;
 
 struct SampledRow<'a> {
     bound: RowBound<'a>,
@@ -96,13 +116,15 @@ struct Planner<'a> {
     sample: Vec<SampledRow<'a>>,
     /// The number of left rows that each sampled one stands for.
     scale: f64,
+    /// These indexes cost nothing more.
+    built: Vec<AttributeSet>,
 }
 
 struct Plan {
     list: IndexList,
     /// The cost of building the indexes and of searching for all left rows.
     cost: f64,
-    used: BTreeSet<AttributeSet>,
+    used: UsedIndexes,
     steps: Vec<SimulatedStep>,
 }
 
@@ -117,8 +139,8 @@ struct SimulatedStep {
 impl Planner<'_> {
     /// Adds the index that saves the most, for as long as one saves anything.
     fn plan(&self, list: IndexList) -> Result<Plan> {
-        let mut plan = self.simulate(list);
-        for _ in 0..MAX_ADDED_INDEXES {
+        let mut plan = self.without_idle_indexes(self.simulate(list));
+        for _ in plan.list.indexes.iter().filter(|index| self.was_added(**index)).count()..MAX_ADDED_INDEXES {
             self.job.request.cancel.check()?;
             let with = |index| IndexList { indexes: [&plan.list.indexes[..], &[index]].concat(), ..plan.list };
             let plans = self.shortlist(&plan).into_par_iter().map(|index| self.simulate(with(index)));
@@ -127,20 +149,27 @@ impl Planner<'_> {
                 _ => break,
             }
         }
-        // An index that was the best choice early on may no longer pay for itself.
-        let was_added = |index: &AttributeSet| index.count_ones() > 1 && !self.job.rules.contains(index);
-        for index in plan.list.indexes.clone().into_iter().filter(was_added) {
+        Ok(self.without_idle_indexes(plan))
+    }
+
+    fn was_added(&self, index: AttributeSet) -> bool {
+        index.count_ones() > 1 && !self.job.rules.contains(&index)
+    }
+
+    /// An index that was the best choice early on may no longer pay for itself.
+    fn without_idle_indexes(&self, mut plan: Plan) -> Plan {
+        for index in plan.list.indexes.clone().into_iter().filter(|&index| self.was_added(index)) {
             let indexes = plan.list.indexes.iter().copied().filter(|&other| other != index).collect();
             let without = self.simulate(IndexList { indexes, ..plan.list });
             if without.cost <= plan.cost {
                 plan = without;
             }
         }
-        Ok(plan)
+        plan
     }
 
     fn simulate(&self, list: IndexList) -> Plan {
-        let (mut steps, mut is_used, mut probes) = (Vec::new(), vec![false; list.indexes.len()], Vec::new());
+        let (mut steps, mut of_index, mut probes) = (Vec::new(), vec![None; list.indexes.len()], Vec::new());
         let scan_pairs = list.max_rows_to_probe as f32;
         for (row, SampledRow { bound, min_score }) in self.sample.iter().enumerate() {
             probes.clear();
@@ -158,32 +187,37 @@ impl Planner<'_> {
                     }
                     Step::Probe { index, probed, pairs, .. } => {
                         probes.push(probed);
-                        is_used[index] = true;
+                        *of_index[index].get_or_insert(0.0) += self.scale * f64::from(pairs);
                         steps.push(SimulatedStep { row, usable, pairs: pairs.min(scan_pairs) });
                     }
                 }
             }
         }
-        let used: BTreeSet<AttributeSet> =
-            list.indexes.iter().zip(is_used).filter_map(|(&index, is_used)| is_used.then_some(index)).collect();
-        let search_cost: f64 = steps.iter().map(|step| PROBE_COST + f64::from(step.pairs)).sum();
-        let cost = self.scale * search_cost + used.iter().map(|&index| self.build_cost(index)).sum::<f64>();
+        let used: UsedIndexes = list.indexes.iter().zip(of_index).filter_map(|(&index, pairs)| Some((index, pairs?))).collect();
+        let search_cost: f64 = steps.iter().map(|step| f64::from(list.costs.probe + step.pairs)).sum();
+        let new = used.keys().filter(|index| !self.built.contains(index));
+        let built_rows: usize = new.map(|&index| self.entries(index) + list.right_rows / 4).sum();
+        let cost = self.scale * search_cost * self.crowding(&used) + f64::from(list.costs.indexed_row) * built_rows as f64;
         Plan { list, cost, used, steps }
     }
 
-    fn build_cost(&self, index: AttributeSet) -> f64 {
-        if self.job.scorer.right().has_built_hash_index(index) {
-            return 0.0;
-        }
+    /// The most rows that an index holds.
+    fn entries(&self, index: AttributeSet) -> usize {
+        members(index).map(|attribute| self.job.right().dictionaries[attribute].present).min().unwrap_or(0)
+    }
+
+    /// How much slower the search gets because not all these indexes have room for their fingerprints.
+    fn crowding(&self, used: &UsedIndexes) -> f64 {
         let right = self.job.right();
-        let indexed = members(index).map(|attribute| right.dictionaries[attribute].present).min().unwrap_or(0);
-        INDEXED_ROW_COST * (indexed + right.len / 4) as f64
+        let bytes = used.keys().map(|&index| self.entries(index)).sum::<usize>() * right.attributes();
+        let share = bytes as f64 / (right.len.max(1) * REORDERED_BYTES_PER_ROW) as f64;
+        if self.job.fingerprints.is_some() { share.max(1.0) } else { 1.0 }
     }
 
     /// Lists the new indexes that would shorten the plan's steps the most, if no step changed the ones after it.
     fn shortlist(&self, plan: &Plan) -> Vec<AttributeSet> {
         let mut savings: BTreeMap<AttributeSet, f32> = BTreeMap::new();
-        for step in plan.steps.iter().filter(|step| f64::from(step.pairs) > PROBE_COST / 8.0) {
+        for step in plan.steps.iter().filter(|step| step.pairs > plan.list.costs.probe / 8.0) {
             let (bound, Some(usable)) = (&self.sample[step.row].bound, step.usable) else { continue };
             let mut rarest: Vec<usize> =
                 (0..bound.losses.len()).filter(|&attribute| !contains(usable.excluded, attribute)).collect();
@@ -193,7 +227,7 @@ impl Planner<'_> {
             for subset in (1..1u64 << rarest.len()).filter(has_useful_size) {
                 let index = set_of(members(subset).map(|position| rarest[position]));
                 // Below a few rows a further attribute saves nothing, and makes the probe easier to hit.
-                let rows = plan.list.expected_cost(index, usable, bound).max(PROBE_COST as f32 / 16.0);
+                let rows = plan.list.expected_cost(index, usable, bound).max(plan.list.costs.probe / 16.0);
                 *savings.entry(index).or_default() += (step.pairs - rows).max(0.0);
             }
         }

@@ -2,6 +2,7 @@
 //! matter, and by a scan where they cannot. `ARCHITECTURE.md` works the proof through on three columns.
 
 mod batch;
+mod costs;
 mod index_selection;
 mod job;
 mod next_step;

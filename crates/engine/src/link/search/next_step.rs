@@ -3,18 +3,13 @@
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
+use super::costs::Costs;
 use super::upper_bound::{GivenUp, HittingSet, Loss, Probed, RowBound};
 use crate::link::attribute_set::{AttributeSet, contains, members};
 use crate::link::index::{LazyIndex, RightIndex};
 
-/// A scan scores about this many pairs in the time of one pair from an index. With fuzzy comparisons
-/// both go through the sieve, and a scan only finds more in the cache.
-const SCAN_SPEEDUP: usize = 16;
-const FUZZY_SCAN_SPEEDUP: usize = 2;
 /// Below this many rows, setting up a scan costs more than it saves.
 const MIN_SCAN_COST: usize = 1024;
-/// Looking up one combination of near values costs as much as scoring this many pairs.
-const LOOKUP_COST: f32 = 24.0;
 
 /// The hash indexes that a search may probe, each as its attributes.
 #[derive(Clone)]
@@ -23,6 +18,7 @@ pub struct IndexList {
     pub right_rows: usize,
     /// A scan is cheaper than a bucket of more rows than this.
     pub max_rows_to_probe: usize,
+    pub costs: &'static Costs,
 }
 
 pub struct SelectedIndexes {
@@ -77,9 +73,8 @@ impl Usable {
 }
 
 impl IndexList {
-    pub fn new(indexes: Vec<AttributeSet>, right_rows: usize, is_fuzzy: bool) -> Self {
-        let speedup = if is_fuzzy { FUZZY_SCAN_SPEEDUP } else { SCAN_SPEEDUP };
-        Self { indexes, right_rows, max_rows_to_probe: (right_rows / speedup).max(MIN_SCAN_COST) }
+    pub fn new(indexes: Vec<AttributeSet>, right_rows: usize, costs: &'static Costs) -> Self {
+        Self { indexes, right_rows, max_rows_to_probe: (right_rows / costs.scan_speedup).max(MIN_SCAN_COST), costs }
     }
 
     /// Estimates the cost of a probe in scored pairs. It assumes that attributes are independent. If they are not,
@@ -91,7 +86,7 @@ impl IndexList {
         }
         let rows = members(index).fold(self.right_rows as f32, |rows, attribute| rows * usable.share(attribute, row));
         let lists = members(index & usable.widened).filter_map(|attribute| row.near.get(attribute));
-        rows + (lists.fold(1.0, |lookups, near| lookups * (near.probed_values + 1) as f32) - 1.0) * LOOKUP_COST
+        rows + (lists.fold(1.0, |lookups, near| lookups * (near.probed_values + 1) as f32) - 1.0) * self.costs.lookup
     }
 
     /// Chooses the cheapest probe that the hitting set misses. That probe finds the best rows that are still unseen.
@@ -114,10 +109,11 @@ impl IndexList {
             let is_usable =
                 |(position, index): (usize, &AttributeSet)| u64::from(index & usable.excluded == 0) << position;
             for position in members(indexes.iter().enumerate().map(is_usable).fold(0, |all, bit| all | bit)) {
-                let cost = self.expected_cost(indexes[position], usable, row);
+                let (index, pairs) = (indexes[position], self.expected_cost(indexes[position], usable, row));
+                let cost = pairs + self.costs.attribute * index.count_ones() as f32;
                 (cheapest, min_cost) = select_unpredictable(
                     cost < min_cost,
-                    (Some((first + position, indexes[position])), cost),
+                    (Some((first + position, index, pairs)), cost),
                     (cheapest, min_cost),
                 );
             }
@@ -130,9 +126,9 @@ impl IndexList {
             usable.widened == 0 && (0..row.losses.len()).all(is_settled)
         };
         match cheapest {
-            Some((position, index)) if min_cost <= self.max_rows_to_probe as f32 || ends_early(index) => {
+            Some((position, index, pairs)) if pairs <= self.max_rows_to_probe as f32 || ends_early(index) => {
                 let probed = Probed { exact: index & !usable.widened, widened: index & usable.widened };
-                Step::Probe { index: position, probed, pairs: min_cost, bound }
+                Step::Probe { index: position, probed, pairs, bound }
             }
             _ => Step::Scan { bound },
         }

@@ -143,8 +143,10 @@ impl<'a> Prober<'a> {
         members(exact | widened).fold(vec![0], |hashes, attribute| {
             let own = (codes[attribute] != UNMATCHABLE).then_some(codes[attribute] as u32);
             let near = self.bound.near.get(attribute).filter(|_| contains(widened, attribute));
+            let mut longer = Vec::with_capacity(hashes.len() * (1 + near.map_or(0, |near| near.probed_values)));
             let codes = own.into_iter().chain(near.into_iter().flat_map(NearValues::probed_codes));
-            codes.flat_map(|code| hashes.iter().map(move |&hash| mix(hash, code))).collect()
+            codes.for_each(|code| longer.extend(hashes.iter().map(|&hash| mix(hash, code))));
+            longer
         })
     }
 
@@ -159,10 +161,10 @@ impl<'a> Prober<'a> {
             batch.add_entries(Wanting { min_score, ..row }, *index, *hash, rest.start..end);
             (rest.start, *piece) = (end, (4 * *piece).min(LARGEST_PIECE));
         } else if let Some((index, hashes)) = &mut self.near_hashes {
-            let hashes = hashes.split_off(hashes.len().saturating_sub(NEAR_BUCKETS));
-            hashes.iter().for_each(|&hash| index.1.prefetch_bucket(hash));
-            let buckets: Vec<Range<usize>> = hashes.iter().map(|&hash| index.1.bucket(hash)).collect();
-            hashes.into_iter().zip(buckets).for_each(|(hash, bucket)| batch.add_entries(row, *index, hash, bucket));
+            let rest = hashes.len().saturating_sub(NEAR_BUCKETS);
+            hashes[rest..].iter().for_each(|&hash| index.1.prefetch_bucket(hash));
+            hashes[rest..].iter().for_each(|&hash| _ = index.1.bucket(hash));
+            hashes.drain(rest..).for_each(|hash| batch.add_entries(row, *index, hash, index.1.bucket(hash)));
         }
     }
 }

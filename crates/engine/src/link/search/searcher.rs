@@ -31,6 +31,7 @@ pub struct Searcher {
     pub rules: Vec<AttributeSet>,
     min_score: i64,
     strategy: SearchStrategy,
+    is_training: bool,
     /// The indexes, and the number of left rows that they were chosen for.
     selected: Mutex<Option<(Arc<SelectedIndexes>, u64)>>,
     searched_rows: AtomicU64,
@@ -46,6 +47,7 @@ impl Searcher {
             rules,
             min_score,
             strategy: context.strategy,
+            is_training: false,
             selected: Mutex::default(),
             searched_rows: AtomicU64::new(0),
             scanned_rows: AtomicU64::new(0),
@@ -53,9 +55,10 @@ impl Searcher {
         }
     }
 
-    /// Prunes whatever `linkage.search` says. That setting is about the query's own search, and not about training.
-    pub fn always_pruning(self) -> Self {
-        Self { strategy: SearchStrategy::Auto, ..self }
+    /// Prunes whatever `linkage.search` says, and plans for no more rows than it is given. That setting and the
+    /// query's rows are about the query's own search.
+    pub fn for_training(self) -> Self {
+        Self { strategy: SearchStrategy::Auto, is_training: true, ..self }
     }
 
     /// The memory for the codes by row, and for every index that may be built.
@@ -96,7 +99,7 @@ impl Searcher {
             fingerprints,
             near,
         };
-        let rows_to_come = context.progress.left_rows_to_come().max(left.len() as u64);
+        let rows_to_come = if self.is_training { 0 } else { context.progress.left_rows_to_come() }.max(left.len() as u64);
         let is_worth_pruning = scorer.fuzzy != 0 || rows_to_come >= MIN_ROWS_TO_PRUNE;
         let uses_indexes = !rules.is_empty() || (strategy == SearchStrategy::Auto && is_worth_pruning);
         let by_row = (uses_indexes || !job.trusts_kernels()).then(|| scorer.right().by_row()).transpose()?;
