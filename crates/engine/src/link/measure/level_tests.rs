@@ -62,6 +62,11 @@ impl PairTests {
         self.groups.is_empty()
     }
 
+    /// Starts to load what the tests need of these right values.
+    pub fn prefetch(&self, codes: &[u32]) {
+        self.groups.iter().for_each(|(_, group)| group.prefetch(codes));
+    }
+
     /// Returns the first of these levels that holds for two different values.
     #[inline]
     pub fn first_level(&self, left: Value<'_>, right: Value<'_>, mut levels: Range<usize>) -> Option<usize> {
@@ -123,6 +128,8 @@ impl<M: Measure> Group for MeasureLevels<M> {
 /// [`BoundLevels`] without its type.
 trait BoundGroup: Send + Sync {
     fn first_level(&self, left: Value<'_>, right: Value<'_>, wanted: Range<usize>) -> Option<usize>;
+
+    fn prefetch(&self, _codes: &[u32]) {}
 }
 
 struct BoundLevels<M: Measure> {
@@ -139,6 +146,10 @@ impl<M: Measure> BoundGroup for BoundLevels<M> {
         let thresholds = thresholds.get(start..end)?;
         let score = M::measure(self.left.operand(left), self.right.operand(right), thresholds);
         thresholds.iter().position(|&threshold| M::passes(score, threshold)).map(|position| levels[start + position])
+    }
+
+    fn prefetch(&self, codes: &[u32]) {
+        codes.iter().for_each(|&code| self.right.prefetch(code));
     }
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::contract::{Measure, Operand, Value};
 use crate::column::Strings;
+use crate::device::simd::prefetch;
 use crate::error::Result;
 use crate::runtime::{Memory, Reservation};
 
@@ -95,6 +96,11 @@ impl<M: Measure> PreparedValues<M> {
             reservation.grow(values[start..].iter().map(M::heap_bytes).sum())?;
         }
         Ok(Self { values, _reservation: reservation })
+    }
+
+    #[inline]
+    pub fn prefetch(&self, index: u32) {
+        prefetch(&self.values, index as usize);
     }
 
     /// The value must be from the list that was prepared.

@@ -120,8 +120,12 @@ impl Measure for ProperName {
 }
 
 fn signatures(name: Operand<'_, ProperName>, wanted: Likeness, side: Side, take: &mut SignatureSink<'_>) {
-    for_each_deletion(name.text(), 1, take);
-    for_each_deletion(&name.prepared.words[0].text, 0, take);
+    let joined = &name.prepared.words[0];
+    // For a name of one word, the loop below gives these too.
+    if wanted == Likeness::Variant || *joined.text != *name.text() || Word::allowed_edits(joined.sketch.characters) == 0 {
+        for_each_deletion(name.text(), 1, take);
+        for_each_deletion(&joined.text, 0, take);
+    }
     take(name.prepared.main_words().map(stable_hash).fold(0, u64::wrapping_add));
     for word in name.prepared.compared_words().filter(|_| wanted == Likeness::Similar) {
         for_each_deletion(&word.text, Word::allowed_edits(word.sketch.characters), take);

@@ -9,15 +9,58 @@ use crate::error::Result;
 use crate::operator::Request;
 use crate::runtime::Reservation;
 
-const PREFETCH_ENTRIES: usize = 16;
+/// The table is built in this many shards, each by one thread and within its cache.
+const SHARD_BITS: u32 = 7;
+const ENTRIES_PER_BUCKET: usize = 8;
+const VALUES_PER_JOB: usize = 1 << 13;
 
 pub struct SignatureTable {
-    /// Each entry is 32 bits of a signature above a value's code.
-    entries: Vec<u64>,
-    /// Where the entries start for each value of their highest bits.
+    /// The highest bits of an entry choose its shard.
+    shards: Vec<Shard>,
+    _reservation: Reservation,
+}
+
+/// While the table is built, an entry is 32 bits of a signature above a value's code.
+struct Shard {
+    /// Each is a code, with as many of its signature's low bits above it as there is room for.
+    entries: Vec<u32>,
+    /// Where the entries start for each value of the bits after the shard's.
     starts: Vec<u32>,
     shift: u32,
-    _reservation: Reservation,
+    code_mask: u32,
+}
+
+fn shard_of(signature: u64) -> usize {
+    (signature >> (u64::BITS - SHARD_BITS)) as usize
+}
+
+impl Shard {
+    fn of(parts: Vec<Vec<u64>>, code_mask: u32) -> Self {
+        let len: usize = parts.iter().map(Vec::len).sum();
+        let bits = (len / ENTRIES_PER_BUCKET).max(2).ilog2().min(u32::BITS - SHARD_BITS);
+        let mut shard = Self { entries: vec![0; len], starts: Vec::new(), shift: u64::BITS - bits, code_mask };
+        let mut starts = vec![0; (1 << bits) + 2];
+        parts.iter().flatten().for_each(|&entry| starts[shard.bucket_of(entry) + 2] += 1);
+        for bucket in 2..starts.len() {
+            starts[bucket] += starts[bucket - 1];
+        }
+        for &entry in parts.iter().flatten() {
+            let next = &mut starts[shard.bucket_of(entry) + 1];
+            shard.entries[*next as usize] = shard.tag_of(entry) | entry as u32;
+            *next += 1;
+        }
+        Self { starts, ..shard }
+    }
+
+    #[inline]
+    fn bucket_of(&self, signature: u64) -> usize {
+        (signature << SHARD_BITS >> self.shift) as usize
+    }
+
+    #[inline]
+    fn tag_of(&self, signature: u64) -> u32 {
+        ((signature >> u32::BITS) as u32).wrapping_mul(self.code_mask.wrapping_add(1))
+    }
 }
 
 /// Mixes a signature into the upper half of a table entry.
@@ -30,36 +73,27 @@ impl SignatureTable {
         right: ValueList<'_>,
         signatures_of: impl Fn(Value<'_>, &mut SignatureSink<'_>) + Sync,
     ) -> Result<Self> {
-        let add_entries = |mut entries: Vec<u64>, code: u32| {
-            // Deleting either of two equal neighbours gives the same signature twice in a row.
-            signatures_of(right.get(code), &mut |signature| {
-                let entry = high_bits(signature) | u64::from(code);
-                entries.extend((entries.last() != Some(&entry)).then_some(entry));
-            });
-            entries
-        };
-        let codes = 1..right.texts.len() as u32;
-        let parts: Vec<Vec<u64>> = codes.into_par_iter().fold(Vec::new, add_entries).collect();
-        let len: usize = parts.iter().map(Vec::len).sum();
-        let _reservation = right.cache.memory.reserve(len * (size_of::<u64>() + 1))?;
-        let bits = (len / 8).max(2).ilog2();
-        let bucket_of = |entry: u64| (entry >> (64 - bits)) as usize;
-        let (mut starts, mut entries) = (vec![0; (1 << bits) + 2], vec![0; len]);
-        parts.iter().flatten().for_each(|&entry| starts[bucket_of(entry) + 2] += 1);
-        for bucket in 2..starts.len() {
-            starts[bucket] += starts[bucket - 1];
-        }
-        for part in parts {
-            for (position, &entry) in part.iter().enumerate() {
-                if let Some(&ahead) = part.get(position + PREFETCH_ENTRIES) {
-                    prefetch(&entries, starts[bucket_of(ahead) + 1] as usize);
-                }
-                let next = &mut starts[bucket_of(entry) + 1];
-                entries[*next as usize] = entry;
-                *next += 1;
+        let entries_from = |first: usize| {
+            let (mut of_shards, mut last) = (vec![Vec::new(); 1 << SHARD_BITS], 0);
+            for code in (first as u32..right.texts.len() as u32).take(VALUES_PER_JOB) {
+                signatures_of(right.get(code), &mut |signature| {
+                    let entry = high_bits(signature) | u64::from(code);
+                    // Deleting either of two equal neighbours gives the same signature twice in a row.
+                    if std::mem::replace(&mut last, entry) != entry {
+                        of_shards[shard_of(entry)].push(entry);
+                    }
+                });
             }
+            of_shards
+        };
+        let mut parts = vec![Vec::new(); 1 << SHARD_BITS];
+        for of_shards in (1..right.texts.len()).into_par_iter().step_by(VALUES_PER_JOB).map(entries_from).collect::<Vec<_>>() {
+            parts.iter_mut().zip(of_shards).for_each(|(parts, part)| parts.push(part));
         }
-        Ok(Self { entries, starts, shift: 64 - bits, _reservation })
+        let len: usize = parts.iter().flatten().map(Vec::len).sum();
+        let _reservation = right.cache.memory.reserve(len * (size_of::<u32>() + 1))?;
+        let code_mask = (right.texts.len().next_power_of_two() - 1) as u32;
+        Ok(Self { shards: parts.into_par_iter().map(|parts| Shard::of(parts, code_mask)).collect(), _reservation })
     }
 
     /// For each of the `wanted` left values, appends to its list the codes of those that may share a signature with it.
@@ -83,15 +117,19 @@ impl SignatureTable {
 
     /// Takes signatures as [`high_bits`] gives them. Their buckets are loaded together, so that the cache misses overlap.
     fn append_codes(&self, signatures: &[u64], codes: &mut Vec<u32>) {
-        let buckets = || signatures.iter().map(|signature| (signature >> self.shift) as usize);
-        buckets().for_each(|bucket| prefetch(&self.starts, bucket));
-        for bucket in buckets() {
-            prefetch(&self.entries, self.starts[bucket] as usize);
-            prefetch(&self.entries, self.starts[bucket + 1] as usize);
+        let bucket = |&signature: &u64| {
+            let shard = &self.shards[shard_of(signature)];
+            (shard, shard.bucket_of(signature))
+        };
+        signatures.iter().map(bucket).for_each(|(shard, bucket)| prefetch(&shard.starts, bucket));
+        for (Shard { entries, starts, .. }, bucket) in signatures.iter().map(bucket) {
+            prefetch(entries, starts[bucket] as usize);
+            prefetch(entries, starts[bucket + 1] as usize);
         }
-        for (signature, bucket) in signatures.iter().zip(buckets()) {
-            let entries = &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize];
-            codes.extend(entries.iter().filter(|&&entry| entry >> 32 == signature >> 32).map(|&entry| entry as u32));
+        for (&signature, (shard, bucket)) in signatures.iter().zip(signatures.iter().map(bucket)) {
+            let entries = &shard.entries[shard.starts[bucket] as usize..shard.starts[bucket + 1] as usize];
+            let tag = shard.tag_of(signature);
+            codes.extend(entries.iter().map(|entry| entry ^ tag).filter(|&code| code <= shard.code_mask));
         }
     }
 }

@@ -69,6 +69,12 @@ impl ValuePairs {
         if let Decider::Cosines(cosines, _) = &self.decider { Some(cosines) } else { None }
     }
 
+    pub fn prefetch(&self, codes: &[u32]) {
+        if let Decider::Tests(tests) = &self.decider {
+            tests.prefetch(codes);
+        }
+    }
+
     pub fn imported(&self) -> Option<&dyn ImportedPairs> {
         if let Decider::Imported(pairs) = &self.decider { Some(&**pairs) } else { None }
     }

@@ -19,6 +19,8 @@ pub struct LeftAttribute {
     pub values: Values,
     /// For each distinct value, its code on the right, or [`MISSING`] if no right row holds it.
     pub codes: Vec<u32>,
+    /// For each distinct value, the number of rows that hold it, up to 255.
+    counts: Vec<u8>,
     cache: MeasureCache,
 }
 
@@ -28,7 +30,9 @@ impl LeftValues {
             let (values, dictionary) =
                 (inputs.attributes[position].left_values(rows), &inputs.right.codes.dictionaries[position]);
             let codes = values.texts.iter().map(|text| dictionary.find(text).unwrap_or(MISSING)).collect();
-            LeftAttribute { values, codes, cache: MeasureCache::new(memory) }
+            let mut counts = vec![0u8; values.texts.len()];
+            values.entries.iter().for_each(|&entry| counts[entry as usize] = counts[entry as usize].saturating_add(1));
+            LeftAttribute { values, codes, counts, cache: MeasureCache::new(memory) }
         };
         let attributes: Vec<_> = (0..inputs.attributes.len()).into_par_iter().with_max_len(1).map(read).collect();
         Ok(Self { _reservation: memory.reserve(attributes.iter().map(LeftAttribute::bytes).sum())?, attributes })
@@ -47,7 +51,11 @@ impl LeftAttribute {
         ValueList { texts: &self.values.texts, cache: &self.cache }
     }
 
+    pub fn is_repeated(&self, index: u32) -> bool {
+        self.counts[index as usize] > 1
+    }
+
     fn bytes(&self) -> usize {
-        self.values.texts.bytes() + size_of_val(&self.values.entries[..]) + size_of_val(&self.codes[..])
+        self.values.texts.bytes() + size_of_val(&self.values.entries[..]) + size_of_val(&self.codes[..]) + self.counts.len()
     }
 }

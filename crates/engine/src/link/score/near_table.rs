@@ -79,7 +79,7 @@ impl Lookup<'_> {
         wanted.retain(|index| *index != 0 && !lists.contains_key(index));
         if !wanted.is_empty() {
             for (&index, list) in wanted.iter().zip(self.find(&wanted, cancel)?) {
-                cache.offer((self.attribute, index), &list);
+                cache.offer((self.attribute, index), &list, self.left.values.attributes[self.attribute].is_repeated(index));
                 lists.insert(index, list);
             }
         }
@@ -122,6 +122,7 @@ impl Lookup<'_> {
         }
         let verify = |(&index, mut codes): (&u32, Vec<u32>)| {
             cancel.check()?;
+            pairs.prefetch(&codes);
             codes.sort_unstable();
             codes.dedup();
             codes.retain(|&code| code != own.codes[index as usize]);

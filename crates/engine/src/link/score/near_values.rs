@@ -67,12 +67,14 @@ impl NearValues {
 pub struct NearCache {
     lists: HashMap<(usize, u32), Arc<NearValues>>,
     free_bytes: usize,
+    /// This much is kept free for the values that several rows have.
+    kept_bytes: usize,
 }
 
 impl NearCache {
     /// The caller reserves the bytes.
     pub fn new(bytes: usize) -> Self {
-        Self { lists: HashMap::new(), free_bytes: bytes }
+        Self { lists: HashMap::new(), free_bytes: bytes, kept_bytes: bytes / 8 * 7 }
     }
 
     pub fn get(&self, key: (usize, u32)) -> Option<Arc<NearValues>> {
@@ -80,9 +82,9 @@ impl NearCache {
     }
 
     /// Keeps the list if there is room. Common values come early, so those are the ones that are kept.
-    pub fn offer(&mut self, key: (usize, u32), list: &Arc<NearValues>) {
+    pub fn offer(&mut self, key: (usize, u32), list: &Arc<NearValues>, is_repeated: bool) {
         let bytes = 2 * size_of_val(&(key, list)) + size_of::<NearValues>() + size_of_val(&list.values[..]);
-        if let Some(free_bytes) = self.free_bytes.checked_sub(bytes) {
+        if let Some(free_bytes) = self.free_bytes.checked_sub(bytes).filter(|&free| is_repeated || free >= self.kept_bytes) {
             self.free_bytes = free_bytes;
             self.lists.insert(key, Arc::clone(list));
         }
