@@ -2,8 +2,10 @@
 
 use linkage_engine::error::{Error, Result, invalid};
 use linkage_engine::link::model::{Comparison, Frequency, Level, MAX_LEVELS, Reading, Test, TestKind};
-use linkage_syntax::parse_model_expression;
+use linkage_syntax::{parse_model_expression, without_parentheses};
 use serde::{Deserialize, Serialize};
+use sqlparser::ast::BinaryOperator::{Gt, GtEq, Lt, LtEq};
+use sqlparser::ast::Expr;
 
 use crate::cell::Cell;
 use crate::expression::Expression;
@@ -40,6 +42,8 @@ pub struct Condition {
     pub expression: Expression,
     /// If these are known, a pair for which the expression holds passes one of them.
     pub requirements: Option<Vec<Requirement>>,
+    /// Whether it holds the measure of the condition before it against another limit.
+    pub repeats_measure: bool,
     /// The position among the engine's levels. A null level is not one of them.
     pub level: Option<usize>,
     pub bits: f64,
@@ -63,12 +67,27 @@ fn default_chances(index: usize, count: usize) -> (f64, f64) {
     (m, m / f64::exp2(bits))
 }
 
-fn parse(sql: &str, scope: &mut Scope) -> Result<(Expression, Option<Vec<Requirement>>)> {
-    if sql.trim().eq_ignore_ascii_case("else") {
-        return Ok((Expression::Constant(Cell::Flag(true)), None));
+/// Returns a condition without its weights. `last_measure` is what the level before held against a limit.
+fn parse(sql: &str, scope: &mut Scope, last_measure: &mut Option<Expr>) -> Result<Condition> {
+    let (mut expression, mut needed, mut measure) = (Expression::Constant(Cell::Flag(true)), None, None);
+    if !sql.trim().eq_ignore_ascii_case("else") {
+        let condition = parse_model_expression(sql).map_err(Error::Invalid)?;
+        (expression, needed) = (scope.translate(&condition, 0)?, requirements(&condition, scope));
+        if let Expr::BinaryOp { left, op: Gt | GtEq | Lt | LtEq, .. } = without_parentheses(&condition) {
+            measure = Some((**left).clone());
+        }
     }
-    let condition = parse_model_expression(sql).map_err(Error::Invalid)?;
-    Ok((scope.translate(&condition, 0)?, requirements(&condition, scope)))
+    let repeats_measure = measure.is_some() && measure == *last_measure;
+    *last_measure = measure;
+    Ok(Condition {
+        expression,
+        requirements: needed,
+        repeats_measure,
+        level: None,
+        bits: 0.0,
+        u: 0.0,
+        adjustment: None,
+    })
 }
 
 pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> {
@@ -82,11 +101,11 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
         );
     }
     let (mut scope, mut levels, mut conditions) = (Scope::default(), Vec::new(), Vec::new());
+    let mut last_measure = None;
     for entry in &entry.comparison_levels {
         let sql = &entry.sql_condition;
-        let (expression, requirements) =
-            parse(sql, &mut scope).map_err(|error| Error::Invalid(format!("cannot run the level `{sql}`: {error}")))?;
-        let mut condition = Condition { expression, requirements, level: None, bits: 0.0, u: 0.0, adjustment: None };
+        let mut condition = parse(sql, &mut scope, &mut last_measure)
+            .map_err(|error| Error::Invalid(format!("cannot run the level `{sql}`: {error}")))?;
         if !entry.is_null_level {
             let (m, u) = default_chances(levels.len(), count);
             let (m, u) = (entry.m_probability.unwrap_or(m), entry.u_probability.unwrap_or(u));

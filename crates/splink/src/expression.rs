@@ -54,6 +54,18 @@ impl Expression {
         *self.evaluate(rows, &[]) == Cell::Flag(true)
     }
 
+    /// Like [`Self::holds`]. If this compares a measure with a limit, the measure is taken from `measured` where that
+    /// has a value, and is left there.
+    pub fn holds_by<'a>(&'a self, rows: [&'a [Cell]; 2], measured: &mut Option<Cow<'a, Cell>>) -> bool {
+        if let Self::Call(function, arguments) = self
+            && let [measure, Self::Constant(limit)] = &arguments[..]
+        {
+            let measured = measured.get_or_insert_with(|| measure.evaluate(rows, &[]));
+            return function(&[Cow::Borrowed(measured), Cow::Borrowed(limit)]) == Some(Cell::Flag(true));
+        }
+        self.holds(rows)
+    }
+
     fn evaluate<'a>(&'a self, rows: [&'a [Cell]; 2], parameters: &[&'a Cell]) -> Cow<'a, Cell> {
         let value = |expression: &'a Self| expression.evaluate(rows, parameters);
         // In three-valued logic, `decisive` on either side settles it.
@@ -71,7 +83,12 @@ impl Expression {
             Self::And(halves) => logic(halves, false),
             Self::Or(halves) => logic(halves, true),
             Self::Equal(halves) => value(&halves[0]).compare(&value(&halves[1])).map(|order| Cell::Flag(order.is_eq())),
-            Self::Call(function, arguments) => function(&arguments.iter().map(value).collect::<Vec<_>>()),
+            // The usual calls need no allocation.
+            Self::Call(function, arguments) => match &arguments[..] {
+                [only] => function(&[value(only)]),
+                [first, second] => function(&[value(first), value(second)]),
+                all => function(&all.iter().map(value).collect::<Vec<_>>()),
+            },
             Self::Extract(text, pattern, group) => value(text).text().map(|text| {
                 Cell::Text(
                     pattern

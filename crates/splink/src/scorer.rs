@@ -117,9 +117,12 @@ impl SplinkScorer {
     }
 
     fn decide(&self, rows: [&[Cell]; 2]) -> LevelWeight {
-        let Some(condition) = self.conditions.iter().find(|condition| condition.expression.holds(rows)) else {
-            return LevelWeight::MISSING;
-        };
+        let mut measured = None;
+        let first = self.conditions.iter().find(|condition| {
+            measured.take_if(|_| !condition.repeats_measure);
+            condition.expression.holds_by(rows, &mut measured)
+        });
+        let Some(condition) = first else { return LevelWeight::MISSING };
         // Where the two values differ, Splink adjusts by the commoner one.
         let commoner = |column: usize| rows.iter().filter_map(|cells| self.frequency(column, cells)).reduce(f64::max);
         LevelWeight { level: condition.level, weight: weight_of(condition, commoner) }

@@ -109,7 +109,8 @@ impl Column {
 
     /// Calls `update` with each entry's slot and the index of its value, in parallel.
     pub fn update<T: Send>(&self, mut slots: &mut [T], update: impl Fn(&mut T, u32) + Sync) {
-        let pieces: Vec<_> = self.chunks.iter().map(|chunk| (chunk, slots.split_off_mut(..chunk.entries.len()))).collect();
+        let pieces: Vec<_> =
+            self.chunks.iter().map(|chunk| (chunk, slots.split_off_mut(..chunk.entries.len()))).collect();
         pieces.into_par_iter().for_each(|(chunk, slots)| {
             let pairs = slots.unwrap_or_default().iter_mut().zip(&chunk.entries);
             pairs.for_each(|(slot, &entry)| update(slot, chunk.value_index(entry)));

@@ -48,10 +48,16 @@ impl RowHashes {
 
     /// Draws up to `len` rows to stand for non-matches. `eligible` returns a test for the places among some rows, or
     /// among all if it is given none.
-    pub fn non_matches<'a, F: Fn(usize) -> bool>(&'a self, side: Side, len: usize, eligible: impl Fn(Option<&'a [u32]>) -> F) -> Vec<u32> {
+    pub fn non_matches<'a, F: Fn(usize) -> bool>(
+        &'a self,
+        side: Side,
+        len: usize,
+        eligible: impl Fn(Option<&'a [u32]>) -> F,
+    ) -> Vec<u32> {
         let (first, hashes) = (&self.first_non_matches[side], [&self.left, &self.right][side]);
         let is_eligible = eligible(Some(first));
-        let rows: Vec<u32> = (0..first.len()).filter(|&place| is_eligible(place)).map(|place| first[place]).take(len).collect();
+        let rows: Vec<u32> =
+            (0..first.len()).filter(|&place| is_eligible(place)).map(|place| first[place]).take(len).collect();
         if rows.len() == len || first.len() == hashes.len() {
             return rows;
         }
@@ -77,7 +83,8 @@ pub fn hash_rows(rows: &Rows, positions: &[usize]) -> Vec<u64> {
     let mut hashes = vec![0u64; rows.len];
     for column in positions.iter().map(|&position| &rows.columns[position]) {
         let values = column.values();
-        let by_value: Vec<u64> = (0..values.len()).into_par_iter().map(|index| stable_hash(values.get(index))).collect();
+        let by_value: Vec<u64> =
+            (0..values.len()).into_par_iter().map(|index| stable_hash(values.get(index))).collect();
         let add = |hash: &mut u64, value_hash: u64| *hash = hash.rotate_left(7).wrapping_add(value_hash);
         if column.is_list() {
             let sum =

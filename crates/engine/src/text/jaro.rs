@@ -21,12 +21,17 @@ pub fn jaro(a: &str, b: &str) -> f64 {
     if a.is_empty() || b.is_empty() || !Positions::fits(a) || !Positions::fits(b) {
         return strsim::jaro(a, b);
     }
-    let (positions, a_len) = (Positions::of(b), a.chars().count());
+    if a.is_ascii() { jaro_of(a.bytes().map(char::from), a.len(), b) } else { jaro_of(a.chars(), a.chars().count(), b) }
+}
+
+#[inline(always)]
+fn jaro_of(a: impl Iterator<Item = char>, a_len: usize, b: &str) -> f64 {
+    let positions = Positions::of(b);
     let reach = (a_len.max(positions.len) / 2).saturating_sub(1);
     // For each match, in the order of `a`, these are the positions at which `b` has its character.
     let (mut matched, mut matches) = ([0; u64::BITS as usize + 1], 0);
     let (mut window, mut in_b) = ((2u64 << reach) - 1, 0u64);
-    for (index, character) in a.chars().enumerate() {
+    for (index, character) in a.enumerate() {
         matched[matches] = positions.get(character);
         let free = matched[matches] & window & !in_b;
         in_b |= free & free.wrapping_neg();

@@ -72,7 +72,12 @@ impl RightIndex {
     }
 
     pub fn built_hash_indexes(&self) -> Vec<AttributeSet> {
-        self.hash_indexes.lock().iter().filter(|(_, index)| index.is_built()).map(|(&attributes, _)| attributes).collect()
+        self.hash_indexes
+            .lock()
+            .iter()
+            .filter(|(_, index)| index.is_built())
+            .map(|(&attributes, _)| attributes)
+            .collect()
     }
 
     /// Drops the hash indexes that are neither wanted nor held by a search, and so gives their memory back. Earlier

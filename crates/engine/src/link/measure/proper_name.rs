@@ -122,7 +122,8 @@ impl Measure for ProperName {
 fn signatures(name: Operand<'_, ProperName>, wanted: Likeness, side: Side, take: &mut SignatureSink<'_>) {
     let joined = &name.prepared.words[0];
     // For a name of one word, the loop below gives these too.
-    if wanted == Likeness::Variant || *joined.text != *name.text() || Word::allowed_edits(joined.sketch.characters) == 0 {
+    if wanted == Likeness::Variant || *joined.text != *name.text() || Word::allowed_edits(joined.sketch.characters) == 0
+    {
         for_each_deletion(name.text(), 1, take);
         for_each_deletion(&joined.text, 0, take);
     }

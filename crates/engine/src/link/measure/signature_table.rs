@@ -87,7 +87,9 @@ impl SignatureTable {
             of_shards
         };
         let mut parts = vec![Vec::new(); 1 << SHARD_BITS];
-        for of_shards in (1..right.texts.len()).into_par_iter().step_by(VALUES_PER_JOB).map(entries_from).collect::<Vec<_>>() {
+        for of_shards in
+            (1..right.texts.len()).into_par_iter().step_by(VALUES_PER_JOB).map(entries_from).collect::<Vec<_>>()
+        {
             parts.iter_mut().zip(of_shards).for_each(|(parts, part)| parts.push(part));
         }
         let len: usize = parts.iter().flatten().map(Vec::len).sum();

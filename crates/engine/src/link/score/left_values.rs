@@ -56,6 +56,9 @@ impl LeftAttribute {
     }
 
     fn bytes(&self) -> usize {
-        self.values.texts.bytes() + size_of_val(&self.values.entries[..]) + size_of_val(&self.codes[..]) + self.counts.len()
+        self.values.texts.bytes()
+            + size_of_val(&self.values.entries[..])
+            + size_of_val(&self.codes[..])
+            + self.counts.len()
     }
 }

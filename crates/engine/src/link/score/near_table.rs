@@ -79,7 +79,11 @@ impl Lookup<'_> {
         wanted.retain(|index| *index != 0 && !lists.contains_key(index));
         if !wanted.is_empty() {
             for (&index, list) in wanted.iter().zip(self.find(&wanted, cancel)?) {
-                cache.offer((self.attribute, index), &list, self.left.values.attributes[self.attribute].is_repeated(index));
+                cache.offer(
+                    (self.attribute, index),
+                    &list,
+                    self.left.values.attributes[self.attribute].is_repeated(index),
+                );
                 lists.insert(index, list);
             }
         }

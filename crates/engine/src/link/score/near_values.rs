@@ -84,7 +84,9 @@ impl NearCache {
     /// Keeps the list if there is room. Common values come early, so those are the ones that are kept.
     pub fn offer(&mut self, key: (usize, u32), list: &Arc<NearValues>, is_repeated: bool) {
         let bytes = 2 * size_of_val(&(key, list)) + size_of::<NearValues>() + size_of_val(&list.values[..]);
-        if let Some(free_bytes) = self.free_bytes.checked_sub(bytes).filter(|&free| is_repeated || free >= self.kept_bytes) {
+        if let Some(free_bytes) =
+            self.free_bytes.checked_sub(bytes).filter(|&free| is_repeated || free >= self.kept_bytes)
+        {
             self.free_bytes = free_bytes;
             self.lists.insert(key, Arc::clone(list));
         }

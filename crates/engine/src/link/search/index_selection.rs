@@ -31,7 +31,8 @@ const SHARE_OF_FIRST_PLAN: f64 = 0.125;
 /// Chooses the indexes for a search of `planned_rows` left rows.
 pub fn choose_indexes(job: SearchJob<'_>, planned_rows: u64) -> Result<SelectedIndexes> {
     let (right, costs) = (job.scorer.right(), Costs::of(job.scorer.fuzzy != 0));
-    let list_of = |indexes: &BTreeSet<AttributeSet>| IndexList::new(Vec::from_iter(indexes.clone()), right.codes.len, costs);
+    let list_of =
+        |indexes: &BTreeSet<AttributeSet>| IndexList::new(Vec::from_iter(indexes.clone()), right.codes.len, costs);
     let mut basic: BTreeSet<AttributeSet> = job.rules.iter().copied().collect();
     if job.strategy == SearchStrategy::Exhaustive {
         return build(job, list_of(&basic), &basic.iter().map(|&index| (index, 0.0)).collect());
@@ -193,11 +194,13 @@ impl Planner<'_> {
                 }
             }
         }
-        let used: UsedIndexes = list.indexes.iter().zip(of_index).filter_map(|(&index, pairs)| Some((index, pairs?))).collect();
+        let used: UsedIndexes =
+            list.indexes.iter().zip(of_index).filter_map(|(&index, pairs)| Some((index, pairs?))).collect();
         let search_cost: f64 = steps.iter().map(|step| f64::from(list.costs.probe + step.pairs)).sum();
         let new = used.keys().filter(|index| !self.built.contains(index));
         let built_rows: usize = new.map(|&index| self.entries(index) + list.right_rows / 4).sum();
-        let cost = self.scale * search_cost * self.crowding(&used) + f64::from(list.costs.indexed_row) * built_rows as f64;
+        let cost =
+            self.scale * search_cost * self.crowding(&used) + f64::from(list.costs.indexed_row) * built_rows as f64;
         Plan { list, cost, used, steps }
     }
 

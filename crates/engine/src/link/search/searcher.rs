@@ -99,7 +99,8 @@ impl Searcher {
             fingerprints,
             near,
         };
-        let rows_to_come = if self.is_training { 0 } else { context.progress.left_rows_to_come() }.max(left.len() as u64);
+        let rows_to_come =
+            if self.is_training { 0 } else { context.progress.left_rows_to_come() }.max(left.len() as u64);
         let is_worth_pruning = scorer.fuzzy != 0 || rows_to_come >= MIN_ROWS_TO_PRUNE;
         let uses_indexes = !rules.is_empty() || (strategy == SearchStrategy::Auto && is_worth_pruning);
         let by_row = (uses_indexes || !job.trusts_kernels()).then(|| scorer.right().by_row()).transpose()?;

@@ -103,7 +103,8 @@ fn agreeing_strangers(
     }
     for (row, &code) in (0..).zip(codes) {
         if let Some(place) = place_of_code[code as usize] {
-            let (own, two) = ((priority(hashes[row as usize], Purpose::Partners), row), &mut partners[usize::from(place)]);
+            let (own, two) =
+                ((priority(hashes[row as usize], Purpose::Partners), row), &mut partners[usize::from(place)]);
             if own < two[1] {
                 *two = [own.min(two[0]), own.max(two[0])];
             }

@@ -114,8 +114,7 @@ impl<'a> Sample<'a> {
     /// Searches for the pairs that reach `min_bits` under a model whose learned comparisons have their weights.
     pub fn find_pairs(&mut self, model: &Model, min_bits: f64) -> Result<Pairs> {
         let (data, min_score) = (self.data, weight::at_least(min_bits));
-        let searcher =
-            Searcher::new(data.scorer(model)?, data.rules.to_vec(), min_score, data.context).for_training();
+        let searcher = Searcher::new(data.scorer(model)?, data.rules.to_vec(), min_score, data.context).for_training();
         let left = searcher.scorer.encode_values(&self.rows, &self.values, &data.context.memory)?;
         let k = if data.is_self_join { MAX_SELF_JOIN_CANDIDATES } else { MAX_CANDIDATES };
 

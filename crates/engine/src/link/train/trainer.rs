@@ -100,9 +100,15 @@ struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     /// The model must have every `u`.
-    fn start(data: &'a TrainingData<'a>, given: &Model, learned: &'a [usize], implications: &[Implied]) -> Result<Self> {
+    fn start(
+        data: &'a TrainingData<'a>,
+        given: &Model,
+        learned: &'a [usize],
+        implications: &[Implied],
+    ) -> Result<Self> {
         let with_sample = |rows: usize| -> Result<Self> {
-            let (mixture, sample) = (Mixture::start(data, given, learned, implications), Sample::draw(data, learned, rows)?);
+            let (mixture, sample) =
+                (Mixture::start(data, given, learned, implications), Sample::draw(data, learned, rows)?);
             let mut estimate = Estimate::start(data.hashes.distinct_right);
             mixture.set_weights(&mut estimate);
             Ok(Self { data, given: given.clone(), learned, sample, mixture, estimate })
