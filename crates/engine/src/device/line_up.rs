@@ -8,6 +8,8 @@ const MIN_FEEDERS: usize = 2;
 const JOBS_PER_NATIVE_THREAD: f64 = 4.0;
 /// More rows give no larger launches, and only take memory.
 const MAX_DEVICE_ITEMS: usize = 1 << 16;
+/// A device's last jobs are this many times smaller than its first. Smaller ones would cost more launches than they save.
+const SMALLEST_PART: usize = 8;
 /// A line-up with devices must be this much faster than the CPU alone, or noise would choose it.
 const MIN_GAIN: f64 = 1.1;
 /// A device is first timed on one in this many items, so that a slow one wastes little.
@@ -47,12 +49,12 @@ impl LineUp {
         (self.share(self.native) * all_items as f64 / (JOBS_PER_NATIVE_THREAD * cores as f64)).ceil() as usize
     }
 
-    /// A feeder takes its whole share at once, which makes launches large. Later it takes no more than the device can
-    /// finish while the others do the rest.
+    /// A device that works alone gets all items at once, which makes launches large. Beside other workers it gets its
+    /// share of those that are open, so that all end at about the same time.
     pub fn device_job(&self, device: usize, [open_items, all_items]: [usize; 2], cores: usize) -> usize {
         let share = self.share(self.devices[device]);
-        let items = (all_items as f64 / self.feeders(device, cores) as f64).min(open_items as f64);
-        ((share * items).ceil() as usize).min(MAX_DEVICE_ITEMS)
+        let items = if share == 1.0 { all_items } else { open_items.max(all_items / SMALLEST_PART) };
+        ((share * items as f64 / self.feeders(device, cores) as f64).ceil() as usize).min(MAX_DEVICE_ITEMS)
     }
 
     /// Finds the fastest line-up. `time` has a line-up work through that many further items, and returns the seconds
