@@ -1,5 +1,7 @@
 //! The rows of one input.
 
+use rayon::prelude::*;
+
 use super::encoded::Column;
 
 /// The columns of one input that an operator reads.
@@ -19,7 +21,7 @@ impl Rows {
     }
 
     pub fn take(&self, positions: &[u32]) -> Self {
-        Self::unordered(positions.len(), self.columns.iter().map(|column| column.take(positions)).collect())
+        Self::unordered(positions.len(), self.columns.par_iter().map(|column| column.take(positions)).collect())
     }
 
     /// Returns for each input position the row's place in the order of the keys.

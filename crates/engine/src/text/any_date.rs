@@ -115,13 +115,19 @@ pub enum Form {
 }
 
 pub fn form(text: &str) -> Option<Form> {
+    let completed = has_digit(text).then(|| complete(text))??;
     let is_plausible = |order| {
-        let date = canonical(text, order).unwrap_or_default();
+        let date = date::day_without_time(&completed, order).map(spell).unwrap_or_default();
         let ranges = [1000..=2199, 1..=12, 1..=31];
         known_parts(&date).is_some_and(|parts| parts.zip(ranges).all(|(part, range)| range.contains(&part)))
     };
     let form = if bare_number(text).is_some() { Form::Number } else { Form::Date };
     (is_plausible(DayOrder::DayFirst) || is_plausible(DayOrder::MonthFirst)).then_some(form)
+}
+
+/// Every date has one, and most other values are turned away by this alone.
+fn has_digit(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 /// What a column shows about the order of day and month: in its whole dates, and in dates of any form.
@@ -135,7 +141,7 @@ impl ColumnVotes {
     /// Each value comes with its number of rows.
     pub fn of<'a>(values: impl Iterator<Item = (&'a str, usize)>) -> Self {
         let mut votes = Self::default();
-        for (text, rows) in values.filter(|&(_, rows)| rows > 0) {
+        for (text, rows) in values.filter(|&(text, rows)| rows > 0 && has_digit(text)) {
             votes.whole.add(text, rows);
             votes.any.add(&complete(text.trim()).unwrap_or_default(), rows);
         }

@@ -14,10 +14,11 @@ pub fn canonical_number(text: &str) -> Option<String> {
         None => (unsigned, 0),
     };
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all_digits = [whole, fraction].concat();
-    if all_digits.is_empty() || !all_digits.bytes().all(|byte| byte.is_ascii_digit()) || exponent.abs() > MAX_EXPONENT {
+    let are_digits = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+    if whole.len() + fraction.len() == 0 || !are_digits || exponent.abs() > MAX_EXPONENT {
         return None;
     }
+    let all_digits = [whole, fraction].concat();
     let from_first_digit = all_digits.trim_start_matches('0');
     let digits = from_first_digit.trim_end_matches('0');
     if digits.is_empty() {
@@ -37,7 +38,9 @@ pub fn canonical_amount(text: &str) -> Option<String> {
     const SEPARATORS: [char; 3] = ['.', ',', '\''];
     canonical_number(text).or_else(|| {
         let (sign, unsigned) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
-        let digits = without_currency(unsigned).trim().replace([' ', '\u{a0}', '\u{202f}'], "'");
+        let amount = unsigned.bytes().any(|byte| byte.is_ascii_digit()).then(|| without_currency(unsigned))?;
+        let has_word = amount.bytes().any(|byte| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e'));
+        let digits = (!has_word).then_some(amount)?.trim().replace([' ', '\u{a0}', '\u{202f}'], "'");
         // The last point or comma starts the fraction, unless it is one of several alike, or three digits follow it.
         let is_fraction = |&(whole, fraction): &(&str, &str)| {
             let mark = &digits[whole.len()..][..1];

@@ -61,8 +61,12 @@ impl<'a> Candidate<'a> {
         Self { cells: evidence.cells(&expression, side), expression, evidence, side, vocabulary: OnceLock::new() }
     }
 
+    /// It is made outside the lock. A thread that waits for the pool takes on other jobs, which may ask for it too.
     pub fn vocabulary(&self) -> &Vocabulary {
-        self.vocabulary.get_or_init(|| Vocabulary::of(&self.expression, &self.evidence.samples[self.side]))
+        self.vocabulary.get().unwrap_or_else(|| {
+            let own = Vocabulary::of(&self.expression, &self.evidence.samples[self.side]);
+            self.vocabulary.get_or_init(|| own)
+        })
     }
 }
 

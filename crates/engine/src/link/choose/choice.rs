@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -128,8 +129,7 @@ fn pair_columns(
     let (running, same_named): (Vec<usize>, Vec<usize>) =
         inference.same_named.iter().partition(|&&column| is_running.iter().all(|own| own[column]));
     left_out.extend(running.iter().map(|&column| format!("{} (a running number)", columns[column].names[Side::Left])));
-    let profiles = (evidence.samples.each_ref())
-        .map(|rows| rows.columns.par_iter().with_max_len(1).map(|column| Profile::of(&[column])).collect());
+    let profiles = sides.map(|rows| rows.columns.iter().map(|_| OnceLock::new()).collect());
     let unpaired = Unpaired { columns, same_named, one_sided: inference.one_sided.clone(), is_running, profiles };
     let (paired, open) =
         if is_self_join { (unpaired.by_name(), Default::default()) } else { unpaired.pair(&mut evidence) };

@@ -1,5 +1,7 @@
 //! Pairs the columns that go by different names, or are cut up differently.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::candidate::{Candidate, Ground, MIN_KAPPA, Reason, Support, agreement_from, support};
@@ -33,8 +35,8 @@ pub struct Unpaired<'a> {
     pub one_sided: [Vec<usize>; 2],
     /// For each side and column, whether it is a running number there.
     pub is_running: [Vec<bool>; 2],
-    /// For each side and column, its values in the sample.
-    pub profiles: [Vec<Profile>; 2],
+    /// For each side and column, room for the profile of its sample. Most columns are paired without one.
+    pub profiles: [Vec<OnceLock<Profile>>; 2],
 }
 
 struct Pairer<'a> {
@@ -140,6 +142,11 @@ impl<'a> Pairer<'a> {
         self.paired.push(Paired { pairing: Pairing::new(expressions, self.input.columns), reason });
     }
 
+    /// This must not be called from the thread pool.
+    fn profile(&self, side: Side, column: usize) -> &Profile {
+        self.input.profiles[side][column].get_or_init(|| Profile::of(&[&self.evidence.samples[side].columns[column]]))
+    }
+
     fn candidate(&self, expression: Expression, side: Side) -> Candidate<'a> {
         Candidate::new(expression, side, self.evidence)
     }
@@ -153,7 +160,7 @@ impl<'a> Pairer<'a> {
     }
 
     fn open_with(&self, side: Side, is_wanted: fn(&Profile) -> bool) -> Vec<usize> {
-        self.open[side].iter().copied().filter(|&column| is_wanted(&self.input.profiles[side][column])).collect()
+        self.open[side].iter().copied().filter(|&column| is_wanted(self.profile(side, column))).collect()
     }
 
     /// Pairs the candidates from the best supported down, as long as both are free.
@@ -189,22 +196,23 @@ impl<'a> Pairer<'a> {
 
     /// Splits a full name on this side if each of its parts goes with a shorter column on the other.
     fn split_full_names(&mut self, side: Side, ground: Ground) {
-        let (profiles, other_profiles) = (&self.input.profiles[side], &self.input.profiles[side.other()]);
         for column in [&self.open[side][..], &self.input.same_named].concat() {
             // Both sides may have a column `name`, and mean different things by it.
             let namesake = self.paired_by_name(column).map(|_| column);
-            if self.input.columns[column].kind(side) != Kind::Text
-                || !profiles[column].may_hold_full_names()
+            let mut others: Vec<usize> = self.open[side.other()].iter().copied().chain(namesake).collect();
+            if others.len() < 2
+                || self.input.columns[column].kind(side) != Kind::Text
                 || !(namesake.is_some() || self.open[side].contains(&column))
+                || !self.profile(side, column).may_hold_full_names()
             {
                 continue;
             }
-            let mut others: Vec<usize> = self.open[side.other()].iter().copied().chain(namesake).collect();
-            others.retain(|&other| other_profiles[other].mean_words < profiles[column].mean_words - 0.5);
+            let mean_words = self.profile(side, column).mean_words;
+            others.retain(|&other| self.profile(side.other(), other).mean_words < mean_words - 0.5);
             let others = self.candidates(&others, side.other());
             // Names of two words agree in either order. There are more family names than given ones.
             let quality = |[given, family]: &[(Support, [Expression; 2]); 2]| {
-                let families = other_profiles[family.1[side.other()].columns()[0]].distinct;
+                let families = self.profile(side.other(), family.1[side.other()].columns()[0]).distinct;
                 ((given.0.strength + family.0.strength).to_bits(), families)
             };
             let splits = [true, false].map(|family_first| self.split(column, side, family_first, &others, ground));
@@ -237,15 +245,18 @@ impl<'a> Pairer<'a> {
     /// Recodes one side of a pair of categories, whether they have one name or no partner yet.
     fn learn_codings(&mut self) {
         let mut namesakes = self.named_alike_below(MIN_KAPPA);
-        namesakes.retain(|&column| self.input.profiles.iter().all(|own| own[column].may_hold_codes()));
+        namesakes.retain(|&column| Side::BOTH.iter().all(|&side| self.profile(side, column).may_hold_codes()));
+        let [left, right] = Side::BOTH.map(|side| self.open_with(side, Profile::may_hold_codes));
+        let open = left.iter().flat_map(|&left| right.iter().map(move |&right| [left, right]));
+        let tried: Vec<[usize; 2]> = namesakes.iter().map(|&column| [column; 2]).chain(open).collect();
+        if tried.is_empty() {
+            return;
+        }
+
         // Two codings of one name disagree in every pair, so such a pairing confirms none.
         let doubtful: Vec<usize> = namesakes.iter().filter_map(|&column| self.paired_by_name(column)).collect();
         let outcomes: Vec<_> = self.paired.iter().map(|own| self.evidence.outcomes(&own.pairing)).collect();
         let confirmed = self.evidence.confirmed(&outcomes, &doubtful);
-
-        let [left, right] = Side::BOTH.map(|side| self.open_with(side, Profile::may_hold_codes));
-        let open = left.iter().flat_map(|&left| right.iter().map(move |&right| [left, right]));
-        let tried: Vec<[usize; 2]> = namesakes.iter().map(|&column| [column; 2]).chain(open).collect();
         let mut found: Vec<(Agreement, [Expression; 2])> =
             tried.into_par_iter().filter_map(|columns| learn_coding(self.evidence, &confirmed, columns)).collect();
         found.sort_by(|a, b| b.0.kappa().total_cmp(&a.0.kappa()));

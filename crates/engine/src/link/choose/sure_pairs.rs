@@ -65,13 +65,14 @@ pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: 
 fn words_of_rows(rows: &Rows, columns: &[usize], numbers: &mut HashMap<u64, u32>) -> Groups {
     let read = |&column: &usize| (Cell::of_values(&rows.columns[column]), rows.columns[column].lists());
     let columns: Vec<(Vec<Cell>, Groups)> = columns.par_iter().with_max_len(1).map(read).collect();
+    let mut number = |word: &u64| {
+        let next = numbers.len() as u32;
+        *numbers.entry(*word).or_insert(next)
+    };
     let (mut all, mut own) = (Groups::default(), Vec::new());
     for row in 0..rows.len {
         for (cells, values) in &columns {
-            for &word in values.get(row).iter().flat_map(|&value| &cells[value as usize].words) {
-                let next = numbers.len() as u32;
-                own.push(*numbers.entry(word).or_insert(next));
-            }
+            own.extend(values.get(row).iter().flat_map(|&value| &cells[value as usize].words).map(&mut number));
         }
         own.sort_unstable();
         own.dedup();
