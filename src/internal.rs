@@ -3,6 +3,7 @@
 
 use datafusion::error::Result;
 use datafusion::sql::sqlparser::ast::Expr;
+pub use linkage_engine::link::model::sql::literal;
 use linkage_engine::link::model::{Comparison, Minimums, Thresholds};
 use linkage_engine::side::Side;
 pub use linkage_engine::tune::{KernelCheck, check_kernels};

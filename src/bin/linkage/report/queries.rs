@@ -7,7 +7,7 @@ use arrow::compute::concat_batches;
 use datafusion::datasource::MemTable;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{ModelOutline, parse_statements, stream_statement};
+use datafusion_linkage::internal::{ModelOutline, literal, parse_statements, stream_statement};
 use futures::TryStreamExt;
 
 use super::args::ReportArgs;
@@ -22,21 +22,17 @@ use crate::output::json_lines;
 /// Pairs up to this many bits below the lower threshold are shown too, because they tell what it cuts off.
 const MARGIN_BITS: f64 = 5.0;
 
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
 pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
     let (context, console) = (base_context(SessionConfig::new(), None)?, Arc::new(Console::default()));
     datafusion_linkage::register(&context)?;
     datafusion_linkage::set_listener(&context, console.clone());
     let _running = console.start_statement();
     let session = ReportSession(context);
-    let (a, b) = (quoted(&args.a), quoted(&args.b));
+    let (a, b) = (literal(&args.a), literal(&args.b));
     let inputs = [session.profile(&a).await?, session.profile(&b).await?];
     if let Some(truth) = &args.truth {
         // An unreadable file of true pairs should fail the report now, and not after the linkage.
-        session.collect(&format!("SELECT * FROM {} LIMIT 0", quoted(truth))).await?;
+        session.collect(&format!("SELECT * FROM {} LIMIT 0", literal(truth))).await?;
     }
 
     let training = format!("SELECT * FROM PRL_TRAIN({a}, {b})");
@@ -50,7 +46,7 @@ pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
     let model = ModelOutline::load(&source, inputs[1].rows)?;
     let min_weight = (model.lower.bits - MARGIN_BITS).min(model.min_weight).floor();
     let call = |source: &str| {
-        format!("PRL_LINK({a}, {b},\n    model => {}, min_weight => {min_weight}, details => true)", quoted(source))
+        format!("PRL_LINK({a}, {b},\n    model => {}, min_weight => {min_weight}, details => true)", literal(source))
     };
     sql += &format!(
         "CREATE TABLE links AS SELECT * FROM {};\n\nSELECT status, count(*) FROM links GROUP BY status;",
@@ -78,7 +74,8 @@ pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
         session
             .0
             .register_table("links", Arc::new(MemTable::try_new(Arc::new(schema.project(&keys)?), vec![matches])?))?;
-        let query = |pairs: &str| format!("SELECT * FROM MATCH_QUALITY({pairs}, {}) ORDER BY threshold", quoted(truth));
+        let query =
+            |pairs: &str| format!("SELECT * FROM MATCH_QUALITY({pairs}, {}) ORDER BY threshold", literal(truth));
         let of_status = |condition| query(&format!("(SELECT * FROM links WHERE status {condition})")) + " LIMIT 1";
         let queries = [of_status("= 'link'"), of_status("<> 'non_link'"), query("links")];
         let by_status = [session.quality(&queries[0]).await?.pop(), session.quality(&queries[1]).await?.pop()];
@@ -86,7 +83,7 @@ pub async fn collect_data(args: &ReportArgs) -> Result<ReportData, Failure> {
         sql += &format!("\n\n{};", queries.join(";\n\n"));
     }
 
-    let table = session.collect(&format!("SELECT * FROM PRL_MODEL({})", quoted(&source))).await?;
+    let table = session.collect(&format!("SELECT * FROM PRL_MODEL({})", literal(&source))).await?;
     let [m, u, weight] = ["m", "u", "weight"].map(|name| numbers(&table, name));
     let level = |row: usize| ModelLevel {
         field: text(table.column(0), row).unwrap_or_default(),
