@@ -1,5 +1,6 @@
 //! Chosen comparisons, learned weights, and the functions around them, on the files of `linkage sample`.
 
+use crate::made_up::{add_table, households, some_with_errors};
 use crate::support::{Program, Session, assert_same_rows};
 
 /// The sample as `reports`, `registry` and `truth`.
@@ -75,6 +76,23 @@ fn a_model_does_not_depend_on_row_order_or_settings_and_gives_the_same_when_save
         ),
         &["true true false"],
     );
+}
+
+/// From this size on, learning starts with a pilot sample. That one is too thin to show the left side's duplicates.
+#[test]
+fn a_large_registry_is_linked_and_repeated_reports_are_no_rivals() {
+    let (session, random) = (Session::new(), &mut fastrand::Rng::with_seed(1));
+    let registry = households(random, 200_000, 1);
+    let reported = some_with_errors(random, &registry, 0.06, [0.0; 2]);
+    let reports = [(); 2].map(|()| some_with_errors(random, &reported, 1.0, [0.04, 0.02])).concat();
+    add_table(&session, "a", &reports);
+    add_table(&session, "b", &registry);
+    let links = "PRL_LINK(a, b, ignore => [entity]) WHERE status = 'link'";
+    let counts = format!(
+        "count(*) FILTER (WHERE a_entity = b_entity) > 0.98 * {0}, count(*) FILTER (WHERE a_entity <> b_entity) < 0.002 * {0}",
+        reports.len()
+    );
+    session.expect(&format!("SELECT {counts} FROM {links}"), &["true true"]);
 }
 
 #[test]

@@ -154,3 +154,28 @@ fn splinks_conditions_are_searched_by_indexes_and_lose_no_pair() {
         }
     }
 }
+
+#[test]
+fn a_measure_that_several_of_splinks_levels_share_gives_each_its_own_limit() {
+    let session = Session::after(
+        "CREATE TABLE a AS SELECT 1 AS id, 'martha' AS x;
+         CREATE TABLE b AS SELECT * FROM (VALUES (1, 'marta'), (2, 'mara'), (3, 'marhta'), (4, 'x'), (5, NULL)) t(id, x)",
+    );
+    let levels = [
+        "levenshtein(x_l, x_r) <= 1",
+        "levenshtein(x_l, x_r) < length(x_r) - 3",
+        "levenshtein(x_l, x_r) <= 2",
+        "length(x_r) <= 1",
+        "ELSE",
+    ];
+    let level = |(sql, bits): (&str, i32)| {
+        format!(r#"{{"sql_condition": "{sql}", "m_probability": 0.5, "u_probability": {}}}"#, 0.5 / 2f64.powi(bits))
+    };
+    let levels: Vec<String> = levels.into_iter().zip([4, 3, 2, 1, 0]).map(level).collect();
+    let model = format!(r#"{{"comparisons": [{{"comparison_levels": [{}]}}]}}"#, levels.join(", "));
+    let call = format!("PRL_LINK(a, b, model => '{model}', top_k => 'all', min_weight => -9)");
+    session.expect(
+        &format!("SELECT b_id, CAST(round(weight) AS INT) FROM {call} ORDER BY b_id"),
+        &["1 4", "2 2", "3 3", "4 1", "5 0"],
+    );
+}

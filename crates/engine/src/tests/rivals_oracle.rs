@@ -39,7 +39,7 @@ fn candidates(model: &Model, scores: &[Vec<i64>], selection: Selection) -> Vec<(
         for (place, &right) in ranked.iter().enumerate() {
             let odds = (scores[right] as f64 / 65536.0).exp2() * prior / (1.0 - prior);
             let is_close = place < 16 && scores[right] >= scores[ranked[0]] - score_of(8.0);
-            let is_rival = is_close && probability(odds * alone[0] * alone[1]) >= 0.03;
+            let is_rival = is_close && probability(odds * alone[0] * alone[1]) >= 0.1;
             if is_close || place < selection.top_k {
                 all.push(Candidate { rows: [left, right], odds, is_rival, factors: alone });
             }

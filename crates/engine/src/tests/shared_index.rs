@@ -92,12 +92,12 @@ fn a_hash_index_holds_memory_only_while_it_is_kept() {
     index.hash_index(0b11).get().unwrap();
     assert!(without_indexes < with_one && with_one < pool.reserved());
 
-    index.evict_unused_hash_indexes();
+    index.evict_hash_indexes(|_| false);
     assert_eq!(
-        (pool.reserved(), index.has_built_hash_index(0b01), index.has_built_hash_index(0b11)),
+        (pool.reserved(), index.built_hash_indexes().contains(&0b01), index.built_hash_indexes().contains(&0b11)),
         (with_one, true, false)
     );
     drop(in_use);
-    index.evict_unused_hash_indexes();
+    index.evict_hash_indexes(|_| false);
     assert_eq!(pool.reserved(), without_indexes);
 }

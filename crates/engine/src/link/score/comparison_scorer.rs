@@ -18,6 +18,8 @@ use crate::text::any_date::chance_of_partial;
 
 /// Measuring two texts takes about this many times as long as two dates or numbers.
 const TEXT_EFFORT: i32 = 4;
+/// This many rarities fit the cache, and cover all days of a century.
+const LISTED_RARITIES: usize = 1 << 16;
 
 pub struct ComparisonScorer {
     inputs: Arc<ScoringInputs>,
@@ -30,6 +32,8 @@ pub struct ComparisonScorer {
     /// The curve's levels as scores.
     weights: Vec<i32>,
     agreement: Agreement,
+    /// The rarities of the first right values, which are mostly the common ones.
+    right_rarities: Vec<f32>,
     frequency: Frequency,
     has_partial_dates: bool,
     /// For each level that goes by a distance on the attribute's axis, the greatest distance.
@@ -131,7 +135,7 @@ impl ComparisonScorer {
             (_, tokens) if tokens.is_some() || moved_level.is_some() => NearSearch::Quick,
             _ => NearSearch::Useless,
         };
-        let scorer = Self {
+        let mut scorer = Self {
             inputs: Arc::clone(inputs),
             position,
             near,
@@ -141,6 +145,7 @@ impl ComparisonScorer {
             curve,
             weights,
             agreement,
+            right_rarities: Vec::new(),
             frequency: comparison.frequency,
             has_partial_dates: comparison.reading == Reading::AnyDate,
             reaches: levels.iter().map(reach).collect(),
@@ -148,6 +153,10 @@ impl ComparisonScorer {
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
             imported,
         };
+        if comparison.rarity.is_some() && scorer.is_fuzzy() {
+            let codes = 0..right_values.texts.len().min(LISTED_RARITIES) as u32;
+            scorer.right_rarities = codes.map(|code| scorer.right_rarity(right_values.get(code))).collect();
+        }
         // Preparing the right values now makes a lack of memory show before the first row has been returned.
         if !scorer.is_imported() {
             scorer.bind([right_values; 2], &[], memory)?;
@@ -302,8 +311,13 @@ impl ComparisonScorer {
         if pairs.rarities.is_empty() {
             return grade;
         }
-        let share = self.inputs.share(self.position, right, Some(right.index));
-        Grade { rarity: pairs.rarity(left).min(self.rarity(right, share).unwrap_or(0.0)), ..grade }
+        let listed = self.right_rarities.get(right.index as usize).copied();
+        Grade { rarity: pairs.rarity(left).min(listed.unwrap_or_else(|| self.right_rarity(right))), ..grade }
+    }
+
+    #[inline]
+    fn right_rarity(&self, right: Value<'_>) -> f32 {
+        self.rarity(right, self.inputs.share(self.position, right, Some(right.index))).unwrap_or(0.0)
     }
 
     #[inline]

@@ -92,6 +92,7 @@ pub struct Sample<'a> {
     self_join: Option<SelfJoin>,
     /// They are graded in the first search, and do not depend on the weights.
     random_pairs: Vec<Pair>,
+    random_count: usize,
     searched_rows: u64,
 }
 
@@ -108,7 +109,21 @@ impl<'a> Sample<'a> {
         });
         let rows = data.left.take(&positions);
         let values = Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?.searched_often());
-        Ok(Self { data, learned, rows, values, self_join, random_pairs: Vec::new(), searched_rows: 0 })
+        Ok(Self {
+            data,
+            learned,
+            rows,
+            values,
+            self_join,
+            random_pairs: Vec::new(),
+            random_count: RANDOM_PAIRS,
+            searched_rows: 0,
+        })
+    }
+
+    /// Makes do with this share of the usual random pairs.
+    pub fn with_share_of_random_pairs(self, share: f64) -> Self {
+        Self { random_count: (share * RANDOM_PAIRS as f64) as usize, ..self }
     }
 
     /// Searches for the pairs that reach `min_bits` under a model whose learned comparisons have their weights.
@@ -163,7 +178,7 @@ impl<'a> Sample<'a> {
     fn draw_random_pairs(&self) -> Vec<[u32; 2]> {
         let right = draw(&self.data.hashes.right, Purpose::RandomPairs, RANDOM_RIGHT_ROWS, |_| true);
         let (random, per_row) =
-            (&mut fastrand::Rng::with_seed(0), RANDOM_PAIRS.div_ceil(self.rows.len).min(right.len()));
+            (&mut fastrand::Rng::with_seed(0), self.random_count.div_ceil(self.rows.len).min(right.len()));
         let of_row = |row: u32| {
             let right = right.iter().cycle().skip(random.u32(..right.len() as u32) as usize);
             right.take(per_row).map(move |&right| [row, right])

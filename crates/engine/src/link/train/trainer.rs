@@ -115,6 +115,7 @@ impl<'a> Learner<'a> {
         };
         if data.right_rows() >= MIN_RIGHT_ROWS_FOR_PILOT && data.left.len > SAMPLE_ROWS {
             let mut pilot = with_sample(PILOT_ROWS)?;
+            pilot.sample = pilot.sample.with_share_of_random_pairs(PILOT_ROWS as f64 / SAMPLE_ROWS as f64);
             let pairs = pilot.search()?;
             pilot.look_at_first(&pairs);
             pilot.mixture.improve(&mut pilot.estimate, &pairs);
