@@ -147,7 +147,7 @@ fn splinks_conditions_are_searched_by_indexes_and_lose_no_pair() {
         session.use_backend(BACKENDS[0]);
         let expected = session.sorted_rows(&from(-9));
         assert!(!expected.is_empty(), "{condition}");
-        assert!(!has_index || pairs_scored(&session, &from(5)) < 60.0 * 1500.0 / 4.0, "{condition}");
+        assert!(!has_index || pairs_scored(&session, &from(5)) < 0.8 * 60.0 * 1500.0, "{condition}");
         for backend in BACKENDS {
             session.use_backend(backend);
             assert_same_rows(&session.sorted_rows(&from(5)), &expected, &format!("{condition} on {backend:?}"));

@@ -27,6 +27,12 @@ pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usi
     } else if limit < 2 || a_len.abs_diff(b_len) > limit {
         // Both ends of what is left differ, which no other single edit explains.
         return None;
+    } else if limit == 2 && a_len.max(b_len) > 3 {
+        // Two edits can act on each other only within three characters. So here one is at each end.
+        let is_swap = edits == Edits::Damerau
+            && a.chars().take(2).eq([1, 0].map(|place| b.chars().nth(place)).into_iter().flatten());
+        let mut first_edits = [(1, 1), (1, 0), (0, 1)].into_iter().chain(is_swap.then_some((2, 2)));
+        return first_edits.any(|(x, y)| edit_distance(after(a, x), after(b, y), 1, edits).is_some()).then_some(2);
     } else if Positions::fits(a) && a_len.max(b_len) - common_subsequence(a, b) > limit {
         // One edit of any kind takes at most one character from that subsequence.
         return None;
@@ -36,6 +42,10 @@ pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usi
         strsim::levenshtein(a, b)
     };
     (distance <= limit).then_some(distance)
+}
+
+fn after(text: &str, characters: usize) -> &str {
+    text.char_indices().nth(characters).map_or("", |(start, _)| &text[start..])
 }
 
 /// The length of the longest common subsequence. Each zero bit marks a position of `a` at which it grows.

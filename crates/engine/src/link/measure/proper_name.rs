@@ -58,9 +58,10 @@ impl Word {
         let sounds_alike = self.sounds.zip(other.sounds).is_some_and(|(x, y)| x.iter().any(|code| y.contains(code)));
         // A sound code drops the vowels and merges consonants. Without a limit on the edits, Elke would be Olga.
         let limit = Self::allowed_edits(shorter).max(if sounds_alike { longer / 2 } else { 0 });
-        (shorter >= MIN_STEM && (self.text.starts_with(&*other.text) || other.text.starts_with(&*self.text)))
-            || (self.sketch.min_edits(&other.sketch) <= limit
-                && edit_distance(&self.text, &other.text, limit, Edits::Damerau).is_some())
+        let min_edits = self.sketch.min_edits(&other.sketch);
+        let may_begin = shorter >= MIN_STEM && min_edits == longer - shorter;
+        (may_begin && (self.text.starts_with(&*other.text) || other.text.starts_with(&*self.text)))
+            || (min_edits <= limit && edit_distance(&self.text, &other.text, limit, Edits::Damerau).is_some())
     }
 }
 

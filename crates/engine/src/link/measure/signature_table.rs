@@ -44,11 +44,11 @@ impl Shard {
         for bucket in 2..starts.len() {
             starts[bucket] += starts[bucket - 1];
         }
-        for &entry in parts.iter().flatten() {
+        parts.iter().flatten().for_each(|&entry| {
             let next = &mut starts[shard.bucket_of(entry) + 1];
             shard.entries[*next as usize] = shard.tag_of(entry) | entry as u32;
             *next += 1;
-        }
+        });
         Self { starts, ..shard }
     }
 
