@@ -6,6 +6,7 @@
 //! This crate is a part of `datafusion-linkage`, and has no stable API of its own.
 
 pub mod column;
+pub mod constraints;
 pub mod context;
 pub mod device;
 pub mod entities;

@@ -1,6 +1,7 @@
 //! The contract between the engine and its caller. An [`Operator`] is built over the right rows into a
 //! [`Matcher`], which prepares batches of left rows into a [`Probe`], which finds each row's best matches.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -42,6 +43,12 @@ pub trait Operator: Send + Sync {
         false
     }
 
+    /// Returns `None` if the matcher depends on the left rows. Otherwise it can serve another query, through
+    /// [`Matcher::for_query`], if that one's left rows give the same text here.
+    fn reuse_key(&self, _left: Option<&Rows>) -> Option<String> {
+        None
+    }
+
     /// Estimates the memory of a [`Probe`] for this many left rows, whose compared columns take `column_bytes`.
     /// The caller sizes its batches by it.
     fn probe_bytes(&self, rows: usize, _column_bytes: usize) -> usize {
@@ -62,7 +69,7 @@ pub trait Operator: Send + Sync {
 pub trait GlobalStatistics: Send + Sync {
     /// Starts another pass over all segments, or returns `false` if the counts are complete. The counts will be
     /// valid only for these left rows.
-    fn next_pass(&mut self, left: &Rows) -> Result<bool>;
+    fn next_pass(&mut self, left: &Rows, tables: &[RecordBatch]) -> Result<bool>;
 
     fn count(&mut self, segment: &Rows, diagnostics: &Diagnostics) -> Result<()>;
 
@@ -83,9 +90,14 @@ pub struct BuildInputs<'a> {
 }
 
 /// The right side, ready to be searched. Its rows are numbered in the order of their keys, which breaks ties.
-pub trait Matcher: Send + Sync {
+pub trait Matcher: Any + Send + Sync {
     /// Encodes a batch of left rows, which `memory` pays for.
     fn prepare(self: Arc<Self>, left: &Rows, memory: &Memory) -> Result<Box<dyn Probe>>;
+
+    /// A matcher for another query that shares all that this one has built. See [`Operator::reuse_key`].
+    fn for_query(&self, _context: &Arc<QueryContext>) -> Option<Arc<dyn Matcher>> {
+        None
+    }
 
     /// The memory that searches may still take for indexes that are built on demand.
     fn bytes_to_come(&self) -> usize {
@@ -125,6 +137,11 @@ pub trait Probe: Send + Sync {
 
     fn rivalry(&self) -> Option<&dyn Rivalry> {
         None
+    }
+
+    /// The right rows on which people have decided for this left row, in ascending order. The flag is true for a match.
+    fn decisions_of(&self, _row: u32) -> &[(u32, bool)] {
+        &[]
     }
 
     /// Appends numbers that stand for the row's values. Rows with the same numbers have the same hits.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::disjoint_sets::DisjointSets;
+use crate::constraints::DisjointSets;
 
 /// Probabilities are added up as integers in steps of one part in this many, so their order does not show.
 const STEPS: f64 = 1e6;
@@ -13,10 +13,15 @@ const MIN_MEAN: f64 = 0.3;
 /// Doubtful pairs alone make no cluster. At least one must be more likely true than not.
 const MIN_BEST_PAIR: f64 = 0.5;
 
+/// What a pair of this probability adds to the ties between its clusters.
+pub fn tie(probability: f64) -> u64 {
+    (probability * STEPS).round() as u64
+}
+
 /// Returns for each row the smallest row of its cluster. Each pair is two rows and their probability, and a pair
-/// that is not listed has none.
+/// that is not listed has none. The sets must have their ties.
 pub fn first_rows(mut sets: DisjointSets, pairs: &[([u32; 2], f64)]) -> Vec<u32> {
-    pairs.iter().for_each(|&(pair, probability)| sets.add_pair(pair, (probability * STEPS).round() as u64));
+    let at_start = sets.first_rows();
     // Two clusters that are each other's nearest can merge at once, whatever the others do later.
     for row in 0..sets.rows() {
         let mut a = sets.root(row);
@@ -29,7 +34,7 @@ pub fn first_rows(mut sets: DisjointSets, pairs: &[([u32; 2], f64)]) -> Vec<u32>
             }
         }
     }
-    without_doubtful_clusters(sets.first_rows(), pairs)
+    without_doubtful_clusters(sets.first_rows(), &at_start, pairs)
 }
 
 /// The cluster with the highest mean, among those that this one may merge with. Both ends of a pair break ties in
@@ -37,20 +42,25 @@ pub fn first_rows(mut sets: DisjointSets, pairs: &[([u32; 2], f64)]) -> Vec<u32>
 fn nearest(sets: &DisjointSets, root: u32) -> Option<u32> {
     let with_mean = |(other, ties): (u32, u64)| {
         let mean = ties as f64 / STEPS / (f64::from(sets.size(root)) * f64::from(sets.size(other)));
-        (mean >= MIN_MEAN).then_some((mean, other))
+        (mean >= MIN_MEAN && sets.clash(root, other).is_none()).then_some((mean, other))
     };
     // The bits of positive floats are ordered as their values are.
     let rank = |&(mean, other): &(f64, u32)| (mean.to_bits(), Reverse((other.min(root), other.max(root))));
     sets.ties_of(root).filter_map(with_mean).max_by_key(rank).map(|(_, other)| other)
 }
 
-fn without_doubtful_clusters(first_rows: Vec<u32>, pairs: &[([u32; 2], f64)]) -> Vec<u32> {
+/// A doubtful cluster falls back into those that it started from.
+fn without_doubtful_clusters(first_rows: Vec<u32>, at_start: &[u32], pairs: &[([u32; 2], f64)]) -> Vec<u32> {
     let mut is_founded = vec![false; first_rows.len()];
     for &(pair, probability) in pairs {
         let [a, b] = pair.map(|row| first_rows[row as usize]);
         is_founded[a as usize] |= a == b && probability > MIN_BEST_PAIR;
     }
-    (0..).zip(first_rows).map(|(row, first)| if is_founded[first as usize] { first } else { row }).collect()
+    at_start
+        .iter()
+        .zip(first_rows)
+        .map(|(&start, first)| if is_founded[first as usize] { first } else { start })
+        .collect()
 }
 
 #[cfg(test)]
@@ -70,7 +80,7 @@ mod tests {
             };
             let means = (0..rows).flat_map(|b| (0..b).map(move |a| [a, b])).map(|two| (mean(two), two));
             let Some((_, [a, b])) = means.filter(|own| own.0 >= MIN_MEAN).max_by(|x, y| x.0.total_cmp(&y.0)) else {
-                return without_doubtful_clusters(first_rows, pairs);
+                return without_doubtful_clusters(first_rows, &Vec::from_iter(0..rows), pairs);
             };
             first_rows.iter_mut().filter(|first| **first == b).for_each(|first| *first = a);
         }
@@ -84,7 +94,9 @@ mod tests {
             let all = (0..rows).flat_map(|b| (0..b).map(move |a| [a, b]));
             let pairs: Vec<_> =
                 all.filter_map(|pair| (random.f64() < density).then_some((pair, random.f64()))).collect();
-            assert_eq!(first_rows(DisjointSets::new(rows as usize), &pairs), greedily(rows, &pairs), "{pairs:?}");
+            let mut sets = DisjointSets::new(rows as usize);
+            pairs.iter().for_each(|&(pair, probability)| sets.add_pair(pair, tie(probability)));
+            assert_eq!(first_rows(sets, &pairs), greedily(rows, &pairs), "{pairs:?}");
         }
     }
 }

@@ -3,38 +3,40 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Float64Type};
 use serde::{Deserialize, Serialize};
 
-use super::disjoint_sets::DisjointSets;
-use super::{average_linkage, links};
+use super::grouping::{Grouping, MergeRule, SourceClash};
+use super::identifiers::Identifiers;
 use crate::column::{Column, INPUT_CHANGED, Interner, KEY_NOT_UNIQUE, Rows, StringSet};
+use crate::constraints::{DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns};
 use crate::context::QueryContext;
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result, invalid};
+use crate::link::values::{Domain, Values};
 use crate::operator::{BuildInputs, Matcher, Operator, Probe, Request};
-use crate::runtime::{Memory, Reservation};
+use crate::runtime::{Listener, Memory, Reservation};
+use crate::side::Side;
 use crate::text::canonical_number;
 use crate::topk::{Hit, Outcome};
 
-/// Both sides are the table, with its key as their one column. The named table holds pairs of
+/// What a row takes for its marks, its old cluster and its id, if the arguments ask for any of those.
+const CONSTRAINT_BYTES: usize = 128;
+
+/// Both sides are the table, with its key as their first column. The first named table holds pairs of
 /// keys. Then may come the number that the rule goes by, and whether the second row is a copy of the first, whose
-/// pairs stand for its own.
+/// pairs stand for its own. A second table holds the decisions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
     /// Whether the keys of both tables are numbers, which may be of different types.
     pub has_numbers: bool,
     pub rule: MergeRule,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum MergeRule {
-    /// Every pair merges, which gives the connected components.
-    AnyLink,
-    /// The pairs are links with their weights. Two large clusters need several to merge.
-    EnoughLinks,
-    /// The pairs come with their probabilities. All those between two clusters decide together.
-    MeanProbability,
+    pub decisions: Option<DecisionKeys>,
+    /// The position of the right column in which the rows of a cluster must differ.
+    pub unique_in: Option<usize>,
+    /// With this, the result gains the columns `cluster_id`, as text, and `change`.
+    pub previous: Option<PreviousColumns>,
+    pub ids_are_numbers: bool,
 }
 
 impl fmt::Display for Cluster {
@@ -45,7 +47,9 @@ impl fmt::Display for Cluster {
 
 impl Operator for Cluster {
     fn added_fields(&self) -> Vec<Field> {
-        vec![Field::new("cluster_size", DataType::Int64, true)]
+        let lasting = ["cluster_id", "change"].map(|name| Field::new(name, DataType::Utf8, true));
+        let size = Field::new("cluster_size", DataType::Int64, true);
+        [size].into_iter().chain(lasting.into_iter().filter(|_| self.previous.is_some())).collect()
     }
 
     fn needs_whole_left(&self) -> bool {
@@ -53,7 +57,7 @@ impl Operator for Cluster {
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
-        let (rows, pairs) = (&inputs.right, &inputs.tables[0]);
+        let (rows, table) = (&inputs.right, &inputs.tables[0]);
         // Keys are numbered in their order, so a key's number is its row plus one.
         let (mut keys, entries) = (StringSet::default(), rows.columns[0].entries().collect::<Vec<_>>());
         (0..rows.len)
@@ -61,37 +65,86 @@ impl Operator for Cluster {
         if rows.repeats_key || keys.len() != rows.len + 1 {
             invalid!("{KEY_NOT_UNIQUE}");
         }
-        let _reservation = context.memory.reserve(keys.bytes() + rows.len * (size_of::<u32>() + size_of::<i64>()))?;
+        let constraint_bytes = if self.unique_in.is_some() || self.previous.is_some() { CONSTRAINT_BYTES } else { 0 };
+        let _reservation =
+            context.memory.reserve(keys.bytes() + rows.len * (size_of::<[u32; 3]>() + constraint_bytes))?;
         let _while_merging =
-            context.memory.reserve(rows.len * size_of::<[u32; 8]>() + pairs.num_rows() * size_of::<[u64; 8]>())?;
+            context.memory.reserve(rows.len * size_of::<[u32; 10]>() + table.num_rows() * size_of::<[u64; 8]>())?;
 
-        let ends = [Interner::column_of(pairs.column(0))?, Interner::column_of(pairs.column(1))?];
-        let numbers = pairs.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
-        let is_copy = |index: usize| pairs.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
-        let (mut found, mut copies, mut strays) = (Vec::new(), Vec::new(), 0);
-        let [a_rows, b_rows] = ends.each_ref().map(|end| rows_of(end, &keys, self.has_numbers));
+        let FoundPairs { pairs, copies } = self.read_pairs(table, &keys, &*context.listener)?;
+        let previous = self.previous.map(|columns| Previous::read(rows, columns)).transpose()?;
+        let grouping = Grouping {
+            rule: self.rule,
+            rows: rows.len,
+            pairs: &pairs,
+            copies: &copies,
+            decided: &self.read_decisions(&inputs, &*context.listener)?,
+            sources: &self.unique_in.map_or(Vec::new(), |column| sources(rows, column)),
+            previous: previous.as_ref(),
+        };
+        let first_rows = grouping.first_rows().map_err(|clash| contradiction(clash, &keys))?;
+        let conflicts = previous.as_ref().map_or(Vec::new(), |previous| grouping.conflicts(previous, &first_rows));
+        let identifiers = previous
+            .map(|previous| Identifiers::assign(previous, &first_rows, &conflicts, &keys, self.ids_are_numbers));
+        let mut sizes = vec![0; rows.len];
+        first_rows.iter().for_each(|&first| sizes[first as usize] += 1);
+        Ok(Arc::new(Clusters { keys, first_rows, sizes, identifiers, _reservation }))
+    }
+}
+
+/// The fields of [`Grouping`] that have these names.
+#[derive(Default)]
+struct FoundPairs {
+    pairs: Vec<([u32; 2], f64)>,
+    copies: Vec<[u32; 2]>,
+}
+
+impl Cluster {
+    fn read_pairs(&self, table: &RecordBatch, keys: &StringSet, listener: &dyn Listener) -> Result<FoundPairs> {
+        let ends = [Interner::column_of(table.column(0))?, Interner::column_of(table.column(1))?];
+        let numbers = table.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
+        let is_copy = |index: usize| table.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
+        let (mut found, mut strays) = (FoundPairs::default(), 0);
+        let [a_rows, b_rows] = ends.each_ref().map(|end| rows_of(end, keys, self.has_numbers));
         for (index, (a, b)) in a_rows.zip(b_rows).enumerate() {
             match (a, b) {
                 (Some(a), Some(b)) => {
-                    copies.extend(is_copy(index).then_some([a, b]));
-                    found.push(([a.min(b), a.max(b)], numbers.map_or(0.0, |numbers| numbers.value(index))))
+                    found.copies.extend(is_copy(index).then_some([a, b]));
+                    found.pairs.push(([a.min(b), a.max(b)], numbers.map_or(0.0, |numbers| numbers.value(index))))
                 }
                 _ => strays += 1,
             }
         }
         if strays > 0 {
-            context.listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
+            listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
         }
-        let sets = DisjointSets::with_copies(rows.len, copies.into_iter());
-        let first_rows = match self.rule {
-            MergeRule::AnyLink => links::connected(sets, &found),
-            MergeRule::EnoughLinks => links::well_connected(sets, &mut found),
-            MergeRule::MeanProbability => average_linkage::first_rows(sets, &found),
-        };
-        let mut sizes = vec![0; rows.len];
-        first_rows.iter().for_each(|&first| sizes[first as usize] += 1);
-        Ok(Arc::new(Clusters { keys, first_rows, sizes, _reservation }))
+        found.pairs.sort_unstable_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
+        Ok(found)
     }
+
+    fn read_decisions(&self, inputs: &BuildInputs<'_>, listener: &dyn Listener) -> Result<Vec<DecidedPair>> {
+        let Some(options) = self.decisions else { return Ok(Vec::new()) };
+        let (decisions, ranks) = (Decisions::read(&inputs.tables[1], options)?, inputs.right.ranks());
+        let rows = decisions.rows_in(Side::Right, &inputs.right.columns[options.column]).map(|row| ranks[row as usize]);
+        // Under any other rule, the search for the pairs has warned already.
+        if self.rule == MergeRule::AnyLink {
+            decisions.warn_of_strays([&rows; 2], listener);
+        }
+        Ok(decisions.among([&rows; 2]))
+    }
+}
+
+/// Numbers each row's value of `unique_in`, in the order of the keys.
+fn sources(rows: &Rows, column: usize) -> Vec<u32> {
+    let (values, mut numbers) = (Values::read(&rows.columns[column], Domain::Text), StringSet::default());
+    (0..rows.len).map(|rank| values.of_row(rows.position(rank)).map_or(0, |value| numbers.insert(value))).collect()
+}
+
+fn contradiction(SourceClash { decided, same_source }: SourceClash, keys: &StringSet) -> Error {
+    let [[a, b], [x, y]] = [decided, same_source].map(|rows| rows.map(|row| keys.strings().get(row as usize + 1)));
+    Error::Invalid(format!(
+        "the decisions contradict unique_in: the yes to ({a}, {b}) puts {x} and {y} into one cluster, and they have the same value"
+    ))
 }
 
 /// Looks up the row that each entry of a column of keys names.
@@ -109,6 +162,7 @@ struct Clusters {
     first_rows: Vec<u32>,
     /// Each cluster's size stands at its first row.
     sizes: Vec<i64>,
+    identifiers: Option<Identifiers>,
     _reservation: Reservation,
 }
 
@@ -138,6 +192,13 @@ impl Probe for ClusterProbe {
 
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
         let sizes = outcomes.iter().map(|outcome| Some(self.clusters.sizes[outcome.found?.hit.row as usize]));
-        Ok(vec![Arc::new(sizes.collect::<Int64Array>())])
+        let mut columns: Vec<ArrayRef> = vec![Arc::new(sizes.collect::<Int64Array>())];
+        if let Some(identifiers) = &self.clusters.identifiers {
+            let ids = outcomes.iter().map(|outcome| identifiers.id_of(outcome.found?.hit.row));
+            let change = |outcome: &Outcome| identifiers.changes[self.rows[outcome.left as usize] as usize].name();
+            columns.push(Arc::new(ids.collect::<StringArray>()));
+            columns.push(Arc::new(StringArray::from_iter_values(outcomes.iter().map(change))));
+        }
+        Ok(columns)
     }
 }

@@ -1,6 +1,6 @@
 //! Groups rows by their links alone.
 
-use super::disjoint_sets::DisjointSets;
+use crate::constraints::DisjointSets;
 
 /// Clusters of at least this many rows each need more than one link to merge.
 const LARGE_CLUSTER: u32 = 3;
@@ -13,11 +13,8 @@ pub fn connected(sets: DisjointSets, links: &[([u32; 2], f64)]) -> Vec<u32> {
 }
 
 /// Like [`connected`], but two large clusters merge only on several links, so that one false link cannot chain them.
-/// Each link comes with its weight.
-pub fn well_connected(mut sets: DisjointSets, links: &mut [([u32; 2], f64)]) -> Vec<u32> {
-    // A strong link must merge while its clusters are still small.
-    links.sort_unstable_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
-    links.iter().for_each(|&(link, _)| sets.add_pair(link, 1));
+/// The sets must have a tie for each link. The heaviest links must come first, to merge while their clusters are small.
+pub fn well_connected(sets: DisjointSets, links: &[([u32; 2], f64)]) -> Vec<u32> {
     merge_where(sets, links, |sets, a, b| {
         let (a_size, b_size, links) = (sets.size(a), sets.size(b), sets.ties_between(a, b));
         a_size.min(b_size) < LARGE_CLUSTER
@@ -35,7 +32,7 @@ fn merge_where(
     while std::mem::take(&mut has_merged) {
         for &([a, b], _) in links {
             let (a, b) = (sets.root(a), sets.root(b));
-            if a != b && may_merge(&sets, a, b) {
+            if a != b && sets.clash(a, b).is_none() && may_merge(&sets, a, b) {
                 sets.merge(a, b);
                 has_merged = true;
             }

@@ -9,8 +9,9 @@ use arrow::datatypes::{DataType, Field};
 use serde::{Deserialize, Serialize};
 
 use crate::column::{Kind, Rows};
+use crate::constraints::read_verdict;
 use crate::context::QueryContext;
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::link::values::{Domain, Values};
 use crate::operator::{BuildInputs, Matcher, Operator, Summary};
 
@@ -18,11 +19,15 @@ use crate::operator::{BuildInputs, Matcher, Operator, Summary};
 /// sides use the same keys.
 const REVERSED_ONE_IN: usize = 20;
 
-/// The left side is the matches: two keys and a score. The right side is the truth: two keys.
+/// The left side is the matches: two keys and a score. The right side is the truth: two keys and `is_match`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MatchQuality {
     /// For each of the two keys, its kind in the matches and in the truth.
     pub kinds: [[Kind; 2]; 2],
+    /// Whether the truth says of each of its pairs if it is a match. No other pair is judged then.
+    pub has_verdicts: bool,
+    /// Whether a left row that the truth does not name has no match. Otherwise it is not judged.
+    pub is_complete: bool,
 }
 
 impl fmt::Display for MatchQuality {
@@ -52,8 +57,22 @@ impl Operator for MatchQuality {
         let domain = |key: usize| if self.kinds[key].contains(&Kind::Number) { Domain::Number } else { Domain::Raw };
         let [found_keys, true_keys] =
             [matches, truth].map(|rows| [0, 1].map(|key| Values::read(&rows.columns[key], domain(key))));
-        let true_pairs: HashSet<_> =
-            (0..truth.len).filter_map(|row| true_keys[0].of_row(row).zip(true_keys[1].of_row(row))).collect();
+        let (mut true_pairs, mut false_pairs, mut named_rows) = (HashSet::new(), HashSet::new(), HashSet::new());
+        for (row, verdict) in truth.columns[2].texts().enumerate() {
+            let Some(is_match) = (if self.has_verdicts { read_verdict(verdict)? } else { Some(true) }) else {
+                continue;
+            };
+            let pairs = if is_match { &mut true_pairs } else { &mut false_pairs };
+            pairs.extend(true_keys[0].of_row(row).zip(true_keys[1].of_row(row)));
+            named_rows.extend(true_keys[0].of_row(row));
+        }
+        if let Some((a, b)) = true_pairs.intersection(&false_pairs).min() {
+            invalid!("the truth says both yes and no to ({a}, {b})");
+        }
+        let is_judged = |pair: &(&str, &str)| match self.has_verdicts {
+            true => true_pairs.contains(pair) || false_pairs.contains(pair),
+            false => self.is_complete || named_rows.contains(pair.0),
+        };
 
         let scores = Values::read(&matches.columns[2], Domain::Raw);
         let mut best_scores = HashMap::new();
@@ -70,6 +89,7 @@ impl Operator for MatchQuality {
                 "{reversed} pairs count as wrong because the truth has their keys the other way round. For pairs within one table, put the smaller key first"
             ));
         }
+        best_scores.retain(|pair, _| is_judged(pair));
         let mut found: Vec<(f64, bool)> =
             best_scores.into_iter().map(|(pair, score)| (score, true_pairs.contains(&pair))).collect();
         found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));

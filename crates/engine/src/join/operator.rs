@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -98,7 +98,7 @@ impl Operator for SimilarityJoin {
 struct NoStatistics(SimilarityJoin);
 
 impl GlobalStatistics for NoStatistics {
-    fn next_pass(&mut self, _: &Rows) -> Result<bool> {
+    fn next_pass(&mut self, _: &Rows, _: &[RecordBatch]) -> Result<bool> {
         Ok(false)
     }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+
 use super::matcher::TextMatcher;
 use super::options::NgramMatch;
 use super::texts::Texts;
@@ -26,7 +28,7 @@ impl GramStatistics {
 }
 
 impl GlobalStatistics for GramStatistics {
-    fn next_pass(&mut self, left: &Rows) -> Result<bool> {
+    fn next_pass(&mut self, left: &Rows, _tables: &[RecordBatch]) -> Result<bool> {
         if !self.options.idf || self.seen.take().is_some() {
             return Ok(false);
         }

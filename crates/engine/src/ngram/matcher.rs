@@ -46,6 +46,10 @@ impl Matcher for TextMatcher {
         let left = LeftTexts::encode(Arc::clone(&self.right), left, memory)?;
         Ok(Box::new(TextProbe { left, context: Arc::clone(&self.context) }))
     }
+
+    fn for_query(&self, context: &Arc<QueryContext>) -> Option<Arc<dyn Matcher>> {
+        Some(Arc::new(Self { right: Arc::clone(&self.right), context: Arc::clone(context) }))
+    }
 }
 
 struct TextProbe {

@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, Field};
 use super::global_statistics::GramStatistics;
 use super::matcher::TextMatcher;
 use super::options::NgramMatch;
+use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator};
@@ -24,6 +25,10 @@ impl Operator for NgramMatch {
 
     fn needs_whole_left(&self) -> bool {
         self.idf
+    }
+
+    fn reuse_key(&self, _left: Option<&Rows>) -> Option<String> {
+        (!self.idf).then(String::new)
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {

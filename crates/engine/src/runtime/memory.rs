@@ -12,6 +12,11 @@ pub trait MemoryPool: Send + Sync {
     fn try_grow(&self, bytes: usize) -> Result<()>;
 
     fn shrink(&self, bytes: usize);
+
+    /// The bytes that are reserved now, if the pool counts them.
+    fn reserved(&self) -> usize {
+        0
+    }
 }
 
 /// A shared handle to a pool. The default has no pool, and grants everything.
@@ -26,6 +31,10 @@ impl Memory {
     /// A handle to the same pool that grants no more than this in all.
     pub(crate) fn at_most(&self, bytes: usize) -> Self {
         Self::new(Arc::new(Allowance { memory: self.clone(), free_bytes: bytes.into() }))
+    }
+
+    pub fn reserved(&self) -> usize {
+        self.0.as_ref().map_or(0, |pool| pool.reserved())
     }
 
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {

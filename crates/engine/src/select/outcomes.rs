@@ -6,7 +6,7 @@ use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::operator::{MAX_RIVALS, Probe, Rivalry};
-use crate::topk::{Hit, Margin, Match, Outcome, matches, outcomes_of};
+use crate::topk::{Hit, Margin, Match, Outcome, matches, outcomes_of, returned_count};
 
 /// What a pair takes while its probability is worked out.
 const RIVAL_BYTES: usize = 80;
@@ -86,7 +86,7 @@ impl Selector<'_> {
                 .zip(&probabilities[first..])
                 .map(|(found, &probability)| Match { probability: Some(probability), ..found });
             // The heaviest candidate may belong to another left row, and the next one then takes its place.
-            let returned = judged.filter(|found| rivalry.is_returned(found)).take(top_k);
+            let returned = judged.filter(|found| rivalry.is_returned(found)).take(returned_count(hits, top_k));
             let ranked = returned.zip(1..).map(|(found, rank)| Match { rank, ..found });
             outcomes.extend(outcomes_of(left, ranked, keeps_unmatched));
             first += hits.len();

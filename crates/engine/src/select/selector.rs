@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use arrow::array::BooleanArray;
+use arrow::array::{Array, BooleanArray};
 
 use crate::column::originals;
 use crate::error::{Error, Result};
@@ -65,7 +65,7 @@ impl Selector<'_> {
             let slice = &rows[..pace.rows.min(rows.len())];
             let budget = HitBudget::new(if slice.len() > 1 { HITS_PER_SLICE } else { usize::MAX });
             let start = Instant::now();
-            match self.all_passes(slice, Request { k, margin, pass: 0, budget: &budget, cancel: self.cancel }) {
+            match self.with_decisions(slice, Request { k, margin, pass: 0, budget: &budget, cancel: self.cancel }) {
                 Err(Error::TooManyHits) => pace.rows = slice.len().div_ceil(4),
                 result => {
                     if start.elapsed() > 4 * SLICE_TIME {
@@ -77,6 +77,33 @@ impl Selector<'_> {
                 }
             }
         }
+    }
+
+    /// A row's decided matches come first, whatever they weigh and whether or not they are candidates. The search takes
+    /// only the pairs that are undecided.
+    fn with_decisions(&self, rows: &[u32], request: Request<'_>) -> Result<Vec<Vec<Hit>>> {
+        let decisions = |row: u32| self.probe.decisions_of(row);
+        let (plain, decided): (Vec<u32>, Vec<u32>) = rows.iter().partition(|&&row| decisions(row).is_empty());
+        if decided.is_empty() {
+            return self.all_passes(rows, request);
+        }
+        let is_open = |left: &[u32], right: &[u32]| {
+            let passes = self.only_if.map(|only_if| only_if(left, right)).transpose()?;
+            let is_open = |index: usize| {
+                decisions(left[index]).binary_search_by_key(&right[index], |&(row, _)| row).is_err()
+                    && passes.as_ref().is_none_or(|passes| passes.is_valid(index) && passes.value(index))
+            };
+            Ok((0..left.len()).map(|index| Some(is_open(index))).collect())
+        };
+        let mut of_decided = Selector { only_if: Some(&is_open), ..*self }.all_passes(&decided, request)?.into_iter();
+        let mut of_plain = if plain.is_empty() { Vec::new() } else { self.all_passes(&plain, request)? }.into_iter();
+        let list = |&row: &u32| {
+            let found = if decisions(row).is_empty() { of_plain.next() } else { of_decided.next() };
+            let matches =
+                decisions(row).iter().filter(|(_, is_match)| *is_match).map(|&(right, _)| Hit::decided(right));
+            matches.chain(found.into_iter().flatten()).collect()
+        };
+        Ok(rows.iter().map(list).collect())
     }
 
     fn all_passes(&self, rows: &[u32], request: Request<'_>) -> Result<Vec<Vec<Hit>>> {

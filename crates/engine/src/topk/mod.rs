@@ -3,5 +3,5 @@
 mod outcome;
 mod top_k;
 
-pub use outcome::{Match, Outcome, matches, outcomes_of, rank_columns, rank_fields};
+pub use outcome::{Match, Outcome, matches, outcomes_of, rank_columns, rank_fields, returned_count};
 pub use top_k::{Hit, Margin, TopK};

@@ -26,11 +26,16 @@ pub struct Match {
     pub probability: Option<f64>,
 }
 
+/// How many of a left row's sorted hits it gets: `k`, or more if more are decided.
+pub fn returned_count(hits: &[Hit], k: usize) -> usize {
+    k.max(hits.iter().take_while(|hit| hit.is_decided()).count())
+}
+
 /// Ranks the first `k` of a left row's hits, which must be sorted from the best down.
 pub fn matches(hits: &[Hit], k: usize) -> impl Iterator<Item = Match> {
-    hits.iter().take(k).enumerate().map(|(index, &hit)| {
+    hits.iter().take(returned_count(hits, k)).enumerate().map(|(index, &hit)| {
         let ties_with = |other: usize| hits.get(other).is_some_and(|other| other.score == hit.score);
-        let tied = ties_with(index + 1) || ties_with(index.wrapping_sub(1));
+        let tied = !hit.is_decided() && (ties_with(index + 1) || ties_with(index.wrapping_sub(1)));
         Match { hit, rank: index as u32 + 1, tied, probability: None }
     })
 }
@@ -53,8 +58,9 @@ pub fn rank_fields() -> [Field; 2] {
 
 pub fn rank_columns(outcomes: &[Outcome]) -> [ArrayRef; 2] {
     let found = || outcomes.iter().map(|outcome| outcome.found);
+    let rank = |found: Match| if found.hit.is_decided() { 1 } else { i64::from(found.rank) };
     [
-        Arc::new(found().map(|found| Some(i64::from(found?.rank))).collect::<Int64Array>()),
+        Arc::new(found().map(|found| found.map(rank)).collect::<Int64Array>()),
         Arc::new(found().map(|found| Some(found?.tied)).collect::<BooleanArray>()),
     ]
 }

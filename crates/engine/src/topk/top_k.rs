@@ -9,6 +9,17 @@ pub struct Hit {
     pub row: u32,
 }
 
+impl Hit {
+    /// A pair of which a person has said that it matches. It ranks before all others, and passes every threshold.
+    pub fn decided(row: u32) -> Self {
+        Self { score: 1 << 40, row }
+    }
+
+    pub fn is_decided(self) -> bool {
+        self == Self::decided(self.row)
+    }
+}
+
 /// After the first few hits of a row, only those are wanted that come close to its best.
 #[derive(Clone, Copy, Debug)]
 pub struct Margin {

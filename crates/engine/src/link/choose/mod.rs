@@ -17,4 +17,5 @@ mod profile;
 mod sure_pairs;
 mod vocabulary;
 
+pub use cell::Cell;
 pub use choice::{Choice, Inference, choose_comparisons};

@@ -12,7 +12,7 @@ mod types;
 pub use self::call::ComparisonCall;
 pub use self::cleaning::{Cleaning, Normalize};
 pub use self::preset::ekr;
-pub use self::thresholds::{Minimums, Status, Thresholds};
+pub use self::thresholds::{LINK_PROBABILITY, Minimums, Status, Thresholds};
 pub use self::types::{
     Comparison, Frequency, Implication, Level, MAX_LEVELS, Model, Rarity, Reading, check_probability,
 };

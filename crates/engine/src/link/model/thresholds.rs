@@ -9,7 +9,7 @@ use crate::link::weight;
 use crate::topk::Match;
 
 /// Without `upper` and `lower`, a link is above the first probability, and a possible link at or above the second.
-const LINK_PROBABILITY: f64 = 0.9;
+pub const LINK_PROBABILITY: f64 = 0.9;
 const POSSIBLE_LINK_PROBABILITY: f64 = 0.1;
 /// A pair that cannot be a possible link even without rivals is no rival to others. Weaker pairs would hardly move a
 /// link's probability, and are slow to find.
@@ -57,6 +57,7 @@ enum Cut {
 impl Cut {
     fn is_passed_by(self, found: &Match) -> bool {
         match self {
+            _ if found.hit.is_decided() => true,
             Self::Score(least) => found.hit.score >= least,
             Self::Probability(least) => found.probability >= Some(least),
         }
@@ -125,6 +126,9 @@ impl Thresholds {
     }
 
     pub fn probability(&self, found: &Match) -> f64 {
+        if found.hit.is_decided() {
+            return 1.0;
+        }
         found.probability.unwrap_or_else(|| weight::probability(weight::to_bits(found.hit.score), self.prior))
     }
 }

@@ -3,10 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+
+use super::decided::rows_in;
 use super::linker::Linker;
 use super::setup::{GlobalCounts, Linkage};
 use super::warnings;
 use crate::column::Rows;
+use crate::constraints::{Decisions, KeyRows};
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::link::index::Dictionary;
@@ -20,6 +24,8 @@ use crate::text::any_date::ColumnVotes;
 pub struct LinkStatistics {
     linkage: Linkage,
     pass: Pass,
+    /// The decisions, with the keys that the segments so far have had.
+    decided: Option<(Decisions, KeyRows)>,
 }
 
 enum Pass {
@@ -37,7 +43,7 @@ enum Pass {
 
 impl LinkStatistics {
     pub fn new(linkage: Linkage) -> Self {
-        Self { linkage, pass: Pass::New }
+        Self { linkage, pass: Pass::New, decided: None }
     }
 
     fn start_counting(&self, left: &Rows, right_votes: Vec<ColumnVotes>) -> Result<Pass> {
@@ -65,14 +71,22 @@ fn needs_every_value(comparison: &Comparison) -> bool {
 }
 
 impl GlobalStatistics for LinkStatistics {
-    fn next_pass(&mut self, left: &Rows) -> Result<bool> {
+    fn next_pass(&mut self, left: &Rows, tables: &[RecordBatch]) -> Result<bool> {
+        if matches!(self.pass, Pass::New) {
+            let with_no_keys = |decisions: Decisions| {
+                let none = rows_in(&decisions, Side::Right, &left.take(&[]));
+                (decisions, none)
+            };
+            self.decided = self.linkage.options.read_decisions(tables)?.map(with_no_keys);
+        }
         let no_votes = vec![ColumnVotes::default(); self.linkage.options.columns.len()];
         self.pass = match std::mem::replace(&mut self.pass, Pass::New) {
             Pass::New if self.linkage.options.text_dates(Side::Right).next().is_some() => Pass::Voting(no_votes),
             Pass::New => self.start_counting(left, no_votes)?,
             Pass::Voting(votes) => self.start_counting(left, votes)?,
             Pass::Counting { rows, votes, dictionaries, .. } => {
-                Pass::Done(GlobalCounts { rows, votes, dictionaries: Arc::new(dictionaries) })
+                let decided_keys = self.decided.take().map(|(_, keys)| keys);
+                Pass::Done(GlobalCounts { rows, votes, dictionaries: Arc::new(dictionaries), decided_keys })
             }
             done => done,
         };
@@ -88,6 +102,9 @@ impl GlobalStatistics for LinkStatistics {
             }
             Pass::Counting { rows, attributes, dictionaries, .. } => {
                 *rows += segment.len;
+                if let Some((decisions, keys)) = &mut self.decided {
+                    keys.absorb(rows_in(decisions, Side::Right, segment));
+                }
                 let mut codes = vec![0; segment.len];
                 for ((comparison, attribute), all) in
                     self.linkage.options.model.comparisons.iter().zip(&*attributes).zip(dictionaries)

@@ -9,12 +9,14 @@ use super::linker::Linker;
 use super::options::LinkOptions;
 use super::output;
 use super::setup::{Linkage, TrainingPairs};
+use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::link::imported::Importer;
 use crate::link::score::NEAR_BYTES_PER_ROW;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, PROBE_ROW_BYTES};
 use crate::side::Side;
+use crate::text::any_date::ColumnVotes;
 
 /// A fuzzy comparison keeps about this much for each value, in the form that its measures have prepared.
 const PREPARED_VALUE_BYTES: usize = 100;
@@ -26,6 +28,12 @@ pub struct Link(Linkage);
 impl Link {
     pub fn new(options: LinkOptions, importer: Importer) -> Self {
         Self(Linkage { options, importer })
+    }
+
+    /// Whether the matcher takes more from the left rows than the order of day and month in their dates.
+    fn builds_from_left(&self) -> bool {
+        let options = &self.0.options;
+        options.is_self_join || options.needs_training() || options.model.is_imported() || options.decisions.is_some()
     }
 
     /// Whether the model says, or may learn, that this side holds an entity once.
@@ -42,11 +50,16 @@ impl Operator for Link {
     }
 
     fn needs_whole_left(&self) -> bool {
-        let options = &self.0.options;
-        options.is_self_join
-            || options.needs_training()
-            || options.model.is_imported()
-            || options.text_dates(Side::Left).next().is_some()
+        self.builds_from_left() || self.0.options.text_dates(Side::Left).next().is_some()
+    }
+
+    fn reuse_key(&self, left: Option<&Rows>) -> Option<String> {
+        let orders = |position: usize| {
+            let votes = ColumnVotes::of(left?.columns[position].counted());
+            Some([votes.whole.order(), votes.any.order()])
+        };
+        (!self.builds_from_left())
+            .then(|| format!("{:?}", Vec::from_iter(self.0.options.text_dates(Side::Left).map(orders))))
     }
 
     fn is_self_join(&self) -> bool {

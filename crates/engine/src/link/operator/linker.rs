@@ -1,16 +1,19 @@
 //! Links left rows under a complete model.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
+use super::decided::{Decided, DecisionsByRow, by_row};
 use super::options::LinkOptions;
 use super::output::{LinkOutput, first_rule};
 use super::rivalry::LinkRivalry;
 use super::setup::Setup;
 use super::warnings;
 use crate::column::{INPUT_CHANGED, Rows, originals};
+use crate::constraints::{DecidedPair, Previous, PreviousColumns};
 use crate::context::QueryContext;
 use crate::error::{Result, invalid};
 use crate::link::attribute_set::AttributeSet;
@@ -33,9 +36,16 @@ pub struct Linker {
     rules: Vec<AttributeSet>,
     /// With `stop_at_link`, each blocking rule is a pass of its own.
     passes: usize,
+    decided: Option<Arc<Decided>>,
+    previous: Option<PreviousColumns>,
     is_self_join: bool,
     details: bool,
     merges_copies: bool,
+}
+
+/// The model that a matcher links by, if it is one of a linkage.
+pub fn model_of(matcher: &dyn Matcher) -> Option<(&Model, Thresholds)> {
+    (matcher as &dyn Any).downcast_ref().map(|linker: &Linker| (&linker.model, linker.thresholds))
 }
 
 impl Linker {
@@ -53,6 +63,8 @@ impl Linker {
             passes: if options.stop_at_link { setup.rules.len().max(1) } else { 1 },
             searcher: Searcher::new(scorer, searched_rules, thresholds.min_searched, context),
             rules: setup.rules,
+            decided: setup.decided,
+            previous: options.previous,
             is_self_join: options.is_self_join,
             details: options.details,
             merges_copies: options.merges_copies,
@@ -64,12 +76,17 @@ impl Linker {
         let (scorer, rows) = (&self.searcher.scorer, &*with_pairings(Cow::Borrowed(rows), &self.added, Side::Left));
         warnings::check_lengths(&self.model, &scorer.inputs.attributes, rows, Side::Left)?;
         let left = scorer.encode(rows, memory)?;
-        let self_join = self.is_self_join.then(|| self.self_join(rows, &left)).transpose()?;
-        Ok(LinkProbe { left, self_join, linker: self })
+        let mut decided = self.decided.as_ref().map_or(Vec::new(), |decided| decided.pairs(rows));
+        let self_join = self.is_self_join.then(|| self.self_join(rows, &left, &decided)).transpose()?;
+        if let Some(self_join) = &self_join {
+            // A yes is returned from the earlier row, as other pairs are. A no is searched from either.
+            decided.retain(|pair| !pair.is_match || self_join.ranks[pair.rows[0] as usize] < pair.rows[1]);
+        }
+        Ok(LinkProbe { left, self_join, decisions: by_row(decided), linker: self })
     }
 
     /// The table is read twice, as the left and as the right side. This checks that both readings agree.
-    fn self_join(&self, rows: &Rows, left: &LeftRows) -> Result<SelfJoin> {
+    fn self_join(&self, rows: &Rows, left: &LeftRows, decided: &[DecidedPair]) -> Result<SelfJoin> {
         let right = &self.searcher.scorer.right().codes;
         let positions: Vec<u32> = (0..rows.len).map(|rank| rows.position(rank) as u32).collect();
         let is_same = |attribute: usize| {
@@ -81,13 +98,24 @@ impl Linker {
         if rows.len != right.len || !(0..right.attributes()).all(is_same) {
             invalid!("{INPUT_CHANGED}");
         }
-        let originals = self.merges_copies.then(|| self.linked_originals(left, &positions));
-        Ok(SelfJoin { ranks: rows.ranks(), positions: Some(positions), originals })
+        let ranks = rows.ranks();
+        let by_rank = |pair: &DecidedPair| DecidedPair { rows: [ranks[pair.rows[0] as usize], pair.rows[1]], ..*pair };
+        let decided: Vec<DecidedPair> = decided.iter().map(by_rank).collect();
+        // A row that is decided on, or has a cluster already, may not go where its like goes.
+        let (mut is_unique, mut is_settled) = (vec![false; rows.len], None);
+        decided.iter().for_each(|pair| is_unique[pair.rows[0] as usize] = true);
+        if let Some(previous) = self.previous.map(|columns| Previous::read(rows, columns)).transpose()? {
+            previous.old_rows().for_each(|(row, _)| is_unique[row as usize] = true);
+            let searched = previous.is_delivered.iter().zip(previous.reopened(&decided));
+            is_settled = Some(searched.map(|(&is_delivered, is_reopened)| !is_delivered && !is_reopened).collect());
+        }
+        let originals = self.merges_copies.then(|| self.linked_originals(left, &positions, &is_unique));
+        Ok(SelfJoin { ranks, positions: Some(positions), originals, is_settled })
     }
 
     /// For each right row, the first one with the same values. Rows that hold too little to link to their like each
     /// stand for themselves.
-    fn linked_originals(&self, left: &LeftRows, positions: &[u32]) -> Vec<u32> {
+    fn linked_originals(&self, left: &LeftRows, positions: &[u32], is_unique: &[bool]) -> Vec<u32> {
         let (Searcher { scorer, rules, .. }, Thresholds { min_link, min_searched, .. }) =
             (&self.searcher, self.thresholds);
         let links_to_its_like = |row: u32| {
@@ -96,7 +124,13 @@ impl Linker {
             score >= min_link.max(min_searched)
                 && (rules.is_empty() || first_rule(left, position, &scorer.right().codes, row, rules).is_some())
         };
-        let originals = originals(positions.len(), |row, values| left.values_of(positions[row as usize], values));
+        let originals = originals(positions.len(), |row, values| {
+            if is_unique[row as usize] {
+                values.extend([u32::MAX, row])
+            } else {
+                left.values_of(positions[row as usize], values)
+            }
+        });
         (0..)
             .zip(originals)
             .map(|(row, first)| if first != row && links_to_its_like(row) { first } else { row })
@@ -115,6 +149,18 @@ impl Matcher for Linker {
         Ok(Box::new(probe))
     }
 
+    fn for_query(&self, context: &Arc<QueryContext>) -> Option<Arc<dyn Matcher>> {
+        Some(Arc::new(Self {
+            model: self.model.clone(),
+            added: self.added.clone(),
+            rivalry: self.rivalry.clone(),
+            searcher: self.searcher.for_query(context),
+            rules: self.rules.clone(),
+            decided: self.decided.clone(),
+            ..*self
+        }))
+    }
+
     fn bytes_to_come(&self) -> usize {
         self.searcher.bytes_to_come()
     }
@@ -124,6 +170,7 @@ pub struct LinkProbe {
     linker: Arc<Linker>,
     pub left: LeftRows,
     self_join: Option<SelfJoin>,
+    decisions: DecisionsByRow,
 }
 
 impl Probe for LinkProbe {
@@ -140,10 +187,15 @@ impl Probe for LinkProbe {
     }
 
     fn values_of(&self, row: u32, values: &mut Vec<u32>) {
-        match self.self_join {
-            Some(_) => values.push(row),
-            None => self.left.values_of(row, values),
+        if self.self_join.is_some() || self.decisions.contains_key(&row) {
+            values.extend([u32::MAX, row]);
+        } else {
+            self.left.values_of(row, values);
         }
+    }
+
+    fn decisions_of(&self, row: u32) -> &[(u32, bool)] {
+        self.decisions.get(&row).map_or(&[], Vec::as_slice)
     }
 
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
@@ -161,6 +213,7 @@ impl Probe for LinkProbe {
         let output =
             LinkOutput { left: &self.left, scorer: &searcher.scorer, self_join: self.self_join.as_ref(), outcomes };
         let mut columns = output.columns(thresholds, rules);
+        columns.extend(self.linker.decided.is_some().then(|| output.decided()));
         columns.extend(merges_copies.then(|| output.copies()));
         if *details {
             columns.push(output.details(model)?);

@@ -1,6 +1,7 @@
 //! The linkage functions as operators: `PRL_LINK` and `PRL_DEDUPE`, `PRL_TRAIN`, and `PRL_BLOCKS`.
 
 mod count_blocks;
+mod decided;
 mod global_statistics;
 mod link;
 mod linker;
@@ -13,5 +14,6 @@ mod warnings;
 
 pub use count_blocks::CountBlocks;
 pub use link::Link;
+pub use linker::model_of;
 pub use options::{LinkOptions, MAX_RULES, Rule};
 pub use train::Train;

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
+use crate::constraints::{DecisionKeys, Decisions, PreviousColumns};
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
 use crate::link::choose::Inference;
@@ -27,8 +29,13 @@ pub struct LinkOptions {
     /// The positions of columns in which a pair must be written the same to pass `only_if`. They only spare work.
     pub equal_columns: Vec<usize>,
     /// The first so many of the operator's tables hold aliases, one for each comparison that has them. After those
-    /// may come the table of frequencies.
+    /// may come the table of frequencies, and last that of the decisions.
     pub alias_tables: usize,
+    pub decisions: Option<DecisionKeys>,
+    /// Within one table, this leaves out the pairs of two rows that an earlier result has settled.
+    pub previous: Option<PreviousColumns>,
+    /// Whether each row gets one match at most, which the decisions must allow.
+    pub one_to_one: bool,
     pub stop_at_link: bool,
     pub minimums: Minimums,
     pub details: bool,
@@ -59,6 +66,15 @@ impl LinkOptions {
     pub(super) fn needs_training(&self) -> bool {
         self.inference.is_some()
             || self.model.comparisons.iter().any(|comparison| comparison.lacks_m() || comparison.lacks_u())
+    }
+
+    pub(super) fn read_decisions(&self, tables: &[RecordBatch]) -> Result<Option<Decisions>> {
+        let Some((keys, table)) = self.decisions.zip(tables.last()) else { return Ok(None) };
+        let decisions = Decisions::read(table, keys)?;
+        if self.one_to_one {
+            decisions.require_one_to_one()?;
+        }
+        Ok(Some(decisions))
     }
 
     /// The positions of a side's columns whose text is read as dates. A position may come twice.

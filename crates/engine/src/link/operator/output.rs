@@ -14,10 +14,11 @@ use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::RightCodes;
 use crate::link::model::{Model, Status, Thresholds};
+use crate::link::score::imported::LevelWeight;
 use crate::link::score::{LeftRows, Scorer};
 use crate::link::search::SelfJoin;
 use crate::link::weight;
-use crate::topk::{Outcome, rank_columns, rank_fields};
+use crate::topk::{Hit, Outcome, rank_columns, rank_fields};
 
 pub fn fields(options: &LinkOptions) -> Vec<Field> {
     let mut fields = vec![
@@ -27,6 +28,7 @@ pub fn fields(options: &LinkOptions) -> Vec<Field> {
     ];
     fields.extend(rank_fields());
     fields.push(Field::new("stage", DataType::Int64, true));
+    fields.extend(options.decisions.map(|_| Field::new("decided", DataType::Boolean, false)));
     fields.extend(options.merges_copies.then(|| Field::new("is_copy", DataType::Boolean, true)));
     fields.extend(options.details.then(|| Field::new("details", DataType::List(detail_field()), true)));
     fields
@@ -55,6 +57,10 @@ pub fn first_rule(
     })
 }
 
+fn total(levels: &[LevelWeight]) -> i64 {
+    levels.iter().map(|level| i64::from(level.weight)).sum()
+}
+
 pub struct LinkOutput<'a> {
     pub left: &'a LeftRows,
     pub scorer: &'a Scorer,
@@ -65,7 +71,8 @@ pub struct LinkOutput<'a> {
 impl LinkOutput<'_> {
     /// Computes the columns that every result has.
     pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet]) -> Vec<ArrayRef> {
-        let weights = self.outcomes.iter().map(|outcome| Some(weight::to_bits(outcome.found?.hit.score)));
+        let weights =
+            self.outcomes.iter().map(|outcome| Some(weight::to_bits(self.score(outcome.left, outcome.found?.hit))));
         let probabilities = self.outcomes.iter().map(|outcome| Some(thresholds.probability(&outcome.found?)));
         let status = |outcome: &Outcome| match outcome.found.and_then(|found| thresholds.status(&found)) {
             Some(Status::Link) => "link",
@@ -83,6 +90,24 @@ impl LinkOutput<'_> {
         columns
     }
 
+    /// A decided pair was not scored by the search.
+    fn score(&self, left: u32, hit: Hit) -> i64 {
+        if hit.is_decided() { total(&self.levels(left, hit)) } else { hit.score }
+    }
+
+    /// Within one table, these are of the direction that weighs less.
+    fn levels(&self, left: u32, hit: Hit) -> Vec<LevelWeight> {
+        let reversed = self.self_join.and_then(|self_join| self_join.reversed(left, hit.row));
+        let directions = [(left, hit.row)].into_iter().chain(reversed);
+        let details = directions.map(|(left, right)| self.scorer.details(self.left, left, right));
+        details.min_by_key(|details| total(details)).unwrap_or_default()
+    }
+
+    pub fn decided(&self) -> ArrayRef {
+        let is_decided = |outcome: &Outcome| Some(outcome.found.is_some_and(|found| found.hit.is_decided()));
+        Arc::new(self.outcomes.iter().map(is_decided).collect::<BooleanArray>())
+    }
+
     pub fn copies(&self) -> ArrayRef {
         let is_copy = |outcome: &Outcome| Some(self.self_join?.is_copy(outcome.found?.hit.row));
         Arc::new(self.outcomes.iter().map(is_copy).collect::<BooleanArray>())
@@ -97,13 +122,7 @@ impl LinkOutput<'_> {
         let (mut fields, mut levels, mut weights) = (StringBuilder::new(), StringBuilder::new(), Float64Builder::new());
         for outcome in self.outcomes {
             let Some(found) = outcome.found else { continue };
-            // Within one table, the weight may be that of the other direction.
-            let directions = [(outcome.left, found.hit.row)]
-                .into_iter()
-                .chain(self.self_join.and_then(|self_join| self_join.reversed(outcome.left, found.hit.row)));
-            let details = directions.map(|(left, right)| self.scorer.details(self.left, left, right));
-            let lowest = details.min_by_key(|details| details.iter().map(|detail| detail.weight).sum::<i32>());
-            for (comparison, detail) in model.comparisons.iter().zip(lowest.unwrap_or_default()) {
+            for (comparison, detail) in model.comparisons.iter().zip(self.levels(outcome.left, found.hit)) {
                 fields.append_value(&comparison.field);
                 levels.append_value(detail.level.map_or("missing", |level| &comparison.levels[level].name));
                 weights.append_value(weight::to_bits(detail.weight.into()));

@@ -11,6 +11,7 @@ use crate::topk::{Hit, Match};
 /// That lets the search stop early, as it does without rivals.
 const MARGIN_BITS: f64 = 8.0;
 
+#[derive(Clone)]
 pub struct LinkRivalry {
     thresholds: Thresholds,
     inputs: [Population; 2],

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
+use super::decided::Decided;
 use super::options::LinkOptions;
 use super::warnings;
 use crate::column::{Interner, KEY_NOT_UNIQUE, Rows};
+use crate::constraints::KeyRows;
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
 use crate::link::attribute_set::AttributeSet;
@@ -30,6 +32,8 @@ pub struct GlobalCounts {
     pub votes: [Vec<ColumnVotes>; 2],
     /// One for each comparison.
     pub dictionaries: Arc<Vec<Dictionary>>,
+    /// This shows which decided keys the right side has.
+    pub decided_keys: Option<KeyRows>,
 }
 
 /// The arguments of a linkage function, with the reader of imported comparisons.
@@ -55,6 +59,7 @@ pub struct Setup {
     pub equal: AttributeSet,
     /// The columns that the choice of comparisons added to the operator's. Left rows still need them.
     pub added: Vec<Pairing>,
+    pub decided: Option<Arc<Decided>>,
     /// The number of rows of the whole right side.
     right_rows: usize,
 }
@@ -98,7 +103,8 @@ impl Linkage {
 
         let rules = if pairs == TrainingPairs::WithinRules { &setup.rules[..] } else { &[] };
         let is_self_join = options.is_self_join;
-        let data = TrainingData { inputs: &setup.inputs, left, hashes, rules, is_self_join, context, cancel };
+        let labels = setup.decided.as_ref().map_or(Vec::new(), |decided| decided.pairs(left));
+        let data = TrainingData { inputs: &setup.inputs, left, hashes, labels, rules, is_self_join, context, cancel };
         let model = train(&data, setup.model.clone(), choice)?;
         Ok(Setup { model, added, ..setup })
     }
@@ -115,7 +121,12 @@ impl Linkage {
         // Within one table any row may have duplicates, whatever the model was learned from.
         model.inputs = model.inputs.filter(|_| !self.options.is_self_join);
         model.rules = self.options.rules.iter().map(|rule| rule.sql.clone()).collect();
-        let (alias_tables, tables) = tables.split_at(self.options.alias_tables);
+        let decided = self.options.read_decisions(tables)?.map(|decisions| Arc::new(Decided::new(decisions, &right)));
+        if let Some((decided, left)) = decided.as_ref().zip(left) {
+            decided.warn_of_strays(left, global.and_then(|global| global.decided_keys.as_ref()), &*context.listener);
+        }
+        let (alias_tables, tables) =
+            tables[..tables.len() - usize::from(decided.is_some())].split_at(self.options.alias_tables);
         read_aliases(&mut model, alias_tables)?;
         let sides = [left, Some(&right)];
         let votes = |side: Side, position: usize| match global {
@@ -150,7 +161,7 @@ impl Linkage {
             global_counts: global.map(|global| Arc::clone(&global.dictionaries)),
             importer: self.importer,
         };
-        Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), right_rows })
+        Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), decided, right_rows })
     }
 
     fn check_keys(&self, right: &Rows) -> Result<()> {

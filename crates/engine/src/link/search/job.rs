@@ -26,6 +26,8 @@ pub struct SelfJoin {
     pub positions: Option<Vec<u32>>,
     /// The right row that each right row repeats, or else itself. With it, a copy is found by its original alone.
     pub originals: Option<Vec<u32>>,
+    /// For each right row, whether it is settled. Such a row is not searched for, and is found by all others.
+    pub is_settled: Option<Vec<bool>>,
 }
 
 impl SelfJoin {
@@ -42,9 +44,19 @@ impl SelfJoin {
         self.original(right) != right
     }
 
+    fn is_settled(&self, right: u32) -> bool {
+        self.is_settled.as_ref().is_some_and(|is_settled| is_settled[right as usize])
+    }
+
+    fn is_searched(&self, left: u32) -> bool {
+        let own = self.ranks[left as usize];
+        !self.is_copy(own) && !self.is_settled(own)
+    }
+
     fn leaves_out(&self, left: u32, right: u32) -> bool {
         let own = self.ranks[left as usize];
-        right == own || (right < own && self.positions.is_some()) || ![right, own].contains(&self.original(right))
+        let finds_own = right < own && self.positions.is_some() && !self.is_settled(right);
+        right == own || finds_own || ![right, own].contains(&self.original(right))
     }
 }
 
@@ -87,9 +99,8 @@ impl<'a> SearchJob<'a> {
 
     pub fn start(&self, rows: &[u32]) -> Vec<RowSearch> {
         let best = TopK::within(self.request.k, self.request.margin, self.min_score);
-        let is_copy =
-            |left: u32| self.self_join.is_some_and(|self_join| self_join.is_copy(self_join.ranks[left as usize]));
-        let scan_bound = |left: u32| (!is_copy(left)).then_some(i64::MAX);
+        let scan_bound =
+            |left: u32| self.self_join.is_none_or(|self_join| self_join.is_searched(left)).then_some(i64::MAX);
         (0..)
             .zip(rows)
             .map(|(place, &left)| RowSearch {

@@ -24,35 +24,48 @@ const LONG_SECONDS: f64 = 60.0;
 /// What the similarity indexes take for a name of usual length, with room to spare.
 const SIMILARITY_INDEX_BYTES_PER_VALUE: usize = 600;
 
+/// Some indexes, and the number of left rows that they were chosen for.
+type Selection = (Arc<SelectedIndexes>, u64);
+
 pub struct Searcher {
-    pub scorer: Scorer,
+    pub scorer: Arc<Scorer>,
     pub context: Arc<QueryContext>,
     /// The blocking rules. Without any, all pairs are candidates.
     pub rules: Vec<AttributeSet>,
     min_score: i64,
     strategy: SearchStrategy,
     is_training: bool,
-    /// The indexes, and the number of left rows that they were chosen for.
-    selected: Mutex<Option<(Arc<SelectedIndexes>, u64)>>,
+    selected: Arc<Mutex<Option<Selection>>>,
     searched_rows: AtomicU64,
     scanned_rows: AtomicU64,
     has_warned: AtomicBool,
 }
 
 impl Searcher {
-    pub fn new(scorer: Scorer, rules: Vec<AttributeSet>, min_score: i64, context: &Arc<QueryContext>) -> Self {
+    pub fn new(
+        scorer: impl Into<Arc<Scorer>>,
+        rules: Vec<AttributeSet>,
+        min_score: i64,
+        context: &Arc<QueryContext>,
+    ) -> Self {
         Self {
-            scorer,
+            scorer: scorer.into(),
             context: Arc::clone(context),
             rules,
             min_score,
             strategy: context.strategy,
             is_training: false,
-            selected: Mutex::default(),
+            selected: Arc::default(),
             searched_rows: AtomicU64::new(0),
             scanned_rows: AtomicU64::new(0),
             has_warned: AtomicBool::new(false),
         }
+    }
+
+    /// The same search for another query, with the indexes that have been chosen so far.
+    pub fn for_query(&self, context: &Arc<QueryContext>) -> Self {
+        let new = Self::new(Arc::clone(&self.scorer), self.rules.clone(), self.min_score, context);
+        Self { selected: Arc::clone(&self.selected), ..new }
     }
 
     /// Prunes whatever `linkage.search` says, and plans for no more rows than it is given. That setting and the

@@ -73,7 +73,12 @@ impl Estimate {
     /// Takes the possible pairs' own odds, lets rivals compete, and counts the matches anew.
     pub fn expect(&mut self, pairs: &Pairs, odds: &[f64]) {
         let (listed, unlisted) = odds.split_at(pairs.candidates);
-        self.probabilities = pairs.rivals.probabilities(listed, &self.inputs);
+        let mut listed = listed.to_vec();
+        for &(pair, is_match) in &pairs.decided {
+            listed[pair] = if is_match { odds_of(f64::INFINITY) } else { 0.0 };
+        }
+        self.probabilities = pairs.rivals.probabilities(&listed, &self.inputs);
+        pairs.decided.iter().for_each(|&(pair, is_match)| self.probabilities[pair] = is_match.into());
         // A pair that did not make its row's list has stronger rivals, so it is true only as a further duplicate.
         let duplicates = self.inputs[Side::Right].duplicates;
         self.probabilities.extend(unlisted.iter().map(|odds| duplicates * odds / (1.0 + duplicates * odds)));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::training_data::TrainingData;
@@ -52,6 +53,9 @@ pub struct Pair {
     pub evidence: Box<[Evidence]>,
 }
 
+/// Some pairs, each with whether it is a match.
+type Labels<T> = Vec<(T, bool)>;
+
 pub struct Pairs {
     /// First come the candidates. Then come the random pairs of the rows that have more candidates than were listed,
     /// and last those that are taken for strangers.
@@ -64,6 +68,11 @@ pub struct Pairs {
     pub rows: [f64; 2],
     /// The share of the left rows that were sampled.
     pub sampled_share: f64,
+    /// The candidates that people have decided, by their places.
+    pub decided: Labels<usize>,
+    /// The other decided pairs. They were picked for being doubtful, so they show how much a level weighs, but neither
+    /// how common it is, nor how common matches are. Their rows mean nothing.
+    pub labelled: Labels<Pair>,
 }
 
 impl Pairs {
@@ -88,6 +97,8 @@ pub struct Sample<'a> {
     /// The positions of the learned comparisons in the model.
     learned: &'a [usize],
     pub rows: Rows,
+    /// Where the rows stand among all left rows.
+    positions: Vec<u32>,
     pub values: Arc<LeftValues>,
     self_join: Option<SelfJoin>,
     /// They are graded in the first search, and do not depend on the weights.
@@ -105,6 +116,7 @@ impl<'a> Sample<'a> {
                 ranks: positions.iter().map(|&position| ranks[position as usize]).collect(),
                 positions: None,
                 originals: None,
+                is_settled: None,
             }
         });
         let rows = data.left.take(&positions);
@@ -113,6 +125,7 @@ impl<'a> Sample<'a> {
             data,
             learned,
             rows,
+            positions,
             values,
             self_join,
             random_pairs: Vec::new(),
@@ -149,6 +162,7 @@ impl<'a> Sample<'a> {
             data.context.listener.progress(&Progress::new("learning", self.searched_rows, None));
         }
         let mut all = self.grade(&searcher.scorer, &left, &listed, 1.0);
+        let (decided, labelled) = self.split_labels(&searcher.scorer, &listed)?;
         let rivals = Rivals::among(listed.into_iter().map(|rows| Claim { rows, is_rival: true }).collect());
 
         let rows = [left.len(), data.right_rows()].map(|rows| rows as f64);
@@ -171,7 +185,24 @@ impl<'a> Sample<'a> {
         }
         let possible = all.len();
         all.extend(strangers);
-        Ok(Pairs { all, candidates, possible, rivals, rows, sampled_share: left.len() as f64 / data.left.len as f64 })
+        let sampled_share = left.len() as f64 / data.left.len as f64;
+        Ok(Pairs { all, candidates, possible, rivals, rows, sampled_share, decided, labelled })
+    }
+
+    /// Returns [`Pairs::decided`] and [`Pairs::labelled`] for these candidates.
+    fn split_labels(&self, scorer: &Scorer, listed: &[[u32; 2]]) -> Result<(Labels<usize>, Labels<Pair>)> {
+        let data = self.data;
+        if data.labels.is_empty() {
+            return Ok(Default::default());
+        }
+        let place_of: HashMap<[u32; 2], usize> =
+            listed.iter().map(|&[row, right]| [self.positions[row as usize], right]).zip(0..).collect();
+        let decided = data.labels.iter().filter_map(|label| Some((*place_of.get(&label.rows)?, label.is_match)));
+        let others: Vec<_> = data.labels.iter().filter(|label| !place_of.contains_key(&label.rows)).collect();
+        let rows = data.left.take(&Vec::from_iter(others.iter().map(|label| label.rows[Side::Left])));
+        let pairs: Vec<[u32; 2]> = (0..).zip(&others).map(|(row, label)| [row, label.rows[Side::Right]]).collect();
+        let graded = self.grade(scorer, &scorer.encode(&rows, &data.context.memory)?, &pairs, 1.0);
+        Ok((decided.collect(), graded.into_iter().zip(others.iter().map(|label| label.is_match)).collect()))
     }
 
     /// Both samples are in the order of their hashes, so the pairs follow from the values alone.

@@ -186,13 +186,20 @@ fn in_jobs<T: Send>(
     add: impl Fn(&mut T, &Pair, f64, f64) + Sync,
 ) -> Vec<T> {
     let prior_bits = log_odds(estimate.prior);
+    let logit = |pair: &Pair| (prior_bits + estimate.weight(pair)) * LN_2;
     let fold = |(job, pairs): (usize, &[Pair])| {
         let mut sum = zero();
         for (index, pair) in (job * PAIRS_PER_JOB..).zip(pairs) {
             let target = estimate.probabilities.get(index).copied().unwrap_or(0.0);
-            add(&mut sum, pair, (prior_bits + estimate.weight(pair)) * LN_2, target);
+            add(&mut sum, pair, logit(pair), target);
         }
         sum
     };
-    pairs.all.par_chunks(PAIRS_PER_JOB).enumerate().map(fold).collect()
+    let fold_labelled = |pairs: &[(Pair, bool)]| {
+        let mut sum = zero();
+        pairs.iter().for_each(|(pair, is_match)| add(&mut sum, pair, logit(pair), (*is_match).into()));
+        sum
+    };
+    let labelled = pairs.labelled.par_chunks(PAIRS_PER_JOB).map(fold_labelled);
+    pairs.all.par_chunks(PAIRS_PER_JOB).enumerate().map(fold).chain(labelled).collect()
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::column::Rows;
+use crate::constraints::DecidedPair;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
@@ -20,6 +21,8 @@ pub struct TrainingData<'a> {
     pub inputs: &'a Arc<ScoringInputs>,
     pub left: &'a Rows,
     pub hashes: RowHashes,
+    /// The pairs that people have decided, each as a left position and a right row.
+    pub labels: Vec<DecidedPair>,
     /// Matches are looked for only among the pairs that satisfy one of these blocking rules, if there are any.
     pub rules: &'a [AttributeSet],
     pub is_self_join: bool,

@@ -2,18 +2,34 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashMap;
+
+/// Two clusters clash if they have marks of one kind with different values.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub kind: u32,
+    pub value: u32,
+}
+
 pub struct DisjointSets {
     parents: Vec<u32>,
     /// For each root, the number of rows in its cluster.
     sizes: Vec<u32>,
     /// For each root, the sum of the ties to each other root.
     ties: Vec<BTreeMap<u32, u64>>,
+    /// For each root that has marks, one of each kind, in ascending order.
+    marks: HashMap<u32, Vec<Mark>>,
 }
 
 impl DisjointSets {
     /// Each row starts as a cluster of its own.
     pub fn new(rows: usize) -> Self {
-        Self { parents: (0..rows as u32).collect(), sizes: vec![1; rows], ties: vec![BTreeMap::new(); rows] }
+        Self {
+            parents: (0..rows as u32).collect(),
+            sizes: vec![1; rows],
+            ties: vec![BTreeMap::new(); rows],
+            marks: HashMap::new(),
+        }
     }
 
     pub fn rows(&self) -> u32 {
@@ -62,10 +78,45 @@ impl DisjointSets {
         self.ties[root as usize].iter().map(|(&other, &amount)| (other, amount))
     }
 
+    /// Marks the row's cluster, unless it has a mark of that kind.
+    pub fn mark(&mut self, row: u32, mark: Mark) {
+        let root = self.root(row);
+        let marks = self.marks.entry(root).or_default();
+        if let Err(place) = marks.binary_search_by_key(&mark.kind, |own| own.kind) {
+            marks.insert(place, mark);
+        }
+    }
+
+    /// Returns two marks that keep these roots apart, if there are any.
+    pub fn clash(&self, a: u32, b: u32) -> Option<[Mark; 2]> {
+        let (own, others) = (self.marks.get(&a)?, self.marks.get(&b)?);
+        let with_other =
+            |&mark: &Mark| Some([mark, others[others.binary_search_by_key(&mark.kind, |own| own.kind).ok()?]]);
+        own.iter().filter_map(with_other).find(|[x, y]| x != y)
+    }
+
+    /// Merges the clusters of two rows, whatever their marks.
+    pub fn unite(&mut self, rows: [u32; 2]) {
+        let [a, b] = rows.map(|row| self.root(row));
+        if a != b {
+            self.merge(a, b);
+        }
+    }
+
+    /// Merges the clusters of two rows unless they clash, and returns the marks if they do.
+    pub fn try_unite(&mut self, rows: [u32; 2]) -> Result<(), [Mark; 2]> {
+        let [a, b] = rows.map(|row| self.root(row));
+        self.clash(a, b).map_or(Ok(()), Err)?;
+        self.unite(rows);
+        Ok(())
+    }
+
+    /// `a` and `b` are different roots.
     pub fn merge(&mut self, a: u32, b: u32) {
         let (small, large) = if self.size(a) < self.size(b) { (a, b) } else { (b, a) };
         self.parents[small as usize] = large;
         self.sizes[large as usize] += self.size(small);
+        self.marks.remove(&small).into_iter().flatten().for_each(|mark| self.mark(large, mark));
         for (other, amount) in std::mem::take(&mut self.ties[small as usize]) {
             self.ties[other as usize].remove(&small);
             if other != large {
@@ -75,7 +126,7 @@ impl DisjointSets {
     }
 
     /// Returns for each row the smallest row of its cluster.
-    pub fn first_rows(mut self) -> Vec<u32> {
+    pub fn first_rows(&mut self) -> Vec<u32> {
         let mut first_of_root = vec![None; self.parents.len()];
         (0..self.parents.len() as u32).map(|row| *first_of_root[self.root(row) as usize].get_or_insert(row)).collect()
     }

@@ -1,0 +1,11 @@
+//! What is settled before any pair is scored: what people have decided, and the clusters of an earlier result.
+
+mod decisions;
+mod disjoint_sets;
+mod previous;
+
+pub use decisions::DecisionKeys;
+pub(crate) use decisions::{DecidedPair, Decisions, KeyRows, read_verdict};
+pub(crate) use disjoint_sets::{DisjointSets, Mark};
+pub(crate) use previous::Previous;
+pub use previous::PreviousColumns;
