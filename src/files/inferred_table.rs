@@ -1,5 +1,6 @@
 //! The table over CSV, JSON or xlsx files. They are read once to infer their schema, and again for each query.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use object_store::{ObjectMeta, ObjectStore};
 
-use super::listing::{Listing, cannot_read};
+use super::listing::{Listing, cannot_read, version_of};
 use super::reader;
 use super::schema_inference::{InferredSchema, infer_schema};
 use crate::error::{Error, Result};
@@ -26,6 +27,7 @@ pub async fn open(path: &str, listing: &Listing) -> Result<(Arc<dyn TableProvide
         path: path.to_owned(),
         store: Arc::clone(&listing.store),
         files: listing.files.clone().into(),
+        versions: listing.files.iter().map(|file| version_of(&listing.base.object_store(), file)).collect(),
         inferred,
     };
     Ok((Arc::new(table), warnings))
@@ -36,6 +38,7 @@ struct InferredTable {
     path: String,
     store: Arc<dyn ObjectStore>,
     files: Arc<[ObjectMeta]>,
+    versions: Arc<[String]>,
     inferred: Arc<InferredSchema>,
 }
 
@@ -75,12 +78,19 @@ impl TableProvider for InferredTable {
 }
 
 /// A range of the table's files, which one partition reads in order.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct FilePartition {
     table: InferredTable,
     files: Range<usize>,
     projection: Vec<usize>,
     schema: SchemaRef,
+}
+
+/// DataFusion shows no more of a partition than this text. The cache of prepared inputs goes by it.
+impl fmt::Debug for FilePartition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {:?}", self.table.path, &self.table.versions[self.files.clone()])
+    }
 }
 
 impl PartitionStream for FilePartition {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::catalog::Session;
 use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::execution::object_store::ObjectStoreUrl;
 use futures::TryStreamExt;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
@@ -15,7 +16,7 @@ use crate::error::{Error, Result, invalid};
 
 const GLOB_CHARACTERS: [char; 3] = ['*', '?', '['];
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Listing {
     pub store: Arc<dyn ObjectStore>,
     /// The file, or the folder in which the search for files began.
@@ -90,6 +91,20 @@ impl Listing {
             name => Error::Invalid(format!("{name}: {error}")),
         }
     }
+}
+
+/// A text that changes when the file does.
+pub fn version_of(store: &ObjectStoreUrl, file: &ObjectMeta) -> String {
+    // A program can set the time of modification back, as `cp -p` does, but not this one.
+    #[cfg(unix)]
+    let changed = (*store == ObjectStoreUrl::local_filesystem()).then(|| {
+        use std::os::unix::fs::MetadataExt;
+        let path = object_store::local::LocalFileSystem::new().path_to_filesystem(&file.location).ok()?;
+        path.metadata().ok().map(|own| (own.ctime(), own.ctime_nsec()))
+    });
+    #[cfg(not(unix))]
+    let changed = ();
+    format!("{store} {file:?} {changed:?}")
 }
 
 /// Adds the user's path to an error. A cancellation and a lack of memory are not the file's fault, and stay

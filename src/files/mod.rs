@@ -15,10 +15,12 @@ mod root;
 pub mod s3;
 mod schema_inference;
 mod table;
+mod workbook;
 
 pub use self::format::table_name;
-pub use self::listing::is_hidden;
+pub use self::listing::{is_hidden, version_of};
 pub use self::root::Root;
 #[cfg(feature = "fuzzing")]
 pub use self::schema_inference::read_in_memory;
 pub use self::table::FileTable;
+pub use self::workbook::WorkbookFormat;

@@ -28,7 +28,7 @@ pub struct FileTable {
 struct Snapshot {
     table: Arc<dyn TableProvider>,
     warnings: Vec<String>,
-    sizes: Vec<u64>,
+    listing: Listing,
     is_columnar: bool,
 }
 
@@ -39,8 +39,21 @@ impl FileTable {
     }
 
     /// Returns the size of each file in bytes. Two machines that see different sizes do not see the same files.
-    pub fn sizes(&self) -> &[u64] {
-        &self.snapshot.sizes
+    pub fn sizes(&self) -> Vec<u64> {
+        self.snapshot.listing.files.iter().map(|file| file.size).collect()
+    }
+
+    /// The files as they were when the path was listed. Each has a name for people, and its place in a store.
+    #[cfg(feature = "report")]
+    pub(crate) fn files(
+        &self,
+    ) -> impl Iterator<Item = (String, Arc<dyn object_store::ObjectStore>, object_store::path::Path)> {
+        let listing = &self.snapshot.listing;
+        listing.files.iter().map(|file| {
+            let name = listing.name_of(file);
+            let name = if name.is_empty() { self.path.clone() } else { format!("{}: {name}", self.path) };
+            (name, Arc::clone(&listing.store), file.location.clone())
+        })
     }
 
     /// Returns whether the files are Parquet or Arrow, which DataFusion reads itself.
@@ -64,8 +77,7 @@ impl Snapshot {
             } else {
                 inferred_table::open(path, &listing).await?
             };
-            let sizes = listing.files.iter().map(|file| file.size).collect();
-            Ok(Self { table, warnings: [warnings, listing.warnings].concat(), sizes, is_columnar })
+            Ok(Self { table, warnings: [warnings, listing.warnings.clone()].concat(), listing, is_columnar })
         };
         open.await.map_err(|error| cannot_read(path, error))
     }

@@ -6,6 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, collect_partitioned, execute_stream};
 use datafusion::prelude::SessionContext;
@@ -15,6 +16,7 @@ use futures::{TryStreamExt, stream};
 use super::error_context::ErrorContext;
 use super::planning::plan_statement;
 use super::staged_copy::StagedCopy;
+use crate::sql::install_cache;
 
 /// Runs the statement, and yields its rows as they are computed, with the partitions interleaved.
 ///
@@ -33,8 +35,8 @@ pub async fn collect_statement(
 }
 
 /// A physical plan, with all that is needed to run it and to finish the statement.
-struct PlannedStatement {
-    plan: Arc<dyn ExecutionPlan>,
+pub struct PlannedStatement {
+    pub plan: Arc<dyn ExecutionPlan>,
     task_context: Arc<TaskContext>,
     error_context: ErrorContext,
     staged_copy: Option<StagedCopy>,
@@ -43,7 +45,12 @@ struct PlannedStatement {
 impl PlannedStatement {
     /// Statements that change the session, such as `CREATE TABLE` and `SET`, already take effect here.
     async fn new(context: &SessionContext, statement: Statement) -> Result<Self> {
-        let mut plan = plan_statement(context.state(), statement).await?;
+        Self::of(context, plan_statement(context.state(), statement).await?).await
+    }
+
+    pub async fn of(context: &SessionContext, mut plan: LogicalPlan) -> Result<Self> {
+        // An earlier `SET` may have replaced the memory pool.
+        install_cache(context, None);
         let staged_copy = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
         let error_context = ErrorContext::of(&plan);
         let frame = context.execute_logical_plan(plan).await?;
@@ -51,7 +58,7 @@ impl PlannedStatement {
         Ok(Self { plan: frame.create_physical_plan().await?, task_context, error_context, staged_copy })
     }
 
-    async fn stream(self) -> Result<SendableRecordBatchStream> {
+    pub async fn stream(self) -> Result<SendableRecordBatchStream> {
         if self.staged_copy.is_some() {
             let (schema, batches) = self.collect().await?;
             return Ok(Box::pin(RecordBatchStreamAdapter::new(schema, stream::iter(batches.into_iter().map(Ok)))));

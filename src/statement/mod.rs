@@ -9,6 +9,8 @@ mod planning;
 mod runtime;
 mod staged_copy;
 
+#[cfg(feature = "report")]
+pub use self::execution::PlannedStatement;
 pub use self::execution::{collect_statement, stream_statement};
 pub use self::planning::plan_statement;
 pub use self::runtime::{STACK_BYTES, build_runtime};

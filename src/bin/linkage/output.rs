@@ -93,7 +93,7 @@ fn nested_as_text(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     Ok(Arc::new((0..column.len()).map(cell).collect::<Result<StringArray, _>>()?))
 }
 
-pub fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
+fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
     let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
     writer.write(batch)?;
     writer.finish()?;

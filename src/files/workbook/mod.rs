@@ -1,0 +1,7 @@
+//! `COPY ... TO 'file.xlsx'`.
+
+mod cells;
+mod format;
+mod sheet;
+
+pub use self::format::WorkbookFormat;

@@ -1,0 +1,76 @@
+import subprocess
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    def sql(text):
+        return subprocess.run([program, "--format", "csv", "-c", text], cwd=tmp_path, capture_output=True, text=True)
+
+    return sql
+
+
+def test_each_value_keeps_its_type_or_becomes_text(run, tmp_path):
+    values = {
+        "'01067'": "01067",
+        "'=1+1'": "=1+1",
+        "42": 42,
+        "1.5": 1.5,
+        "1234567890123456789": "1234567890123456789",
+        "'NaN'::DOUBLE": "NaN",
+        "true": True,
+        "NULL::INT": None,
+        "DATE '1970-03-02'": datetime(1970, 3, 2),
+        "DATE '1899-03-02'": "1899-03-02",
+        "TIMESTAMP '1970-03-02 10:30:00'": datetime(1970, 3, 2, 10, 30),
+        "[1, 2]": "[1, 2]",
+    }
+    columns = ", ".join(f'{sql} AS "={index}"' for index, sql in enumerate(values))
+    assert run(f"COPY (SELECT {columns}) TO 'book.xlsx'").stdout.split() == ["count", "1"]
+    sheet = openpyxl.load_workbook(tmp_path / "book.xlsx").active
+    header, row = sheet.iter_rows()
+    assert [cell.value for cell in row] == list(values.values())
+    assert all(cell.data_type != "f" for cell in header + row)
+    assert sheet.freeze_panes == "A2"
+    assert sheet.column_dimensions["E"].width > 19 > sheet.column_dimensions["A"].width
+    assert not sheet.data_validations.dataValidation
+
+
+def test_a_review_is_marked_and_comes_back_as_decisions(run, sample, tmp_path):
+    link = f"SELECT * FROM PRL_LINK('{sample}/reports.parquet', '{sample}/registry.parquet', model => 'ekr'"
+    assert run(f"COPY (SELECT * FROM PRL_REVIEW(({link})), rows => 30)) TO 'review.xlsx'").returncode == 0
+    book = openpyxl.load_workbook(tmp_path / "review.xlsx")
+    header, *rows = book.active.iter_rows()
+    at = {cell.value: index for index, cell in enumerate(header)}
+    [choices] = book.active.data_validations.dataValidation
+    assert (str(choices.sqref), choices.formula1) == ("A2:A31", '"yes,no"')
+    marks = 0
+    for row in rows:
+        left, right = row[at["a_surname1"]], row[at["b_surname1"]]
+        differs = bool(left.value and right.value) and left.value.lower() != right.value.lower()
+        assert [cell.fill.fill_type == "solid" for cell in (left, right, row[at["a_id"]])] == [differs, differs, False]
+        marks += differs
+    assert marks > 0
+
+    for row in rows[:7]:
+        row[at["is_match"]].value = "Yes"
+    book.save(tmp_path / "review.xlsx")
+    assert run(f"SELECT count(*) AS n FROM ({link}, decisions => 'review.xlsx')) WHERE decided").stdout.split() == [
+        "n",
+        "7",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("SELECT NULL AS x FROM range(1048576)", "room for 1048575 rows"),
+        ("SELECT repeat('x', 40000) AS x", "row 1 of x"),
+    ],
+)
+def test_what_does_not_fit_is_an_error_and_leaves_no_file(run, tmp_path, query, words):
+    assert words in run(f"COPY ({query}) TO 'book.xlsx'").stderr
+    assert not list(tmp_path.iterdir())
