@@ -11,11 +11,23 @@ use linkage_engine::device::DeviceChoice;
 /// A device needs at least this many bytes, so that one tile of the widest model fits.
 const MIN_DEVICE_MEMORY: usize = 1 << 20;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub device: DeviceChoice,
     pub search: SearchStrategy,
     pub device_memory: Option<usize>,
+    pub keeps_prepared: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            device: DeviceChoice::default(),
+            search: SearchStrategy::default(),
+            device_memory: None,
+            keeps_prepared: true,
+        }
+    }
 }
 
 impl ConfigExtension for Settings {
@@ -54,9 +66,10 @@ impl ExtensionOptions for Settings {
                 self.device_memory =
                     Some(bytes.ok_or_else(|| refuse("a size of at least '1M', such as '64M' or '2G', or 'auto'"))?);
             }
+            "cache" => self.keeps_prepared = word.parse().map_err(|_| refuse("true or false"))?,
             _ => {
                 return config_err!(
-                    "there is no setting linkage.{key}. The settings are linkage.device, linkage.search and linkage.device_memory"
+                    "there is no setting linkage.{key}. The settings are linkage.device, linkage.search, linkage.device_memory and linkage.cache"
                 );
             }
         }
@@ -82,6 +95,7 @@ impl ExtensionOptions for Settings {
                 "auto skips pairs that cannot change the answer; exhaustive scores all",
             ),
             entry("device_memory", memory, "The most to hold on a device; larger inputs go in partitions"),
+            entry("cache", self.keeps_prepared.to_string(), "Whether a prepared right side is kept for later queries"),
         ]
     }
 }

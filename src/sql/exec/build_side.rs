@@ -9,21 +9,26 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::execution_plan::reset_plan_states;
 use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, collect};
-use linkage_engine::runtime::Subject;
+use linkage_engine::context::QueryContext;
+use linkage_engine::runtime::{Listener, Subject};
 use linkage_engine::side::Side;
 
 use super::build_table::{BuildTable, PreloadedInputs};
+use super::cache::{CacheKey, CachedBuild, cache_of};
 use super::execution::Execution;
 use super::input::{SpillableInput, materialize};
 use super::input_plan::{expected_rows, only_scans};
-use super::memory::{PROBE_MEMORY_DIVISOR, is_out_of_memory};
+use super::memory::{EnginePool, PROBE_MEMORY_DIVISOR, is_out_of_memory};
 use super::out_of_core::SpilledBuildSide;
+use super::params::ExecParams;
 use crate::sql::logical::InputLayout;
 
 /// A row of a build table takes at least this many bytes, beyond the codes of its attributes.
 const MIN_ROW_BYTES: usize = 64;
 /// A copy of the right input stays in memory until it exceeds the memory limit divided by this.
 const COPY_MEMORY_DIVISOR: usize = 3;
+/// Fewer rows are prepared again in a few milliseconds, and would only push larger inputs out of the cache.
+const MIN_CACHED_ROWS: usize = 10_000;
 
 /// Everything that must be ready before the first left row can be searched.
 pub struct PreparedInputs {
@@ -39,15 +44,62 @@ pub enum BuildSide {
 pub async fn prepare(execution: Arc<Execution>) -> Result<PreparedInputs> {
     let _timer = execution.build_time.timer();
     let preloaded = preload(&execution).await?;
-    let can_spill = execution.context.runtime_env().disk_manager.tmp_files_enabled();
-    let build_side = match execution.memory_limit {
-        Some(limit) if can_spill => build_within_limit(&execution, &preloaded, limit).await?,
-        _ => {
-            let streams = execute_partitions(&execution, execution.params.input(Side::Right))?;
-            build_in_memory(&execution, streams, &preloaded).await?
+    let cache = cache_of(&execution.context);
+    let Some((cache, key)) = cache.as_ref().zip(cache_key(&execution, &preloaded)) else {
+        // Under a limit, what is free decides how this query runs.
+        if execution.memory_limit.is_some() || !execution.params.settings.keeps_prepared {
+            cache.iter().for_each(|cache| cache.clear());
         }
+        return Ok(PreparedInputs { build_side: build(&execution, &preloaded).await?, preloaded });
     };
+    let _turn = cache.take_turn(&key).await;
+    if let Some(cached) = cache.get(&key)
+        && let Some(table) = cached.table.for_query(new_query(&execution, &preloaded, execution.new_pool())?)
+    {
+        cached.warnings.iter().for_each(|warning| execution.listener.warning(warning));
+        return Ok(PreparedInputs { build_side: BuildSide::InMemory(Arc::new(table)), preloaded });
+    }
+    if execution.memory_limit.is_some() {
+        cache.clear();
+    }
+    cache.make_room();
+    let build_side = build(&execution, &preloaded).await?;
+    if let BuildSide::InMemory(table) = &build_side
+        && table.rows.payload.len() >= MIN_CACHED_ROWS
+        && let Some(table) = table.for_query(Arc::new(QueryContext::native(table.query.memory.clone())))
+    {
+        cache.insert(key, CachedBuild { table, warnings: execution.listener.warnings() });
+    }
     Ok(PreparedInputs { build_side, preloaded })
+}
+
+/// Returns `None` if what this query builds can serve no other.
+fn cache_key(execution: &Execution, preloaded: &PreloadedInputs) -> Option<CacheKey> {
+    let ExecParams { spec, operator, right_source, settings, .. } = &execution.params;
+    let source = right_source.clone().filter(|_| settings.keeps_prepared)?;
+    let from_left = operator.reuse_key(preloaded.left.as_ref().map(|left| &left.rows))?;
+    let operator = format!("{} {} {from_left}", serde_json::to_string(&spec.operator).ok()?, settings.search.name());
+    Some(CacheKey { operator, source, tables: Arc::clone(&preloaded.tables) })
+}
+
+async fn build(execution: &Execution, preloaded: &PreloadedInputs) -> Result<BuildSide> {
+    let can_spill = execution.context.runtime_env().disk_manager.tmp_files_enabled();
+    match execution.memory_limit {
+        Some(limit) if can_spill => build_within_limit(execution, preloaded, limit).await,
+        _ => {
+            build_in_memory(execution, execute_partitions(execution, execution.params.input(Side::Right))?, preloaded)
+                .await
+        }
+    }
+}
+
+fn new_query(execution: &Execution, preloaded: &PreloadedInputs, pool: Arc<EnginePool>) -> Result<Arc<QueryContext>> {
+    let query = execution.new_query_context(pool, true)?;
+    let preloaded_rows = preloaded.left.as_ref().map(|left| left.rows.len);
+    query
+        .progress
+        .expect_left_rows(preloaded_rows.or(expected_rows(&**execution.params.input(Side::Left))).unwrap_or(0));
+    Ok(query)
 }
 
 async fn preload(execution: &Execution) -> Result<PreloadedInputs> {
@@ -120,9 +172,7 @@ async fn build_in_memory(
     preloaded: &PreloadedInputs,
 ) -> Result<BuildSide> {
     let (params, pool) = (&execution.params, execution.new_pool());
-    let query = execution.new_query_context(Arc::clone(&pool), true)?;
-    let preloaded_rows = preloaded.left.as_ref().map(|left| left.rows.len);
-    query.progress.expect_left_rows(preloaded_rows.or(expected_rows(&**params.input(Side::Left))).unwrap_or(0));
+    let query = new_query(execution, preloaded, Arc::clone(&pool))?;
     let right = materialize(execution, Side::Right, streams).await?;
     let key_violations = right.key_violations;
     let build_table = BuildTable::new(execution, right, preloaded, None, query).await?;

@@ -26,6 +26,10 @@ pub struct PreloadedInputs {
 pub struct BuildTable {
     pub matcher: Arc<dyn Matcher>,
     pub query: Arc<QueryContext>,
+    pub rows: Arc<StoredRows>,
+}
+
+pub struct StoredRows {
     pub payload: Payload,
     /// The input position of each of the matcher's rows. It is `None` if both have the same order.
     order: Option<Vec<u32>>,
@@ -57,13 +61,19 @@ impl BuildTable {
                 None => operator.build(inputs, &query),
             };
             drop(rows_reservation);
-            Ok(Self { matcher: matcher.map_err(from_engine)?, query, payload, order, _order_reservation })
+            let rows = Arc::new(StoredRows { payload, order, _order_reservation });
+            Ok(Self { matcher: matcher.map_err(from_engine)?, query, rows })
         })
         .await
     }
 
+    /// The same table for another query, if the matcher allows that.
+    pub fn for_query(&self, query: Arc<QueryContext>) -> Option<Self> {
+        Some(Self { matcher: self.matcher.for_query(&query)?, query, rows: Arc::clone(&self.rows) })
+    }
+
     /// Returns the input position of one of the matcher's rows, which are numbered by ascending key.
     pub fn position(&self, row: u32) -> usize {
-        self.order.as_ref().map_or(row, |order| order[row as usize]) as usize
+        self.rows.order.as_ref().map_or(row, |order| order[row as usize]) as usize
     }
 }

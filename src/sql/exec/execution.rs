@@ -9,7 +9,7 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryRese
 use datafusion::physical_plan::metrics::{Count, MetricBuilder, MetricType, Time};
 use linkage_engine::context::QueryContext;
 use linkage_engine::device::Dispatcher;
-use linkage_engine::runtime::{Diagnostics, Listener, Memory};
+use linkage_engine::runtime::{Diagnostics, Memory};
 use parking_lot::Mutex;
 
 use super::input_plan::without_work_stealing;
@@ -24,7 +24,7 @@ pub struct Execution {
     /// The schema of the output.
     pub schema: SchemaRef,
     pub context: Arc<TaskContext>,
-    pub listener: Arc<dyn Listener>,
+    pub listener: Arc<OnceListener>,
     pub diagnostics: Diagnostics,
     pub reservation: MemoryReservation,
     pub memory_limit: Option<usize>,
@@ -33,7 +33,7 @@ pub struct Execution {
     pub search_time: Time,
     /// The devices that ran the latest search, as `EXPLAIN ANALYZE` shows them.
     pub devices: Mutex<String>,
-    listener_without_progress: Arc<dyn Listener>,
+    listener_without_progress: Arc<OnceListener>,
 }
 
 impl Execution {

@@ -18,6 +18,7 @@ use linkage_engine::side::Side;
 use super::execution::Execution;
 use super::params::ExecParams;
 use super::partition::{ProbeScope, RunningPlan};
+use super::right_source::RightSource;
 #[cfg(feature = "cluster")]
 use super::share::Share;
 use crate::sql::logical::MatchSpec;
@@ -36,6 +37,7 @@ impl MatchExec {
         spec: Arc<MatchSpec>,
         inputs: Vec<Arc<dyn ExecutionPlan>>,
         only_if: Option<Arc<dyn PhysicalExpr>>,
+        right_source: Option<RightSource>,
         settings: Settings,
     ) -> Self {
         Self::from_params(ExecParams {
@@ -43,6 +45,7 @@ impl MatchExec {
             spec,
             inputs,
             only_if,
+            right_source: right_source.map(Arc::new),
             settings,
             partitions: 1,
             metrics: ExecutionPlanMetricsSet::new(),
@@ -59,6 +62,12 @@ impl MatchExec {
     #[cfg(feature = "cluster")]
     pub fn take_diagnostics(&self) -> Vec<linkage_engine::runtime::Diagnostic> {
         self.running.get().map_or(Vec::new(), |running| running.execution.diagnostics.take())
+    }
+
+    /// What the operator has built over the right rows, once the plan has returned a row.
+    #[cfg(feature = "report")]
+    pub fn matcher(&self) -> Option<Arc<dyn linkage_engine::operator::Matcher>> {
+        self.running.get()?.matcher()
     }
 
     fn running(&self, context: &TaskContext) -> Result<Arc<RunningPlan>> {

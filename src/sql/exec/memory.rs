@@ -51,6 +51,10 @@ impl MemoryPool for EnginePool {
         Ok(())
     }
 
+    fn reserved(&self) -> usize {
+        self.reservation.size()
+    }
+
     fn shrink(&self, bytes: usize) {
         let mut usage = self.usage.lock();
         usage.used -= bytes;

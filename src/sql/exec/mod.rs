@@ -6,6 +6,7 @@
 
 mod build_side;
 mod build_table;
+mod cache;
 mod execution;
 mod input;
 mod input_plan;
@@ -16,11 +17,14 @@ mod out_of_core;
 mod params;
 mod partition;
 mod probe_batch;
+mod right_source;
 mod share;
 
+pub use self::cache::{BuildCache, install_cache};
 pub use self::input_plan::is_row_wise;
 #[cfg(feature = "cluster")]
 pub use self::input_plan::{only_scans, without_work_stealing};
 pub use self::match_exec::MatchExec;
+pub use self::right_source::RightSource;
 #[cfg(feature = "cluster")]
 pub use self::share::Share;

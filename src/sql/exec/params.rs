@@ -8,6 +8,7 @@ use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use linkage_engine::operator::Operator;
 use linkage_engine::side::Side;
 
+use super::right_source::RightSource;
 use crate::sql::logical::MatchSpec;
 use crate::sql::settings::Settings;
 
@@ -20,6 +21,8 @@ pub struct ExecParams {
     pub inputs: Vec<Arc<dyn ExecutionPlan>>,
     /// The condition that a pair must meet. It refers to the output columns of both inputs.
     pub only_if: Option<Arc<dyn PhysicalExpr>>,
+    /// This is present if a later query could be seen to have the same right rows.
+    pub right_source: Option<Arc<RightSource>>,
     pub settings: Settings,
     /// The number of output partitions.
     pub partitions: usize,

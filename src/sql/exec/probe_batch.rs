@@ -104,6 +104,7 @@ impl ProbeBatch {
         let mut columns = self.left.payload.take_all(outcomes.iter().map(|outcome| Some(outcome.left as usize)))?;
         columns.extend(
             self.build_table
+                .rows
                 .payload
                 .take_all(outcomes.iter().map(|outcome| Some(self.build_table.position(outcome.found?.hit.row))))?,
         );
@@ -113,7 +114,7 @@ impl ProbeBatch {
 
     /// Evaluates the condition for each pair of `left[i]` and `right[i]`.
     fn evaluate(&self, only_if: &Arc<dyn PhysicalExpr>, left: &[u32], right: &[u32]) -> Result<BooleanArray> {
-        let (left_payload, right_payload) = (&self.left.payload, &self.build_table.payload);
+        let (left_payload, right_payload) = (&self.left.payload, &self.build_table.rows.payload);
         let left_locations = left_payload.locate(left.iter().map(|&row| Some(row as usize)));
         let right_locations = right_payload.locate(right.iter().map(|&row| Some(self.build_table.position(row))));
         // Columns that the condition does not read are left as placeholders.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use linkage_engine::entities::{Cluster, MatchQuality};
+use linkage_engine::entities::{Cluster, MatchQuality, Review};
 use linkage_engine::join::{Similarity, SimilarityJoin};
 use linkage_engine::link::{CountBlocks, Link, LinkOptions, Train};
 use linkage_engine::ngram::NgramMatch;
@@ -19,6 +19,7 @@ pub enum OperatorSpec {
     Join(SimilarityJoin),
     Cluster(Cluster),
     MatchQuality(MatchQuality),
+    Review(Review),
 }
 
 impl OperatorSpec {
@@ -31,6 +32,7 @@ impl OperatorSpec {
             Self::Join(operator) => Arc::new(operator.clone()),
             Self::Cluster(operator) => Arc::new(operator.clone()),
             Self::MatchQuality(operator) => Arc::new(operator.clone()),
+            Self::Review(operator) => Arc::new(operator.clone()),
         }
     }
 
@@ -51,6 +53,7 @@ impl OperatorSpec {
             Self::Join(_) => "DistanceJoinExec",
             Self::Cluster(_) => "PrlClusterExec",
             Self::MatchQuality(_) => "MatchQualityExec",
+            Self::Review(_) => "PrlReviewExec",
         }
     }
 }
@@ -63,6 +66,7 @@ impl fmt::Display for OperatorSpec {
             Self::Join(operator) => operator.fmt(f),
             Self::Cluster(operator) => operator.fmt(f),
             Self::MatchQuality(operator) => operator.fmt(f),
+            Self::Review(operator) => operator.fmt(f),
         }
     }
 }

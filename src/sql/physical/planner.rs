@@ -15,7 +15,7 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 
 use super::input_order;
-use crate::sql::exec::MatchExec;
+use crate::sql::exec::{MatchExec, RightSource};
 use crate::sql::logical::MatchNode;
 use crate::sql::settings::Settings;
 
@@ -59,12 +59,13 @@ impl ExtensionPlanner for NodePlanner {
         &self,
         planner: &dyn PhysicalPlanner,
         node: &dyn UserDefinedLogicalNode,
-        _logical_inputs: &[&LogicalPlan],
+        logical_inputs: &[&LogicalPlan],
         inputs: &[Arc<dyn ExecutionPlan>],
         session: &dyn Session,
         context: &PhysicalPlanningContext,
     ) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let Some(node) = node.as_any().downcast_ref::<MatchNode>() else { return Ok(None) };
+        let right_source = RightSource::of(logical_inputs[1], &inputs[1]);
         let partitions = session.config().target_partitions();
         let inputs =
             inputs.iter().map(|input| input_order::split_memory_tables(input, partitions)).collect::<Result<_>>()?;
@@ -73,7 +74,7 @@ impl ExtensionPlanner for NodePlanner {
             node.only_if.as_ref().map(|condition| planner.create_physical_expr(condition, &schema, session, context));
         let settings = session.config_options().extensions.get::<Settings>().copied().unwrap_or_default();
         let mut plan: Arc<dyn ExecutionPlan> =
-            Arc::new(MatchExec::new(Arc::clone(&node.spec), inputs, only_if.transpose()?, settings));
+            Arc::new(MatchExec::new(Arc::clone(&node.spec), inputs, only_if.transpose()?, right_source, settings));
         #[cfg(feature = "cluster")]
         if let Some(remote) = super::remote::remote_plan(node, session)? {
             plan = remote;

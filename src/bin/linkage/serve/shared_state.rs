@@ -1,4 +1,5 @@
-//! What all connections share: the served folder as tables, the views, the settings and the memory.
+//! What all connections share: the served folder as tables, the views, the settings, the memory, and the
+//! prepared right sides.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{FileTable, Root, is_hidden, message_of, table_name};
+use datafusion_linkage::internal::{FileTable, Root, install_cache, is_hidden, message_of, table_name};
 
 use super::args::ServeArgs;
 use super::function_limits;
@@ -47,7 +48,9 @@ impl SharedState {
         let base = datafusion::execution::SessionStateBuilder::new_from_existing(base)
             .with_runtime_env(runner.context.runtime_env())
             .build();
-        Ok(Self { base, settings: Arc::clone(runner.context.copied_config().options()) })
+        let shared = SessionContext::new_with_state(base);
+        install_cache(&shared, None);
+        Ok(Self { base: shared.state(), settings: Arc::clone(runner.context.copied_config().options()) })
     }
 
     /// Creates the context for one connection. It shares the tables, and has settings of its own.

@@ -12,7 +12,7 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
 use linkage_engine::column::{Column, Interner, Rows};
-use linkage_engine::runtime::Progress;
+use linkage_engine::runtime::{Listener, Progress};
 use linkage_engine::side::Side;
 use rayon::prelude::*;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use arrow::array::RecordBatch;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 use linkage_engine::operator::{GlobalStatistics, MAX_RIVALS};
@@ -56,7 +57,8 @@ impl SpilledBuildSide {
     ) -> Result<ShortlistedBatch> {
         let statistics_reservation = execution.reservation.new_empty();
         let scored_left = preloaded.left.as_ref().unwrap_or(&left);
-        let statistics = self.global_statistics(execution, scored_left, &statistics_reservation).await?;
+        let statistics =
+            self.global_statistics(execution, scored_left, &preloaded.tables, &statistics_reservation).await?;
         let (spec, left_rows) = (&execution.params.spec, left.rows.len);
         let search = SegmentSearch { execution, right: &self.right, preloaded, left, statistics, cancel };
         let mut shortlist = Shortlist::new(left_rows, execution.reservation.new_empty());
@@ -93,16 +95,17 @@ impl SpilledBuildSide {
         &self,
         execution: &Execution,
         left: &Arc<MaterializedRows>,
+        tables: &Arc<[RecordBatch]>,
         reservation: &MemoryReservation,
     ) -> Result<Arc<dyn GlobalStatistics>> {
         let is_first = !self.has_reported.swap(true, Relaxed);
         let mut statistics = execution.params.operator.global_statistics().map_err(from_engine)?;
         let diagnostics = Arc::new(Diagnostics::default());
         loop {
-            let left = Arc::clone(left);
+            let (left, tables) = (Arc::clone(left), Arc::clone(tables));
             let has_pass;
             (statistics, has_pass) = spawn_blocking(move || {
-                statistics.next_pass(&left.rows).map(|has_pass| (statistics, has_pass)).map_err(from_engine)
+                statistics.next_pass(&left.rows, &tables).map(|has_pass| (statistics, has_pass)).map_err(from_engine)
             })
             .await?;
             reservation.try_resize(statistics.bytes())?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::error::Result;
-use linkage_engine::runtime::Progress;
+use linkage_engine::runtime::{Listener, Progress};
 
 use crate::blocking::spawn_blocking;
 use crate::sql::exec::execution::Execution;

@@ -31,6 +31,14 @@ impl RunningPlan {
         Self { inputs: inputs.boxed().shared(), completion: CompletionTracker::new(Arc::clone(&execution)), execution }
     }
 
+    #[cfg(feature = "report")]
+    pub fn matcher(&self) -> Option<Arc<dyn linkage_engine::operator::Matcher>> {
+        match &self.inputs.peek()?.as_ref().ok()?.build_side {
+            build_side::BuildSide::InMemory(table) => Some(Arc::clone(&table.matcher)),
+            build_side::BuildSide::OutOfCore(_) => None,
+        }
+    }
+
     /// Starts the search for the scope's left rows. Dropping the stream aborts its task, which cancels the search.
     pub fn stream(self: Arc<Self>, scope: ProbeScope) -> SendableRecordBatchStream {
         let mut builder = RecordBatchReceiverStream::builder(Arc::clone(&self.execution.schema), 2);
