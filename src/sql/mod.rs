@@ -7,6 +7,7 @@ mod block_on;
 pub mod exec;
 mod listener;
 pub mod logical;
+mod most_common;
 mod parse;
 pub mod physical;
 mod register;
@@ -16,7 +17,10 @@ mod settings;
 #[cfg(feature = "cluster")]
 pub use self::block_on::block_on;
 pub use self::block_on::cancellable;
+pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
-pub use self::parse::{parse_statements, plain_name};
+pub use self::parse::parse_statements;
+#[cfg(feature = "report")]
+pub use self::parse::plain_name;
 pub use self::register::register;
 pub use self::settings::parse_bytes;

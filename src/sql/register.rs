@@ -7,11 +7,13 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::prelude::SessionContext;
 
+use super::exec::install_cache;
 use super::logical::SimilarityJoinRule;
 use super::parse::TableFunctionPlanner;
 use super::physical::{KeepInputOrder, LinkageQueryPlanner};
-use super::scalar;
 use super::settings::Settings;
+use super::{most_common, scalar};
+use crate::files::WorkbookFormat;
 
 /// Does nothing if the session has the `linkage.*` settings, because it is then registered already.
 pub fn register(context: &SessionContext) -> Result<()> {
@@ -34,7 +36,10 @@ pub fn register(context: &SessionContext) -> Result<()> {
         .build();
     state.config_mut().options_mut().extensions.insert(Settings::default());
     state.register_relation_planner(Arc::new(TableFunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
+    state.register_file_format(Arc::new(WorkbookFormat), true)?;
     *context.state_ref().write() = state;
+    install_cache(context, None);
+    context.register_udaf(most_common::function());
     scalar::functions().into_iter().for_each(|function| context.register_udf(function));
     Ok(())
 }

@@ -104,6 +104,7 @@ fn the_result_is_that_of_one_machine() {
     client.succeed(&["-c", "COPY (SELECT * FROM 'sample/reports.parquet') TO 'reports.csv'"]);
     let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models");
     let both = "(SELECT * FROM 'sample/registry.parquet' UNION ALL SELECT * REPLACE (-id AS id) FROM 'sample/reports.parquet')";
+    let decisions = "(SELECT report_id AS a_id, patient_id + report_id % 2 * 100000 + 1 AS b_id, report_id % 3 = 0 AS is_match FROM 'sample/true_links.parquet' WHERE report_id < 90)";
     for sql in [
         format!("SELECT * FROM PRL_LINK({SIDES})"),
         "SET linkage.device = 'opencl'; SELECT * FROM PRL_LINK('parts', 'sample/registry.parquet', model => 'ekr', top_k => 2, details => true)".to_owned(),
@@ -113,6 +114,9 @@ fn the_result_is_that_of_one_machine() {
         "SELECT * FROM PRL_LINK((SELECT id, surname1 || ', ' || forename1 AS name, birth_year AS born, municipality AS town FROM 'reports.csv'), 'sample/registry.parquet')".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, compare => [proper_name(forename1, aliases => (SELECT 'Anna' AS x, 'Maria' AS y)), exact(family_name(surname1) = surname1), any_date(join_date(birth_year, birth_month, birth_day))])"),
         format!("SELECT * FROM PRL_BLOCKS({SIDES}, model => 'ekr')"),
+        format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', decisions => {decisions})"),
+        format!("SELECT * FROM PRL_REVIEW((SELECT * FROM PRL_LINK({SIDES}, decisions => {decisions})), rows => 9)"),
+        format!("CREATE TABLE old AS SELECT * FROM PRL_CLUSTER('sample/registry.parquet', model => 'ekr'); SELECT * FROM PRL_CLUSTER({both}, model => 'ekr', previous => old, decisions => {decisions})"),
         format!("SELECT * FROM MATCH_QUALITY((SELECT * FROM PRL_LINK({SIDES}, model => 'ekr')), 'sample/true_links.parquet')"),
         format!("SELECT * FROM PRL_LINK('{models}/splink-rows.json', '{models}/splink-rows.json', model => '{models}/splink.json', top_k => 3)"),
         "CREATE TABLE t AS SELECT * REPLACE (id % 1000 AS id) FROM 'reports.csv'; SELECT * FROM PRL_LINK(t, (SELECT * FROM t UNION ALL SELECT * FROM t), model => 'ekr')".to_owned(),

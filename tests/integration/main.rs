@@ -1,5 +1,7 @@
 //! All tests through SQL and through the program, in one binary, because each one links DataFusion.
 
+mod cache;
+mod decisions;
 #[cfg(feature = "cluster")]
 mod distributed;
 mod examples;

@@ -92,3 +92,27 @@ fn a_large_left_side_of_long_texts_is_compared_within_the_limit() {
     );
     sessions.iter().for_each(|session| session.expect(&sql, &["20000 20 2470"]));
 }
+
+#[test]
+fn decisions_hold_across_segments() {
+    let (whole, out_of_core) = (Session::new(), limited());
+    [&whole, &out_of_core].into_iter().for_each(|session| add_tables(session, 1, [120, RIGHT_ROWS]));
+    let model = "id => n, compare => [exact(x, m => 0.9), exact(y, m => 0.9)], min_weight => 3";
+    let decisions = format!(
+        "(SELECT a_n, b_n, false AS is_match FROM PRL_LINK(a, b, {model}) WHERE a_n < 60 AND b_n IS NOT NULL
+          UNION ALL SELECT value + 60, value * 200, true FROM range(50))"
+    );
+    let rows: Vec<String> = whole
+        .rows(&format!("SELECT * FROM {decisions}"))
+        .iter()
+        .map(|row| format!("({})", row.replace(' ', ",")))
+        .collect();
+    let table = format!("CREATE TABLE d (a_n INT, b_n INT, is_match BOOLEAN) AS VALUES {}", rows.join(","));
+    [&whole, &out_of_core].into_iter().for_each(|session| drop(session.rows(&table)));
+    for more in ["top_k => 2", "one_to_one => true"] {
+        let sql = format!("SELECT * FROM PRL_LINK(a, b, {model}, decisions => d, {more})");
+        assert_same_rows(&out_of_core.sorted_rows(&sql), &whole.sorted_rows(&sql), &sql);
+    }
+    let warnings = out_of_core.messages.warnings.lock().unwrap();
+    assert!(warnings.iter().any(|warning| warning.starts_with("5 decisions name a key")), "{warnings:?}");
+}

@@ -1,5 +1,7 @@
 //! Ties a model and its rules to the columns of two inputs.
 
+use std::collections::HashSet;
+
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, lit};
@@ -29,7 +31,7 @@ impl<'a> Binding<'a> {
     }
 
     /// Adds the pair unless it is there already, and returns its position.
-    fn add(&mut self, pair: ExprPair) -> Result<usize> {
+    pub fn add(&mut self, pair: ExprPair) -> Result<usize> {
         let names = pair.each_ref().map(|expr| {
             expr.try_as_col().map_or_else(|| expr.human_display().to_string(), |column| column.name.clone())
         });
@@ -65,7 +67,9 @@ impl<'a> Binding<'a> {
                     .map(|names| &names[side])
                     .filter(|name| !comparison.expressions.contains(name))
             });
-            let missing: Vec<&String> = names.filter(|name| matches!(table.find(name), Ok(None))).collect();
+            let mut listed = HashSet::new();
+            let missing: Vec<&String> =
+                names.filter(|&name| matches!(table.find(name), Ok(None)) && listed.insert(name)).collect();
             if !missing.is_empty() {
                 invalid!("{} has no column {}. Its columns are: {}", table.role, list(missing), list(table.names()));
             }

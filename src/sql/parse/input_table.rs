@@ -11,6 +11,7 @@ use linkage_syntax::each_part;
 
 use crate::error::{Result, invalid, list};
 
+#[derive(Clone)]
 pub struct InputTable {
     pub plan: LogicalPlan,
     /// What messages call this table, such as "the left input".
@@ -78,6 +79,10 @@ impl InputTable {
                 self.role
             ),
         }
+    }
+
+    pub fn is_number(&self, expr: &LogicalExpr) -> Result<bool> {
+        Ok(self.kind(expr)? == Kind::Number)
     }
 
     /// Plans an expression over this table's columns.

@@ -12,16 +12,16 @@ use linkage_syntax::parse_model_expression;
 use super::arguments::{items, require_column_pair};
 use super::binding::Binding;
 use super::call::{TableFunction, TableFunctionCall};
-use super::comparisons;
 use super::input_pair::{self, InputPair, ResultShape};
 use super::input_table::InputTable;
+use super::{comparisons, decisions, delivery};
 use crate::error::{Error, Result, invalid};
 use crate::model_source;
 use crate::sql::logical::OperatorSpec;
 
 const LEARNING_ARGUMENTS: &[&str] = &["compare", "ignore", "block"];
 const WEIGHT_ARGUMENTS: &[&str] = &["model", "upper", "lower", "min_weight", "min_probability", "prior", "frequencies"];
-const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details"];
+const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details", "decisions"];
 
 pub const PRL_LINK: TableFunction = TableFunction {
     name: "PRL_LINK",
@@ -44,7 +44,7 @@ pub const DEDUPE_ARGUMENTS: [&[&str]; 3] =
 pub const PRL_TRAIN: TableFunction = TableFunction {
     name: "PRL_TRAIN",
     inputs: 1..=2,
-    arguments: &[LEARNING_ARGUMENTS, &["id"]],
+    arguments: &[LEARNING_ARGUMENTS, &["id", "decisions"]],
     plan: |call| plan(call, OperatorSpec::Train, ResultShape::Summary),
 };
 
@@ -55,13 +55,23 @@ pub const PRL_BLOCKS: TableFunction = TableFunction {
     plan: |call| plan(call, OperatorSpec::CountBlocks, ResultShape::Summary),
 };
 
-pub fn plan(
+fn plan(
     call: &mut TableFunctionCall<'_>,
-    operator: impl FnOnce(LinkOptions) -> OperatorSpec,
+    operator: fn(LinkOptions) -> OperatorSpec,
     shape: ResultShape,
 ) -> Result<LogicalPlan> {
     let inputs = InputPair::read(call)?;
-    let mut binding = Binding::new(&inputs);
+    plan_over(call, &inputs, operator, shape)
+}
+
+/// With the argument `previous`, the inputs must be a [`Delivery`](super::delivery::Delivery)'s table.
+pub fn plan_over(
+    call: &mut TableFunctionCall<'_>,
+    inputs: &InputPair,
+    operator: impl FnOnce(LinkOptions) -> OperatorSpec,
+    shape: ResultShape,
+) -> Result<LogicalPlan> {
+    let mut binding = Binding::new(inputs);
     let mut tables = Vec::new();
     let (model, ignore) = (read_model(call, &mut tables)?, call.arguments.get("ignore"));
     if model.is_some() && ignore.is_some() {
@@ -98,7 +108,12 @@ pub fn plan(
         invalid!("there are {} blocking rules; the most is {MAX_RULES}", rules.len());
     }
     let is_self_join = call.arguments.positional.len() == 1;
+    let (decisions, decisions_table) = decisions::read(call, inputs, |keys| binding.add(keys))?.unzip();
+    let previous = |_| delivery::columns(|name| binding.add(inputs.columns([name; 2])?));
     let options = LinkOptions {
+        decisions,
+        previous: call.arguments.get("previous").map(previous).transpose()?,
+        one_to_one: call.flag("one_to_one")?.unwrap_or(false),
         is_self_join,
         rules: rules.iter().map(|rule| binding.rule(call, rule, reading)).collect::<Result<_>>()?,
         equal_columns: call
@@ -121,6 +136,7 @@ pub fn plan(
     if let Some(table) = call.arguments.get("frequencies") {
         tables.push(read_frequencies(call, &table)?);
     }
+    tables.extend(decisions_table);
     inputs.plan(call, operator, shape, &binding.pairs, tables)
 }
 

@@ -4,17 +4,22 @@ mod arguments;
 mod binding;
 mod call;
 mod comparisons;
+mod decisions;
+mod delivery;
 mod input_pair;
 mod input_table;
 mod linkage;
 mod match_quality;
+mod matches;
 mod ngram_match;
 mod planner;
 mod prl_cluster;
 mod prl_model;
+mod prl_review;
 mod resolver;
 mod script;
 
+#[cfg(feature = "report")]
 pub use self::input_table::plain_name;
 pub use self::planner::TableFunctionPlanner;
 pub use self::script::parse_statements;

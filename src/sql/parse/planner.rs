@@ -13,7 +13,7 @@ use parking_lot::RwLock;
 use super::arguments::{CallArguments, quoted_path};
 use super::call::{TableFunction, TableFunctionCall};
 use super::resolver::TableResolver;
-use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model};
+use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model, prl_review};
 use crate::error::Error;
 
 const TABLE_FUNCTIONS: &[TableFunction] = &[
@@ -23,6 +23,7 @@ const TABLE_FUNCTIONS: &[TableFunction] = &[
     linkage::PRL_BLOCKS,
     prl_cluster::PRL_CLUSTER,
     prl_model::PRL_MODEL,
+    prl_review::PRL_REVIEW,
     match_quality::MATCH_QUALITY,
     ngram_match::NGRAM_MATCH,
 ];

@@ -50,6 +50,10 @@ impl TableResolver {
         }
     }
 
+    pub fn warn(&self, warning: &str, options: &ConfigOptions) {
+        listener_of(self.state(options).config()).warning(warning);
+    }
+
     pub fn root(&self) -> Root {
         self.snapshot.config().get_extension::<Root>().map_or_else(Root::default, |root| Root::clone(&root))
     }
