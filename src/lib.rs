@@ -32,6 +32,8 @@ mod files;
 #[doc(hidden)]
 pub mod internal;
 mod model_source;
+#[cfg(feature = "report")]
+mod report;
 mod sql;
 mod statement;
 

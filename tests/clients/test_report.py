@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import html
 import os
 import re
@@ -90,3 +91,31 @@ def test_a_failure_keeps_the_previous_page(program, sample, tmp_path):
     assert done.returncode == 1
     assert "has no column surname1" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["previous"]
+
+
+def test_any_call_is_described_as_it_runs(report, program, sample, tmp_path):
+    reports = sample / "reports.parquet"
+    (tmp_path / "views.sql").write_text(f"""CREATE VIEW few AS SELECT * FROM '{reports}' WHERE id < 600;
+        CREATE TABLE d AS SELECT 3 AS a_id, 1 AS b_id, true AS is_match -- a comment""")
+    call = f"PRL_LINK(few, '{sample}/registry.parquet', only_if => b_id % 4 > 0, decisions => d)"
+    page = report("-f", "views.sql", "--call", call, "--truth", sample / "true_links.parquet")
+    sql = html.unescape(re.search('<pre id="sql">(.*?)</pre>', page.source, re.DOTALL)[1])
+    sql += """SELECT 'sums', count(*), round(sum(1 - probability), 1) FROM links WHERE status = 'link';
+        SELECT 'women', count(*), avg(CAST(status = 'link' AS INT)) FROM links WHERE a_gender = 'f'"""
+    printed = subprocess.run([program, "--format", "csv", "-c", sql], cwd=tmp_path, check=True, capture_output=True)
+    rows = {row[0]: row[1:] for row in csv.reader(printed.stdout.decode().splitlines())}
+    assert f"<b>{rows['sums'][0]}</b> links" in page.source
+    assert f"expect {rows['sums'][1]} false links" in page.text
+    assert "People have decided 1 of the links" in page.text
+    assert f"genderf{rows['women'][0]}{100 * float(rows['women'][1]):.1f}%" in page.text
+    assert f"{reports.stat().st_size:,}{hashlib.sha256(reports.read_bytes()).hexdigest()}" in page.text
+    assert re.search(r"on \d{4}-\d\d-\d\d at", page.text)
+
+
+def test_a_clustering_is_described(report, sample):
+    previous = f"(SELECT *, id AS cluster_id FROM '{sample}/registry.parquet')"
+    delivery = f"(SELECT * REPLACE (id + 10000 AS id) FROM '{sample}/reports.parquet')"
+    page = report("--call", f"PRL_CLUSTER({delivery}, previous => {previous})")
+    assert "of 6,000 rows" in page.text
+    assert "unchanged5,000" in page.text
+    assert all(heading in page.text for heading in ["Sizes", "Link rates", "The model"])

@@ -61,11 +61,6 @@ impl Console {
         StatementGuard(self)
     }
 
-    /// Returns the warnings of the latest statement.
-    pub fn warnings(&self) -> Vec<String> {
-        self.0.lock().warnings.clone()
-    }
-
     /// Removes the bar while something else is written.
     pub fn without_bar<T>(&self, write: impl FnOnce() -> T) -> T {
         let mut state = self.0.lock();

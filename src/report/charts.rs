@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 
-use super::data::{ReportData, ThresholdQuality};
+use super::data::{PairResult, ThresholdQuality};
 use super::labels::{status_class, with_separators};
 use super::summary::{BINS_PER_BIT, LinkStatus};
 
@@ -34,13 +34,14 @@ fn round_step(min: f64) -> f64 {
     [1.0, 2.0, 5.0].into_iter().map(|step| step * power).find(|&step| step >= min).unwrap_or(10.0 * power)
 }
 
-fn weight_scale(data: &ReportData) -> Scale {
+fn weight_scale(data: &PairResult) -> Scale {
     let greatest = data.summary.bins.keys().last().map_or(data.model.upper.bits, |&bin| bin as f64 / BINS_PER_BIT);
-    Scale(data.min_weight..greatest.max(data.model.upper.bits).floor() + 2.0, PLOT_X)
+    let least = data.summary.bins.keys().next().map_or(f64::INFINITY, |&bin| bin as f64 / BINS_PER_BIT);
+    Scale(least.min(data.model.lower.bits - 1.0).floor()..greatest.max(data.model.upper.bits).floor() + 2.0, PLOT_X)
 }
 
 /// Draws the axes and the thresholds around a plot by weight. `marks` are the heights of grid lines, with their labels.
-fn by_weight(data: &ReportData, label: &str, marks: &[(f64, String)], plot: Markup) -> Markup {
+fn by_weight(data: &PairResult, label: &str, marks: &[(f64, String)], plot: Markup) -> Markup {
     let x = weight_scale(data);
     let step = round_step((x.0.end - x.0.start) / 14.0);
     let ticks = ((x.0.start / step).ceil() as i64..=(x.0.end / step) as i64).map(|index| index as f64 * step);
@@ -63,7 +64,7 @@ fn by_weight(data: &ReportData, label: &str, marks: &[(f64, String)], plot: Mark
 
 /// Draws the rows by weight. A bar's height is the square root of its count, or the few pairs at the thresholds
 /// would not show.
-pub fn histogram(data: &ReportData) -> Markup {
+pub fn histogram(data: &PairResult) -> Markup {
     let x = weight_scale(data);
     let bits = ((x.0.end - x.0.start) / MAX_BARS * BINS_PER_BIT).ceil() / BINS_PER_BIT;
     let mut bars: BTreeMap<i64, [usize; 3]> = BTreeMap::new();
@@ -95,7 +96,7 @@ pub fn histogram(data: &ReportData) -> Markup {
     by_weight(data, "The number of left rows by the weight of their best pair", &marks, plot)
 }
 
-pub fn quality(data: &ReportData, rows: &[ThresholdQuality]) -> Markup {
+pub fn quality(data: &PairResult, rows: &[ThresholdQuality]) -> Markup {
     let (x, y) = (weight_scale(data), Scale(0.0..1.0, PLOT_Y));
     let marks: Vec<_> =
         (0..=4).map(|quarters| (y.at(f64::from(quarters) / 4.0), format!("{}%", 25 * quarters))).collect();
@@ -121,6 +122,10 @@ pub fn bar(class: &str, bar: Range<f64>, range: &Range<f64>, marks: &[(&str, f64
             @for (class, mark) in marks { line class=(class) x1=(x.at(*mark)) x2=(x.at(*mark)) y1="0" y2="20" {} }
         }
     }
+}
+
+pub fn share_bar(class: &str, share: f64) -> Markup {
+    bar(class, 0.0..share, &(0.0..1.0), &[("grid", 0.0), ("grid", 1.0)])
 }
 
 /// Returns the smallest range that holds zero and all the values.

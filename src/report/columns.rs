@@ -5,10 +5,16 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::util::display::array_value_to_string;
 
-use crate::failure::Failure;
+use crate::error::{Error, Result};
+
+pub fn column<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
+    batch
+        .column_by_name(name)
+        .ok_or_else(|| Error::Invalid(format!("a report needs the column {name}, which the call does not return")))
+}
 
 /// Counts the values that a comparison takes as missing: NULL, NaN and blank text.
-pub fn count_missing(column: &ArrayRef) -> Result<usize, Failure> {
+pub fn count_missing(column: &ArrayRef) -> Result<usize> {
     Ok(match column.data_type() {
         DataType::Dictionary(_, values) => count_missing(&cast(column, values)?)?,
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => cast(column, &DataType::Utf8View)?

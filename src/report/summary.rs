@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use arrow::array::{AsArray, RecordBatch};
-use arrow::datatypes::Float64Type;
-use datafusion_linkage::internal::{ModelOutline, Threshold, plain_name};
+use arrow::datatypes::{Float64Type, Int64Type};
 
-use super::columns::{numbers, text};
-use crate::failure::Failure;
+use super::columns::{column, numbers, text};
+use super::outline::{ModelOutline, Threshold};
+use crate::error::Result;
+use crate::sql::plain_name;
 
 const EXAMPLES_PER_GROUP: usize = 3;
 /// Weights are counted in bins of this fineness, which the histogram joins into its bars.
@@ -28,6 +29,11 @@ pub struct LinkSummary {
     /// The number of rows, indexed by [`LinkStatus`].
     pub counts: [usize; 3],
     pub without_candidate: usize,
+    /// The links that a person has decided.
+    pub decided: usize,
+    /// By their probabilities, how many of the links are false, and how many of the other pairs are true.
+    pub expected_false: f64,
+    pub expected_missed: f64,
     /// The number of rows in each bin of weights, indexed by [`LinkStatus`].
     pub bins: BTreeMap<i64, [usize; 3]>,
     /// For each comparison, this holds the totals of each level by its name.
@@ -88,6 +94,9 @@ impl LinkSummary {
         Self {
             counts: [0; 3],
             without_candidate: 0,
+            decided: 0,
+            expected_false: 0.0,
+            expected_missed: 0.0,
             bins: BTreeMap::new(),
             levels: vec![HashMap::new(); model.comparisons.len()],
             examples,
@@ -102,10 +111,10 @@ impl LinkSummary {
         groups.map(|same| &same[0]).filter(|group| !group.pairs.is_empty())
     }
 
-    pub fn add(&mut self, batch: &RecordBatch, model: &ModelOutline) -> Result<(), Failure> {
-        let column = |name: &str| {
-            batch.column_by_name(name).ok_or_else(|| Failure::Error(format!("the linkage has no column {name}")))
-        };
+    /// Returns for each row whether it is a link, or `None` if it is not the first of its left row.
+    pub fn add(&mut self, batch: &RecordBatch, model: &ModelOutline) -> Result<Vec<Option<bool>>> {
+        let column = |name: &str| column(batch, name);
+        let decided = batch.column_by_name("decided").map(|flags| flags.as_boolean());
         let (statuses, details) = (column("status")?.as_string::<i32>(), column("details")?.as_list::<i32>());
         let parts = details.values().as_struct();
         let (levels, level_weights) =
@@ -122,6 +131,12 @@ impl LinkSummary {
                 self.without_candidate += 1;
                 continue;
             };
+            match status {
+                LinkStatus::Link => self.expected_false += 1.0 - probabilities.value(row),
+                _ => self.expected_missed += probabilities.value(row),
+            }
+            let is_decided = decided.is_some_and(|flags| flags.value(row));
+            self.decided += usize::from(is_decided);
             self.bins.entry((weight * BINS_PER_BIT).floor() as i64).or_default()[status as usize] += 1;
             let first_part = details.value_offsets()[row] as usize;
             for (part, known) in (first_part..).zip(&mut self.levels) {
@@ -131,7 +146,7 @@ impl LinkSummary {
                 level.weight_sum += level_weights.value(part);
             }
 
-            for group in self.examples.iter_mut().filter(|group| group.status == status) {
+            for group in self.examples.iter_mut().filter(|group| group.status == status && !is_decided) {
                 let own_distance = distance(group.threshold, weight, probabilities.value(row));
                 let distance = |pair: &Example| distance(group.threshold, pair.weight, pair.probability);
                 if group.pairs.get(EXAMPLES_PER_GROUP - 1).is_some_and(|last| distance(last) < own_distance) {
@@ -162,7 +177,8 @@ impl LinkSummary {
                 group.pairs.truncate(EXAMPLES_PER_GROUP);
             }
         }
-        Ok(())
+        let ranks = column("match_rank")?.as_primitive::<Int64Type>().iter();
+        Ok(ranks.zip(statuses).map(|(rank, status)| (rank <= Some(1)).then_some(status == Some("link"))).collect())
     }
 }
 

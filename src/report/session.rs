@@ -1,0 +1,129 @@
+//! Runs a report's statements, and notes their warnings and the files that they read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::source_as_provider;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use futures::TryStreamExt;
+use linkage_engine::runtime::{Listener, Progress};
+use object_store::{ObjectStore, ObjectStoreExt};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use super::data::FileRecord;
+use crate::error::Result;
+use crate::files::FileTable;
+use crate::sql::{listener_of, parse_statements, set_listener};
+use crate::statement::{PlannedStatement, plan_statement};
+
+pub struct ReportSession<'a> {
+    pub context: &'a SessionContext,
+    listener: Arc<RecordingListener>,
+    /// The files by the name that the page gives them.
+    files: BTreeMap<String, (Arc<dyn ObjectStore>, object_store::path::Path)>,
+}
+
+struct RecordingListener {
+    inner: Arc<dyn Listener>,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Listener for RecordingListener {
+    fn warning(&self, message: &str) {
+        let mut warnings = self.warnings.lock();
+        if !warnings.iter().any(|known| known == message) {
+            warnings.push(message.to_owned());
+            self.inner.warning(message);
+        }
+    }
+
+    fn notice(&self, message: &str) {
+        self.inner.notice(message);
+    }
+
+    fn progress(&self, progress: &Progress) {
+        self.inner.progress(progress);
+    }
+}
+
+impl<'a> ReportSession<'a> {
+    pub fn new(context: &'a SessionContext) -> Self {
+        let inner = listener_of(&context.copied_config());
+        let listener = Arc::new(RecordingListener { inner, warnings: Mutex::default() });
+        set_listener(context, listener.clone());
+        Self { context, listener, files: BTreeMap::new() }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.listener.warnings.lock().clone()
+    }
+
+    pub async fn run_script(&mut self, script: &str) -> Result<()> {
+        for statement in parse_statements(script, self.context.copied_config().options())? {
+            self.start(statement).await?.1.try_for_each(|_| async { Ok(()) }).await?;
+        }
+        Ok(())
+    }
+
+    /// Starts one query. Its plan tells what it has built, once the stream has given a row.
+    pub async fn stream(&mut self, sql: &str) -> Result<(Arc<dyn ExecutionPlan>, SendableRecordBatchStream)> {
+        let statement = parse_statements(sql, self.context.copied_config().options())?.remove(0);
+        self.start(statement).await
+    }
+
+    pub async fn collect(&mut self, sql: &str) -> Result<RecordBatch> {
+        let (_, batches) = self.stream(sql).await?;
+        Ok(concat_batches(&batches.schema(), &batches.try_collect::<Vec<_>>().await?)?)
+    }
+
+    async fn start(&mut self, statement: Statement) -> Result<(Arc<dyn ExecutionPlan>, SendableRecordBatchStream)> {
+        let plan = plan_statement(self.context.state(), statement).await?;
+        self.note_files(&plan)?;
+        let planned = PlannedStatement::of(self.context, plan).await?;
+        Ok((Arc::clone(&planned.plan), planned.stream().await?))
+    }
+
+    fn note_files(&mut self, plan: &LogicalPlan) -> Result<()> {
+        plan.apply_with_subqueries(|node| {
+            if let LogicalPlan::TableScan(scan) = node
+                && let Ok(table) = source_as_provider(&scan.source)
+                && let Some(table) = table.downcast_ref::<FileTable>()
+            {
+                for (name, store, location) in table.files() {
+                    self.files.insert(name, (store, location));
+                }
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        Ok(())
+    }
+
+    /// Notes a file that no plan scans, if the text names one.
+    pub fn note_local_file(&mut self, path: &str) {
+        if let Ok(location) = object_store::path::Path::from_filesystem_path(path) {
+            self.files.insert(path.to_owned(), (Arc::new(object_store::local::LocalFileSystem::new()), location));
+        }
+    }
+
+    pub async fn file_records(&self) -> Result<Vec<FileRecord>> {
+        let mut records = Vec::new();
+        for (path, (store, location)) in &self.files {
+            let (mut chunks, mut hasher, mut bytes) = (store.get(location).await?.into_stream(), Sha256::new(), 0);
+            while let Some(chunk) = chunks.try_next().await? {
+                hasher.update(&chunk);
+                bytes += chunk.len() as u64;
+            }
+            let sha256 = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+            records.push(FileRecord { path: path.clone(), bytes, sha256 });
+        }
+        Ok(records)
+    }
+}
