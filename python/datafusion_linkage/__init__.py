@@ -13,6 +13,7 @@ A query that fails raises `LinkageError`. Doubts about the data come as `Linkage
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -24,7 +25,18 @@ from ._running import LinkageWarning
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["LinkageError", "LinkageWarning", "cluster", "dedupe", "link", "ngram_match", "sql", "train"]
+__all__ = [
+    "LinkageError",
+    "LinkageWarning",
+    "cluster",
+    "dedupe",
+    "link",
+    "ngram_match",
+    "report",
+    "review",
+    "sql",
+    "train",
+]
 __version__: str = _native.VERSION
 
 
@@ -35,7 +47,7 @@ def link(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Link]) -> 
     of both inputs as `a_*` and `b_*`, and `weight`, `probability`, `status`, `match_rank`, `tied` and `stage`.
 
     Keywords: model, compare, ignore, block, stop_at_link, upper, lower, min_weight, min_probability, prior,
-    frequencies, details, id, only_if, top_k, one_to_one, settings.
+    frequencies, decisions, details, id, only_if, top_k, one_to_one, settings.
 
         link(patients, "deaths.csv", compare=["name(surname)", "date(born)"], block=[("surname", "born")])
     """
@@ -69,18 +81,50 @@ def cluster(t: _types.Input, **arguments: Unpack[_types.Cluster]) -> pa.Table:
     """Each row of `t` with `cluster_id` and `cluster_size`; a cluster is one person (`PRL_CLUSTER`).
 
     Keywords are those of `dedupe`, without `details`. With `pairs`, it joins those pairs and compares nothing.
+    `unique_in` names a column in which a cluster's rows must differ. With `previous`, an earlier result, `t` is a
+    delivery, and old rows keep their `cluster_id`.
     """
     return _call.call("PRL_CLUSTER", {"t": t}, arguments)
 
 
 def train(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_types.Train]) -> pa.Table:
-    """Learns a model without labels, between two tables or within one (`PRL_TRAIN`).
+    """Learns a model, with no need for labels, between two tables or within one (`PRL_TRAIN`).
 
     The result has one row. Pass it as `model`, or save `json.dumps(result.to_pylist()[0])` as a model file.
 
-    Keywords: compare, ignore, block, id, settings.
+    Keywords: compare, ignore, block, decisions, id, settings.
     """
     return _call.call("PRL_TRAIN", {"a": a} if b is None else {"a": a, "b": b}, arguments)
+
+
+def review(matches: _types.Input, **arguments: Unpack[_types.Review]) -> pa.Table:
+    """The pairs of a result that a person should look at, with an empty `is_match` (`PRL_REVIEW`).
+
+    Keywords: rows, id, settings. Filled in, the result is a valid `decisions`.
+
+        sql("COPY pairs TO 'review.xlsx'", pairs=review(links, rows=100))
+    """
+    return _call.call("PRL_REVIEW", {"matches": matches}, arguments)
+
+
+def report(
+    call: str,
+    path: str | os.PathLike[str],
+    /,
+    *,
+    script: str = "",
+    truth: str | os.PathLike[str] | None = None,
+    examples: bool = True,
+    **tables: _types.Input,
+) -> None:
+    """Writes a page about a call of `PRL_LINK`, `PRL_DEDUPE` or `PRL_CLUSTER`, in which each other keyword is a table.
+
+    `script` runs first, `truth` is a file of true pairs, and `examples=False` leaves out all values of rows.
+
+        report("PRL_LINK(a, b, decisions => d)", "report.html", a=patients, b="deaths.csv", d="review.xlsx")
+    """
+    request = _types.Report(call, _call.as_path(path), None if truth is None else _call.as_path(truth), examples)
+    _running.run(script, [], _call.as_inputs(tables), request)
 
 
 def sql(query: str, /, **tables: _types.Input) -> pa.Table:
@@ -88,4 +132,4 @@ def sql(query: str, /, **tables: _types.Input) -> pa.Table:
 
     sql("SELECT status, count(*) FROM PRL_LINK(a, b) GROUP BY status", a=patients, b="deaths.csv")
     """
-    return _running.run(query, [], [(name, _call.as_input(table, name)) for name, table in tables.items()])
+    return _running.run(query, [], _call.as_inputs(tables))

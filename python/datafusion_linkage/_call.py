@@ -12,9 +12,17 @@ import pyarrow as pa
 from ._running import run
 
 
+def as_path(path: str | os.PathLike[str]) -> str:
+    return os.path.expanduser(os.fsdecode(path))
+
+
+def as_inputs(tables: Mapping[str, Any]) -> list[tuple[str, str | pa.Table]]:
+    return [(name, as_input(table, name)) for name, table in tables.items()]
+
+
 def as_input(value: Any, role: str) -> str | pa.Table:
     if isinstance(value, str | os.PathLike):
-        return os.path.expanduser(os.fsdecode(value))
+        return as_path(value)
     # A stream can be read only once, and a query may read its input twice.
     if hasattr(value, "__arrow_c_stream__"):
         return pa.RecordBatchReader.from_stream(value).read_all()
@@ -53,11 +61,11 @@ class _Statement:
         if not re.fullmatch(r"[a-z_]+", name):
             raise TypeError(f"there is no argument {name!r}")
         match name:
-            case "frequencies" | "pairs":
+            case "frequencies" | "pairs" | "decisions" | "previous":
                 written = self.table(name, value)
             case "id" if value is False:
                 written = "NULL"
-            case "id" | "on":
+            case "id" | "on" | "unique_in":
                 written = self._column(name, value)
             case "ignore":
                 written = f"[{self._each(name, value, self._column)}]"
@@ -118,5 +126,5 @@ def _model_text(model: Any) -> str:
     if isinstance(model, Mapping):
         return json.dumps(dict(model))
     if isinstance(model, str | os.PathLike):
-        return os.path.expanduser(os.fsdecode(model))
+        return as_path(model)
     raise TypeError(f"model takes 'ekr', a path, JSON text, a dict or the result of train, not {type(model).__name__}")

@@ -11,6 +11,7 @@ import pyarrow as pa
 from tqdm.std import tqdm
 
 from ._native import Query
+from ._types import Report
 
 _STEP_SECONDS = 0.1
 # Quick queries show no bar.
@@ -23,8 +24,10 @@ class LinkageWarning(UserWarning):
     __module__ = "datafusion_linkage"
 
 
-def run(sql: str, holes: list[tuple[str, str]], tables: list[tuple[str, str | pa.Table]]) -> pa.Table:
-    query, display = Query(sql, holes, tables), _Display()
+def run(
+    sql: str, holes: list[tuple[str, str]], tables: list[tuple[str, str | pa.Table]], report: Report | None = None
+) -> pa.Table:
+    query, display = Query(sql, holes, tables, report), _Display()
     try:
         while (result := query.wait(_STEP_SECONDS)) is None:
             display.tell(query.take_messages())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypedDict
 
 import pyarrow as pa
 
@@ -30,6 +30,7 @@ class Train(Common, total=False):
     compare: str | Sequence[str] | None
     ignore: str | Sequence[str] | None
     block: str | Sequence[str | Sequence[str]] | None
+    decisions: Input | None
 
 
 class Ranking(TypedDict, total=False):
@@ -58,6 +59,19 @@ class Link(Dedupe, total=False):
 
 class Cluster(Weighing, total=False):
     pairs: Input | None
+    unique_in: str | None
+    previous: Input | None
+
+
+class Review(Common, total=False):
+    rows: int | None
+
+
+class Report(NamedTuple):
+    call: str
+    path: str
+    truth: str | None
+    has_examples: bool
 
 
 class NgramMatch(Common, Ranking, total=False):

@@ -3,8 +3,9 @@
 
 mod template;
 
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
@@ -16,7 +17,10 @@ use datafusion::common::TableReference;
 use datafusion::datasource::MemTable;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{FileTable, Root, build_runtime, collect_statement, message_of, parse_statements};
+use datafusion_linkage::internal::{
+    BuildCache, FileTable, ReportRequest, ReportSubject, Root, build_runtime, collect_statement, install_cache,
+    message_of, parse_statements, write_report,
+};
 use datafusion_linkage::{Listener, Progress};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
@@ -27,6 +31,9 @@ use tokio::task::AbortHandle;
 /// Inputs are cut into batches of this size, because a data frame often comes as one batch, which could not be
 /// shared among threads.
 const MAX_BATCH_ROWS: usize = 8192;
+
+/// Each call has a session of its own, so the prepared right sides belong to the process.
+static CACHE: LazyLock<Arc<BuildCache>> = LazyLock::new(Arc::default);
 
 pyo3::create_exception!(datafusion_linkage, LinkageError, PyException, "A query failed. The message names the cause.");
 
@@ -41,6 +48,14 @@ enum Input {
 enum Source {
     Path(String),
     Table(MemTable),
+}
+
+#[derive(FromPyObject)]
+struct Report {
+    call: String,
+    path: PathBuf,
+    truth: Option<String>,
+    has_examples: bool,
 }
 
 type QueryResult = (SchemaRef, Vec<RecordBatch>);
@@ -76,8 +91,15 @@ struct Query {
 
 #[pymethods]
 impl Query {
+    /// With `report`, the SQL is the script that runs before it.
     #[new]
-    fn start(py: Python<'_>, sql: String, holes: Vec<template::Hole>, inputs: Vec<(String, Input)>) -> PyResult<Self> {
+    fn start(
+        py: Python<'_>,
+        sql: String,
+        holes: Vec<template::Hole>,
+        inputs: Vec<(String, Input)>,
+        report: Option<Report>,
+    ) -> PyResult<Self> {
         let read = |(name, input)| Ok((name, source(input)?));
         let sources: Vec<_> =
             py.detach(|| inputs.into_iter().map(read).collect::<Result<_>>()).map_err(to_python_error)?;
@@ -85,7 +107,7 @@ impl Query {
         let task_listener = Arc::clone(&listener);
         let task = runtime()?.spawn(async move {
             // Sending fails only if Python has dropped the query, and then nobody wants the result.
-            let _ = sender.send(run(&sql, &holes, sources, task_listener).await);
+            let _ = sender.send(run(sql, &holes, sources, report, task_listener).await);
         });
         Ok(Self { listener, task: task.abort_handle(), result: Mutex::new(result) })
     }
@@ -154,12 +176,14 @@ fn source(input: Input) -> Result<Source> {
 
 /// Runs the statements in a new session, and returns the result of the last one.
 async fn run(
-    sql: &str,
+    sql: String,
     holes: &[template::Hole],
     sources: Vec<(String, Source)>,
+    report: Option<Report>,
     listener: Arc<BufferingListener>,
 ) -> Result<QueryResult> {
     let context = SessionContext::new_with_config(SessionConfig::new().with_information_schema(true));
+    install_cache(&context, Some(Arc::clone(&CACHE)));
     datafusion_linkage::register(&context)?;
     datafusion_linkage::set_listener(&context, listener.clone());
     for (name, source) in sources {
@@ -179,7 +203,11 @@ async fn run(
         context.register_table(TableReference::bare(name), table)?;
     }
     let mut result = (Arc::new(arrow::datatypes::Schema::empty()), Vec::new());
-    for statement in parse_statements(sql, context.copied_config().options())? {
+    if let Some(Report { call, path, truth, has_examples }) = report {
+        let request = ReportRequest { scripts: vec![sql], subject: ReportSubject::Call(call), truth, has_examples };
+        return write_report(&context, &request, &path).await.map(|()| result);
+    }
+    for statement in parse_statements(&sql, context.copied_config().options())? {
         result = collect_statement(&context, template::fill(statement, holes)?).await?;
     }
     Ok(result)

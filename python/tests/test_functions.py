@@ -171,3 +171,34 @@ def test_a_forked_process_gets_an_error_and_does_not_hang():
 def test_types_and_docstrings_are_shipped():
     assert {"py.typed", "_native.pyi"} <= {path.name for path in Path(linkage.__file__).parent.iterdir()}
     assert all(getattr(linkage, name).__doc__ for name in linkage.__all__)
+
+
+def test_a_registry_is_reviewed_decided_and_delivered_to(reports, registry, tmp_path):
+    links = linkage.link(reports, registry, compare=COMPARE)
+    pending = linkage.review(links, rows=5)
+    assert pending.column_names[:3] == ["is_match", "a_id", "b_id"]
+    decisions = pending.set_column(0, "is_match", pa.array([False] * 5))
+    linkage.sql(f"COPY decisions TO '{tmp_path}/review.xlsx'", decisions=decisions)
+    assert not set(pairs(pending)) & set(
+        pairs(linkage.link(reports, registry, compare=COMPARE, decisions=tmp_path / "review.xlsx"))
+    )
+
+    old = linkage.cluster(
+        registry.append_column("source", pa.array(["old"] * 2000)), compare=COMPARE, unique_in="source"
+    )
+    delivery = linkage.sql("SELECT * REPLACE (id + 5000 AS id), 'new' AS source FROM t WHERE id % 5 > 0", t=reports)
+    now = linkage.cluster(delivery, compare=COMPARE, unique_in="source", previous=old)
+    assert now.num_rows == 2240
+    assert now["change"].to_pylist().count("joined") > 230
+
+    call = f"PRL_LINK(a, b, compare => [{', '.join(COMPARE)}], decisions => d)"
+    linkage.report(call, tmp_path / "report.html", a=reports, b=registry, d=decisions)
+    assert "false links" in (tmp_path / "report.html").read_text()
+
+
+def test_a_file_that_changes_between_calls_is_read_again(crowd, tmp_path):
+    wanted = crowd.slice(7, 1)
+    for shift in (0, 1):
+        path = saved(linkage.sql(f"SELECT * REPLACE (id + {shift} AS id) FROM t", t=crowd), tmp_path)
+        for _ in range(2):
+            assert pairs(linkage.link(wanted, path, compare=COMPARE)) == [(7, 7 + shift)]
