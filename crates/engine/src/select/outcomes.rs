@@ -49,8 +49,8 @@ impl Selector<'_> {
             let (first, more) = (lists.len(), self.shortlists(rest, wanted.top_k, &mut pace)?);
             rest = &rest[more.len()..];
             let mut more = more.into_iter();
-            for row in first..rest.first().map_or(left.len, |&next| next as usize) {
-                let hits = lists.get(originals[row] as usize).cloned().or_else(|| more.next()).unwrap_or_default();
+            for &original in &originals[first..rest.first().map_or(left.len, |&next| next as usize)] {
+                let hits = lists.get(original as usize).cloned().or_else(|| more.next()).unwrap_or_default();
                 reservation.grow(hits.len() * RIVAL_BYTES)?;
                 lists.push(hits);
             }
