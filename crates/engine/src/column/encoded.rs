@@ -119,15 +119,24 @@ impl Column {
 
     /// The values of each row, in input order. NULL is left out.
     pub fn lists(&self) -> Groups {
+        self.lists_of(|entry| entry != 0)
+    }
+
+    /// Like [`Self::lists`], with a 0 for each NULL within a list.
+    pub fn whole_lists(&self) -> Groups {
+        self.lists_of(|entry| entry != 0 || self.is_list())
+    }
+
+    fn lists_of(&self, is_kept: impl Fn(u32) -> bool) -> Groups {
         let mut lists = Groups::default();
         let mut entries = self.entries();
         match &self.list_lengths {
             Some(lengths) => {
                 for &length in lengths {
-                    lists.push(entries.by_ref().take(length.unwrap_or(0) as usize).filter(|&entry| entry != 0));
+                    lists.push(entries.by_ref().take(length.unwrap_or(0) as usize).filter(|&entry| is_kept(entry)));
                 }
             }
-            None => entries.for_each(|entry| lists.push((entry != 0).then_some(entry))),
+            None => entries.for_each(|entry| lists.push(is_kept(entry).then_some(entry))),
         }
         lists
     }

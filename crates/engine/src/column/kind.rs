@@ -17,15 +17,22 @@ pub enum Kind {
 impl Kind {
     /// Returns `None` for a nested type.
     pub fn of(data_type: &DataType) -> Option<Self> {
-        match data_type {
+        match plain_type(data_type) {
             DataType::Null | DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Some(Self::Text),
-            DataType::Dictionary(_, values) => Self::of(values),
-            DataType::RunEndEncoded(_, values) => Self::of(values.data_type()),
             DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => Some(Self::Date),
             other if other.is_numeric() => Some(Self::Number),
             other if other.is_nested() => None,
             _ => Some(Self::Other),
         }
+    }
+}
+
+/// The type of the values behind a dictionary or runs.
+pub fn plain_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => plain_type(values),
+        DataType::RunEndEncoded(_, values) => plain_type(values.data_type()),
+        other => other,
     }
 }
 

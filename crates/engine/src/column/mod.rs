@@ -12,7 +12,7 @@ pub(crate) use copies::originals;
 pub use encoded::Column;
 pub use groups::Groups;
 pub use interner::Interner;
-pub use kind::{Kind, element_type, holds_text};
+pub use kind::{Kind, element_type, holds_text, plain_type};
 pub use rows::Rows;
 pub(crate) use rows::{INPUT_CHANGED, KEY_NOT_UNIQUE};
 pub use strings::{StringSet, Strings};

@@ -1,6 +1,9 @@
 //! Dates in their usual spellings. An impossible one, such as 31 April, is a typing error, and is
 //! read all the same.
 
+use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime};
+
+use super::clock::{Clock, number};
 use super::words::numbers;
 
 /// How to read `03/04/1970`.
@@ -36,8 +39,9 @@ pub(super) fn split_time(text: &str) -> (&str, &str) {
     let start = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T', 't']));
     let Some(start) = start else { return (text, "") };
     let time = &text[start + 1..];
-    let clock = time.split(['Z', 'z', '+', '-']).next().unwrap_or(time);
-    (&text[..start], if clock.chars().all(|character| "0:. ".contains(character)) { "" } else { time })
+    let is_midnight = time.chars().all(|character| "0:. ".contains(character))
+        || Clock::read(time).is_some_and(|clock| clock.time == NaiveTime::MIN);
+    (&text[..start], if is_midnight { "" } else { time })
 }
 
 /// The number of a month that is given by its English or German name.
@@ -47,15 +51,10 @@ pub(super) fn named_month(text: &str) -> Option<u32> {
 }
 
 fn read(date: &str) -> Option<Written> {
-    let digits = |part: &str, lens: std::ops::RangeInclusive<usize>| {
-        (lens.contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()))
-            .then(|| part.parse::<u32>().ok())
-            .flatten()
-    };
-    if let Some(number) = digits(date, 8..=8) {
+    if let Some(number) = number(date, 8..=8) {
         return Some(Written::YearMonthDay([number / 10_000, number / 100 % 100, number % 100]));
     }
-    let (year, small) = (|part| digits(part, 4..=4), |part| digits(part, 1..=2));
+    let (year, small) = (|part| number(part, 4..=4), |part| number(part, 1..=2));
     let mut parts = date.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
     let (Some(first), Some(second), Some(third), None) = (parts.next(), parts.next(), parts.next(), parts.next())
     else {
@@ -84,11 +83,31 @@ impl Written {
     }
 }
 
-/// Spells a date as `1970-03-02`. A time other than midnight follows behind a `t`.
+/// Spells a date as `1970-03-02`. A time other than midnight follows behind a `t`, in UTC if it has a zone.
 pub fn canonical(text: &str, order: DayOrder) -> Option<String> {
     let (date, time) = split_time(text);
     let [year, month, day] = read(date)?.in_order(order);
-    Some(format!("{year:04}-{month:02}-{day:02}{}{time}", if time.is_empty() { "" } else { "t" }))
+    let in_utc = || {
+        let clock = Clock::read(time)?;
+        let moment = NaiveDate::from_ymd_opt(year as i32, month, day)?.and_time(clock.time);
+        Some(moment - clock.offset.unwrap_or_default()).filter(|moment| (0..=9999).contains(&moment.year()))
+    };
+    Some(match in_utc() {
+        Some(moment) if moment.time() == NaiveTime::MIN => moment.date().to_string(),
+        Some(moment) => format!("{}t{}", moment.date(), moment.time()),
+        None => format!("{year:04}-{month:02}-{day:02}{}{time}", if time.is_empty() { "" } else { "t" }),
+    })
+}
+
+/// Reads a date of the calendar with its time. Returns `None` for a time with a zone, which would be lost.
+pub fn moment(text: &str, order: DayOrder) -> Option<NaiveDateTime> {
+    let (date, time) = split_time(text);
+    let [year, month, day] = read(date)?.in_order(order);
+    let time = match time {
+        "" => NaiveTime::MIN,
+        _ => Clock::read(time).filter(|clock| clock.offset.is_none())?.time,
+    };
+    Some(NaiveDate::from_ymd_opt(year as i32, month, day)?.and_time(time))
 }
 
 /// Reads the year, month and day. Returns `None` for a text with a time other than midnight.
@@ -100,7 +119,7 @@ pub fn day_without_time(text: &str, order: DayOrder) -> Option<[u32; 3]> {
 /// Whether a canonical date is one that no calendar has.
 pub fn is_impossible(canonical: &str) -> bool {
     let numbers = parts(canonical).map(|parts| parts.map(|part| part.parse::<u32>().ok()));
-    matches!(numbers, Some([Some(year), Some(month), Some(day)]) if chrono::NaiveDate::from_ymd_opt(year as i32, month, day).is_none())
+    matches!(numbers, Some([Some(year), Some(month), Some(day)]) if NaiveDate::from_ymd_opt(year as i32, month, day).is_none())
 }
 
 /// Whether the text is a date that a record could hold, in either order of day and month.
@@ -164,8 +183,8 @@ pub fn parts(canonical: &str) -> Option<[&str; 3]> {
 /// Numbers the days, so that the difference of two canonical dates is in days.
 pub fn day_number(canonical: &str) -> Option<i32> {
     let [year, month, day] = parts(canonical)?.map(|part| part.parse::<u32>().ok());
-    let first = chrono::NaiveDate::from_ymd_opt(year? as i32, month?, 1)?;
-    day.filter(|day| (1..=31).contains(day)).map(|day| chrono::Datelike::num_days_from_ce(&first) + day as i32)
+    let first = NaiveDate::from_ymd_opt(year? as i32, month?, 1)?;
+    day.filter(|day| (1..=31).contains(day)).map(|day| first.num_days_from_ce() + day as i32)
 }
 
 /// Whether the text is a year and little else, such as "1994", "(1994a)" or "May 1994".
@@ -193,12 +212,21 @@ mod tests {
             "Mar 2, 1970",
             "02MAR1970",
             "1970-03-02T00:00:00Z",
+            "1970-03-02 00:00:00+01:00",
+            "2/3/1970 12:00:00 AM",
         ] {
             assert_eq!(canonical(text, DayOrder::DayFirst).as_deref(), Some("1970-03-02"), "{text}");
         }
         assert_eq!(canonical("04/31/1970 10:30", DayOrder::MonthFirst).as_deref(), Some("1970-04-31t10:30"));
         for text in ["", "1970", "02.03.70", "unknown", "ääääääää", "1-2-3-4"] {
             assert_eq!(canonical(text, DayOrder::DayFirst), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn one_instant_has_one_spelling() {
+        for text in ["1970-03-02 22:30", "2.3.1970 10:30:00 PM", "1970-03-02T22:30:00.000Z", "1970-03-03T00:30+02:00"] {
+            assert_eq!(canonical(text, DayOrder::DayFirst).as_deref(), Some("1970-03-02t22:30:00"), "{text}");
         }
     }
 

@@ -1,18 +1,22 @@
 //! Small edit distances: deciding them quickly, and finding texts within them.
 
-use serde::{Deserialize, Serialize};
-
+use super::edit_table::{Edits, full_distance};
 use super::positions::Positions;
-
-/// Whether swapping two neighbours counts as one edit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Edits {
-    Levenshtein,
-    Damerau,
-}
 
 /// Returns the distance if it is at most `limit`. Knowing the limit spares most pairs the full computation.
 pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usize> {
+    edit_distance_by(a, b, limit, edits, |a, b| Some(full_distance(a, b, edits)))
+}
+
+/// Like [`edit_distance`], with the caller's own full computation, which may give up.
+#[inline]
+pub fn edit_distance_by(
+    a: &str,
+    b: &str,
+    limit: usize,
+    edits: Edits,
+    in_full: impl FnOnce(&str, &str) -> Option<usize>,
+) -> Option<usize> {
     let same = |(x, y): &(char, char)| x == y;
     let prefix: usize = a.chars().zip(b.chars()).take_while(same).map(|(x, _)| x.len_utf8()).sum();
     let (a, b) = (&a[prefix..], &b[prefix..]);
@@ -36,10 +40,8 @@ pub fn edit_distance(a: &str, b: &str, limit: usize, edits: Edits) -> Option<usi
     } else if Positions::fits(a) && a_len.max(b_len) - common_subsequence(a, b) > limit {
         // One edit of any kind takes at most one character from that subsequence.
         return None;
-    } else if edits == Edits::Damerau {
-        strsim::damerau_levenshtein(a, b)
     } else {
-        strsim::levenshtein(a, b)
+        in_full(a, b)?
     };
     (distance <= limit).then_some(distance)
 }

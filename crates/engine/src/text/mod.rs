@@ -2,7 +2,9 @@
 
 pub mod any_date;
 mod ascii;
+pub mod clock;
 pub mod date;
+mod edit_table;
 mod edits;
 mod fold;
 mod grams;
@@ -16,7 +18,8 @@ mod positions;
 mod words;
 
 pub use ascii::transliterate_into;
-pub use edits::{Edits, edit_distance, for_each_deletion};
+pub use edit_table::{Edits, full_distance, stoppable_distance};
+pub use edits::{edit_distance, edit_distance_by, for_each_deletion};
 pub use fold::fold_into;
 pub use grams::{Gram, MAX_N, Normalization, Padding, Tokenizer};
 pub use hash::stable_hash;

@@ -66,6 +66,11 @@ impl Attribute {
             && matches!(self.columns[..], [(only, _)] if only == position)
     }
 
+    /// Whether the sides read different columns or expressions, so that one row has two values.
+    pub fn is_crossed(&self) -> bool {
+        self.columns.iter().any(|(_, column)| column.names[Side::Left] != column.names[Side::Right])
+    }
+
     /// Returns one text for each row, to which [`Self::domains`] apply. Several columns, or the elements of a list,
     /// are joined into one text, so that equal values get one code.
     pub fn column<'a>(&self, rows: &'a Rows, side: Side) -> Cow<'a, Column> {
@@ -74,7 +79,8 @@ impl Attribute {
         if matches!(self.reading, Reading::Plain | Reading::Date | Reading::AnyDate | Reading::Raw) {
             return columns.swap_remove(0);
         }
-        let lists: Vec<_> = columns.iter().map(|column| column.lists()).collect();
+        let lists_of = if self.reading == Reading::Cells { Column::whole_lists } else { Column::lists };
+        let lists: Vec<_> = columns.iter().map(|column| lists_of(column)).collect();
         let texts = |part: usize, row: usize| {
             let values = columns[part].values();
             lists[part].get(row).iter().map(move |&value| values.get(value as usize))
@@ -90,7 +96,8 @@ impl Attribute {
             Reading::Cells => {
                 let cell = |part: usize| {
                     if self.columns[part].1.is_list(side) && !columns[part].is_null_list(row) {
-                        json!(texts(part, row).collect::<Vec<_>>())
+                        let elements = lists[part].get(row).iter().zip(texts(part, row));
+                        elements.map(|(&value, text)| (value != 0).then_some(text)).collect()
                     } else {
                         json!(texts(part, row).next())
                     }

@@ -4,13 +4,13 @@ use crate::column::{Column, Strings};
 use crate::link::model::Normalize;
 use crate::text::date::{self, DayOrder};
 use crate::text::{
-    any_date, canonical_amount, canonical_identifier, canonical_number, fold_into, names, national_number,
+    any_date, canonical_amount, canonical_identifier, canonical_number, clock, fold_into, names, national_number,
     transliterate_into,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Domain {
-    /// Letter case, Unicode composition and outer spaces do not count.
+    /// Letter case, Unicode composition and outer spaces do not count, nor how a time of day is spelled.
     Text,
     /// Text that spells a number is that number.
     Number,
@@ -29,7 +29,7 @@ impl Domain {
     pub fn spell(self, value: &str, out: &mut String) {
         let known = match self {
             Self::Raw => Some(value.to_owned()),
-            Self::Text => None,
+            Self::Text => clock::canonical(value.trim()),
             Self::Number => canonical_number(value.trim()),
             Self::Date(order) => date::canonical(value.trim(), order),
             Self::AnyDate(order) => any_date::canonical(value.trim(), order),

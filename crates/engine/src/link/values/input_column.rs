@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::domain::Domain;
-use crate::column::{Kind, element_type};
+use crate::column::{Kind, element_type, plain_type};
 use crate::link::model::Reading;
 use crate::side::Side;
 
@@ -27,9 +27,13 @@ fn read_types<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[DataType; 2
 }
 
 impl InputColumn {
-    /// The kind of the values, or of their elements if they are lists.
+    /// The type of the values, or of their elements if they are lists.
+    pub fn value_type(&self, side: Side) -> &DataType {
+        plain_type(element_type(&self.types[side]).unwrap_or(&self.types[side]))
+    }
+
     pub fn kind(&self, side: Side) -> Kind {
-        Kind::of(element_type(&self.types[side]).unwrap_or(&self.types[side])).unwrap_or(Kind::Other)
+        Kind::of(self.value_type(side)).unwrap_or(Kind::Other)
     }
 
     pub fn is_list(&self, side: Side) -> bool {
