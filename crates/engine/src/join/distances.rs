@@ -11,8 +11,8 @@ use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
 use crate::link::measure::{LevelIndex, OwnedValues, Test, TestKind, level_tests};
 use crate::operator::{Matcher, Probe, Request};
-use crate::runtime::{Memory, Reservation};
-use crate::text::{Edits, edit_distance, jaro_winkler};
+use crate::runtime::{Cancel, Memory, Reservation};
+use crate::text::{Edits, edit_distance_by, jaro_winkler, stoppable_distance};
 use crate::topk::{Hit, Outcome, TopK};
 
 /// Returns a column's distinct texts, and a reservation for the lists between its rows and those.
@@ -39,10 +39,14 @@ impl Distance {
         }
     }
 
-    /// Unlike a model's test, this allows for no rounding, because the join must equal its condition.
-    fn holds(self, left: &str, right: &str) -> bool {
+    /// Unlike a model's test, this allows for no rounding, because the join must equal its condition. The texts
+    /// may be of any length, so it gives up once the search is cancelled.
+    fn holds(self, left: &str, right: &str, cancel: &Cancel) -> bool {
         match self {
-            Self::Edits { edits, max } => edit_distance(left, right, max, edits).is_some(),
+            Self::Edits { edits, max } => {
+                let in_full = |a: &str, b: &str| stoppable_distance(a, b, edits, || cancel.check()).ok();
+                edit_distance_by(left, right, max, edits, in_full).is_some()
+            }
             Self::JaroWinkler { min } => jaro_winkler(left, right) >= min,
         }
     }
@@ -102,7 +106,8 @@ impl Probe for DistanceProbe {
             codes.sort_unstable();
             codes.dedup();
             let text = self.left.texts.get(text as usize);
-            codes.retain(|&code| distance.holds(text, right.texts.get(code as usize)));
+            let holds = |&code: &u32| distance.holds(text, right.texts.get(code as usize), request.cancel);
+            *codes = request.cancel.until_set(std::mem::take(codes)).filter(holds).collect();
             request.cancel.check()
         })?;
         let hits_of = |&row: &u32| {

@@ -40,7 +40,7 @@ impl GlobalStatistics for GramStatistics {
         let (tokenizer, seen) = (&self.options.tokenizer, self.seen.get_or_insert_default());
         let texts = Texts::read(&segment.columns[0], tokenizer)?;
         let new = texts.distinct().filter(|text| seen.len() == seen.insert(text) as usize);
-        self.counts.add(&split_into_grams(new, tokenizer));
+        self.counts.add(&split_into_grams(new, tokenizer)?);
         Ok(())
     }
 

@@ -46,8 +46,7 @@ impl GramIndex {
         let tokenizer = &options.tokenizer;
         let mut texts = Texts::read(&inputs.right.columns[0], tokenizer)?;
         let mut reservation = memory.reserve(texts.bytes())?;
-        inputs.cancel.check()?;
-        let shards = split_into_grams(texts.distinct(), tokenizer);
+        let shards = split_into_grams(texts.distinct(), tokenizer)?;
         let mut counts = GramCounts::default();
         if let Some(left) = inputs.left
             && options.idf
@@ -55,11 +54,10 @@ impl GramIndex {
         {
             let left = Texts::read(&left.columns[0], tokenizer)?;
             counts.add(&shards);
-            counts.add(&split_into_grams(left.distinct().filter(|text| !texts.holds(text)), tokenizer));
+            counts.add(&split_into_grams(left.distinct().filter(|text| !texts.holds(text)), tokenizer)?);
         }
         let vocabulary = Vocabulary::learn(&shards, global_counts.or(options.idf.then_some(&counts)));
-        let sets = vocabulary.encode(shards);
-        inputs.cancel.check()?;
+        let sets = vocabulary.encode(shards)?;
 
         let mut by_size: Vec<u32> = (0..sets.sizes.len() as u32).collect();
         by_size.sort_by_key(|&set| sets.sizes[set as usize]);

@@ -23,7 +23,7 @@ impl LeftTexts {
     pub fn encode(right: Arc<GramIndex>, left: &Rows, memory: &Memory) -> Result<Self> {
         let tokenizer = &right.options.tokenizer;
         let texts = Texts::read(&left.columns[0], tokenizer)?;
-        let sets = right.vocabulary.encode(split_into_grams(texts.distinct(), tokenizer));
+        let sets = right.vocabulary.encode(split_into_grams(texts.distinct(), tokenizer)?)?;
         Ok(Self { _reservation: memory.reserve(texts.bytes() + sets.bytes())?, right, texts, sets })
     }
 

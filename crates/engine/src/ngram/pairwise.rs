@@ -4,25 +4,28 @@ use super::similarity::{Coefficient, overlap};
 use super::texts::Texts;
 use crate::column::Column;
 use crate::error::Result;
+use crate::runtime::Cancel;
 use crate::side::Side;
 use crate::text::{Gram, Tokenizer};
 
 /// Computes the similarity of the two columns row by row, with the operator's defaults. A column of one row
 /// stands for a constant.
 pub fn default_similarities(columns: [&Column; 2], rows: usize) -> Result<Vec<f64>> {
-    let tokenizer = Tokenizer::default();
+    let (tokenizer, cancel) = (Tokenizer::default(), Cancel::current());
     let sides = [Texts::read(columns[0], &tokenizer)?, Texts::read(columns[1], &tokenizer)?];
     let sets: [Vec<Vec<Gram>>; 2] =
-        sides.each_ref().map(|side| side.distinct().map(|text| gram_set(&tokenizer, text)).collect());
+        sides.each_ref().map(|side| cancel.until_set(side.distinct()).map(|text| gram_set(&tokenizer, text)).collect());
+    cancel.check()?;
     let similarity = |row: usize| {
         let [left, right] = Side::BOTH.map(|side| {
             let (texts, sets) = (&sides[side], &sets[side]);
             texts.sets_of(row.min(texts.len() - 1)).map(move |set| &sets[set as usize])
         });
         let pairs = left.flat_map(|left| right.clone().map(move |right| (left, right)));
-        pairs.map(|(x, y)| dice(x, y)).fold(0.0, f64::max)
+        let best = cancel.until_set(pairs).map(|(x, y)| dice(x, y)).fold(0.0, f64::max);
+        cancel.check().map(|()| best)
     };
-    Ok((0..rows).map(similarity).collect())
+    (0..rows).map(similarity).collect()
 }
 
 fn gram_set(tokenizer: &Tokenizer, prepared: &str) -> Vec<Gram> {

@@ -4,6 +4,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::column::Groups;
+use crate::error::Result;
+use crate::runtime::Cancel;
 use crate::text::{Gram, Tokenizer};
 
 /// Units of weight in an IDF of 1. Rounding moves a similarity by less than 0.0003.
@@ -19,13 +21,14 @@ pub struct Shard {
     texts: Groups,
 }
 
-pub fn split_into_grams<'a>(texts: impl Iterator<Item = &'a str>, tokenizer: &Tokenizer) -> Vec<Shard> {
+pub fn split_into_grams<'a>(texts: impl Iterator<Item = &'a str>, tokenizer: &Tokenizer) -> Result<Vec<Shard>> {
+    let cancel = Cancel::current();
     let split = |texts: &[&str]| {
         let mut shard = Shard { grams: Vec::new(), text_counts: Vec::new(), texts: Groups::default() };
         // Each gram's number, and the last text that held it.
         let mut seen: HashMap<Gram, (u32, usize)> = HashMap::new();
         let mut numbers = Vec::new();
-        for (index, text) in texts.iter().enumerate() {
+        for (index, text) in cancel.until_set(texts).enumerate() {
             tokenizer.for_each_gram(text, |gram| {
                 let (number, last_text) = seen.entry(gram).or_insert_with(|| {
                     shard.grams.push(gram);
@@ -39,7 +42,7 @@ pub fn split_into_grams<'a>(texts: impl Iterator<Item = &'a str>, tokenizer: &To
             });
             shard.texts.push(numbers.drain(..));
         }
-        shard
+        cancel.check().map(|()| shard)
     };
     texts.collect::<Vec<_>>().par_chunks(TEXTS_PER_SHARD).map(split).collect()
 }
@@ -110,12 +113,13 @@ impl Vocabulary {
         vocabulary
     }
 
-    pub fn encode(&self, shards: Vec<Shard>) -> GramSets {
+    pub fn encode(&self, shards: Vec<Shard>) -> Result<GramSets> {
+        let cancel = Cancel::current();
         let encode_shard = |shard: Shard| {
             let entries: Vec<(u32, u32)> =
                 shard.grams.iter().map(|gram| *self.entries.get(gram).unwrap_or(&(UNMATCHABLE, 1))).collect();
             let (mut sets, mut numbers) = (GramSets::default(), Vec::new());
-            for text in shard.texts.iter() {
+            for text in cancel.until_set(shard.texts.iter()) {
                 let entries = text.iter().map(|&gram| entries[gram as usize]);
                 numbers.extend(entries.clone().map(|(number, _)| number).filter(|&number| number != UNMATCHABLE));
                 numbers.sort_unstable();
@@ -129,7 +133,7 @@ impl Vocabulary {
             sets.grams.iter().for_each(|grams| all.grams.push(grams.iter().copied()));
             all.sizes.extend(sets.sizes);
         }
-        all
+        cancel.check().map(|()| all)
     }
 
     pub fn bytes(&self) -> usize {

@@ -76,8 +76,12 @@ impl Case {
         let exact =
             |(field, &m)| ComparisonCall { m: Some(vec![m]), ..ComparisonCall::new("exact", &format!("c{field}")) };
         let comparisons = self.m.iter().enumerate().map(|field| exact(field).comparison().unwrap()).collect();
-        let rule =
-            |columns: &Vec<usize>| Rule { sql: String::new(), columns: columns.clone(), reading: Reading::Plain };
+        let rule = |columns: &Vec<usize>| Rule {
+            sql: String::new(),
+            columns: columns.clone(),
+            reading: Reading::Plain,
+            is_mirror: false,
+        };
         let options = LinkOptions {
             columns: table.input_columns(),
             model: Model { comparisons, lower: Some(LOWER), upper: Some(UPPER), ..Model::default() },

@@ -65,7 +65,12 @@ fn check(seed: u64, comparisons: usize, right_rows: &[usize]) {
             model: model.clone(),
             rules: rules
                 .iter()
-                .map(|&column| Rule { sql: String::new(), columns: vec![column], reading: Reading::Plain })
+                .map(|&column| Rule {
+                    sql: String::new(),
+                    columns: vec![column],
+                    reading: Reading::Plain,
+                    is_mirror: false,
+                })
                 .collect(),
             minimums: Minimums { weight: Some(min_score as f64 / 65536.0), probability: None },
             details: true,

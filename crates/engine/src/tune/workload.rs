@@ -154,7 +154,12 @@ fn link(blocked_on: &[usize], call: fn(&str) -> ComparisonCall) -> Result<Box<dy
         model: Model { comparisons, ..Model::default() },
         rules: blocked_on
             .iter()
-            .map(|&field| Rule { sql: field.to_string(), columns: vec![field], reading: Reading::Plain })
+            .map(|&field| Rule {
+                sql: field.to_string(),
+                columns: vec![field],
+                reading: Reading::Plain,
+                is_mirror: false,
+            })
             .collect(),
         minimums: Minimums { probability: None, weight: Some(5.0) },
         ..LinkOptions::default()

@@ -21,6 +21,7 @@ use crate::link::attribute_set::MAX_ATTRIBUTES;
 use crate::link::model::sql::literal;
 use crate::link::model::{Comparison, ComparisonCall, Normalize};
 use crate::link::values::{Domain, InputColumn, Pairing, Values};
+use crate::runtime::Cancel;
 use crate::side::Side;
 use crate::text::words;
 
@@ -74,13 +75,17 @@ pub fn choose_comparisons(
     }
     let mut left_out = inference.left_out.clone();
     let (evidence, paired) = pair_columns(inference, columns, sides, is_self_join, &mut left_out);
-    let mut kept: Vec<Profiled> = paired.into_par_iter().with_max_len(1).map(|own| Profiled::of(own, sides)).collect();
+    let cancel = Cancel::current();
+    let profiled = |own| cancel.during(|| Profiled::of(own, sides));
+    let mut kept: Vec<Profiled> = paired.into_par_iter().with_max_len(1).map(profiled).collect();
+    cancel.check()?;
     let mut leave_out = |column: &Profiled, reason: &str| left_out.push(format!("{} ({reason})", column.name()));
     kept.retain(|column| column.flaw().inspect(|flaw| leave_out(column, flaw)).is_none());
     for index in repeating_columns(&kept, &evidence.samples[Side::Right]).into_iter().rev() {
         leave_out(&kept.remove(index), "other columns hold its words");
     }
     let mut kept = with_names_split(kept, columns, sides, &evidence.samples);
+    cancel.check()?;
     set_gaps(&mut kept, &evidence);
 
     let mut choice = Choice {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use crate::column::{Column, StringSet};
+use crate::runtime::Cancel;
 use crate::side::Side;
 use crate::text::any_date::{self, Form};
 use crate::text::{canonical_amount, date, finite_number, fold_into, stable_hash, words};
@@ -74,12 +75,15 @@ pub struct Profile {
 
 impl Profile {
     /// Takes one column, or a left and a right one. All sums are of integers, so the order of the rows cannot show.
+    ///
+    /// After a cancel, the profile is of only some values.
     pub fn of(columns: &[&Column]) -> Self {
+        let cancel = Cancel::current();
         // The spelling that is kept beside the counts is the first of those that differ only in their case.
         let (mut numbers, mut folded) = (StringSet::default(), String::new());
         let mut counts: Vec<([usize; 2], &str)> = Vec::new();
         for (side, column) in columns.iter().enumerate() {
-            for (text, rows) in column.counted().map(|(text, rows)| (text.trim(), rows)) {
+            for (text, rows) in cancel.until_set(column.counted()).map(|(text, rows)| (text.trim(), rows)) {
                 if rows > 0 && !text.is_empty() {
                     fold_into(text, &mut folded);
                     let place = numbers.insert(&folded) as usize - 1;
@@ -98,9 +102,10 @@ impl Profile {
             ..Self::default()
         };
         let counts = sampled(counts);
-        let values = || counts.iter().map(|&([left, right], text)| (text, left + right));
+        let values = || cancel.until_set(&counts).map(|&([left, right], text)| (text, left + right));
         let sum = |of: &(dyn Fn(&str) -> usize + Sync)| {
-            let of_value = |&([left, right], text): &([usize; 2], &str)| of(text) * (left + right);
+            let of_value =
+                |&([left, right], text): &([usize; 2], &str)| cancel.check().map_or(0, |()| of(text) * (left + right));
             counts.par_iter().with_min_len(VALUES_PER_JOB).map(of_value).sum::<usize>() as f64
         };
         let (rows, characters) = (sum(&|_| 1).max(1.0), sum(&|text| text.chars().count()));
@@ -125,7 +130,8 @@ impl Profile {
             calling_code_share: share(&|text| text.trim_start_matches('(').starts_with('+')),
             ..exact
         };
-        let with_digits = || counts.iter().copied().filter(|(_, text)| digits(text) > 0);
+        let with_digits =
+            || counts.iter().copied().take_while(|_| cancel.check().is_ok()).filter(|(_, text)| digits(text) > 0);
         profile.count_numbers(with_digits().map(|([left, right], text)| (text, left + right)), rows);
         profile.count_dates(with_digits(), rows);
         let mut lengths: BTreeMap<usize, [usize; 2]> = BTreeMap::new();

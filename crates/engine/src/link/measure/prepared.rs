@@ -10,7 +10,7 @@ use super::contract::{Measure, Operand, Value};
 use crate::column::Strings;
 use crate::device::simd::prefetch;
 use crate::error::Result;
-use crate::runtime::{Memory, Reservation};
+use crate::runtime::{Cancel, Memory, Reservation};
 
 /// Values are prepared this many at a time, so that a memory limit is noticed early.
 const VALUES_PER_STEP: usize = 1 << 16;
@@ -89,10 +89,13 @@ pub(super) struct PreparedValues<M: Measure> {
 impl<M: Measure> PreparedValues<M> {
     fn build(texts: &Strings, memory: &Memory) -> Result<Self> {
         let mut reservation = memory.reserve(texts.len() * size_of::<M::Prepared>())?;
-        let mut values = Vec::with_capacity(texts.len());
+        let (mut values, cancel) = (Vec::with_capacity(texts.len()), Cancel::current());
         for start in (0..texts.len()).step_by(VALUES_PER_STEP) {
             let step = start..texts.len().min(start + VALUES_PER_STEP);
-            values.par_extend(step.into_par_iter().map(|index| M::prepare(texts.get(index))));
+            // After a cancel the rest is skipped, and the check throws all away.
+            let text = |index: usize| cancel.check().map_or("", |()| texts.get(index));
+            values.par_extend(step.into_par_iter().map(|index| M::prepare(text(index))));
+            cancel.check()?;
             reservation.grow(values[start..].iter().map(M::heap_bytes).sum())?;
         }
         Ok(Self { values, _reservation: reservation })

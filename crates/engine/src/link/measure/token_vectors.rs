@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::column::{Groups, Strings};
 use crate::error::Result;
-use crate::runtime::{Memory, Reservation};
+use crate::runtime::{Cancel, Memory, Reservation};
 use crate::text::{Tokenizer, stable_hash, words};
 
 /// Squared weights are integers in steps of one part in this many, so their sums are the same in any order.
@@ -64,11 +64,11 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// Each of the distinct `values` counts once, so that an entity with many rows does not make its own words common.
     pub fn count(tokens: Tokens, values: &[&str], memory: &Memory) -> Result<Self> {
-        let mut counts: HashMap<u64, u32> = HashMap::new();
+        let (mut counts, cancel) = (HashMap::<u64, u32>::new(), Cancel::current());
         let count = |texts: &[&str]| {
             // Beside each count stands the last text that had the token.
             let (mut own, mut splitter) = (HashMap::<u64, [u32; 2]>::new(), Splitter::new(tokens));
-            for (number, text) in (1..).zip(texts) {
+            for (number, text) in (1..).zip(cancel.until_set(texts)) {
                 splitter.split(text, |token| {
                     let [count, last] = own.entry(token).or_default();
                     *count += u32::from(std::mem::replace(last, number) != number);
@@ -78,6 +78,7 @@ impl Vocabulary {
         };
         for step in values.chunks(TEXTS_PER_STEP) {
             let parts: Vec<_> = step.par_chunks(TEXTS_PER_JOB).map(count).collect();
+            cancel.check()?;
             parts.into_iter().flatten().for_each(|(token, [count, _])| *counts.entry(token).or_default() += count);
         }
         let _reservation = memory.reserve(counts.capacity() * size_of::<[u64; 3]>())?;
@@ -158,11 +159,15 @@ impl TokenVectors {
     pub fn of(texts: &Strings, vocabulary: &Vocabulary, memory: &Memory) -> Result<Self> {
         let mut reservation = memory.reserve(texts.len() * size_of::<(usize, Sketch)>())?;
         let (mut tokens, mut sketches) = (Groups::default(), Vec::with_capacity(texts.len()));
+        let cancel = Cancel::current();
         for start in (0..texts.len()).step_by(TEXTS_PER_STEP) {
             let firsts = (start..texts.len().min(start + TEXTS_PER_STEP)).into_par_iter().step_by(TEXTS_PER_JOB);
-            let job =
-                |first| vocabulary.vectors((first..texts.len()).take(TEXTS_PER_JOB).map(|index| texts.get(index)));
+            let job = |first| {
+                vocabulary
+                    .vectors(cancel.until_set(first..texts.len()).take(TEXTS_PER_JOB).map(|index| texts.get(index)))
+            };
             for (own_tokens, own_sketches) in firsts.map(job).collect::<Vec<_>>() {
+                cancel.check()?;
                 reservation.grow(own_tokens.iter().map(size_of_val).sum())?;
                 own_tokens.iter().for_each(|known| tokens.push(known.iter().copied()));
                 sketches.extend(own_sketches);

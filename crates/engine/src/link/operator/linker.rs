@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -34,7 +35,9 @@ pub struct Linker {
     searcher: Searcher,
     /// The blocking rules as they were given. The searcher's own also hold what `only_if` needs to be equal.
     rules: Vec<AttributeSet>,
-    /// With `stop_at_link`, each blocking rule is a pass of its own.
+    /// The positions of each stage's rules.
+    stages: Vec<Range<usize>>,
+    /// With `stop_at_link`, each stage is a pass of its own.
     passes: usize,
     decided: Option<Arc<Decided>>,
     previous: Option<PreviousColumns>,
@@ -60,9 +63,10 @@ impl Linker {
             added: setup.added,
             thresholds,
             rivalry: LinkRivalry::of(thresholds),
-            passes: if options.stop_at_link { setup.rules.len().max(1) } else { 1 },
+            passes: if options.stop_at_link { options.stages().count().max(1) } else { 1 },
             searcher: Searcher::new(scorer, searched_rules, thresholds.min_searched, context),
             rules: setup.rules,
+            stages: options.stages().collect(),
             decided: setup.decided,
             previous: options.previous,
             is_self_join: options.is_self_join,
@@ -95,7 +99,9 @@ impl Linker {
                 .zip(right.column(attribute))
                 .all(|(&position, &code)| left.row(position).codes[attribute].max(0) as u32 == code)
         };
-        if rows.len != right.len || !(0..right.attributes()).all(is_same) {
+        let attributes = &self.searcher.scorer.inputs.attributes;
+        let (crossed, plain): (Vec<usize>, _) = (0..attributes.len()).partition(|&own| attributes[own].is_crossed());
+        if rows.len != right.len || !plain.into_iter().all(is_same) {
             invalid!("{INPUT_CHANGED}");
         }
         let ranks = rows.ranks();
@@ -109,7 +115,9 @@ impl Linker {
             let searched = previous.is_delivered.iter().zip(previous.reopened(&decided));
             is_settled = Some(searched.map(|(&is_delivered, is_reopened)| !is_delivered && !is_reopened).collect());
         }
-        let originals = self.merges_copies.then(|| self.linked_originals(left, &positions, &is_unique));
+        // Rows that are equal on the left may differ in a column that only the right side reads.
+        let merges_copies = self.merges_copies && crossed.is_empty();
+        let originals = merges_copies.then(|| self.linked_originals(left, &positions, &is_unique));
         Ok(SelfJoin { ranks, positions: Some(positions), originals, is_settled })
     }
 
@@ -156,6 +164,7 @@ impl Matcher for Linker {
             rivalry: self.rivalry.clone(),
             searcher: self.searcher.for_query(context),
             rules: self.rules.clone(),
+            stages: self.stages.clone(),
             decided: self.decided.clone(),
             ..*self
         }))
@@ -199,20 +208,21 @@ impl Probe for LinkProbe {
     }
 
     fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
-        let searcher = &self.linker.searcher;
-        let rules = if self.passes() > 1 { &searcher.rules[request.pass..=request.pass] } else { &searcher.rules[..] };
+        let Linker { searcher, stages, .. } = &*self.linker;
+        let rules = if self.passes() > 1 { &searcher.rules[stages[request.pass].clone()] } else { &searcher.rules[..] };
         searcher.search(&self.left, self.self_join.as_ref(), rows, rules, request)
     }
 
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
-        let Linker { model, thresholds, searcher, rules, details, is_self_join, merges_copies, .. } = &*self.linker;
+        let Linker { model, thresholds, searcher, rules, stages, details, is_self_join, merges_copies, .. } =
+            &*self.linker;
         // A self-join returns all pairs, so a tie decides nothing there.
         if !is_self_join {
             warnings::about_ties(outcomes, thresholds, &searcher.context.diagnostics);
         }
         let output =
             LinkOutput { left: &self.left, scorer: &searcher.scorer, self_join: self.self_join.as_ref(), outcomes };
-        let mut columns = output.columns(thresholds, rules);
+        let mut columns = output.columns(thresholds, rules, stages);
         columns.extend(self.linker.decided.is_some().then(|| output.decided()));
         columns.extend(merges_copies.then(|| output.copies()));
         if *details {

@@ -1,6 +1,7 @@
 //! The arguments that the linkage functions share, and the attributes that follow from them.
 
 use std::fmt;
+use std::ops::Range;
 
 use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
@@ -52,13 +53,15 @@ pub struct Rule {
     /// Positions among the operator's columns.
     pub columns: Vec<usize>,
     pub reading: Reading,
+    /// Whether this is the rule before it with its sides swapped, and so belongs to the same stage.
+    pub is_mirror: bool,
 }
 
 impl fmt::Display for LinkOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fields = self.model.comparisons.iter().map(|comparison| &comparison.field);
         let compare = if self.inference.is_some() { "inferred".to_owned() } else { format!("[{}]", list(fields)) };
-        write!(f, "compare={compare}, rules={}", self.rules.len())
+        write!(f, "compare={compare}, rules={}", self.stages().count())
     }
 }
 
@@ -66,6 +69,14 @@ impl LinkOptions {
     pub(super) fn needs_training(&self) -> bool {
         self.inference.is_some()
             || self.model.comparisons.iter().any(|comparison| comparison.lacks_m() || comparison.lacks_u())
+    }
+
+    /// For each rule that the user gave, its positions among the `rules`.
+    pub(super) fn stages(&self) -> impl Iterator<Item = Range<usize>> {
+        self.rules.chunk_by(|_, next| next.is_mirror).scan(0, |end, rules| {
+            *end += rules.len();
+            Some(*end - rules.len()..*end)
+        })
     }
 
     pub(super) fn read_decisions(&self, tables: &[RecordBatch]) -> Result<Option<Decisions>> {

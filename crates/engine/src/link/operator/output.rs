@@ -1,5 +1,6 @@
 //! The columns that `PRL_LINK` adds to those of its inputs.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -70,7 +71,7 @@ pub struct LinkOutput<'a> {
 
 impl LinkOutput<'_> {
     /// Computes the columns that every result has.
-    pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet]) -> Vec<ArrayRef> {
+    pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet], stages: &[Range<usize>]) -> Vec<ArrayRef> {
         let weights =
             self.outcomes.iter().map(|outcome| Some(weight::to_bits(self.score(outcome.left, outcome.found?.hit))));
         let probabilities = self.outcomes.iter().map(|outcome| Some(thresholds.probability(&outcome.found?)));
@@ -86,7 +87,8 @@ impl LinkOutput<'_> {
             Arc::new(StringArray::from_iter_values(self.outcomes.iter().map(status))),
         ];
         columns.extend(rank_columns(self.outcomes));
-        columns.push(Arc::new(self.outcomes.iter().map(|outcome| self.stage(outcome, rules)).collect::<Int64Array>()));
+        let stages = self.outcomes.iter().map(|outcome| self.stage(outcome, rules, stages));
+        columns.push(Arc::new(stages.collect::<Int64Array>()));
         columns
     }
 
@@ -113,9 +115,9 @@ impl LinkOutput<'_> {
         Arc::new(self.outcomes.iter().map(is_copy).collect::<BooleanArray>())
     }
 
-    fn stage(&self, outcome: &Outcome, rules: &[AttributeSet]) -> Option<i64> {
-        first_rule(self.left, outcome.left, &self.scorer.right().codes, outcome.found?.hit.row, rules)
-            .map(|index| index as i64 + 1)
+    fn stage(&self, outcome: &Outcome, rules: &[AttributeSet], stages: &[Range<usize>]) -> Option<i64> {
+        let rule = first_rule(self.left, outcome.left, &self.scorer.right().codes, outcome.found?.hit.row, rules)?;
+        stages.iter().position(|stage| stage.contains(&rule)).map(|index| index as i64 + 1)
     }
 
     pub fn details(&self, model: &Model) -> Result<ArrayRef> {

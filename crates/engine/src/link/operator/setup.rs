@@ -120,7 +120,7 @@ impl Linkage {
         self.check_keys(&right)?;
         // Within one table any row may have duplicates, whatever the model was learned from.
         model.inputs = model.inputs.filter(|_| !self.options.is_self_join);
-        model.rules = self.options.rules.iter().map(|rule| rule.sql.clone()).collect();
+        model.rules = self.options.stages().map(|stage| self.options.rules[stage.start].sql.clone()).collect();
         let decided = self.options.read_decisions(tables)?.map(|decisions| Arc::new(Decided::new(decisions, &right)));
         if let Some((decided, left)) = decided.as_ref().zip(left) {
             decided.warn_of_strays(left, global.and_then(|global| global.decided_keys.as_ref()), &*context.listener);

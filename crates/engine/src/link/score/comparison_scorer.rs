@@ -36,6 +36,7 @@ pub struct ComparisonScorer {
     right_rarities: Vec<f32>,
     frequency: Frequency,
     has_partial_dates: bool,
+    is_crossed: bool,
     /// For each level that goes by a distance on the attribute's axis, the greatest distance.
     reaches: Vec<Option<f64>>,
     moved_level: Option<usize>,
@@ -148,6 +149,7 @@ impl ComparisonScorer {
             right_rarities: Vec::new(),
             frequency: comparison.frequency,
             has_partial_dates: comparison.reading == Reading::AnyDate,
+            is_crossed: inputs.attributes[position].is_crossed(),
             reaches: levels.iter().map(reach).collect(),
             moved_level,
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
@@ -175,7 +177,7 @@ impl ComparisonScorer {
 
     /// Whether a pair of values has the same weight whichever of them is on the left.
     pub fn is_symmetric(&self) -> bool {
-        self.is_fuzzy() && !self.is_imported() && self.moved_level.is_none()
+        self.is_fuzzy() && !self.is_imported() && self.moved_level.is_none() && !self.is_crossed
     }
 
     /// What most pairs lose against their bound when this comparison is decided, for the time that this takes.
@@ -358,7 +360,7 @@ fn import(
     let left_column = left.map(|rows| attribute.column(rows, Side::Left));
     let left_counts = left_column.iter().flat_map(|column| column.counted()).collect();
     let import_inputs = ImportInputs {
-        kinds: Side::BOTH.map(|side| attribute.columns.iter().map(|(_, column)| column.kind(side)).collect()),
+        types: Side::BOTH.map(|side| attribute.columns.iter().map(|(_, column)| column.value_type(side)).collect()),
         right_values: inputs.right.values(position).texts,
         counts: [left_counts, inputs.frequencies(position).counted().collect()],
         memory,

@@ -8,6 +8,7 @@ use arrow::datatypes::Float64Type;
 use crate::column::Interner;
 use crate::error::{Result, invalid, list};
 use crate::link::measure::Value;
+use crate::link::model::sql::plain_name;
 use crate::link::model::{Comparison, Frequency, check_probability};
 use crate::link::values::Attribute;
 use crate::side::Side;
@@ -60,7 +61,7 @@ impl GivenFrequencies {
             check_probability(&format!("frequencies: u for {place}"), Some(entry.u).filter(|&u| u != 1.0))?;
             check_probability(&format!("frequencies: m for {place}"), entry.m)?;
 
-            let named = |&index: &usize| comparisons[index].field.to_lowercase() == field.to_lowercase();
+            let named = |&index: &usize| plain_name(&comparisons[index].field) == plain_name(field);
             let indexes: Vec<usize> = (0..comparisons.len()).filter(named).collect();
             if indexes.is_empty() {
                 let compared = list(comparisons.iter().map(|comparison| &comparison.field));

@@ -5,9 +5,11 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
+
 pub use super::level_weight::{LevelWeight, ValueWeights};
 pub use super::near_levels::{NearSearch, is_worth_listing};
-use crate::column::{Kind, Strings};
+use crate::column::Strings;
 use crate::error::{Error, Result};
 pub use crate::link::measure::CloseTexts;
 use crate::runtime::{Cancel, Memory};
@@ -21,8 +23,8 @@ pub fn no_importer(_definition: &str, _inputs: ImportInputs<'_>) -> Result<Arc<d
 }
 
 pub struct ImportInputs<'a> {
-    /// For each side, the kind of each of the comparison's columns.
-    pub kinds: [Vec<Kind>; 2],
+    /// For each side, the type of the values in each of the comparison's columns, or in their lists.
+    pub types: [Vec<&'a DataType>; 2],
     /// The right side's distinct values, in the order of their codes.
     pub right_values: &'a Strings,
     /// For each side, all its distinct values with their numbers of rows. In a self-join the left list is empty.

@@ -100,10 +100,11 @@ impl Lookup<'_> {
                 codes.sort_unstable();
                 codes.dedup();
                 codes.retain(|&code| code != own.codes[index as usize]);
-                let weighed = codes.into_iter().map(|code| (code, imported.decide(index, code).weight));
-                self.list(weighed.filter(|&(_, weight)| weight > far_weight).collect(), far_weight)
+                let weighed = cancel.until_set(codes).map(|code| (code, imported.decide(index, code).weight));
+                let list = self.list(weighed.filter(|&(_, weight)| weight > far_weight).collect(), far_weight);
+                cancel.check().map(|()| list)
             };
-            return Ok(wanted.par_iter().zip(imported.near_values(wanted, cancel)?).map(weigh_all).collect());
+            return wanted.par_iter().zip(imported.near_values(wanted, cancel)?).map(weigh_all).collect();
         }
         let mut candidates = vec![Vec::new(); wanted.len()];
         for index in &comparison.near.indexes {
@@ -125,15 +126,15 @@ impl Lookup<'_> {
             return Ok(wanted.par_iter().zip(candidates).zip(nearest).map(weigh_all).collect());
         }
         let verify = |(&index, mut codes): (&u32, Vec<u32>)| {
-            cancel.check()?;
             pairs.prefetch(&codes);
             codes.sort_unstable();
             codes.dedup();
             codes.retain(|&code| code != own.codes[index as usize]);
-            let weighed = codes.into_iter().filter_map(|code| {
+            let weighed = cancel.until_set(codes).filter_map(|code| {
                 Some((code, comparison.weigh(comparison.near_grade(pairs, [left.get(index), right.get(code)])?)))
             });
-            Ok(self.list(weighed.collect(), comparison.near.far_weight))
+            let list = self.list(weighed.collect(), comparison.near.far_weight);
+            cancel.check().map(|()| list)
         };
         wanted.par_iter().zip(candidates).map(verify).collect()
     }

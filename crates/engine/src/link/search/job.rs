@@ -141,10 +141,11 @@ impl<'a> SearchJob<'a> {
 
     /// Offers a kernel's hits to their rows. `row_of_query` maps the kernel's queries to positions in `rows`.
     pub fn admit(&self, hits: &[KernelHit], row_of_query: &[u32], rows: &mut [RowSearch]) -> Result<()> {
-        self.request.cancel.check()?;
         let mut added = 0;
         let by_row = self.by_row.filter(|_| !self.trusts_kernels());
         for (position, hit) in hits.iter().enumerate() {
+            // One pair of long texts can take a good part of a second.
+            self.request.cancel.check()?;
             if let (Some(by_row), Some(ahead)) = (by_row, hits.get(position + PREFETCH_HITS)) {
                 prefetch(by_row, ahead.right as usize * self.right().width());
             }

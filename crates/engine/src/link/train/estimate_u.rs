@@ -21,7 +21,6 @@ pub fn estimate_u(data: &TrainingData<'_>, mut model: Model) -> Result<Model> {
     let scorer = data.scorer(&model)?;
     let lacks_u = |comparison: &Comparison| comparison.levels[0].u.is_none() && !comparison.has_weights();
     for (attribute, comparison) in model.comparisons.iter_mut().enumerate().filter(|(_, own)| lacks_u(own)) {
-        data.cancel.check()?;
         let mut shares = vec![1.0];
         if comparison.is_fuzzy() {
             let sample = USample::draw(data, &scorer, attribute, comparison.levels.len());
@@ -62,20 +61,21 @@ impl<'a> USample<'a> {
         let left = scorer.encode(&data.left.take(&data.left_rows_with(attribute)), &data.context.memory)?;
         let codes = scorer.right().codes.column(attribute);
         let rows: Vec<u32> = (0..left.len() as u32).collect();
-        Ok(self.shares(&rows, |row, right| scorer.grade(&left, row, attribute, codes[right as usize])))
+        self.shares(&rows, |row, right| scorer.grade(&left, row, attribute, codes[right as usize]))
     }
 
     fn within_right_side(&self) -> Result<Vec<f64>> {
         let codes = self.scorer.right().codes.column(self.attribute);
         let rows = draw(&self.data.hashes.right, Purpose::LeftNonMatches, NON_MATCH_ROWS, |row| codes[row] != MISSING);
         let grade = self.scorer.grades_among_right_rows(&self.data.context.memory)?;
-        Ok(self.shares(&rows, |row, right| grade(self.attribute, [row, right])))
+        self.shares(&rows, |row, right| grade(self.attribute, [row, right]))
     }
 
     /// Pairs these rows with the sample's. Returns the share of each level after `exact`, among the different values.
-    fn shares(&self, rows: &[u32], grade: impl Fn(u32, u32) -> Option<Grade> + Sync) -> Vec<f64> {
+    fn shares(&self, rows: &[u32], grade: impl Fn(u32, u32) -> Option<Grade> + Sync) -> Result<Vec<f64>> {
         let count = |mut counts: Vec<u32>, &row: &u32| {
-            for Grade { level, closeness, .. } in self.right_rows.iter().filter_map(|&right| grade(row, right)) {
+            let grades = self.data.cancel.until_set(&self.right_rows).filter_map(|&right| grade(row, right));
+            for Grade { level, closeness, .. } in grades {
                 let (level, closer) = (usize::from(level), (closeness * STEPS) as u32);
                 counts[level] += STEPS as u32 - closer;
                 counts[level.saturating_sub(1)] += closer;
@@ -85,8 +85,9 @@ impl<'a> USample<'a> {
         let (none, add) =
             (|| vec![0; self.levels], |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect());
         let counts = rows.par_iter().fold(none, count).reduce(none, add);
+        self.data.cancel.check()?;
         let pairs = || counts[1..].iter().map(|&count| f64::from(count) / f64::from(STEPS) + UNSEEN_PAIRS);
         let different: f64 = pairs().sum();
-        pairs().map(|pairs| pairs / different).collect()
+        Ok(pairs().map(|pairs| pairs / different).collect())
     }
 }

@@ -52,9 +52,13 @@ impl Strangers {
 pub fn find_implications(data: &TrainingData<'_>, model: &Model, learned: &[usize]) -> Result<Vec<Implied>> {
     let scorer = data.scorer(model)?;
     let (grade, count) = (scorer.grades_among_right_rows(&data.context.memory)?, model.comparisons.len());
-    let levels_of = |rows: [u32; 2]| (0..count).map(|attribute| Some(grade(attribute, rows)?.level.into())).collect();
+    let levels_of = |rows: [u32; 2]| {
+        let level = |attribute| data.cancel.check().ok().and_then(|()| grade(attribute, rows));
+        (0..count).map(|attribute| Some(level(attribute)?.level.into())).collect()
+    };
     let strangers: Vec<Strangers> =
         (0..count).into_par_iter().map(|attribute| agreeing_strangers(data, &levels_of, model, attribute)).collect();
+    data.cancel.check()?;
 
     // This gives the bits that closeness in `other` is still worth once `source` agrees, if `source` implies it.
     // A few shared values, such as a recurring title, say little about all the others, so the coverage counts too.

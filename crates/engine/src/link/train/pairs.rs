@@ -161,14 +161,14 @@ impl<'a> Sample<'a> {
             self.searched_rows += rows.len() as u64;
             data.context.listener.progress(&Progress::new("learning", self.searched_rows, None));
         }
-        let mut all = self.grade(&searcher.scorer, &left, &listed, 1.0);
+        let mut all = self.grade(&searcher.scorer, &left, &listed, 1.0)?;
         let (decided, labelled) = self.split_labels(&searcher.scorer, &listed)?;
         let rivals = Rivals::among(listed.into_iter().map(|rows| Claim { rows, is_rival: true }).collect());
 
         let rows = [left.len(), data.right_rows()].map(|rows| rows as f64);
         if self.random_pairs.is_empty() {
             let drawn = self.draw_random_pairs();
-            self.random_pairs = self.grade(&searcher.scorer, &left, &drawn, rows[0] * rows[1] / drawn.len() as f64);
+            self.random_pairs = self.grade(&searcher.scorer, &left, &drawn, rows[0] * rows[1] / drawn.len() as f64)?;
         }
         let (candidates, mut strangers) = (all.len(), Vec::new());
         let prior_bits = model.prior.map_or(0.0, weight::log_odds);
@@ -201,7 +201,7 @@ impl<'a> Sample<'a> {
         let others: Vec<_> = data.labels.iter().filter(|label| !place_of.contains_key(&label.rows)).collect();
         let rows = data.left.take(&Vec::from_iter(others.iter().map(|label| label.rows[Side::Left])));
         let pairs: Vec<[u32; 2]> = (0..).zip(&others).map(|(row, label)| [row, label.rows[Side::Right]]).collect();
-        let graded = self.grade(scorer, &scorer.encode(&rows, &data.context.memory)?, &pairs, 1.0);
+        let graded = self.grade(scorer, &scorer.encode(&rows, &data.context.memory)?, &pairs, 1.0)?;
         Ok((decided.collect(), graded.into_iter().zip(others.iter().map(|label| label.is_match)).collect()))
     }
 
@@ -217,7 +217,7 @@ impl<'a> Sample<'a> {
         (0..self.rows.len as u32).flat_map(of_row).collect()
     }
 
-    fn grade(&self, scorer: &Scorer, left: &LeftRows, pairs: &[[u32; 2]], count: f64) -> Vec<Pair> {
+    fn grade(&self, scorer: &Scorer, left: &LeftRows, pairs: &[[u32; 2]], count: f64) -> Result<Vec<Pair>> {
         let given: Vec<usize> = (0..scorer.comparisons.len()).filter(|other| !self.learned.contains(other)).collect();
         let grade = |&rows: &[u32; 2]| {
             let code = |attribute: usize| scorer.right().codes.column(attribute)[rows[Side::Right] as usize];
@@ -232,7 +232,7 @@ impl<'a> Sample<'a> {
                 evidence: evidence.collect(),
             }
         };
-        pairs.par_iter().map(grade).collect()
+        pairs.par_iter().map(|rows| self.data.cancel.check().map(|()| grade(rows))).collect()
     }
 
     /// The score that the search gives a pair.
