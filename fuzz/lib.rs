@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{ModelOutline, Root, parse_statements};
+use datafusion_linkage::internal::{Root, fuzzing, parse_statements};
 use tokio::runtime::Runtime;
 
 const TABLE: &str = "CREATE TABLE t (id INT, name TEXT, born DATE, size DOUBLE) AS VALUES
@@ -33,7 +33,7 @@ pub fn select_from(call: &str) {
 
 pub fn link_with(model: &str) {
     // Most inputs end here, which is far quicker than planning a query.
-    if !model.starts_with('{') || ModelOutline::load(model, 4).is_err() {
+    if !fuzzing::is_model(model) {
         return;
     }
     select_from(&format!("PRL_LINK(t, t, model => '{}', details => true)", model.replace('\'', "''")));

@@ -4,6 +4,7 @@ mod cache;
 mod decisions;
 #[cfg(feature = "cluster")]
 mod distributed;
+mod duckdb_values;
 mod examples;
 mod faults;
 mod files;

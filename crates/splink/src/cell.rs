@@ -3,68 +3,59 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
-use linkage_engine::column::Kind;
-use serde_json::Value;
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
+use linkage_engine::text::clock::Clock;
+
+use crate::decimal::Decimal;
+
+const MICROS_PER_DAY: f64 = 86_400e6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
     Null,
     Flag(bool),
-    /// Integers are kept apart from other numbers, so that long identifiers are not rounded.
-    Integer(i128),
-    Number(f64),
+    Exact(Decimal),
+    Double(f64),
     Text(String),
-    /// A date or timestamp, in seconds since 1970.
-    Time(i64),
+    Date(NaiveDate),
+    Timestamp(NaiveDateTime),
     List(Vec<Cell>),
 }
 
 impl Cell {
-    /// Parses an attribute's value, which is a JSON array with the text, list or null of each column.
-    pub fn row(text: &str, kinds: &[Kind]) -> Vec<Self> {
-        let values: Vec<Value> = serde_json::from_str(text).unwrap_or_default();
-        kinds
-            .iter()
-            .enumerate()
-            .map(|(index, &kind)| values.get(index).map_or(Self::Null, |value| Self::of(value, kind)))
-            .collect()
+    pub fn integer(number: i128) -> Self {
+        Self::Exact(Decimal::integer(number))
     }
 
-    fn of(value: &Value, kind: Kind) -> Self {
-        match (value, kind) {
-            (Value::Array(elements), _) => Self::List(elements.iter().map(|element| Self::of(element, kind)).collect()),
-            (Value::String(text), Kind::Number) => Self::parse_number(text),
-            (Value::String(text), Kind::Date) => Self::parse_iso_time(text),
-            (Value::String(text), _) => Self::Text(text.clone()),
-            _ => Self::Null,
-        }
+    /// A number with an exponent is a double, as in a literal.
+    pub fn parse_number(text: &str) -> Option<Self> {
+        Decimal::parse(text.trim()).map(Self::Exact).or_else(|| text.trim().parse().ok().map(Self::Double))
     }
 
-    pub fn parse_number(text: &str) -> Self {
-        text.trim().parse().map(Self::Integer).or_else(|_| text.trim().parse().map(Self::Number)).unwrap_or(Self::Null)
-    }
-
-    pub fn parse_time(text: &str, format: &str) -> Self {
-        let date = || NaiveDate::parse_from_str(text.trim(), format).map(|date| date.and_time(NaiveTime::MIN));
-        NaiveDateTime::parse_from_str(text.trim(), format)
-            .or_else(|_| date())
-            .map_or(Self::Null, |time| Self::Time(time.and_utc().timestamp()))
-    }
-
-    pub fn parse_iso_time(text: &str) -> Self {
-        match text.get(..19) {
-            Some(time) => Self::parse_time(&time.replace(' ', "T"), "%Y-%m-%dT%H:%M:%S"),
-            None => Self::parse_time(text, "%Y-%m-%d"),
-        }
-    }
-
+    /// A date or timestamp counts the days since 1970, because that is the unit of a difference.
     pub fn number(&self) -> Option<f64> {
         match self {
-            Self::Integer(number) => Some(*number as f64),
-            Self::Number(number) => Some(*number),
-            Self::Time(seconds) => Some(*seconds as f64),
-            Self::Text(text) => text.trim().parse().ok(),
+            Self::Exact(number) => Some(number.to_f64()),
+            Self::Double(number) => Some(*number),
+            Self::Flag(flag) => Some(f64::from(*flag)),
+            Self::Text(text) if let Ok(number) = text.trim().parse() => Some(number),
+            _ => Some(self.timestamp()?.and_utc().timestamp_micros() as f64 / MICROS_PER_DAY),
+        }
+    }
+
+    /// A text is read as DuckDB casts it. One with a zone gives the time in UTC.
+    pub fn timestamp(&self) -> Option<NaiveDateTime> {
+        match self {
+            Self::Date(date) => Some(date.and_time(NaiveTime::MIN)),
+            Self::Timestamp(moment) => Some(*moment),
+            Self::Text(text) => {
+                let (date, time) = text.trim().split_once([' ', 'T']).unwrap_or((text.trim(), "0:00"));
+                let mut parts = date.splitn(3, ['-', '/']).map(|part| part.parse::<u16>().ok());
+                let date =
+                    NaiveDate::from_ymd_opt(parts.next()??.into(), parts.next()??.into(), parts.next()??.into())?;
+                let clock = Clock::read(time)?;
+                Some(date.and_time(clock.time) - clock.offset.unwrap_or_default())
+            }
             _ => None,
         }
     }
@@ -73,14 +64,19 @@ impl Cell {
         Some(match self {
             Self::Text(text) => text.into(),
             Self::Flag(flag) => flag.to_string().into(),
-            Self::Integer(number) => number.to_string().into(),
-            Self::Number(number) => format!("{number:?}").into(),
-            Self::Time(seconds) => DateTime::from_timestamp(*seconds, 0)?
-                .naive_utc()
-                .to_string()
-                .trim_end_matches(" 00:00:00")
-                .to_owned()
-                .into(),
+            Self::Exact(number) => number.to_string().into(),
+            Self::Double(number) => {
+                let text = format!("{number:?}").to_lowercase();
+                match text.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+                    Some((digits, power)) => format!("{digits}e{power:+03}").into(),
+                    None => text.into(),
+                }
+            }
+            Self::Date(date) => date.to_string().into(),
+            Self::Timestamp(moment) => {
+                let text = moment.format("%Y-%m-%d %H:%M:%S%.6f").to_string();
+                text.trim_end_matches('0').trim_end_matches('.').to_owned().into()
+            }
             Self::Null | Self::List(_) => return None,
         })
     }
@@ -99,21 +95,23 @@ impl Cell {
         if let Self::List(elements) = self { Some(elements) } else { None }
     }
 
-    /// Returns `None` if either cell is NULL.
+    /// Returns `None` if either cell is NULL. NaN comes after all numbers, and NULL within a list after all values.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
             (Self::Text(a), Self::Text(b)) => Some(a.cmp(b)),
-            (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(b)),
-            (Self::List(a), Self::List(b)) => a
-                .iter()
-                .zip(b)
-                .map(|(a, b)| a.compare(b))
-                .find(|order| *order != Some(Ordering::Equal))
-                .unwrap_or(Some(a.len().cmp(&b.len()))),
-            (Self::Text(text), Self::Time(_)) => Self::parse_iso_time(text).compare(other),
-            (Self::Time(_), Self::Text(text)) => self.compare(&Self::parse_iso_time(text)),
-            (Self::Flag(_), _) | (_, Self::Flag(_)) => Some(self.text()?.cmp(&other.text()?)),
-            _ => self.number()?.partial_cmp(&other.number()?),
+            (Self::Exact(a), Self::Exact(b)) if let Some(order) = a.compare(*b) => Some(order),
+            (Self::List(a), Self::List(b)) => {
+                let order =
+                    |(a, b): (&Self, &Self)| a.compare(b).unwrap_or((*a == Self::Null).cmp(&(*b == Self::Null)));
+                Some(a.iter().zip(b).map(order).find(|order| order.is_ne()).unwrap_or(a.len().cmp(&b.len())))
+            }
+            (Self::Timestamp(_), _) | (_, Self::Timestamp(_)) => Some(self.timestamp()?.cmp(&other.timestamp()?)),
+            (Self::Flag(flag), Self::Text(text)) if let Ok(other) = text.parse() => Some(flag.cmp(&other)),
+            (Self::Text(_), Self::Flag(_)) => other.compare(self).map(Ordering::reverse),
+            _ => {
+                let (a, b) = (self.number()?, other.number()?);
+                Some(a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan())))
+            }
         }
     }
 }

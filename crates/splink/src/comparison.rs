@@ -90,7 +90,14 @@ fn parse(sql: &str, scope: &mut Scope, last_measure: &mut Option<Expr>) -> Resul
     })
 }
 
-pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> {
+pub struct Compiled {
+    pub comparison: Comparison,
+    pub conditions: Vec<Condition>,
+    /// For each column, the format from which the conditions parse its dates, if they do.
+    pub date_formats: Vec<Option<String>>,
+}
+
+pub fn compile(entry: &ComparisonEntry) -> Result<Compiled> {
     let count = entry.comparison_levels.iter().filter(|level| !level.is_null_level).count();
     let ends_in_else =
         entry.comparison_levels.last().is_some_and(|level| level.sql_condition.trim().eq_ignore_ascii_case("else"));
@@ -153,6 +160,8 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
     if scope.columns.is_empty() {
         invalid!("the comparison {} reads no column", entry.output_column_name.as_deref().unwrap_or_default());
     }
+    let format_of = |column| scope.date_formats.iter().find(|(own, _)| *own == column).map(|(_, text)| text.clone());
+    let date_formats = (0..scope.columns.len()).map(format_of).collect();
     let comparison = Comparison {
         field: entry.output_column_name.clone().unwrap_or_else(|| scope.columns.join("_")),
         columns: scope.columns.into_iter().map(|name| [name.clone(), name]).collect(),
@@ -162,5 +171,5 @@ pub fn compile(entry: &ComparisonEntry) -> Result<(Comparison, Vec<Condition>)> 
         imported: Some(serde_json::to_string(entry).map_err(|error| Error::Other(Box::new(error)))?),
         ..Comparison::default()
     };
-    Ok((comparison, conditions))
+    Ok(Compiled { comparison, conditions, date_formats })
 }

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use crate::cell::Cell;
 use crate::functions::Function;
+use crate::time_format::TimeFormat;
 
 #[derive(Debug)]
 pub enum Expression {
@@ -23,6 +24,8 @@ pub enum Expression {
     Call(Function, Vec<Expression>),
     /// `regexp_extract`, with its pattern compiled once, and the number of the group to return.
     Extract(Box<Expression>, Regex, usize),
+    /// `strptime`, with its format compiled once.
+    ParseTime(Box<Expression>, TimeFormat),
     /// A list, and what each of its elements becomes.
     Transform(Box<[Expression; 2]>),
 }
@@ -40,7 +43,7 @@ impl Expression {
             Self::Constant(_) | Self::Parameter(_) => &[],
             Self::And(halves) | Self::Or(halves) | Self::Equal(halves) | Self::Transform(halves) => &**halves,
             Self::Call(_, arguments) => arguments,
-            Self::Extract(text, ..) => std::slice::from_ref(text),
+            Self::Extract(text, ..) | Self::ParseTime(text, _) => std::slice::from_ref(text),
         };
         parts.iter().any(|part| part.reads(wanted))
     }
@@ -98,6 +101,9 @@ impl Expression {
                         .to_owned(),
                 )
             }),
+            Self::ParseTime(text, format) => {
+                value(text).text().and_then(|text| format.read(&text)).map(Cell::Timestamp)
+            }
             Self::Transform(parts) => value(&parts[0]).list().map(|elements| {
                 Cell::List(
                     elements

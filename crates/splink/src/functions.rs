@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use chrono::{Datelike, TimeDelta};
+use linkage_engine::text::{Edits, full_distance};
+
 use crate::cell::Cell;
 
 /// A result of `None` stands for NULL.
@@ -16,10 +19,13 @@ pub fn function(name: &str, arguments: usize) -> Option<Function> {
         (">", 2) => |cells| order(cells, Ordering::is_gt),
         (">=", 2) => |cells| order(cells, Ordering::is_ge),
         ("<>", 2) => |cells| order(cells, Ordering::is_ne),
-        ("+", 2) => |cells| Some(Cell::Number(cells[0].number()? + cells[1].number()?)),
-        ("-", 2) => |cells| Some(Cell::Number(cells[0].number()? - cells[1].number()?)),
-        ("*", 2) => |cells| Some(Cell::Number(cells[0].number()? * cells[1].number()?)),
-        ("/", 2) => |cells| Some(Cell::Number(cells[0].number()? / cells[1].number()?)),
+        ("+", 2) => |cells| sum(&cells[0], &cells[1]),
+        ("-", 2) => |cells| difference(&cells[0], &cells[1]),
+        ("*", 2) => |cells| match (&*cells[0], &*cells[1]) {
+            (Cell::Exact(a), Cell::Exact(b)) if let Some(product) = a.times(*b) => Some(Cell::Exact(product)),
+            (a, b) => Some(Cell::Double(a.number()? * b.number()?)),
+        },
+        ("/", 2) => |cells| Some(Cell::Double(cells[0].number()? / cells[1].number()?)),
         ("||", 2) => |cells| Some(Cell::Text(cells[0].text()?.into_owned() + &cells[1].text()?)),
         ("not", 1) => |cells| if let Cell::Flag(flag) = *cells[0] { Some(Cell::Flag(!flag)) } else { None },
         ("is null", 1) => |cells| Some(Cell::Flag(*cells[0] == Cell::Null)),
@@ -36,36 +42,36 @@ pub fn function(name: &str, arguments: usize) -> Option<Function> {
         ("least", _) => |cells| extreme(cells.iter().map(|cell| &**cell), Ordering::Less),
         ("greatest", _) => |cells| extreme(cells.iter().map(|cell| &**cell), Ordering::Greater),
 
-        ("negate", 1) => |cells| math(cells, |number| -number),
-        ("abs", 1) => |cells| math(cells, f64::abs),
+        ("negate", 1) => |cells| negated(&cells[0]),
+        ("abs", 1) => |cells| match *cells[0] {
+            Cell::Exact(number) => number.abs().map(Cell::Exact),
+            _ => math(cells, f64::abs),
+        },
         ("sin", 1) => |cells| math(cells, f64::sin),
         ("cos", 1) => |cells| math(cells, f64::cos),
         ("acos", 1) => |cells| math(cells, f64::acos),
         ("radians", 1) => |cells| math(cells, f64::to_radians),
-        ("cast as float" | "cast as real", 1) => |cells| math(cells, |number| f64::from(number as f32)),
-        ("cast as double" | "cast as float8", 1) => |cells| math(cells, |number| number),
-        ("cast as int" | "cast as integer" | "cast as bigint", 1) => {
-            |cells| Some(Cell::Integer(cells[0].number()?.round() as i128))
-        }
-        ("epoch", 1) => {
-            |cells| if let Cell::Time(seconds) = *cells[0] { Some(Cell::Number(seconds as f64)) } else { None }
-        }
-        ("cast as date", 1) => |cells| Some(Cell::parse_iso_time(cells[0].text()?.split([' ', 'T']).next()?)),
-        ("try_strptime" | "strptime", 2) => |cells| Some(Cell::parse_time(&cells[0].text()?, &cells[1].text()?)),
 
-        ("cast as text" | "cast as varchar" | "cast as string", 1) => {
-            |cells| Some(Cell::Text(cells[0].text()?.into_owned()))
+        ("epoch", 1) => |cells| Some(Cell::Double(cells[0].timestamp()?.and_utc().timestamp_micros() as f64 / 1e6)),
+        ("year", 1) => |cells| Some(Cell::integer(cells[0].timestamp()?.year().into())),
+        ("month", 1) => |cells| Some(Cell::integer(cells[0].timestamp()?.month().into())),
+        ("day", 1) => |cells| Some(Cell::integer(cells[0].timestamp()?.day().into())),
+
+        // DuckDB changes each character by itself, and into a single one.
+        ("lower", 1) => {
+            |cells| Some(Cell::Text(cells[0].text()?.chars().filter_map(|own| own.to_lowercase().next()).collect()))
         }
-        ("lower", 1) => |cells| Some(Cell::Text(cells[0].text()?.to_lowercase())),
-        ("upper", 1) => |cells| Some(Cell::Text(cells[0].text()?.to_uppercase())),
+        ("upper", 1) => |cells| Some(Cell::Text(cells[0].text()?.chars().map(upper_case).collect())),
         ("trim", 1) => |cells| Some(Cell::Text(cells[0].text()?.trim_matches(' ').to_owned())),
-        ("substr" | "substring", 3) => |cells| {
-            let (text, start, len) = (cells[0].text()?, cells[1].number()?, cells[2].number()?);
+        ("substr" | "substring", 2 | 3) => |cells| {
+            let (text, start) = (cells[0].text()?, cells[1].number()?);
+            let len = cells.get(2).map_or(Some(f64::INFINITY), |len| len.number())?;
             let first = if start < 0.0 { text.chars().count() as f64 + start } else { start - 1.0 };
-            Some(Cell::Text(text.chars().take((first + len) as usize).skip(first as usize).collect()))
+            let (first, end) = (first.min(first + len), first.max(first + len));
+            Some(Cell::Text(text.chars().take(end as usize).skip(first as usize).collect()))
         },
-        ("levenshtein", 2) => |cells| distance(cells, |a, b| strsim::levenshtein(a, b) as f64),
-        ("damerau_levenshtein", 2) => |cells| distance(cells, |a, b| strsim::damerau_levenshtein(a, b) as f64),
+        ("levenshtein", 2) => |cells| edits(cells, Edits::Levenshtein),
+        ("damerau_levenshtein", 2) => |cells| edits(cells, Edits::Damerau),
         // DuckDB finds two empty texts not at all alike.
         ("jaro_similarity", 2) => {
             |cells| distance(cells, |a, b| if a.is_empty() { 0.0 } else { linkage_engine::text::jaro(a, b) })
@@ -81,7 +87,7 @@ pub fn function(name: &str, arguments: usize) -> Option<Function> {
         },
 
         ("len" | "length" | "array_length", 1) => |cells| {
-            Some(Cell::Integer(
+            Some(Cell::integer(
                 cells[0].list().map(<[Cell]>::len).or_else(|| Some(cells[0].text()?.chars().count()))? as i128
             ))
         },
@@ -98,8 +104,9 @@ pub fn function(name: &str, arguments: usize) -> Option<Function> {
         ("list_max", 1) => |cells| extreme(cells[0].list()?.iter(), Ordering::Greater),
         ("list_intersect" | "array_intersect", 2) => |cells| {
             let (a, b) = (cells[0].list()?, cells[1].list()?);
-            let shared =
-                a.iter().enumerate().filter(|&(index, element)| b.contains(element) && !a[..index].contains(element));
+            let shared = a.iter().enumerate().filter(|&(index, element)| {
+                *element != Cell::Null && b.contains(element) && !a[..index].contains(element)
+            });
             Some(Cell::List(shared.map(|(_, element)| element.clone()).collect()))
         },
         ("array_cosine_similarity" | "list_cosine_similarity", 2) => |cells| {
@@ -111,7 +118,7 @@ pub fn function(name: &str, arguments: usize) -> Option<Function> {
                     .map(|(x, y)| Some(x.number()? * y.number()?))
                     .sum::<Option<f64>>()
             };
-            Some(Cell::Number(dot(0, 1)? / (dot(0, 0)? * dot(1, 1)?).sqrt()))
+            Some(Cell::Double(dot(0, 1)? / (dot(0, 0)? * dot(1, 1)?).sqrt()))
         },
         _ => return None,
     })
@@ -122,11 +129,41 @@ fn order(cells: &[Cow<'_, Cell>], test: fn(Ordering) -> bool) -> Option<Cell> {
 }
 
 fn math(cells: &[Cow<'_, Cell>], apply: fn(f64) -> f64) -> Option<Cell> {
-    cells[0].number().map(apply).map(Cell::Number)
+    cells[0].number().map(apply).map(Cell::Double)
+}
+
+fn negated(cell: &Cell) -> Option<Cell> {
+    if let Cell::Exact(number) = cell { number.negated().map(Cell::Exact) } else { Some(Cell::Double(-cell.number()?)) }
+}
+
+fn sum(a: &Cell, b: &Cell) -> Option<Cell> {
+    match (a, b) {
+        (Cell::Exact(a), Cell::Exact(b)) if let Some(sum) = a.plus(*b) => Some(Cell::Exact(sum)),
+        (Cell::Date(date), Cell::Exact(days)) | (Cell::Exact(days), Cell::Date(date)) => {
+            date.checked_add_signed(TimeDelta::try_days(days.rounded()?.try_into().ok()?)?).map(Cell::Date)
+        }
+        _ => Some(Cell::Double(a.number()? + b.number()?)),
+    }
+}
+
+fn difference(a: &Cell, b: &Cell) -> Option<Cell> {
+    match (a, b) {
+        (Cell::Date(a), Cell::Date(b)) => Some(Cell::integer((*a - *b).num_days().into())),
+        _ => sum(a, &negated(b)?),
+    }
+}
+
+fn upper_case(character: char) -> char {
+    let mut upper = character.to_uppercase();
+    if character == 'ß' { 'ẞ' } else { upper.next().filter(|_| upper.next().is_none()).unwrap_or(character) }
+}
+
+fn edits(cells: &[Cow<'_, Cell>], kind: Edits) -> Option<Cell> {
+    Some(Cell::integer(full_distance(&cells[0].text()?, &cells[1].text()?, kind) as i128))
 }
 
 fn distance(cells: &[Cow<'_, Cell>], measure: fn(&str, &str) -> f64) -> Option<Cell> {
-    Some(Cell::Number(measure(&cells[0].text()?, &cells[1].text()?)))
+    Some(Cell::Double(measure(&cells[0].text()?, &cells[1].text()?)))
 }
 
 fn extreme<'a>(cells: impl Iterator<Item = &'a Cell>, wanted: Ordering) -> Option<Cell> {

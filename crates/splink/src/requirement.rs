@@ -6,6 +6,7 @@ use linkage_syntax::without_parentheses;
 use sqlparser::ast::{self, BinaryOperator, Expr};
 
 use crate::cell::Cell;
+use crate::decimal::ROUNDING_ERROR;
 use crate::expression::Expression;
 use crate::translate::{Scope, call_in};
 
@@ -49,10 +50,8 @@ impl Form {
         match (self, cell) {
             (Self::Number, _) => number(cell),
             (Self::Canonical, Cell::List(_)) => Some(String::new()),
-            (Self::Canonical, Cell::Text(text)) => {
-                number(cell).or_else(|| number(&Cell::parse_iso_time(text))).or_else(|| Some(text.clone()))
-            }
-            (Self::Canonical, Cell::Integer(_) | Cell::Number(_) | Cell::Time(_)) => number(cell),
+            (Self::Canonical, Cell::Text(text)) if let Ok(flag) = text.parse() => number(&Cell::Flag(flag)),
+            (Self::Canonical, _) if let Some(number) = number(cell) => Some(number),
             _ => Some(cell.text()?.into_owned()),
         }
     }
@@ -95,7 +94,7 @@ fn at_most(measured: &Expr, max: f64, scope: &mut Scope) -> Option<Vec<Requireme
         }
         ("abs", &[difference]) => match without_parentheses(difference) {
             Expr::BinaryOp { left, op: BinaryOperator::Minus, right } => {
-                close([left, right], Form::Number, TestKind::Difference, max, scope)
+                close([left, right], Form::Number, TestKind::Difference, max + ROUNDING_ERROR, scope)
             }
             _ => None,
         },

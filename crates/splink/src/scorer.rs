@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use linkage_engine::column::{Kind, Strings};
+use linkage_engine::column::Strings;
 use linkage_engine::error::{Error, Result};
 use linkage_engine::link::imported::{
     ImportInputs, ImportedPairs, ImportedScorer, LevelWeight, NearSearch, ValueWeights,
@@ -14,29 +14,38 @@ use linkage_engine::side::Side;
 use rayon::prelude::*;
 
 use crate::cell::Cell;
-use crate::comparison::{Adjustment, Condition, compile};
+use crate::columns::Columns;
+use crate::comparison::{Adjustment, Compiled, Condition, compile};
 use crate::near::{NearIndex, passes_alone};
+use crate::time_format::TimeFormat;
 
 /// The engine's [`Importer`](linkage_engine::link::imported::Importer) for the models that [`read`](crate::read) gives.
 pub fn import(definition: &str, inputs: ImportInputs<'_>) -> Result<Arc<dyn ImportedScorer>> {
     let entry = serde_json::from_str(definition).map_err(|error| Error::Other(Box::new(error)))?;
-    let (_, conditions) = compile(&entry)?;
-    let right = ParsedValues::new(inputs.right_values, &inputs.kinds[Side::Right], inputs.memory)?;
-    let are_texts = inputs.kinds == [[Kind::Text]; 2] && right.cells.iter().all(|cells| cells[0].list().is_none());
+    let Compiled { conditions, date_formats, .. } = compile(&entry)?;
+    let formats = date_formats.iter().map(|text| text.as_deref().map(TimeFormat::parse).transpose());
+    let formats = formats.collect::<Result<Vec<_>>>()?;
+    let columns = Side::BOTH.map(|side| {
+        // In a self-join the right values are the left ones too.
+        let counts = &inputs.counts[if inputs.counts[side].is_empty() { Side::Right } else { side }];
+        Columns::new(&inputs.types[side], &formats, counts.iter().map(|&(value, _)| value))
+    });
+    let right = ParsedValues::new(inputs.right_values, &columns[Side::Right], inputs.memory)?;
+    let are_texts =
+        columns.iter().all(Columns::is_one_text) && right.cells.iter().all(|cells| cells[0].list().is_none());
     Ok(Arc::new(SplinkScorer {
         near: NearIndex::new(&conditions, |own| can_differ(own, are_texts), &right.cells, inputs.memory)?,
         right,
         are_texts,
-        frequencies: count_frequencies(&conditions, &inputs),
-        kinds: inputs.kinds,
+        frequencies: count_frequencies(&conditions, &columns, &inputs),
+        columns,
         conditions,
     }))
 }
 
 struct SplinkScorer {
     conditions: Vec<Condition>,
-    /// For each side, the kind of each column.
-    kinds: [Vec<Kind>; 2],
+    columns: [Columns; 2],
     /// The counts of each column that a level adjusts for.
     frequencies: HashMap<usize, Frequencies>,
     right: ParsedValues,
@@ -57,7 +66,11 @@ struct Frequencies {
 }
 
 /// Splink counts a value's frequency over the rows of both sides.
-fn count_frequencies(conditions: &[Condition], inputs: &ImportInputs<'_>) -> HashMap<usize, Frequencies> {
+fn count_frequencies(
+    conditions: &[Condition],
+    columns: &[Columns; 2],
+    inputs: &ImportInputs<'_>,
+) -> HashMap<usize, Frequencies> {
     let adjustments = conditions.iter().filter_map(|condition| condition.adjustment.as_ref());
     let mut all: HashMap<usize, Frequencies> =
         adjustments.map(|adjustment| (adjustment.column, Frequencies::default())).collect();
@@ -66,7 +79,7 @@ fn count_frequencies(conditions: &[Condition], inputs: &ImportInputs<'_>) -> Has
     }
     for side in Side::BOTH {
         for &(value, rows) in &inputs.counts[side] {
-            let cells = Cell::row(value, &inputs.kinds[side]);
+            let cells = columns[side].row(value);
             for (&column, frequencies) in &mut all {
                 if let Some(text) = cells[column].text() {
                     *frequencies.counts.entry(text.into_owned()).or_default() += rows as u64;
@@ -85,9 +98,9 @@ struct ParsedValues {
 }
 
 impl ParsedValues {
-    fn new(values: &Strings, kinds: &[Kind], memory: &Memory) -> Result<Self> {
+    fn new(values: &Strings, columns: &Columns, memory: &Memory) -> Result<Self> {
         let texts: Vec<&str> = values.iter().collect();
-        let cells: Vec<Vec<Cell>> = texts.par_iter().map(|text| Cell::row(text, kinds)).collect();
+        let cells: Vec<Vec<Cell>> = texts.par_iter().map(|text| columns.row(text)).collect();
         let bytes = size_of_val(&cells[..]) + cells.iter().flatten().map(Cell::bytes).sum::<usize>();
         Ok(Self { cells, _reservation: memory.reserve(bytes)? })
     }
@@ -95,10 +108,10 @@ impl ParsedValues {
 
 impl ImportedScorer for SplinkScorer {
     fn bind(self: Arc<Self>, left_values: &Strings, memory: &Memory) -> Result<Box<dyn ImportedPairs>> {
-        let left = ParsedValues::new(left_values, &self.kinds[Side::Left], memory)?;
+        let left = ParsedValues::new(left_values, &self.columns[Side::Left], memory)?;
         let weigh = |(index, cells): (usize, &Vec<Cell>)| {
-            // The right side's columns may be of other kinds.
-            let same = Cell::row(left_values.get(index), &self.kinds[Side::Right]);
+            // The right side's columns may be of other types.
+            let same = self.columns[Side::Right].row(left_values.get(index));
             ValueWeights { agree: self.decide([cells, &same]).weight, differ: self.max_different(cells, |_| false) }
         };
         let weights = left.cells.par_iter().enumerate().map(weigh).collect();

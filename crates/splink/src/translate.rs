@@ -2,14 +2,17 @@
 
 use linkage_engine::error::{Error, Result, invalid};
 use linkage_engine::side::Side;
+use linkage_syntax::without_parentheses;
 use regex::Regex;
 use sqlparser::ast::{
     self, AccessExpr, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Subscript, UnaryOperator,
 };
 
+use crate::casts::cast_to;
 use crate::cell::Cell;
 use crate::expression::Expression;
 use crate::functions::function;
+use crate::time_format::TimeFormat;
 
 /// Keeps every recursion over an expression shallow.
 const MAX_DEPTH: usize = 100;
@@ -18,6 +21,8 @@ const MAX_DEPTH: usize = 100;
 #[derive(Default)]
 pub struct Scope {
     pub columns: Vec<String>,
+    /// The columns that a condition parses as dates, each with its format.
+    pub date_formats: Vec<(usize, String)>,
     parameters: Vec<String>,
 }
 
@@ -30,15 +35,13 @@ impl Scope {
     }
 
     pub fn translate(&mut self, expr: &Expr, depth: usize) -> Result<Expression> {
-        if depth > MAX_DEPTH {
-            invalid!("it is nested more than {MAX_DEPTH} deep");
-        }
+        check_depth(depth)?;
         let mut call = |name: &str, arguments: &[&Expr]| self.call(name, arguments, depth + 1);
         match expr {
             Expr::Nested(inner) => self.translate(inner, depth + 1),
             Expr::Identifier(name) => self.name(&name.value),
             Expr::Value(literal) => Ok(Expression::Constant(match &literal.value {
-                ast::Value::Number(digits, _) => Cell::parse_number(digits),
+                ast::Value::Number(digits, _) => Cell::parse_number(digits).unwrap_or(Cell::Null),
                 ast::Value::SingleQuotedString(text) => Cell::Text(text.clone()),
                 ast::Value::Boolean(flag) => Cell::Flag(*flag),
                 ast::Value::Null => Cell::Null,
@@ -61,10 +64,13 @@ impl Scope {
             Expr::UnaryOp { op: UnaryOperator::Minus, expr } => call("negate", &[expr]),
             Expr::IsNull(inner) => call("is null", &[inner]),
             Expr::IsNotNull(inner) => call("is not null", &[inner]),
-            Expr::Cast { expr, data_type, .. } => call(&format!("cast as {data_type}").to_lowercase(), &[expr]),
+            Expr::Cast { expr, data_type, .. } => match cast_to(&data_type.to_string().to_lowercase()) {
+                Some(cast) => Ok(Expression::Call(cast, vec![self.translate(expr, depth + 1)?])),
+                None => invalid!("a cast to {data_type} is not supported"),
+            },
             Expr::Array(array) => call("list_value", &array.elem.iter().collect::<Vec<_>>()),
-            Expr::Substring { expr, substring_from: Some(start), substring_for: Some(len), .. } => {
-                call("substr", &[expr, start, len])
+            Expr::Substring { expr, substring_from: Some(start), substring_for: len, .. } => {
+                call("substr", &[&**expr, start].into_iter().chain(len.as_deref()).collect::<Vec<_>>())
             }
             Expr::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => call("trim", &[expr]),
             Expr::Case { operand: None, conditions, else_result, .. } => call(
@@ -98,6 +104,7 @@ impl Scope {
     }
 
     fn call(&mut self, name: &str, arguments: &[&Expr], depth: usize) -> Result<Expression> {
+        check_depth(depth)?;
         if let ("list_transform", [list, Expr::Lambda(lambda)]) = (name, arguments) {
             let list = self.translate(list, depth)?;
             self.parameters.push(lambda.params.to_string());
@@ -105,29 +112,76 @@ impl Scope {
             self.parameters.pop();
             return Ok(Expression::Transform(Box::new([list, body])));
         }
+        // The difference of two timestamps is an interval, which has no cell of its own.
+        if let ("epoch", [interval]) = (name, arguments)
+            && let Expr::BinaryOp { left, op: BinaryOperator::Minus, right } = without_parentheses(interval)
+            && let Some(minus) = function("-", 2)
+        {
+            let seconds = [left, right].into_iter().map(|moment| self.call("epoch", &[moment], depth + 1));
+            return Ok(Expression::Call(minus, seconds.collect::<Result<_>>()?));
+        }
         let mut arguments =
             arguments.iter().map(|argument| self.translate(argument, depth)).collect::<Result<Vec<_>>>()?;
         match (name, &arguments[..]) {
             ("regexp_extract", [_, Expression::Constant(Cell::Text(pattern)), rest @ ..]) => {
                 let group = match rest {
                     [] => 0,
-                    [Expression::Constant(Cell::Integer(group))] => *group as usize,
+                    [Expression::Constant(Cell::Exact(group))] => group.to_f64() as usize,
                     _ => invalid!("regexp_extract takes a text, a constant pattern and a group's number"),
                 };
-                let pattern = Regex::new(pattern).map_err(|error| Error::Invalid(error.to_string()))?;
+                let pattern =
+                    Regex::new(&with_ascii_classes(pattern)).map_err(|error| Error::Invalid(error.to_string()))?;
                 Ok(Expression::Extract(Box::new(arguments.swap_remove(0)), pattern, group))
             }
-            ("try_strptime" | "strptime", [_, Expression::Constant(Cell::Text(format))])
-                if chrono::format::StrftimeItems::new(format).parse().is_err() =>
-            {
-                invalid!("the date format '{format}' is not supported")
+            ("try_strptime" | "strptime", [text, Expression::Constant(Cell::Text(format))]) => {
+                self.date_formats.extend(column_behind(text).map(|column| (column, format.clone())));
+                let format = TimeFormat::parse(format)?;
+                Ok(Expression::ParseTime(Box::new(arguments.swap_remove(0)), format))
             }
+            ("try_strptime" | "strptime", _) => invalid!("{name} takes a text and one constant format"),
             _ => match function(name, arguments.len()) {
                 Some(function) => Ok(Expression::Call(function, arguments)),
                 None => invalid!("{name} with {} arguments is not supported", arguments.len()),
             },
         }
     }
+}
+
+fn check_depth(depth: usize) -> Result<()> {
+    if depth > MAX_DEPTH {
+        invalid!("it is nested more than {MAX_DEPTH} deep");
+    }
+    Ok(())
+}
+
+/// The column whose text the expression is. Splink wraps it in `nullif` and `regexp_extract` to drop invalid values.
+fn column_behind(text: &Expression) -> Option<usize> {
+    match text {
+        Expression::Column { column, .. } => Some(*column),
+        Expression::Extract(text, ..) => column_behind(text),
+        Expression::Call(_, arguments) if let [text, Expression::Constant(Cell::Text(_))] = &arguments[..] => {
+            column_behind(text)
+        }
+        _ => None,
+    }
+}
+
+/// In DuckDB's patterns, `\w` and the like stand only for ASCII characters.
+fn with_ascii_classes(pattern: &str) -> String {
+    let (mut ascii, mut characters) = (String::new(), pattern.chars());
+    while let Some(character) = characters.next() {
+        match (character == '\\').then(|| characters.next()).flatten() {
+            Some('w') => ascii.push_str("[[:word:]]"),
+            Some('W') => ascii.push_str("[[:^word:]]"),
+            Some('d') => ascii.push_str("[0-9]"),
+            Some('D') => ascii.push_str("[^0-9]"),
+            Some('s') => ascii.push_str("[[:space:]]"),
+            Some('S') => ascii.push_str("[[:^space:]]"),
+            Some(edge @ ('b' | 'B')) => ascii.push_str(&format!("(?-u:\\{edge})")),
+            escaped => ascii.extend([character].into_iter().chain(escaped)),
+        }
+    }
+    ascii
 }
 
 /// The name in lower case and the arguments, if this is a plain call of a function.
