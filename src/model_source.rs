@@ -1,38 +1,55 @@
 //! The argument `model`: finds a model's text, and gives it to the reader of its format.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, read_to_string};
 
+use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::execution::runtime_env::RuntimeEnv;
 use linkage_engine::link::model::{Model, ekr, file};
+use linkage_splink::RuleUse;
+use object_store::{GetOptions, ObjectStore};
 
+use crate::block_on::block_on;
 use crate::error::{Error, Result, invalid};
 use crate::files::Root;
 
 const MAX_BYTES: u64 = 4 << 20;
 
-/// `source` is `ekr`, JSON text, or the path of a file with such text. The model is ours or Splink's.
-pub fn load_model(source: &str, root: &Root) -> Result<Model> {
+/// `source` is `ekr`, JSON text, or the path or URL of a file with such text. The model is ours or Splink's.
+pub fn load_model(source: &str, rule_use: RuleUse, root: &Root, runtime: &RuntimeEnv) -> Result<Model> {
     if source.eq_ignore_ascii_case("ekr") {
         return Ok(ekr()?);
     }
     if source.trim_start().starts_with('{') {
-        return parse(source).map_err(|error| Error::Invalid(format!("the model's JSON: {error}")));
+        return parse(source, rule_use).map_err(|error| Error::Invalid(format!("the model's JSON: {error}")));
     }
-    let mut text = String::new();
-    let read = |path| Ok(std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_string(&mut text)?);
-    if let Err(error) = root.resolve(source.as_ref()).and_then(read) {
-        invalid!("cannot read the model '{source}': {error}. A model is 'ekr', the path of a JSON file, or JSON text");
-    }
-    parse(text.trim_start_matches('\u{feff}')).map_err(|error| Error::Invalid(format!("the model '{source}': {error}")))
+    let text = read(source, root, runtime).map_err(|error| {
+        Error::Invalid(format!(
+            "cannot read the model '{source}': {error}. A model is 'ekr', the path of a JSON file, or JSON text"
+        ))
+    })?;
+    parse(text.trim_start_matches('\u{feff}'), rule_use)
+        .map_err(|error| Error::Invalid(format!("the model '{source}': {error}")))
 }
 
-fn parse(text: &str) -> Result<Model> {
+/// Reads no more than it takes to see that a file is too large.
+fn read(path: &str, root: &Root, runtime: &RuntimeEnv) -> Result<String> {
+    if !path.contains("://") || matches!(root, Root::Confined(_)) {
+        return Ok(read_to_string(File::open(root.resolve(path.as_ref())?)?.take(MAX_BYTES + 1))?);
+    }
+    let url = ListingTableUrl::parse(path)?;
+    let (store, start) = (runtime.object_store(&url)?, GetOptions::new().with_range(Some(0..MAX_BYTES + 1)));
+    Ok(read_to_string(&*block_on(async { store.get_opts(url.prefix(), start).await?.bytes().await })??)?)
+}
+
+fn parse(text: &str, rule_use: RuleUse) -> Result<Model> {
     if text.len() as u64 > MAX_BYTES {
         invalid!("it is larger than {} MiB", MAX_BYTES >> 20);
     }
     let json: serde_json::Value = serde_json::from_str(text).map_err(|error| Error::Invalid(error.to_string()))?;
     let model = match json.get("format_version") {
         Some(version) => file::read(text, version)?,
-        None if linkage_splink::is_model(&json) => linkage_splink::read(text)?,
+        None if linkage_splink::is_model(&json) => linkage_splink::read(text, rule_use)?,
         None => invalid!("it has no format_version, and is not one of Splink's"),
     };
     if model.comparisons.is_empty() {

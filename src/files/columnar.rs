@@ -11,12 +11,18 @@ use datafusion::execution::cache::TableScopedPath;
 
 use super::format::Format;
 use super::listing::Listing;
+use super::unmarked_text::{UnmarkedText, text_columns};
 use crate::error::{Error, Result, invalid};
 
 pub async fn open(listing: &Listing, session: &dyn Session) -> Result<Arc<dyn TableProvider>> {
     let format: Arc<dyn FileFormat> = match listing.format {
         Format::Arrow => Arc::new(ArrowFormat),
-        _ => Arc::new(ParquetFormat::new().with_options(session.default_table_options().parquet)),
+        _ => {
+            let mut options = session.default_table_options().parquet;
+            // In nanoseconds, Spark's and Hive's timestamps would wrap around outside the years 1677 to 2262.
+            options.global.coerce_int96.get_or_insert_with(|| "us".to_owned());
+            Arc::new(ParquetFormat::new().with_options(options))
+        }
     };
     let schema = match format.infer_schema(session, &listing.store, &listing.files).await {
         Ok(schema) => schema,
@@ -32,13 +38,19 @@ pub async fn open(listing: &Listing, session: &dyn Session) -> Result<Arc<dyn Ta
         }
     };
     let options = ListingOptions::new(format).with_file_extension("");
+    let first_file = ListingTableConfig::new(listing.url_of(&listing.files[0])?).with_listing_options(options.clone());
+    let text_columns = match listing.format {
+        Format::Arrow => Vec::new(),
+        _ => text_columns(&ListingTable::try_new(first_file.with_schema(Arc::clone(&schema)))?, session).await?,
+    };
     let config = if listing.files.iter().any(|file| is_partitioned(&listing.name_of(file))) {
         partitioned_config(listing, options, session).await?
     } else {
         let urls = listing.files.iter().map(|file| listing.url_of(file)).collect::<Result<_>>()?;
         ListingTableConfig::new_with_multi_paths(urls).with_listing_options(options)
     };
-    Ok(Arc::new(ListingTable::try_new(config.with_schema(schema))?))
+    let table = Arc::new(ListingTable::try_new(config.with_schema(schema))?);
+    Ok(if text_columns.is_empty() { table } else { Arc::new(UnmarkedText::new(table, &text_columns)) })
 }
 
 fn is_partitioned(name: &str) -> bool {

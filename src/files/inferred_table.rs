@@ -105,8 +105,8 @@ impl PartitionStream for FilePartition {
         builder.spawn_blocking(move || {
             let mut emit = |batch| output.blocking_send(Ok(batch)).map_err(|_| Error::Cancelled);
             let read = files.try_for_each(|index| {
-                let file = reader::open(&table.store, &table.files[index])?;
-                table.inferred.decoder.read(index, file, &projection, batch_rows, &mut emit)
+                let decode = |file| table.inferred.decoder.read(index, file, &projection, batch_rows, &mut emit);
+                reader::with_content(&table.store, &table.files[index], decode)
             });
             Ok(read.map_err(|error| cannot_read(&table.path, error))?)
         });

@@ -11,10 +11,9 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
 
 use super::format::{Format, KNOWN_ENDINGS};
+use super::pattern::split_pattern;
 use super::root::{NO_SUCH_FILE, Root};
 use crate::error::{Error, Result, invalid};
-
-const GLOB_CHARACTERS: [char; 3] = ['*', '?', '['];
 
 #[derive(Clone, Debug)]
 pub struct Listing {
@@ -52,7 +51,7 @@ impl Listing {
         let mut warnings = Vec::new();
         let files = match single {
             Some(file) => vec![file],
-            None => data_files(&*store, &base, glob, root, &mut warnings).await?,
+            None => data_files(&*store, &base, glob.as_deref(), root, &mut warnings).await?,
         };
         let mut formats = files.iter().map(|file| Format::of(file.location.as_ref()));
         let Some(Some(format)) = formats.next() else {
@@ -121,20 +120,16 @@ fn name_below(base: &ListingTableUrl, file: &ObjectMeta) -> String {
 }
 
 /// Splits a path into the URL of its fixed part and the glob pattern that follows, if there is one.
-fn split_glob<'a>(path: &'a str, root: &Root) -> Result<(ListingTableUrl, Option<&'a str>)> {
+fn split_glob(path: &str, root: &Root) -> Result<(ListingTableUrl, Option<String>)> {
     let is_url = path.contains("://");
     if is_url && matches!(root, Root::Confined(_)) {
         invalid!("only paths within the served folder can be read");
     }
     // An existing file may have glob characters in its name.
     let is_literal = !is_url && root.resolve(Path::new(path)).is_ok_and(|local| local.exists());
-    let (fixed, glob) = match path.find(GLOB_CHARACTERS) {
-        Some(first) if !is_literal => {
-            let (fixed, glob) = path.split_at(path[..first].rfind('/').map_or(0, |slash| slash + 1));
-            (if fixed.is_empty() { "." } else { fixed }, Some(glob))
-        }
-        _ => (path, None),
-    };
+    let separator = if is_url { '/' } else { std::path::MAIN_SEPARATOR };
+    let (fixed, glob) = split_pattern(path, separator).filter(|_| !is_literal).unzip();
+    let fixed = fixed.unwrap_or(path);
     let url = if is_url {
         Url::parse(fixed).map_err(|error| Error::Invalid(error.to_string()))?
     } else {

@@ -1,43 +1,96 @@
-//! Opens a local or remote file as a blocking reader of its decompressed bytes.
+//! Reads a local or remote file as a blocking reader of its bytes. The thread must belong to a tokio runtime.
 
 use std::io::{self, BufRead, Cursor, Read};
 use std::sync::Arc;
 
-use object_store::{GetResultPayload, ObjectMeta, ObjectStore, ObjectStoreExt};
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use object_store::{GetOptions, GetResult, GetResultPayload, ObjectMeta, ObjectStore};
+use tokio::runtime::Handle;
 
 use super::format::compression_of;
-use crate::error::{Result, invalid};
+use super::unchanged::{check_same, check_unchanged, explain_loss};
+use crate::error::{Error, Result};
 
 pub type Reader = Box<dyn Read + Send>;
 
-/// Opens the file and decompresses it. This blocks, and the thread must belong to a tokio runtime.
-pub fn open(store: &Arc<dyn ObjectStore>, file: &ObjectMeta) -> Result<Reader> {
-    let found = tokio::runtime::Handle::current().block_on(store.get(&file.location))?;
-    if (found.meta.size, &found.meta.e_tag) != (file.size, &file.e_tag) && file.e_tag.is_some() {
-        invalid!("the file changed during the query");
-    }
-    let stored: Reader = match found.payload {
-        GetResultPayload::File(file, _) => Box::new(file),
-        GetResultPayload::Stream(stream) => {
-            Box::new(ChunkReader { rest: futures::executor::block_on_stream(stream), current: Cursor::default() })
-        }
+/// A response is buffered however slowly it is read, so a request asks for no more than this.
+const REQUEST_BYTES: u64 = 16 << 20;
+
+/// Gives the decompressed file to `read`.
+pub fn with_content(
+    store: &Arc<dyn ObjectStore>,
+    file: &ObjectMeta,
+    read: impl FnOnce(Reader) -> Result<()>,
+) -> Result<()> {
+    with_bytes(store, file, |stored| read(compression_of(file.location.as_ref()).convert_read(stored)?))
+}
+
+/// Gives the file to `read` as it is stored, and fails if it has changed by the end.
+pub fn with_bytes<T>(
+    store: &Arc<dyn ObjectStore>,
+    file: &ObjectMeta,
+    read: impl FnOnce(Reader) -> Result<T>,
+) -> Result<T> {
+    let mut remote = RemoteFile {
+        store: Arc::clone(store),
+        file: file.clone(),
+        position: 0,
+        response: None,
+        chunk: Cursor::default(),
     };
-    Ok(compression_of(file.location.as_ref()).convert_read(stored)?)
-}
-
-/// Reads the chunks in which a remote file arrives as one sequence of bytes.
-struct ChunkReader<I> {
-    rest: I,
-    current: Cursor<bytes::Bytes>,
-}
-
-impl<I: Iterator<Item = object_store::Result<bytes::Bytes>>> Read for ChunkReader<I> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        while self.current.fill_buf()?.is_empty() {
-            let Some(chunk) = self.rest.next() else { break };
-            self.current = Cursor::new(chunk?);
+    let result = remote.request().and_then(|found| match found.payload {
+        GetResultPayload::File(local, _) => read(Box::new(local)),
+        GetResultPayload::Stream(chunks) => {
+            remote.response = Some(chunks);
+            read(Box::new(remote))
         }
-        self.current.read(out)
+    });
+    // A change also explains any error that the content has caused.
+    if !matches!(result, Err(Error::Cancelled)) {
+        Handle::current().block_on(check_unchanged(&**store, file))?;
+    }
+    result
+}
+
+/// A store limits the time of a whole response. So where one ends or fails, the next request goes on from there.
+struct RemoteFile {
+    store: Arc<dyn ObjectStore>,
+    file: ObjectMeta,
+    /// The number of bytes that have arrived.
+    position: u64,
+    response: Option<BoxStream<'static, object_store::Result<Bytes>>>,
+    chunk: Cursor<Bytes>,
+}
+
+impl RemoteFile {
+    fn request(&self) -> Result<GetResult> {
+        let options =
+            GetOptions::new().with_range(Some(self.position..self.file.size.min(self.position + REQUEST_BYTES)));
+        let found =
+            Handle::current().block_on(self.store.get_opts(&self.file.location, options)).map_err(explain_loss)?;
+        check_same(&self.file, &found.meta).map(|()| found)
+    }
+
+    /// Only a new response that brings nothing is an error.
+    fn next_chunk(&mut self) -> io::Result<Bytes> {
+        let runtime = Handle::current();
+        if let Some(Ok(chunk)) = self.response.as_mut().and_then(|chunks| runtime.block_on(chunks.next())) {
+            return Ok(chunk);
+        }
+        let chunks = self.request().map_err(io::Error::other)?.into_stream();
+        Ok(runtime.block_on(self.response.insert(chunks).next()).ok_or(io::ErrorKind::UnexpectedEof)??)
+    }
+}
+
+impl Read for RemoteFile {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.fill_buf()?.is_empty() && self.position < self.file.size {
+            self.chunk = Cursor::new(self.next_chunk()?);
+            self.position += self.chunk.get_ref().len() as u64;
+        }
+        self.chunk.read(out)
     }
 }
 

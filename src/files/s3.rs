@@ -6,8 +6,11 @@ use std::time::Duration;
 use datafusion::error::Result;
 use datafusion::execution::object_store::ObjectStoreRegistry;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::client::SpawnedReqwestConnector;
 use object_store::{ObjectStore, RetryConfig};
 use url::Url;
+
+use crate::block_on::io_runtime;
 
 /// `object_store` by default keeps trying for three minutes, during which a wrong endpoint looks like a hang.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
@@ -32,6 +35,8 @@ impl ObjectStoreRegistry for WithBuckets {
         };
         let retry = RetryConfig { max_retries: MAX_RETRIES, retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() };
         let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry);
+        // Connections are kept for later statements, so they must not belong to the threads of this one.
+        builder = builder.with_http_connector(SpawnedReqwestConnector::new(io_runtime()?.handle().clone()));
         // An endpoint that starts with http:// allows plain HTTP, as it does in AWS's own tools.
         if builder
             .get_config_value(&AmazonS3ConfigKey::Endpoint)

@@ -63,7 +63,7 @@ async fn infer_uncached(listing: Listing) -> Result<InferredSchema> {
     spawn_blocking(move || {
         let each = |on_file: &mut OnFile<'_>| {
             listing.files.iter().try_for_each(|file| {
-                let read = reader::open(&listing.store, file).and_then(|bytes| on_file(bytes, &|| Ok(cancel.check()?)));
+                let read = reader::with_content(&listing.store, file, |bytes| on_file(bytes, &|| Ok(cancel.check()?)));
                 read.map_err(|error| listing.name_file_in(file, error))
             })
         };

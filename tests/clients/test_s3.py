@@ -1,5 +1,9 @@
 import os
 import subprocess
+import threading
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import boto3
 import pytest
@@ -28,9 +32,40 @@ def bucket(endpoint, sample):
 def run(program, endpoint, bucket, sample):
     variables = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     variables |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
-    return lambda sql: subprocess.run(
-        [program, "--format", "csv", "-c", sql], cwd=sample, env=variables, capture_output=True, text=True
+    return lambda sql, **more: subprocess.run(
+        [program, "--format", "csv", "-c", sql], cwd=sample, env=variables | more, capture_output=True, text=True
     )
+
+
+@pytest.fixture(scope="module")
+def faulty_endpoint(endpoint):
+    """The same store, but its responses stall after 10,000 bytes, and it refuses the second part of an upload."""
+    finished = threading.Event()
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if "partNumber=2" in self.path:
+                return self.send_error(403)
+            store = HTTPConnection(endpoint.removeprefix("http://"))
+            store.request(self.command, self.path, body, dict(self.headers))
+            response = store.getresponse()
+            content = response.read()
+            self.send_response_only(response.status)
+            for header in response.getheaders():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(content[:10_000])
+            if len(content) > 10_000:
+                finished.wait()
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        yield f"http://127.0.0.1:{proxy.server_port}"
+        finished.set()
+        proxy.shutdown()
 
 
 def test_files_in_a_bucket_link_like_local_ones(run):
@@ -51,3 +86,24 @@ def test_a_failed_copy_keeps_the_object(run, bucket):
 @pytest.mark.parametrize("path", ["s3://registry/absent.csv", "s3://absent/a.parquet"])
 def test_what_is_missing_is_named(run, path):
     assert run(f"SELECT * FROM '{path}'").stderr.startswith(f"Error: cannot read '{path}'")
+
+
+def test_a_text_file_is_read_on_after_each_timeout(run, bucket, faulty_endpoint):
+    bucket.put_object(Key="slow.csv", Body="id\n" + "".join(f"{number}\n" for number in range(14_000)))
+    sql = "SELECT count(*), sum(id) FROM 's3://registry/slow.csv'"
+    done = run(sql, AWS_ENDPOINT_URL=faulty_endpoint, AWS_TIMEOUT="500ms")
+    assert done.stdout.split()[1:] == [f"14000,{sum(range(14_000))}"], done.stderr
+
+
+def test_a_failed_upload_leaves_no_parts(run, bucket, faulty_endpoint):
+    sql = "COPY (SELECT * FROM range(1500000)) TO 's3://registry/large.csv'"
+    assert "cannot write 's3://registry/large.csv'" in run(sql, AWS_ENDPOINT_URL=faulty_endpoint).stderr
+    assert list(bucket.multipart_uploads.all()) == []
+    assert run(f"{sql}; SELECT count(*) FROM 's3://registry/large.csv'").stdout.split()[-1] == "1500000"
+
+
+def test_a_model_is_read_from_a_bucket(run, bucket):
+    model = Path(__file__).parents[1] / "models/version-1.json"
+    bucket.upload_file(str(model), "model.json")
+    found, expected = (run(f"SELECT * FROM PRL_MODEL('{path}')") for path in ["s3://registry/model.json", model])
+    assert found.returncode == 0 and found.stdout == expected.stdout, found.stderr

@@ -1,8 +1,9 @@
 import subprocess
-from datetime import datetime
+from datetime import date, datetime, time
 
 import openpyxl
 import pytest
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 
 @pytest.fixture
@@ -74,3 +75,42 @@ def test_a_review_is_marked_and_comes_back_as_decisions(run, sample, tmp_path):
 def test_what_does_not_fit_is_an_error_and_leaves_no_file(run, tmp_path, query, words):
     assert words in run(f"COPY ({query}) TO 'book.xlsx'").stderr
     assert not list(tmp_path.iterdir())
+
+
+def save(path, rows, change=None, epoch=WINDOWS_EPOCH):
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    for row in rows:
+        book.active.append(row)
+    if change:
+        change(book.active)
+    book.save(path)
+
+
+@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH], ids=["1900", "1904"])
+def test_dates_are_read_in_both_systems(run, tmp_path, epoch):
+    days = ["1850-06-15", "1899-12-29", "1900-01-01", "1900-02-28", "1900-03-01", "1904-01-01", "1970-03-02"]
+    save(tmp_path / "t.xlsx", [["born", "at"], *([date.fromisoformat(day), time(10, 30)] for day in days)], epoch=epoch)
+    assert run("SELECT * FROM 't.xlsx'").stdout.split() == ["born,at", *(f"{day},10:30:00" for day in days)]
+
+
+def test_a_number_keeps_the_zeros_that_it_is_shown_with(run, tmp_path):
+    def show(sheet):
+        for column, code in zip("ABCD", ["00000", r"000\-00\-0000", "0.00", '0 "of 100"'], strict=True):
+            sheet[f"{column}2"].number_format = code
+
+    save(tmp_path / "t.xlsx", [["zip", "ssn", "size", "score"], [1067, 12345678, 7, 7]], show)
+    assert run("SELECT * FROM 't.xlsx'").stdout.split()[1] == "01067,012345678,7,7"
+
+
+def test_cells_without_a_value_of_their_own_are_named(run, tmp_path):
+    def merge(sheet):
+        for cells in ["A1:C1", "B3:B4"]:
+            sheet.merge_cells(cells)
+
+    rows = [["Visits"], ["id", "town", "size"], [1, "Gera", "#DIV/0!"], [2, None, "=1+1"], [3, None, 5]]
+    save(tmp_path / "t.xlsx", rows, merge)
+    done = run("SELECT * FROM 't.xlsx'")
+    assert done.stdout.split() == ["id,town,size", "1,Gera,", "2,Gera,", "3,,5"]
+    for kind, first in [("error", "C3"), ("formulas", "C4"), ("merged", "B3")]:
+        assert any(kind in line and f"(1 in all, from {first} on)" in line for line in done.stderr.splitlines())

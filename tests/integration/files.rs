@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use fastrand::Rng;
+use futures::TryStreamExt;
 
 use crate::random_inputs::pick;
 use crate::support::Session;
@@ -53,9 +54,9 @@ fn any_dialect_of_csv_gives_back_the_values_that_were_written() {
             pick(random, &["\n", "\r\n", "\r"]),
             pick(random, &["", "NA", "NULL"]),
         );
-        let quotes_all = random.bool();
+        let (quotes_all, space) = (random.bool(), pick(random, &["", "", " "]));
         let cell = |text: &str| match quotes_all || text.contains(['"', '\n']) || text.contains(delimiter) {
-            true => format!("\"{}\"", text.replace('"', "\"\"")),
+            true => format!("{space}\"{}\"", text.replace('"', "\"\"")),
             false => text.to_owned(),
         };
         let mut text = pick(random, &["", "Export of March\n\n", "# registry\n"]).replace('\n', end);
@@ -137,13 +138,18 @@ fn guesses_come_with_a_warning() {
         ("id,name,name\n1,a,b\n", "1 a b", "named name_2"),
         ("id,name,town\n1,NA,\n2,WOLF,ULM\n", "1 NA -", "NA in name was kept"),
         ("id;size\n1;1.234\n", "1 1.234", "size was kept as text"),
+        ("id,name,town\n1,Wolf\n2,Roth,Ulm\n3", "1 Wolf -", "line 2 has 2 of the header's 3 values, and 2 rows"),
+        ("id,name,town\n1,Wolf,Ulm\n2,Roth\n", "1 Wolf Ulm", "line 3 has 2 of"),
+        ("Acme Ltd\nBorg Inc\nCato Plc\n", "Borg Inc", "line 1 was taken as the header, though"),
     ] {
         assert_eq!(folder.rows(&format!("{}.csv", content.len()), content)[0], first_row);
         assert!(folder.warnings().contains(warning), "{content:?}");
     }
     assert_eq!(folder.rows("total.csv", "id,n\n1,1\n2,1\n3,1\n4,1\nTotal,4\n").len(), 5);
     assert!(folder.warnings().contains("id was read as text, because line 6"));
-    folder.rows("clean.csv", "id,name\n1,Wolf\n");
+    folder.rows("clean.csv", "id,name\n1,Wolf");
+    folder.rows("titled.csv", "Surname,Town\nWolf,Gera\n");
+    folder.rows("plain.csv", "nachbar,ort\nWolf,Gera\n");
     assert_eq!(folder.warnings(), "");
 }
 
@@ -199,7 +205,10 @@ fn broken_files_are_refused_with_their_name_and_the_cause() {
         ("cut.csv.gz", whole("whole.csv.gz")[..2000].to_vec(), "cannot read"),
         ("packed.csv", whole("whole.csv.gz"), "not text"),
         ("empty.csv", Vec::new(), "empty"),
-        ("short.csv", b"id,name,town\n1,Wolf,Ulm\n2,Roth\n3,Lang,Hof\n".to_vec(), "line 3 has 2 values"),
+        ("cut.csv", b"id,name,town\n1,Wolf,Ulm\n2,Ro".to_vec(), "cut off: the last line 3 has 2"),
+        ("other.csv", b"id,name,town\n1 Wolf Ulm\n2 Roth Hof\n".to_vec(), "another delimiter"),
+        ("names.csv", b"Wolf,Ann,Gera\nRoth,Ida,Hof\nLang,Eva,Gera\n".to_vec(), "Add a header row"),
+        ("seen.csv", b"Wolf,2020-01-02 10:30\nRoth,2020-01-03 11:00\n".to_vec(), "Add a header row"),
         ("long.csv", b"id,name\n1,Wolf\n2,Roth,Ann\n3,Lang\n".to_vec(), "line 3 has 3 values"),
         ("open.csv", b"id,name\n1,\"Wolf\n2,Roth\n".to_vec(), "never closed"),
         ("bare.csv", b"1,Wolf\n2,Roth\n".to_vec(), "header"),
@@ -251,4 +260,103 @@ fn a_view_sees_a_file_as_it_is_now() {
     folder.session.expect("SELECT count(*) FROM v", &["2"]);
     folder.save("t.csv", "name,id\nWolf,1\n");
     folder.session.refuses("SELECT * FROM v", &["columns", "changed"]);
+}
+
+#[test]
+fn rows_of_any_length_keep_their_delimiter() {
+    let folder = Folder::new();
+    let row = |len: usize| Vec::from_iter((0..len).map(|cell| format!("v{cell}"))).join(";") + "\n";
+    let header = Vec::from_iter((0..30).map(|column| format!("vote_{column}"))).join(";");
+    let file = folder.save("votes.csv", format!("{header}\n{}", (2..=30).map(row).collect::<String>()));
+    folder.session.expect(&format!("SELECT count(vote_1), count(vote_29) FROM {file}"), &["29 1"]);
+}
+
+#[test]
+fn quotes_within_a_cell_stay_text() {
+    let folder = Folder::new();
+    let content = "id,name\n1, \"Big\" Joe\n2,5\" nail\n3,\"a, \"\"b\"\",\"\n";
+    assert_eq!(folder.rows("quotes.csv", content), ["1  \"Big\" Joe", "2 5\" nail", "3 a, \"b\","]);
+}
+
+#[test]
+fn times_agree_in_any_spelling() {
+    let folder = Folder::new();
+    let link = |index: usize, [left, right]: [&str; 2]| {
+        let [a, b] = [("a", left), ("b", right)]
+            .map(|(side, values)| folder.save(&format!("{side}{index}.csv"), format!("id;seen\n{values}\n")));
+        let sql =
+            format!("SELECT a_id, b_id FROM PRL_LINK({a}, {b}, compare => [exact(seen, m => 0.9)], min_weight => 0)");
+        folder.session.expect(&sql, &["1 1", "2 2"]);
+    };
+    link(0, ["1;3/14/1970 12:00:00 AM\n2;3/2/1970 12:00:00 AM", "1;1970-03-14\n2;1970-03-02"]);
+    link(1, ["1;3/14/1970 1:30 PM\n2;3/14/1970 1:30 AM", "1;14.03.1970 13:30:00\n2;14.03.1970 01:30:00"]);
+    link(2, ["1;1970-03-14 10:30\n2;1970-03-14", "1;1970-03-14T10:30:00\n2;1970-03-14T00:00:00"]);
+    link(3, ["1;10:30\n2;9:05 PM", "1;10:30:00\n2;21:05:00"]);
+}
+
+/// Writes one column `x` with Parquet's own writer, as programs other than Arrow do.
+fn parquet_of<T: parquet::data_type::DataType>(physical_type: &str, values: &[T::T]) -> Vec<u8> {
+    let schema = parquet::schema::parser::parse_message_type(&format!("message m {{ required {physical_type} x; }}"));
+    let writer =
+        parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), Default::default());
+    let mut writer = writer.unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<T>().write_batch(values, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn parquet_from_hive_and_spark_keeps_its_values() {
+    use parquet::data_type::{ByteArrayType, Int96, Int96Type};
+    let folder = Folder::new();
+    let names = folder.save("names.parquet", parquet_of::<ByteArrayType>("binary", &["Müller".into(), "Wolf".into()]));
+    folder.session.expect(&format!("SELECT x FROM {names} WHERE x < 'N'"), &["Müller"]);
+    let hashes =
+        folder.save("hashes.parquet", parquet_of::<ByteArrayType>("binary", &["ab".into(), vec![0xff].into()]));
+    folder.session.expect(&format!("SELECT x FROM {hashes}"), &["6162", "ff"]);
+
+    let days = [2_323_711, 5_373_484].map(|julian_day| Int96::from(vec![0, 0, julian_day]));
+    let days = folder.save("days.parquet", parquet_of::<Int96Type>("int96", &days));
+    folder.session.expect(&format!("SELECT CAST(x AS DATE) FROM {days}"), &["1650-01-01", "9999-12-31"]);
+}
+
+#[test]
+fn a_file_that_changes_while_it_is_read_is_an_error() {
+    let folder = Folder::new();
+    let (session, rows) = (&folder.session, (0..200_000).map(|row| format!("{row},a\n")).collect::<String>());
+    let changes: [(&str, fn(&Path) -> std::io::Result<()>); 2] =
+        [("changed", |path| std::fs::write(path, "id,x\n1,a\n")), ("removed", |path| std::fs::remove_file(path))];
+    for (cause, change) in changes {
+        let sql = format!("SELECT * FROM {}", folder.save("t.csv", format!("id,x\n{rows}")));
+        let error = session.runtime.block_on(async {
+            let mut batches = session.context.sql(&sql).await.unwrap().execute_stream().await.unwrap();
+            batches.try_next().await.unwrap();
+            change(&folder.folder.path().join("t.csv")).unwrap();
+            batches.try_collect::<Vec<_>>().await.unwrap_err().to_string()
+        });
+        assert!(error.contains("t.csv") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_splink_model_sees_dates_as_the_file_spells_them() {
+    let folder = Folder::new();
+    let model = serde_json::json!({
+        "blocking_rules_to_generate_predictions": ["substr(l.born, -4) = substr(r.born, -4)"],
+        "comparisons": [{"comparison_levels": [
+            {"sql_condition": "try_strptime(born_l, '%d/%m/%Y') IS NULL OR try_strptime(born_r, '%d/%m/%Y') IS NULL", "is_null_level": true},
+            {"sql_condition": "substr(born_l, 1, 2) = substr(born_r, 1, 2)"},
+            {"sql_condition": "ELSE"}]}]});
+    let model = folder.save("model.json", model.to_string());
+    // With an impossible date, the reader leaves the column as text in its own spelling.
+    for (name, last) in [("dates.csv", "30/04/1980"), ("texts.csv", "31/04/1980")] {
+        let file =
+            folder.save(name, format!("id,born\n1,22/03/1970\n2,22/04/1970\n3,23/03/1970\n4,22/03/1971\n5,{last}\n"));
+        folder
+            .session
+            .expect(&format!("SELECT a_id, b_id FROM PRL_DEDUPE({file}, model => {model}, min_weight => 1)"), &["1 2"]);
+    }
 }

@@ -1,6 +1,6 @@
 //! Parses one text cell as a number, a boolean, a date or a timestamp.
 
-use chrono::{NaiveDate, NaiveDateTime};
+use chrono::NaiveDate;
 use linkage_engine::text::date::{self, DayOrder};
 
 pub const DECIMAL_MARKS: [u8; 2] = [b'.', b','];
@@ -41,12 +41,8 @@ pub fn parse_boolean(cell: &[u8]) -> Option<bool> {
 }
 
 /// Returns microseconds since 1970. A timestamp with finer digits gives `None`, because they would be lost.
-pub fn parse_timestamp(cell: &[u8]) -> Option<i64> {
-    let text = str::from_utf8(cell).ok()?;
-    let moment = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"]
-        .iter()
-        .find_map(|format| NaiveDateTime::parse_from_str(text, format).ok())?
-        .and_utc();
+pub fn parse_timestamp(cell: &[u8], order: DayOrder) -> Option<i64> {
+    let moment = date::moment(str::from_utf8(cell).ok()?, order)?.and_utc();
     (moment.timestamp_subsec_nanos() % 1000 == 0).then(|| moment.timestamp_micros())
 }
 
@@ -70,5 +66,5 @@ pub fn is_number(cell: &[u8]) -> bool {
 }
 
 pub fn is_date(cell: &[u8]) -> bool {
-    DAY_ORDERS.iter().any(|&order| parse_date_parts(cell.trim_ascii(), order).and_then(valid_date).is_some())
+    DAY_ORDERS.iter().any(|&order| parse_timestamp(cell.trim_ascii(), order).is_some()) && !is_number(cell)
 }

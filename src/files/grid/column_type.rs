@@ -40,7 +40,7 @@ enum CellType {
     Date(DayOrder),
     /// Dates of which some do not exist in the calendar. They are kept as text, in one canonical spelling.
     DateText(DayOrder),
-    Timestamp,
+    Timestamp(DayOrder),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +68,8 @@ pub struct ColumnStats {
     /// For each of [`DECIMAL_MARKS`], this tells whether a value rules it out as a separator of thousands.
     not_thousands: [bool; 2],
     not_boolean: bool,
-    not_timestamp: bool,
+    /// For each of [`DAY_ORDERS`], this tells whether a value is no date or timestamp when read in that order.
+    not_timestamp: [bool; 2],
     not_date: bool,
     day_votes: DayVotes,
     /// For each of [`DAY_ORDERS`], this counts the dates that do not exist in the calendar when read in that order.
@@ -113,12 +114,14 @@ impl ColumnStats {
             self.outliers += 1;
         }
         self.not_boolean = self.not_boolean || parse_boolean(cell).is_none();
-        self.not_timestamp = self.not_timestamp || parse_timestamp(cell).is_none();
-        if !self.not_date {
-            for (order, impossible) in DAY_ORDERS.into_iter().zip(&mut self.impossible_dates) {
+        if !self.not_date || self.not_timestamp.contains(&false) {
+            for (index, order) in DAY_ORDERS.into_iter().enumerate() {
                 let day = parse_date_parts(cell, order);
                 self.not_date |= day.is_none();
-                *impossible += u64::from(day.and_then(valid_date).is_none());
+                if day.and_then(valid_date).is_none() {
+                    self.impossible_dates[index] += 1;
+                    self.not_timestamp[index] |= !cell.contains(&b':') || parse_timestamp(cell, order).is_none();
+                }
             }
             self.day_votes.add(str::from_utf8(cell).unwrap_or_default(), 1);
         }
@@ -133,14 +136,15 @@ impl ColumnStats {
         self.has_long_value |= other.has_long_value;
         self.not_integer |= other.not_integer;
         self.not_boolean |= other.not_boolean;
-        self.not_timestamp |= other.not_timestamp;
         // If files disagree about the order of day and month, the column is no date: one must not outvote the other.
         let orders = self.day_votes.shown_order().zip(other.day_votes.shown_order());
-        self.not_date |= other.not_date || orders.is_some_and(|(own, other)| own != other);
+        let disagree = orders.is_some_and(|(own, other)| own != other);
+        self.not_date |= other.not_date || disagree;
         self.day_votes.absorb(&other.day_votes);
         for index in 0..2 {
             self.not_decimal[index] |= other.not_decimal[index];
             self.not_thousands[index] |= other.not_thousands[index];
+            self.not_timestamp[index] |= other.not_timestamp[index] || disagree;
             self.impossible_dates[index] += other.impossible_dates[index];
         }
     }
@@ -160,17 +164,17 @@ impl ColumnStats {
     /// decimal mark, as semicolons suggest a comma. Any other mark is accepted only if a value shows that it does not
     /// separate thousands.
     fn cell_type(&self, expected_marks: [bool; 2]) -> CellType {
-        let order = if self.not_date { None } else { self.day_votes.order() };
-        let impossible = |order| self.impossible_dates[usize::from(order == DayOrder::MonthFirst)];
-        match order {
+        let index = |order| usize::from(order == DayOrder::MonthFirst);
+        let impossible = |order| self.impossible_dates[index(order)];
+        match self.day_votes.order() {
             _ if self.values == 0 => CellType::Text,
             _ if !self.not_integer => CellType::Integer,
             _ if !self.not_decimal[0] && (self.not_thousands[0] || expected_marks[0]) => CellType::Float,
             _ if !self.not_decimal[1] && (self.not_thousands[1] || expected_marks[1]) => CellType::Float,
             _ if !self.not_boolean => CellType::Boolean,
-            Some(order) if impossible(order) == 0 => CellType::Date(order),
-            Some(order) if 2 * impossible(order) <= self.values => CellType::DateText(order),
-            _ if !self.not_timestamp => CellType::Timestamp,
+            Some(order) if !self.not_date && impossible(order) == 0 => CellType::Date(order),
+            Some(order) if !self.not_date && 2 * impossible(order) <= self.values => CellType::DateText(order),
+            Some(order) if !self.not_timestamp[index(order)] => CellType::Timestamp(order),
             _ => CellType::Text,
         }
     }
@@ -221,7 +225,7 @@ impl ColumnType {
             CellType::Float => DataType::Float64,
             CellType::Boolean => DataType::Boolean,
             CellType::Date(_) => DataType::Date32,
-            CellType::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
+            CellType::Timestamp(_) => DataType::Timestamp(TimeUnit::Microsecond, None),
         }
     }
 
@@ -258,7 +262,9 @@ impl ColumnType {
             CellType::DateText(order) => {
                 all::<_, StringArray>(cells, |cell| date::canonical(str::from_utf8(cell).ok()?, order))
             }
-            CellType::Timestamp => all::<_, TimestampMicrosecondArray>(cells, parse_timestamp),
+            CellType::Timestamp(order) => {
+                all::<_, TimestampMicrosecondArray>(cells, |cell| parse_timestamp(cell, order))
+            }
         }
     }
 }

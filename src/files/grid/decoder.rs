@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::files::decoder::{Decoder, InputFiles, MAX_BATCH_BYTES, OnBatch};
 use crate::files::format::Format;
 use crate::files::reader::Reader;
+use crate::files::unchanged::FILE_CHANGED;
 
 /// An open CSV file or worksheet.
 enum Grid {
@@ -34,14 +35,15 @@ impl Grid {
         if let Self::Delimited(file) = self { Some(file.delimiter) } else { None }
     }
 
-    /// Passes on each row, except blank rows and the mark with which DOS ends a file.
-    fn each_row(self, on_row: &mut OnRow<'_>) -> Result<()> {
+    /// Passes on each row, except blank rows and the mark with which DOS ends a file. Returns the number of the last
+    /// line if no line break ends it. A sheet is looked through for lost values only if there is a list of `warnings`.
+    fn each_row(self, warnings: Option<&mut Vec<String>>, on_row: &mut OnRow<'_>) -> Result<Option<u64>> {
         let mut on_row = |line, row: &ByteRecord| {
             if is_blank(row) || row.as_slice() == b"\x1a" { Ok(()) } else { on_row(line, row) }
         };
         match self {
             Self::Delimited(file) => file.each_row(&mut on_row),
-            Self::Sheet(sheet) => sheet.each_row(&mut on_row),
+            Self::Sheet(sheet) => sheet.each_row(warnings, &mut on_row).map(|()| None),
         }
     }
 }
@@ -67,15 +69,17 @@ impl GridDecoder {
         let (mut expects_point, mut expects_comma) = (true, true);
         files.each(&mut |file, check_cancelled| {
             let grid = Grid::open(file, format, sheet, warnings)?;
-            let mut builder = LayoutBuilder::new(grid.delimiter());
+            let has_spaced_quotes = matches!(&grid, Grid::Delimited(file) if file.has_spaced_quotes);
+            let mut builder = LayoutBuilder::new(grid.delimiter(), has_spaced_quotes);
             // Semicolons between the cells suggest a decimal comma, and anything else a decimal point.
             if grid.delimiter() == Some(b';') {
                 expects_point = false;
             } else {
                 expects_comma = false;
             }
-            grid.each_row(&mut |line, row| check_cancelled().and_then(|()| builder.add(line, row)))?;
-            let (layout, stats) = builder.finish(warnings)?;
+            let open_line = grid
+                .each_row(Some(warnings), &mut |line, row| check_cancelled().and_then(|()| builder.add(line, row)))?;
+            let (layout, stats) = builder.finish(open_line, warnings)?;
             if layouts.is_empty() {
                 columns = layout.columns.iter().map(|(name, _)| (name.clone(), ColumnStats::default())).collect();
             }
@@ -116,13 +120,13 @@ impl Decoder for GridDecoder {
                 .zip(&*cells)
                 .map(|(&column, cells)| self.types[column].array(cells.iter(), *encoding));
             let arrays: Option<Vec<ArrayRef>> = arrays.collect();
-            let arrays = arrays.ok_or_else(|| Error::Invalid("the file changed during the query".to_owned()))?;
+            let arrays = arrays.ok_or_else(|| Error::Invalid(FILE_CHANGED.to_owned()))?;
             cells.iter_mut().for_each(ByteRecord::clear);
             let options = RecordBatchOptions::new().with_row_count(Some(rows));
             emit(RecordBatch::try_new_with_options(Arc::clone(&schema), arrays, &options)?)
         };
         let (mut rows, mut bytes) = (0, 0);
-        Grid::open(file, self.format, self.sheet.as_deref(), &mut Vec::new())?.each_row(&mut |line, row| {
+        Grid::open(file, self.format, self.sheet.as_deref(), &mut Vec::new())?.each_row(None, &mut |line, row| {
             if header.is_data_row(line, row) {
                 cells
                     .iter_mut()

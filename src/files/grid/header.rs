@@ -11,7 +11,7 @@ use crate::files::encoding::Encoding;
 
 /// The number of rows from which a file's header and delimiter are guessed. Blank rows do not count.
 pub const HEAD_ROWS: usize = 200;
-const MAX_TITLE_ROWS: usize = 30;
+pub const MAX_TITLE_ROWS: usize = 30;
 const MAX_COLUMNS: usize = 16_384;
 
 #[derive(Debug)]
@@ -42,11 +42,9 @@ impl Header {
     /// Returns a cell of the row without the padding and quoting that are no part of its value.
     pub fn cell<'a>(&self, row: &'a ByteRecord, position: usize) -> &'a [u8] {
         let cell = row.get(position).unwrap_or_default();
-        let cell = if self.is_padded { cell.trim_ascii() } else { cell };
-        match cell {
+        match if self.is_padded { cell.trim_ascii() } else { cell } {
             // Some programs write ="007", so that Excel keeps the leading zeros.
             [b'=', b'"', inner @ .., b'"'] => inner,
-            [b'"', inner @ .., b'"'] if self.is_padded => inner,
             cell => cell,
         }
     }

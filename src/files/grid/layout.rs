@@ -4,7 +4,9 @@ use csv::ByteRecord;
 
 use super::column_type::ColumnStats;
 use super::header::{self, HEAD_ROWS, Header};
+use super::headless;
 use super::row::{NumberedRow, used_width};
+use super::short_rows::ShortRows;
 use crate::error::{Result, invalid, list};
 use crate::files::encoding::{Encoding, EncodingVotes};
 
@@ -13,6 +15,7 @@ use crate::files::encoding::{Encoding, EncodingVotes};
 pub struct LayoutBuilder {
     /// A worksheet has no delimiter.
     delimiter: Option<u8>,
+    has_spaced_quotes: bool,
     /// The first rows, which wait here until the header has been found among them.
     head: Vec<NumberedRow>,
     header: Option<Header>,
@@ -21,11 +24,13 @@ pub struct LayoutBuilder {
     /// The line in which a quoted value starts that seems to hold further rows, as it would after a stray quote.
     stray_quote: Option<u64>,
     last_line: u64,
+    short_rows: ShortRows,
+    header_warning: Option<String>,
 }
 
 impl LayoutBuilder {
-    pub fn new(delimiter: Option<u8>) -> Self {
-        Self { delimiter, ..Self::default() }
+    pub fn new(delimiter: Option<u8>, has_spaced_quotes: bool) -> Self {
+        Self { delimiter, has_spaced_quotes, ..Self::default() }
     }
 
     pub fn add(&mut self, line: u64, row: &ByteRecord) -> Result<()> {
@@ -40,7 +45,8 @@ impl LayoutBuilder {
         }
         let width = used_width(&header.cells);
         if let Some(delimiter) = self.delimiter {
-            if row.len() < width || (row.len() > header.cells.len() && used_width(row) > header.cells.len()) {
+            self.short_rows.add(line, row.len(), width);
+            if row.len() > header.cells.len() && used_width(row) > header.cells.len() {
                 invalid!(
                     "line {line} has {} values, but the header in line {} has {width}, with {:?} between them",
                     row.len(),
@@ -63,21 +69,30 @@ impl LayoutBuilder {
 
     fn find_header(&mut self) -> Result<()> {
         let head = std::mem::take(&mut self.head);
-        let (line, cells) = head[header::find(&head)?].clone();
-        let is_padded =
-            self.delimiter.is_some() && cells.len() > 1 && cells.iter().skip(1).all(|cell| cell.starts_with(b" "));
+        let table = &head[header::find(&head)?..];
+        self.header_warning = headless::check(table)?;
+        let (line, cells) = table[0].clone();
+        let is_padded = self.has_spaced_quotes
+            || (self.delimiter.is_some() && cells.len() > 1 && cells.iter().skip(1).all(|cell| cell.starts_with(b" ")));
         self.columns.resize_with(used_width(&cells), ColumnStats::default);
         self.header = Some(Header { line, cells, is_padded });
         head.iter().try_for_each(|(line, row)| self.add(*line, row))
     }
 
-    /// Returns the layout, and the statistics of the columns by their position in the file.
-    pub fn finish(mut self, warnings: &mut Vec<String>) -> Result<(GridLayout, Vec<ColumnStats>)> {
+    /// Returns the layout, and the statistics of the columns by their position in the file. `open_line` is the
+    /// last line if no line break ends it.
+    pub fn finish(
+        mut self,
+        open_line: Option<u64>,
+        warnings: &mut Vec<String>,
+    ) -> Result<(GridLayout, Vec<ColumnStats>)> {
         if !self.head.is_empty() {
             self.find_header()?;
         }
         let Some(header) = self.header else { invalid!("the file is empty") };
         let encoding = self.encodings.result(warnings)?;
+        self.short_rows.judge(used_width(&header.cells), open_line, warnings)?;
+        warnings.extend(self.header_warning);
         // In a CSV file, each line break within a column's name moves the header's last line down by one.
         let line_breaks = if self.delimiter.is_some() {
             header.cells.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64

@@ -6,6 +6,9 @@ use csv::ByteRecord;
 
 use crate::error::Result;
 
+/// Without this limit, a quote that is never closed would pull the rest of the file into memory.
+pub const MAX_ROW_BYTES: usize = 64 << 20;
+
 /// A callback that gets the number of a row's last line, and the row.
 pub type OnRow<'a> = dyn FnMut(u64, &ByteRecord) -> Result<()> + 'a;
 

@@ -5,7 +5,10 @@ use std::io::{Cursor, Read};
 use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx};
 use csv::ByteRecord;
 
+use super::cell_count::CellCount;
+use super::merged_cells::MergedCells;
 use super::row::OnRow;
+use super::sheet_cell::{NumberStyle, cell_text};
 use crate::error::{Error, Result, invalid, list};
 use crate::files::reader::Reader;
 
@@ -56,39 +59,56 @@ impl Worksheet {
         Ok(Self { book, name: name.clone() })
     }
 
-    pub fn each_row(mut self, on_row: &mut OnRow<'_>) -> Result<()> {
+    /// If there is a list of `warnings`, it gets one for each kind of cell whose value is lost or guessed.
+    pub fn each_row(mut self, warnings: Option<&mut Vec<String>>, on_row: &mut OnRow<'_>) -> Result<()> {
+        let mut merged = MergedCells::new(self.book.merge_cells_by_sheet_name(&self.name).map_err(invalid_workbook)?);
+        let is_1904 = self.book.has_1904_epoch();
         let mut cells = self.book.worksheet_cells_reader(&self.name).map_err(invalid_workbook)?;
-        let (mut row, mut current) = (ByteRecord::new(), 0);
-        while let Some(cell) = cells.next_cell().map_err(invalid_workbook)? {
+        let styles: Vec<NumberStyle> = cells.styles().iter().map(NumberStyle::of).collect();
+        let (mut row, mut current, mut errors, mut has_empty) = (ByteRecord::new(), 0, CellCount::default(), false);
+        while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(invalid_workbook)? {
             let (line, column) = cell.get_position();
             if line != current {
-                on_row(u64::from(current) + 1, &row)?;
+                on_row(u64::from(current) + 1, &merged.fill(current, &row))?;
                 row.clear();
                 current = line;
             }
             if column >= MAX_COLUMNS || (column as usize) < row.len() {
                 invalid!("the cells of row {} are out of order", u64::from(line) + 1);
             }
+            match cell.get_value() {
+                DataRef::Error(_) => errors.add((line, column)),
+                value => has_empty |= *value == DataRef::Empty,
+            }
             (row.len()..column as usize).for_each(|_| row.push_field(b""));
-            row.push_field(cell_text(cell.get_value()).as_bytes());
+            let style = styles.get(style).copied().unwrap_or_default();
+            row.push_field(cell_text(cell.get_value(), style, is_1904).as_bytes());
         }
-        on_row(u64::from(current) + 1, &row)
-    }
-}
+        on_row(u64::from(current) + 1, &merged.fill(current, &row))?;
+        drop(cells);
 
-fn cell_text(cell: &DataRef<'_>) -> String {
-    match cell {
-        DataRef::Int(number) => number.to_string(),
-        DataRef::Float(number) => number.to_string(),
-        DataRef::Bool(flag) => flag.to_string(),
-        DataRef::SharedString(text) => (*text).to_owned(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
-        DataRef::DateTime(time) => match time.as_datetime() {
-            // Excel stores a time of day without a date as a fraction of day zero.
-            Some(moment) if time.is_datetime() && (0.0..1.0).contains(&time.as_f64()) => moment.time().to_string(),
-            Some(moment) if time.is_datetime() => moment.to_string(),
-            _ => time.as_f64().to_string(),
-        },
-        DataRef::Error(_) | DataRef::Empty => String::new(),
+        let Some(warnings) = warnings else { return Ok(()) };
+        let formulas = if has_empty { self.formulas_without_value()? } else { CellCount::default() };
+        let counts = [
+            (errors, "cells with an error such as #N/A were read as gaps"),
+            (
+                formulas,
+                "formulas without a stored value were read as gaps. To store the values, save the workbook in a spreadsheet program",
+            ),
+            (merged.in_rows, "merged cells were read as one value for each of their rows, in their first column"),
+        ];
+        warnings.extend(counts.iter().filter_map(|(count, text)| count.warning(text)));
+        Ok(())
+    }
+
+    fn formulas_without_value(&mut self) -> Result<CellCount> {
+        let mut cells = self.book.worksheet_cells_reader(&self.name).map_err(invalid_workbook)?;
+        let mut count = CellCount::default();
+        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(invalid_workbook)? {
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                count.add(cell.pos);
+            }
+        }
+        Ok(count)
     }
 }
