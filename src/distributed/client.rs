@@ -10,6 +10,7 @@ use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
+use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
@@ -23,21 +24,23 @@ use datafusion_proto::bytes::logical_plan_to_bytes_with_extension_codec;
 use datafusion_proto::protobuf::LogicalPlanNode;
 use futures::stream::Peekable;
 use futures::{StreamExt, TryStreamExt};
+use linkage_engine::runtime::Cancel;
 use tokio::sync::mpsc::Sender;
 
 use super::collector::ResultCollector;
+use super::heartbeat::start_beating;
 use super::job::{Job, MAX_MESSAGE_BYTES, with_trailer_column, write_batches};
 use super::logical_codec::LogicalCodec;
 use super::portable;
 use super::scheduler_address::SchedulerAddress;
 use super::shares_exec::job_properties;
 use super::shares_table::SharesTable;
+use crate::block_on::{block_on, clean_up};
 use crate::blocking::spawn_blocking;
 use crate::error::invalid;
-use crate::sql::{block_on, listener_of};
+use crate::sql::listener_of;
 
 const MAX_ATTEMPTS: usize = 3;
-const CANCEL_TIMEOUT: Duration = Duration::from_millis(700);
 /// A job's id is looked for this often, and for this long, after the job was submitted.
 const JOB_ID_INTERVAL: Duration = Duration::from_millis(2);
 const JOB_ID_TIMEOUT: Duration = Duration::from_secs(5);
@@ -82,6 +85,7 @@ impl DistributedExec {
         let scan =
             LogicalPlanBuilder::scan("shares", provider_as_source(Arc::new(SharesTable::new(job)?)), None)?.build()?;
         let config = SessionConfig::new_with_ballista()
+            .with_ballista_job_name(&session_id)
             .with_ballista_adaptive_query_planner(false)
             .with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES)
             .with_target_partitions(self.shares as usize)
@@ -89,14 +93,17 @@ impl DistributedExec {
             // Only a client that polls notices that the scheduler has gone, and learns the job's id at once.
             .set_str("ballista.client.pull", "true");
         let (url, codec) = (self.scheduler.url(), Arc::new(LogicalCodec::default()));
+        let _heartbeat = start_beating(url.clone(), session_id.clone())?;
         let query =
             DistributedQueryExec::with_extension(url.clone(), config.ballista_config(), scan, codec, session_id);
         let batches = query.execute(0, Arc::new(TaskContext::default().with_session_config(config)))?;
-        let (submitted, mut batches) = (SubmittedJob { query, url, has_finished: false }, batches.peekable());
+        let (submitted, mut batches) =
+            (SubmittedJob { query, url, has_finished: false, _heartbeat }, batches.peekable());
         // Executors may start before the client learns the job's id, without which it cannot cancel the job. A
         // blocking task is not aborted with the query, so it still gets the id, and then drops the job.
         spawn_blocking(move || {
-            block_on(async { tokio::time::timeout(JOB_ID_TIMEOUT, submitted.wait_for_id(&mut batches)).await.ok() })?;
+            let wait = async { tokio::time::timeout(JOB_ID_TIMEOUT, submitted.wait_for_id(&mut batches)).await.ok() };
+            Cancel::default().during(|| block_on(wait))?;
             Ok((submitted, batches))
         })
         .await
@@ -136,6 +143,7 @@ struct SubmittedJob {
     query: DistributedQueryExec<LogicalPlanNode>,
     url: String,
     has_finished: bool,
+    _heartbeat: SpawnedTask<()>,
 }
 
 impl SubmittedJob {
@@ -159,8 +167,7 @@ impl Drop for SubmittedJob {
             let mut scheduler = SchedulerGrpcClient::connect(self.url.clone()).await.ok()?;
             scheduler.cancel_job(CancelJobParams { job_id: job.into() }).await.ok()
         };
-        // This blocks instead of spawning a task, because the program and its runtime may be about to end.
-        let _ = block_on(async { tokio::time::timeout(CANCEL_TIMEOUT, cancel).await });
+        clean_up(cancel);
     }
 }
 

@@ -15,9 +15,9 @@ use prost::Message;
 
 use super::job::{Job, external, read_batches, write_batches};
 use super::shares_table::SharesTable;
+use crate::block_on::block_on;
 use crate::error::Error;
 use crate::files::{FileTable, Root};
-use crate::sql::block_on;
 use crate::sql::logical::{MatchNode, MatchSpec};
 
 // The first byte of an encoded table tells its kind.

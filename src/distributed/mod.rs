@@ -9,6 +9,7 @@ mod cancellation;
 mod client;
 mod collector;
 mod executor;
+mod heartbeat;
 mod job;
 mod logical_codec;
 mod physical_codec;

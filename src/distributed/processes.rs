@@ -4,17 +4,20 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use ballista_core::config::TaskSchedulingPolicy;
-use ballista_core::extension::SessionConfigExt;
+use ballista_core::extension::{EndpointOverrideFn, SessionConfigExt};
+use ballista_core::utils::create_grpc_client_endpoint;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
 use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::{create_scheduler, start_grpc_service_with_listener};
+use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 
 use super::cancellation::CancellingEngine;
 use super::executor::Executor;
+use super::heartbeat::LastBeats;
 use super::job::MAX_MESSAGE_BYTES;
 use super::logical_codec::LogicalCodec;
 use super::physical_codec::PhysicalCodec;
@@ -29,6 +32,11 @@ fn failure(what: impl std::fmt::Display, reason: impl std::fmt::Display) -> Data
     Error::Invalid(format!("{what}: {reason}")).into()
 }
 
+/// The address as the host of a URL.
+fn host_of(address: SocketAddr) -> String {
+    if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() }
+}
+
 fn session_config() -> SessionConfig {
     SessionConfig::new_with_ballista().with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES)
 }
@@ -38,10 +46,10 @@ pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(Socket
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .map_err(|error| failure(format!("cannot listen on {address}"), error))?;
-    let address = listener.local_addr()?;
+    let (address, beats) = (listener.local_addr()?, LastBeats::default());
     let config = SchedulerConfig {
         bind_host: address.ip().to_string(),
-        external_host: address.ip().to_string(),
+        external_host: host_of(address),
         bind_port: address.port(),
         scheduling_policy: TaskSchedulingPolicy::PushStaged,
         executor_timeout_seconds: EXECUTOR_TIMEOUT_SECONDS,
@@ -51,6 +59,7 @@ pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(Socket
         grpc_server_max_encoding_message_size: MAX_MESSAGE_BYTES as u32,
         grpc_client_max_message_size: MAX_MESSAGE_BYTES as u32,
         override_config_producer: Some(Arc::new(session_config)),
+        override_session_builder: Some(beats.session_builder()),
         override_logical_codec: Some(Arc::new(LogicalCodec::default())),
         override_physical_codec: Some(Arc::new(PhysicalCodec { ballista: Default::default(), runner: None })),
         ..SchedulerConfig::default()
@@ -58,6 +67,7 @@ pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(Socket
     let serve = async {
         let cluster = BallistaCluster::new_from_config(&config).await?;
         let scheduler = create_scheduler::<LogicalPlanNode, PhysicalPlanNode>(cluster, Arc::new(config)).await?;
+        let _watchdog = SpawnedTask::spawn(beats.cancel_abandoned_jobs(scheduler.clone()));
         on_listening(address);
         start_grpc_service_with_listener(listener, scheduler).await
     };
@@ -97,10 +107,16 @@ pub async fn run_executor(options: ExecutorOptions) -> Result<()> {
     drop(listeners);
     // Results are personal records. This folder is private, and is removed when the executor stops.
     let folder = tempfile::Builder::new().prefix("linkage-").tempdir()?;
-    let own_host = if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() };
+    // A task names the address that its scheduler listens on. If that stands for all of them, it leads nowhere from here.
+    let scheduler_url = format!("http://{host}:{port}");
+    let reachable: EndpointOverrideFn = Arc::new(move |endpoint| match endpoint.uri().host() {
+        Some("0.0.0.0" | "[::]") => Ok(create_grpc_client_endpoint(scheduler_url.clone(), None)?),
+        _ => Ok(endpoint),
+    });
     let config = ExecutorProcessConfig {
-        bind_host: own_host.clone(),
-        external_host: Some(own_host),
+        bind_host: host_of(address),
+        external_host: Some(host_of(address)),
+        override_create_grpc_client_endpoint: Some(reachable),
         port: results_port,
         grpc_port: tasks_port,
         scheduler_host: host,

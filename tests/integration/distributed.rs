@@ -174,6 +174,17 @@ fn a_lost_executor_loses_no_row_and_losing_all_is_an_error() {
 #[cfg(target_os = "linux")]
 #[test]
 fn ctrl_c_on_the_client_stops_the_executors() {
+    executors_stop_after("-INT", Some(130));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_client_that_is_killed_loses_its_job() {
+    executors_stop_after("-KILL", None);
+}
+
+#[cfg(target_os = "linux")]
+fn executors_stop_after(signal: &str, status: Option<i32>) {
     let (client, cluster) = (Program::new(), Cluster::start(&[]));
     let names = |rows: u64| format!("(SELECT 'name ' || value AS x FROM range({rows}))");
     let endless = format!("(SELECT a.x || b.x AS x FROM {0} a, {0} b)", names(99_999));
@@ -184,8 +195,8 @@ fn ctrl_c_on_the_client_stops_the_executors() {
     );
     let mut query = client.command(&["--cluster", &cluster.url, "-c", &sql]).spawn().unwrap();
     cluster.executors.iter().for_each(|executor| drop(executor.wait_for("share")));
-    std::process::Command::new("kill").args(["-INT", &query.id().to_string()]).status().unwrap();
-    assert_eq!(query.wait().unwrap().code(), Some(130));
+    std::process::Command::new("kill").args([signal, &query.id().to_string()]).status().unwrap();
+    assert_eq!(query.wait().unwrap().code(), status);
 
     // The fields for the time on a CPU.
     let busy_time = |executor: &Service| {
