@@ -1,12 +1,14 @@
 //! Ties a model and its rules to the columns of two inputs.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Expr as LogicalExpr, lit};
+use datafusion::logical_expr::{Expr as LogicalExpr, cast, lit};
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
 use linkage_engine::column::{Kind, element_type};
+use linkage_engine::link::model::sql::plain_name;
 use linkage_engine::link::model::{Comparison, Model, Reading};
 use linkage_engine::link::{Inference, InputColumn, MAX_ATTRIBUTES, Rule};
 use linkage_engine::side::Side;
@@ -15,7 +17,7 @@ use linkage_syntax::{each_part, parse_model_expression, split_sql, without_paren
 use super::arguments::{column_pair, equality_operands, names_a_column};
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
-use super::input_table::{InputTable, plain_name};
+use super::input_table::InputTable;
 use crate::error::{Error, Result, invalid, list};
 
 /// Collects the pairs of a left and a right expression that become the operator's attributes.
@@ -42,12 +44,24 @@ impl<'a> Binding<'a> {
     }
 
     /// Adds the pair under these names, by which a model finds it, unless they are there already.
-    fn add_as(&mut self, pair: ExprPair, names: [String; 2]) -> Result<usize> {
+    fn add_as(&mut self, mut pair: ExprPair, names: [String; 2]) -> Result<usize> {
         if let Some(position) = self.columns.iter().position(|known| known.names == names) {
             return Ok(position);
         }
         let [left, right] = Side::BOTH.map(|side| self.inputs.tables[side].data_type(&pair[side]));
-        self.columns.push(InputColumn { names, types: [left?, right?] });
+        let mut types = [left?, right?];
+        // Midnight is read as a date, so both sides must have it at the same instant. A local zone knows the day best.
+        if let [DataType::Timestamp(_, Some(left)), DataType::Timestamp(_, Some(right))] = &types
+            && left != right
+        {
+            let (moved, zone) =
+                if ["UTC", "+00:00"].contains(&&**right) { (Side::Right, left) } else { (Side::Left, right) };
+            if let DataType::Timestamp(unit, _) = types[moved] {
+                types[moved] = DataType::Timestamp(unit, Some(Arc::clone(zone)));
+                pair[moved] = cast(pair[moved].clone(), types[moved].clone());
+            }
+        }
+        self.columns.push(InputColumn { names, types });
         self.pairs.push(pair);
         Ok(self.pairs.len() - 1)
     }
@@ -185,14 +199,34 @@ impl<'a> Binding<'a> {
         matches!((is_list(Side::Left), is_list(Side::Right)), (Some(left), Some(right)) if left == right)
     }
 
-    /// Adds the expressions of a blocking rule.
-    pub fn rule(&mut self, call: &mut TableFunctionCall<'_>, rule: &Expr, reading: Reading) -> Result<Rule> {
+    /// Adds the expressions of the blocking rules. With `both_ways`, a rule whose sides differ is followed by its mirror.
+    pub fn rules(
+        &mut self,
+        call: &mut TableFunctionCall<'_>,
+        rules: &[Expr],
+        reading: Reading,
+        both_ways: bool,
+    ) -> Result<Vec<Rule>> {
+        let mut bound = Vec::new();
+        for rule in rules {
+            let pairs = self.plan_rule(call, rule)?;
+            let mirrored: Vec<ExprPair> = pairs.iter().map(|[left, right]| [right.clone(), left.clone()]).collect();
+            let mirrored = (both_ways && mirrored.iter().any(|pair| !pairs.contains(pair))).then_some(mirrored);
+            for (pairs, is_mirror) in [pairs].into_iter().chain(mirrored).zip([false, true]) {
+                let columns = pairs.into_iter().map(|pair| self.add(pair)).collect::<Result<_>>()?;
+                bound.push(Rule { sql: rule.to_string(), columns, reading, is_mirror });
+            }
+        }
+        Ok(bound)
+    }
+
+    fn plan_rule(&self, call: &mut TableFunctionCall<'_>, rule: &Expr) -> Result<Vec<ExprPair>> {
         let values = match without_parentheses(rule) {
             Expr::Tuple(values) if !values.is_empty() => values.clone(),
             Expr::Array(_) => invalid!("block: write the rule {rule} in round brackets"),
             value => split_sql(value.clone(), &BinaryOperator::And),
         };
-        let mut columns = Vec::new();
+        let mut pairs = Vec::new();
         for value in &values {
             if !names_a_column(value) {
                 invalid!(
@@ -209,9 +243,9 @@ impl<'a> Binding<'a> {
             };
             let pair = [plan(Side::Left, left)?, plan(Side::Right, right)?];
             self.require_flat(&pair)?;
-            columns.push(self.add(pair)?);
+            pairs.push(pair);
         }
-        Ok(Rule { sql: rule.to_string(), columns, reading })
+        Ok(pairs)
     }
 
     /// Adds the pairs of a left and a right column that a condition on the output columns needs to be equal, and
@@ -234,9 +268,9 @@ impl<'a> Binding<'a> {
     /// The column of this side that an output column such as `a_born` comes from, if there is no doubt about it.
     fn output(&self, expr: &Expr, side: Side) -> Option<LogicalExpr> {
         let Expr::Identifier(name) = without_parentheses(expr) else { return None };
-        let (table, name) = (&self.inputs.tables[side], name.value.to_lowercase());
+        let (table, name) = (&self.inputs.tables[side], plain_name(&name.value));
         let name = name.strip_prefix(["a_", "b_"][side])?;
-        let mut found = table.names().enumerate().filter(|(_, own)| own.to_lowercase() == name);
+        let mut found = table.names().enumerate().filter(|(_, own)| plain_name(own) == name);
         let (index, _) = found.next()?;
         found.next().is_none().then(|| table.column_at(index).into())
     }

@@ -3,7 +3,8 @@
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
-use datafusion::sql::sqlparser::ast::Expr;
+use datafusion::sql::sqlparser::ast::{Expr, Ident};
+use linkage_engine::link::model::sql::plain_name;
 use linkage_engine::side::Side;
 use linkage_syntax::each_part;
 
@@ -98,14 +99,16 @@ impl InputPair {
         let Some(mut only_if) = call.arguments.get("only_if") else { return Ok(node.into_plan()) };
 
         let schema = node.pair_schema()?;
-        let has = |name: &str| schema.has_column_with_unqualified_name(name);
+        let names = || schema.fields().iter().map(|field| field.name());
         each_part(&mut only_if, &mut |expr| {
-            // A quoted name keeps its letter case, but the output columns are in lower case.
-            if let Expr::Identifier(name) = expr
-                && !has(&name.value)
-                && has(&name.value.to_lowercase())
+            // A column may be spelled here in any way that the other arguments take.
+            let Expr::Identifier(name) = expr else { return };
+            let alike: Vec<&String> = names().filter(|own| plain_name(own) == plain_name(&name.value)).collect();
+            let in_lower_case = names().find(|own| **own == name.value.to_lowercase());
+            if !alike.contains(&&name.value)
+                && let Some(found) = in_lower_case.or(alike.first().copied().filter(|_| alike.len() == 1))
             {
-                name.value = name.value.to_lowercase();
+                *name = Ident::with_quote('"', found);
             }
         });
         let condition = call.context.sql_to_expr(only_if.clone(), &schema);

@@ -7,6 +7,7 @@ use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use linkage_engine::column::Kind;
+use linkage_engine::link::model::sql::plain_name;
 use linkage_syntax::each_part;
 
 use crate::error::{Result, invalid, list};
@@ -16,11 +17,6 @@ pub struct InputTable {
     pub plan: LogicalPlan,
     /// What messages call this table, such as "the left input".
     pub role: &'static str,
-}
-
-/// Normalises a column's name, so that spellings such as `Birth Date` and `birth_date` become equal.
-pub fn plain_name(name: &str) -> String {
-    name.trim().to_lowercase().replace([' ', '-'], "_")
 }
 
 impl InputTable {

@@ -6,7 +6,7 @@ use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuil
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Minimums, Model, Reading, check_probability};
 use linkage_engine::link::{LinkOptions, MAX_RULES};
-use linkage_engine::side::Side;
+use linkage_splink::RuleUse;
 use linkage_syntax::parse_model_expression;
 
 use super::arguments::{items, require_column_pair};
@@ -15,7 +15,7 @@ use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{self, InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::{comparisons, decisions, delivery};
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, invalid, list};
 use crate::model_source;
 use crate::sql::logical::OperatorSpec;
 
@@ -77,10 +77,9 @@ pub fn plan_over(
     if model.is_some() && ignore.is_some() {
         invalid!("ignore is for columns that would be chosen for you, so it cannot go with model or compare");
     }
-    let ignored =
-        ignore.iter().flat_map(items).map(|name| Ok(require_column_pair("ignore", name)?[Side::Left].value.as_str()));
-    let ignored: Vec<&str> =
-        ignored.chain(call.implicitly_ignored.iter().map(|name| Ok(name.as_str()))).collect::<Result<_>>()?;
+    let ignored = ignore.iter().flat_map(items).map(|name| require_column_pair("ignore", name));
+    let ignored = ignored.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|name| &name.value);
+    let ignored: Vec<&str> = ignored.chain(&call.implicitly_ignored).map(String::as_str).collect();
     let inference = if model.is_none() { Some(binding.candidates(&ignored)?) } else { None };
     let mut model = model.unwrap_or_default();
     binding.model(call, &mut model)?;
@@ -93,6 +92,8 @@ pub fn plan_over(
     model.check()?;
     let minimums = Minimums { weight: call.number("min_weight")?, probability: call.number("min_probability")? };
     check_probability("min_probability", minimums.probability)?;
+    warn_of_probabilities(call, &["upper", "lower"])?;
+    warn_of_probabilities(call, &["min_weight"])?;
 
     let parse = |sql: &String| {
         parse_model_expression(sql).map_err(|error| Error::Invalid(format!("the model's rule `{sql}`: {error}")))
@@ -108,6 +109,8 @@ pub fn plan_over(
         invalid!("there are {} blocking rules; the most is {MAX_RULES}", rules.len());
     }
     let is_self_join = call.arguments.positional.len() == 1;
+    // A pair within one table has no left and right row, except under Splink's rules.
+    let goes_both_ways = is_self_join && reading != Reading::Raw;
     let (decisions, decisions_table) = decisions::read(call, inputs, |keys| binding.add(keys))?.unzip();
     let previous = |_| delivery::columns(|name| binding.add(inputs.columns([name; 2])?));
     let options = LinkOptions {
@@ -115,7 +118,7 @@ pub fn plan_over(
         previous: call.arguments.get("previous").map(previous).transpose()?,
         one_to_one: call.flag("one_to_one")?.unwrap_or(false),
         is_self_join,
-        rules: rules.iter().map(|rule| binding.rule(call, rule, reading)).collect::<Result<_>>()?,
+        rules: binding.rules(call, &rules, reading, goes_both_ways)?,
         equal_columns: call
             .arguments
             .get("only_if")
@@ -140,9 +143,28 @@ pub fn plan_over(
     inputs.plan(call, operator, shape, &binding.pairs, tables)
 }
 
+/// Weights between 0 and 1 let nearly any pair pass, so they were most likely meant as probabilities.
+fn warn_of_probabilities(call: &mut TableFunctionCall<'_>, names: &[&str]) -> Result<()> {
+    let mut given = Vec::new();
+    for name in names {
+        given.extend(call.number(name)?.map(|bits| (name, bits)));
+    }
+    if given.iter().all(|(_, bits)| (0.0..=1.0).contains(bits)) && given.iter().any(|(_, bits)| bits.fract() != 0.0) {
+        let arguments = list(given.iter().map(|(name, bits)| format!("{name} => {bits}")));
+        let warning = format!(
+            "{arguments} is read in bits, and so low a weight lets nearly any candidate pass. For a probability, use min_probability"
+        );
+        call.resolver.warn(&warning, call.context.context_provider().options());
+    }
+    Ok(())
+}
+
 fn read_model(call: &mut TableFunctionCall<'_>, alias_tables: &mut Vec<LogicalPlan>) -> Result<Option<Model>> {
     match (call.arguments.get("model"), call.arguments.get("compare")) {
-        (Some(model), None) => load_model(call, &model).map(Some),
+        (Some(model), None) => {
+            let rule_use = if call.arguments.get("block").is_some() { RuleUse::Ignore } else { RuleUse::Run };
+            load_model(call, &model, rule_use).map(Some)
+        }
         (None, Some(compare)) => {
             Ok(Some(Model { comparisons: comparisons::read(call, &compare, alias_tables)?, ..Model::default() }))
         }
@@ -151,9 +173,10 @@ fn read_model(call: &mut TableFunctionCall<'_>, alias_tables: &mut Vec<LogicalPl
     }
 }
 
-pub fn load_model(call: &mut TableFunctionCall<'_>, model: &Expr) -> Result<Model> {
+pub fn load_model(call: &mut TableFunctionCall<'_>, model: &Expr, rule_use: RuleUse) -> Result<Model> {
+    let runtime = call.resolver.runtime(call.context.context_provider().options());
     match call.text_of(model) {
-        Some(source) => model_source::load_model(&source, &call.resolver.root()),
+        Some(source) => model_source::load_model(&source, rule_use, &call.resolver.root(), &runtime),
         None => invalid!("a model is 'ekr', a quoted path or quoted JSON, but this is {model}"),
     }
 }

@@ -19,7 +19,5 @@ mod prl_review;
 mod resolver;
 mod script;
 
-#[cfg(feature = "report")]
-pub use self::input_table::plain_name;
 pub use self::planner::TableFunctionPlanner;
 pub use self::script::parse_statements;

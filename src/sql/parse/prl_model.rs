@@ -5,6 +5,7 @@ use std::sync::Arc;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use linkage_engine::link::model::file;
+use linkage_splink::RuleUse;
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::linkage::load_model;
@@ -14,7 +15,7 @@ pub const PRL_MODEL: TableFunction = TableFunction { name: "PRL_MODEL", inputs: 
 
 fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let source = call.arguments.positional[0].clone();
-    let levels = file::as_levels(&load_model(call, &source)?)?;
+    let levels = file::as_levels(&load_model(call, &source, RuleUse::Ignore)?)?;
     let table = MemTable::try_new(levels.schema(), vec![vec![levels]])?;
     Ok(LogicalPlanBuilder::scan("prl_model", provider_as_source(Arc::new(table)), None)?.build()?)
 }

@@ -7,12 +7,13 @@ use datafusion::common::TableReference;
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
+use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use parking_lot::RwLock;
 
+use crate::block_on::block_on;
 use crate::error::{Result, invalid, list};
 use crate::files::{FileTable, Root};
-use crate::sql::block_on::block_on;
 use crate::sql::listener_of;
 
 #[derive(Debug)]
@@ -56,6 +57,10 @@ impl TableResolver {
 
     pub fn root(&self) -> Root {
         self.snapshot.config().get_extension::<Root>().map_or_else(Root::default, |root| Root::clone(&root))
+    }
+
+    pub fn runtime(&self, options: &ConfigOptions) -> Arc<RuntimeEnv> {
+        Arc::clone(self.state(options).runtime_env())
     }
 
     pub fn file(&self, path: &str, options: &ConfigOptions) -> Result<LogicalPlan> {

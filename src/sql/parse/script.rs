@@ -18,7 +18,7 @@ pub fn parse_statements(script: &str, options: &ConfigOptions) -> Result<Vec<Sta
     let dialect = dialect_from_str(options.sql_parser.dialect).unwrap_or(Box::new(GenericDialect));
     if longest_chain(&Tokenizer::new(&*dialect, script).tokenize().unwrap_or_default()) > MAX_CHAINED_TERMS {
         return plan_err!(
-            "the statement chains more than {MAX_CHAINED_TERMS} operators. For many values, use IN or VALUES"
+            "the statement chains more than {MAX_CHAINED_TERMS} operators, joins or UNIONs. For many values, use IN or VALUES"
         );
     }
     let parse = |sql: &str| DFParserBuilder::new(sql).with_dialect(&*dialect).build()?.parse_statements();
@@ -33,50 +33,48 @@ pub fn parse_statements(script: &str, options: &ConfigOptions) -> Result<Vec<Sta
     Ok(statements)
 }
 
-/// Returns an upper bound on how deeply operators nest. A comma ends a chain of terms, but not a chain of
-/// queries.
+/// Returns about how deeply operators nest, or queries if they nest deeper. A comma ends a chain of terms, but not a
+/// chain of queries.
 fn longest_chain(tokens: &[Token]) -> usize {
-    /// The counts within one pair of brackets.
-    #[derive(Default)]
-    struct Nesting {
-        terms: usize,
-        queries: usize,
+    /// A chain within one pair of brackets.
+    #[derive(Clone, Copy, Default)]
+    struct Chain {
+        links: usize,
+        /// The longest chain within the brackets of this one.
         inner: usize,
-        longest_item: usize,
+        longest_earlier: usize,
     }
-    let depth = |nesting: &Nesting| nesting.queries + nesting.longest_item.max(nesting.terms + nesting.inner);
-    let (mut nesting, mut outer, mut longest) = (Nesting::default(), Vec::new(), 0);
-    for token in tokens {
+    let depth = |chain: Chain| chain.longest_earlier.max(chain.links + chain.inner);
+    let ended = |chain: Chain| Chain { longest_earlier: depth(chain), ..Chain::default() };
+    let ([mut terms, mut queries], mut outer) = ([Chain::default(); 2], Vec::new());
+    let (mut longest, mut follows_link) = (0, false);
+    for token in tokens.iter().filter(|token| !matches!(token, Token::Whitespace(_))) {
+        let mut is_link = false;
         match token {
             Token::LParen | Token::LBracket => {
-                nesting.terms += usize::from(*token == Token::LBracket);
-                outer.push(std::mem::take(&mut nesting));
+                terms.links += usize::from(*token == Token::LBracket);
+                outer.push([&mut terms, &mut queries].map(std::mem::take));
             }
             Token::RParen | Token::RBracket => {
-                let inner = depth(&std::mem::replace(&mut nesting, outer.pop().unwrap_or_default()));
-                nesting.inner = nesting.inner.max(inner);
-            }
-            Token::Comma => {
-                nesting = Nesting {
-                    longest_item: depth(&nesting) - nesting.queries,
-                    queries: nesting.queries,
-                    ..Nesting::default()
+                for (chain, around) in [&mut terms, &mut queries].into_iter().zip(outer.pop().unwrap_or_default()) {
+                    *chain = Chain { inner: around.inner.max(depth(*chain)), ..around };
                 }
             }
-            Token::SemiColon => nesting = Nesting::default(),
+            Token::Comma => terms = ended(terms),
+            Token::SemiColon => [terms, queries] = Default::default(),
             Token::Word(word) => match word.keyword {
-                Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::JOIN => nesting.queries += 1,
+                Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::JOIN => {
+                    (terms, queries.links) = (ended(terms), queries.links + 1);
+                }
                 Keyword::NoKeyword | Keyword::WHEN | Keyword::THEN => {}
-                _ => nesting.terms += 1,
+                // Many names of columns are keywords too, and after an operator comes an operand.
+                _ => is_link = !follows_link,
             },
-            Token::Whitespace(_)
-            | Token::Number(..)
-            | Token::SingleQuotedString(_)
-            | Token::Period
-            | Token::Placeholder(_) => {}
-            _ => nesting.terms += 1,
+            Token::Number(..) | Token::SingleQuotedString(_) | Token::Period | Token::Placeholder(_) => {}
+            _ => is_link = true,
         }
-        longest = longest.max(depth(&nesting));
+        (terms.links, follows_link) = (terms.links + usize::from(is_link), is_link);
+        longest = longest.max(depth(terms)).max(depth(queries));
     }
     longest
 }
