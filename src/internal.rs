@@ -6,6 +6,7 @@ pub use linkage_syntax::{
     each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
 };
 
+pub use crate::blocking::STACK_BYTES;
 #[cfg(feature = "cluster")]
 pub use crate::distributed::{ExecutorOptions, run_executor, run_scheduler};
 pub use crate::error::{is_own, message_of};
@@ -14,16 +15,25 @@ pub use crate::files::{FileTable, Root, is_hidden, table_name};
 pub use crate::report::{ReportRequest, ReportSubject, write_report};
 pub use crate::sql::exec::BuildCache;
 pub use crate::sql::{install_cache, parse_bytes, parse_statements};
-pub use crate::statement::{STACK_BYTES, build_runtime, collect_statement, plan_statement, stream_statement};
+pub use crate::statement::{
+    build_runtime, collect_statement, plan_statement, stream_query, stream_statement, wait_for_statement_threads,
+};
 
 /// The parsers that the fuzz targets drive. Each may refuse its input, and must not panic.
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing {
     use linkage_engine::text::date::{self, DayOrder, DayVotes};
+    use linkage_splink::RuleUse;
 
     /// Reads the content as a CSV or JSON file. The ending of `name` tells which.
     pub fn file(name: &str, content: &[u8]) {
         let _ = crate::files::read_in_memory(name, content);
+    }
+
+    /// Whether the text can be read as a model.
+    pub fn is_model(text: &str) -> bool {
+        let (root, runtime) = (crate::files::Root::default(), Default::default());
+        text.starts_with('{') && crate::model_source::load_model(text, RuleUse::Ignore, &root, &runtime).is_ok()
     }
 
     /// Reads any text as a date, in each way that the library does.
@@ -33,7 +43,9 @@ pub mod fuzzing {
         linkage_engine::text::any_date::form(text);
         date::is_impossible(text);
         date::day_number(text);
+        linkage_engine::text::clock::canonical(text);
         for order in [DayOrder::DayFirst, DayOrder::MonthFirst] {
+            date::moment(text, order);
             if let Some(canonical) = date::canonical(text, order) {
                 assert!(date::parts(&canonical).is_some(), "{canonical:?} has no year, month and day");
             }

@@ -24,6 +24,7 @@
 
 #![warn(missing_docs)]
 
+mod block_on;
 mod blocking;
 #[cfg(feature = "cluster")]
 mod distributed;

@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use chrono::{DateTime, Utc};
+use linkage_engine::link::model::sql::plain_name;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::categories::CategoryRates;
@@ -12,7 +13,6 @@ use super::labels::{percent, signed_class, with_separators};
 use super::outline::{ModelLevel, ModelOutline};
 use super::summary::LinkSummary;
 use super::{cluster_sections, pair_sections};
-use crate::sql::plain_name;
 
 pub fn render(request: &ReportRequest, data: &ReportData) -> Markup {
     // A warning about a placeholder quotes a value of the data, so it is left out with the examples.

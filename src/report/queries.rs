@@ -13,6 +13,7 @@ use futures::TryStreamExt;
 use linkage_engine::link::model::sql::literal;
 use linkage_engine::link::model::{Minimums, Thresholds};
 use linkage_engine::link::model_of;
+use linkage_splink::RuleUse;
 
 use super::call::{Call, Function};
 use super::categories::CategoryRates;
@@ -62,7 +63,7 @@ pub async fn collect_data(context: &SessionContext, request: &ReportRequest) -> 
         }
     };
     if let Some(Expr::Value(model)) = call.argument("model") {
-        model.clone().into_string().iter().for_each(|path| reporter.session.note_local_file(path));
+        model.clone().into_string().iter().for_each(|path| reporter.session.note_file(path));
     }
     let (result, rates) = match call.function {
         Function::Cluster => reporter.clusters(&call).await?,
@@ -87,7 +88,8 @@ impl Reporter<'_> {
                 (String::from_utf8_lossy(&json.into_inner()).into_owned(), "model.json")
             }
         };
-        let thresholds = Thresholds::of(&load_model(&source, &Root::default())?, inputs[1].rows, Minimums::default())?;
+        let model = load_model(&source, RuleUse::Run, &Root::default(), &self.session.context.runtime_env())?;
+        let thresholds = Thresholds::of(&model, inputs[1].rows, Minimums::default())?;
         let min_weight = (thresholds.bits[0] - MARGIN_BITS).min(thresholds.min_searched_bits()).floor();
         let call = |source: &str| {
             Call::parse(&format!("PRL_LINK({both},\n    model => {}, min_weight => {min_weight})", literal(source)))

@@ -1,11 +1,13 @@
 //! Runs a report's statements, and notes their warnings and the files that they read.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::LogicalPlan;
@@ -19,8 +21,9 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::data::FileRecord;
+use crate::blocking::spawn_blocking;
 use crate::error::Result;
-use crate::files::FileTable;
+use crate::files::{FileTable, with_bytes};
 use crate::sql::{listener_of, parse_statements, set_listener};
 use crate::statement::{PlannedStatement, plan_statement};
 
@@ -107,23 +110,34 @@ impl<'a> ReportSession<'a> {
     }
 
     /// Notes a file that no plan scans, if the text names one.
-    pub fn note_local_file(&mut self, path: &str) {
+    pub fn note_file(&mut self, path: &str) {
         if let Ok(location) = object_store::path::Path::from_filesystem_path(path) {
             self.files.insert(path.to_owned(), (Arc::new(object_store::local::LocalFileSystem::new()), location));
+        } else if path.starts_with("s3://")
+            && let Ok(url) = ListingTableUrl::parse(path)
+            && let Ok(store) = self.context.runtime_env().object_store(&url)
+        {
+            self.files.insert(path.to_owned(), (store, url.prefix().clone()));
         }
     }
 
     pub async fn file_records(&self) -> Result<Vec<FileRecord>> {
         let mut records = Vec::new();
         for (path, (store, location)) in &self.files {
-            let (mut chunks, mut hasher, mut bytes) = (store.get(location).await?.into_stream(), Sha256::new(), 0);
-            while let Some(chunk) = chunks.try_next().await? {
-                hasher.update(&chunk);
-                bytes += chunk.len() as u64;
-            }
-            let sha256 = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+            let (store, file) = (Arc::clone(store), store.head(location).await?);
+            let (bytes, sha256) = (file.size, spawn_blocking(move || with_bytes(&store, &file, sha256_of)).await?);
             records.push(FileRecord { path: path.clone(), bytes, sha256 });
         }
         Ok(records)
     }
+}
+
+fn sha256_of(file: impl Read) -> Result<String> {
+    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 16, file), Sha256::new());
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        let len = chunk.len();
+        hasher.update(chunk);
+        file.consume(len);
+    }
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }

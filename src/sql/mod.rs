@@ -3,7 +3,6 @@
 //! `parse` turns the call of a table function into a node of `logical`. `physical` turns that node into
 //! the execution plan of `exec`, which drives an operator of the engine.
 
-mod block_on;
 pub mod exec;
 mod listener;
 pub mod logical;
@@ -14,13 +13,8 @@ mod register;
 mod scalar;
 mod settings;
 
-#[cfg(feature = "cluster")]
-pub use self::block_on::block_on;
-pub use self::block_on::cancellable;
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
 pub use self::parse::parse_statements;
-#[cfg(feature = "report")]
-pub use self::parse::plain_name;
 pub use self::register::register;
 pub use self::settings::parse_bytes;

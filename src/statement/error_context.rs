@@ -1,8 +1,9 @@
-//! Adds file paths to errors that lack them.
+//! Adds paths to errors that lack them.
 //!
 //! Damage within a Parquet or Arrow file shows only when DataFusion reads its rows, and that error names no file.
 
 use std::collections::BTreeSet;
+use std::io;
 
 use arrow::error::ArrowError;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -39,8 +40,12 @@ impl ErrorContext {
         Self { paths }
     }
 
-    /// Adds the files' paths to an error that reports a damaged file. Any other error is returned as it is.
+    /// Adds the files' paths to an error that reports a damaged file, and the temporary folder to one about a full disk.
+    /// Any other error is returned as it is.
     pub fn add_to(&self, error: DataFusionError) -> DataFusionError {
+        if lacks_room(&error) {
+            return Error::Invalid(format!("cannot write a temporary file: {}", full_temporary_folder())).into();
+        }
         let is_damage = match error.find_root() {
             DataFusionError::ArrowError(cause, _) => {
                 matches!(**cause, ArrowError::ParquetError(_) | ArrowError::IpcError(_))
@@ -53,4 +58,21 @@ impl ErrorContext {
         let paths = self.paths.iter().cloned().collect::<Vec<_>>().join(" or ");
         Error::Invalid(format!("cannot read {paths}: a file is damaged: {}", error.find_root().message())).into()
     }
+}
+
+pub fn lacks_room(error: &DataFusionError) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    causes.any(|cause| {
+        cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|own| matches!(own.kind(), FileTooLarge | QuotaExceeded | StorageFull))
+    })
+}
+
+pub fn full_temporary_folder() -> String {
+    format!(
+        "the temporary folder '{}' is full. Make room there, or name another in TMPDIR",
+        std::env::temp_dir().display()
+    )
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, collect_partitioned, execute_stream};
@@ -16,6 +16,7 @@ use futures::{TryStreamExt, stream};
 use super::error_context::ErrorContext;
 use super::planning::plan_statement;
 use super::staged_copy::StagedCopy;
+use super::threads::StatementThreads;
 use crate::sql::install_cache;
 
 /// Runs the statement, and yields its rows as they are computed, with the partitions interleaved.
@@ -34,10 +35,19 @@ pub async fn collect_statement(
     PlannedStatement::new(context, statement).await?.collect().await
 }
 
+/// Starts a query for a server. Its errors come as they are.
+pub async fn stream_query(state: SessionState, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
+    let threads = StatementThreads::start(false)?;
+    let start = async move { execute_stream(state.create_physical_plan(&plan).await?, state.task_ctx()) };
+    let batches = threads.run(start).await?;
+    Ok(threads.stream(batches))
+}
+
 /// A physical plan, with all that is needed to run it and to finish the statement.
 pub struct PlannedStatement {
     pub plan: Arc<dyn ExecutionPlan>,
     task_context: Arc<TaskContext>,
+    threads: StatementThreads,
     error_context: ErrorContext,
     staged_copy: Option<StagedCopy>,
 }
@@ -52,10 +62,14 @@ impl PlannedStatement {
         // An earlier `SET` may have replaced the memory pool.
         install_cache(context, None);
         let staged_copy = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
-        let error_context = ErrorContext::of(&plan);
-        let frame = context.execute_logical_plan(plan).await?;
-        let task_context = Arc::new(frame.task_ctx());
-        Ok(Self { plan: frame.create_physical_plan().await?, task_context, error_context, staged_copy })
+        let (error_context, threads) = (ErrorContext::of(&plan), StatementThreads::start(true)?);
+        let context = context.clone();
+        let planned = threads.run(async move {
+            let frame = context.execute_logical_plan(plan).await?;
+            Ok((Arc::new(frame.task_ctx()), frame.create_physical_plan().await?))
+        });
+        let (task_context, plan) = planned.await.map_err(|error| error_context.add_to(error))?;
+        Ok(Self { plan, task_context, threads, error_context, staged_copy })
     }
 
     pub async fn stream(self) -> Result<SendableRecordBatchStream> {
@@ -63,18 +77,20 @@ impl PlannedStatement {
             let (schema, batches) = self.collect().await?;
             return Ok(Box::pin(RecordBatchStreamAdapter::new(schema, stream::iter(batches.into_iter().map(Ok)))));
         }
-        let Self { plan, task_context, error_context, .. } = self;
-        let batches = execute_stream(plan, task_context)?;
-        let schema = batches.schema();
+        let Self { plan, task_context, threads, error_context, .. } = self;
+        let batches = threads.run(async move { execute_stream(plan, task_context) }).await?;
+        let (schema, batches) = (batches.schema(), threads.stream(batches));
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches.map_err(move |error| error_context.add_to(error)))))
     }
 
     async fn collect(self) -> Result<(SchemaRef, Vec<RecordBatch>)> {
-        let Self { plan, task_context, error_context, staged_copy } = self;
+        let Self { plan, task_context, staged_copy, threads, error_context } = self;
         let schema = plan.schema();
-        let partitions = collect_partitioned(plan, task_context).await.map_err(|error| match &staged_copy {
-            Some(copy) => error_context.add_to(copy.explain_full_disk(error)),
-            None => error_context.add_to(error),
+        let partitions = threads.run(collect_partitioned(plan, task_context)).await.map_err(|error| {
+            error_context.add_to(match &staged_copy {
+                Some(copy) => copy.explain_full_disk(error),
+                None => error,
+            })
         })?;
         if let Some(copy) = staged_copy {
             copy.commit().await?;

@@ -1,16 +1,19 @@
 //! Runs one SQL statement for the program, the report and the Python package.
 //!
-//! Beyond what DataFusion does, planning can be cancelled, `COPY` is all or nothing, and errors name the
-//! files that they concern. The server shares only the planning: it writes nothing, and it words its own errors.
+//! Beyond what DataFusion does, a statement can be cancelled at any point, `COPY` is all or nothing, and errors name the
+//! files that they concern. The server shares only the first: it writes nothing, and it words its own errors.
 
 mod error_context;
 mod execution;
 mod planning;
 mod runtime;
 mod staged_copy;
+mod threads;
+mod upload;
 
 #[cfg(feature = "report")]
 pub use self::execution::PlannedStatement;
-pub use self::execution::{collect_statement, stream_statement};
+pub use self::execution::{collect_statement, stream_query, stream_statement};
 pub use self::planning::plan_statement;
-pub use self::runtime::{STACK_BYTES, build_runtime};
+pub use self::runtime::build_runtime;
+pub use self::threads::wait_for_statement_threads;

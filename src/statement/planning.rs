@@ -7,7 +7,6 @@ use datafusion::sql::parser::Statement;
 use linkage_engine::runtime::Cancel;
 
 use crate::blocking::spawn_blocking;
-use crate::sql::cancellable;
 
 /// Plans the statement on a blocking thread, and stops when the future is dropped.
 ///
@@ -15,5 +14,5 @@ use crate::sql::cancellable;
 pub async fn plan_statement(state: SessionState, statement: Statement) -> Result<LogicalPlan> {
     let (cancel, runtime) = (Cancel::default(), tokio::runtime::Handle::current());
     let _guard = cancel.on_drop();
-    spawn_blocking(move || cancellable(cancel, || runtime.block_on(state.statement_to_plan(statement)))).await
+    spawn_blocking(move || cancel.during(|| runtime.block_on(state.statement_to_plan(statement)))).await
 }

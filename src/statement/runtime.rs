@@ -1,10 +1,8 @@
-//! The async runtime on which statements run.
+//! The async runtime on which statements are planned, and their results awaited.
 
 use tokio::runtime::{Builder, Runtime};
 
-/// The stack size of every thread that plans or runs a statement. It is large because DataFusion recurses
-/// through long expressions. Only the part of a stack that is used takes memory.
-pub const STACK_BYTES: usize = 256 << 20;
+use crate::blocking::STACK_BYTES;
 
 /// Starts a runtime whose threads have stacks of [`STACK_BYTES`].
 pub fn build_runtime() -> std::io::Result<Runtime> {

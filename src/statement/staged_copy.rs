@@ -2,7 +2,7 @@
 //! so it writes to a hidden folder, and the result is moved when all went well.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,14 +10,13 @@ use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::LogicalPlan;
-use object_store::{ObjectStore, ObjectStoreExt, WriteMultipart};
+use object_store::ObjectStore;
 use tempfile::TempDir;
 use url::Url;
 
+use super::error_context::{full_temporary_folder, lacks_room};
+use super::upload::upload_all;
 use crate::error::Error;
-
-const UPLOAD_PART_BYTES: u64 = 16 << 20;
-const MAX_CONCURRENT_UPLOADS: usize = 4;
 
 /// A `COPY` that writes to a staging folder until it is committed.
 pub struct StagedCopy {
@@ -78,12 +77,11 @@ impl StagedCopy {
             match &self.target {
                 CopyTarget::Local(target) => move_into_place(&self.staged, &files, target).map_err(Error::from),
                 CopyTarget::Remote(store, prefix) => {
-                    for file in &files {
+                    let place = |file: &PathBuf| {
                         let parts = file.strip_prefix(&self.staged).into_iter().flatten();
-                        let path = parts.fold(prefix.clone(), |path, part| path.join(&*part.to_string_lossy()));
-                        upload(file, &**store, &path).await?;
-                    }
-                    Ok(())
+                        parts.fold(prefix.clone(), |path, part| path.join(&*part.to_string_lossy()))
+                    };
+                    upload_all(&**store, &files, &Vec::from_iter(files.iter().map(place))).await
                 }
             }
         };
@@ -92,20 +90,21 @@ impl StagedCopy {
 
     /// Replaces an error that comes from a lack of disk space by one that names the target.
     pub fn explain_full_disk(&self, error: DataFusionError) -> DataFusionError {
-        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let lacks_room = causes
-            .filter_map(|cause| cause.downcast_ref::<io::Error>())
-            .any(|cause| matches!(cause.kind(), FileTooLarge | QuotaExceeded | StorageFull));
-        // For some failed writes DataFusion keeps only the text of the cause, or drops the cause altogether.
-        let has_lost_cause = ["finalizing writes", "writing to object store", "writing to ObjectStore"]
-            .iter()
-            .any(|words| error.to_string().contains(words));
-        if lacks_room || has_lost_cause {
-            cannot_write(&self.name, &io::Error::other("a write failed. Is the disk full?"))
-        } else {
-            error
+        // For some failed writes DataFusion keeps only the text of the cause, or drops the cause altogether. The writer
+        // of workbooks panics.
+        let has_lost_cause =
+            ["finalizing writes", "writing to object store", "writing to ObjectStore", "Couldn't write to"]
+                .iter()
+                .any(|words| error.to_string().contains(words));
+        if !lacks_room(&error) && !has_lost_cause {
+            return error;
         }
+        // Sorts, large right sides and workbooks go through temporary files on their way to a local target too.
+        let reason = match self.target {
+            CopyTarget::Local(_) => format!("a write failed. Its disk is full, or {}", full_temporary_folder()),
+            CopyTarget::Remote(..) => full_temporary_folder(),
+        };
+        cannot_write(&self.name, &io::Error::other(reason))
     }
 }
 
@@ -138,16 +137,4 @@ fn move_into_place(staged: &Path, files: &[PathBuf], target: &Path) -> io::Resul
         std::fs::set_permissions(staged, previous.permissions())?;
     }
     std::fs::rename(staged, target)
-}
-
-async fn upload(file: &Path, store: &dyn ObjectStore, path: &object_store::path::Path) -> crate::error::Result<()> {
-    let (mut file, mut upload) = (File::open(file)?, WriteMultipart::new(store.put_multipart(path).await?));
-    loop {
-        let mut part = Vec::new();
-        if file.by_ref().take(UPLOAD_PART_BYTES).read_to_end(&mut part)? == 0 {
-            return Ok(upload.finish().await.map(drop)?);
-        }
-        upload.wait_for_capacity(MAX_CONCURRENT_UPLOADS).await?;
-        upload.put(part.into());
-    }
 }

@@ -19,6 +19,21 @@ PASSWORD = "only for this test"
 LINK = "SELECT a_id, b_id, weight FROM PRL_LINK({}, {}, model => 'ekr') ORDER BY a_id"
 MANY = "(SELECT 'name ' || value AS x FROM range({}))"
 ENDLESS = f"SELECT * FROM NGRAM_MATCH({MANY.format(10**10)}, {MANY.format(50000)}, on => x, threshold => 0.3)"
+PAIRS = f"SELECT count(*) FROM {MANY.format(10**6)} a, {MANY.format(10**6)} b"
+LONG = (
+    "(SELECT value AS id, repeat(md5(value::TEXT), 150) || repeat(md5((value + 1)::TEXT), 150) AS x,"
+    " value % 9 AS y FROM range(2000))"
+)
+SLOW = {
+    "sending": ENDLESS,
+    "silent": f"SELECT count(*) FROM ({ENDLESS})",
+    "pair by pair": f"{PAIRS} WHERE a.x || b.x = 'none'",
+    "cross join": f"SELECT max(a.x || b.x) FROM {MANY.format(10**6)} a, {MANY.format(10**6)} b",
+    "hash join": f"{PAIRS} WHERE length(a.x) = length(b.x) AND a.x || b.x = 'none'",
+    "damerau": "SELECT damerau(repeat('ab', 200000), repeat('cd', 200000))",
+    "levenshtein": "SELECT levenshtein(repeat('ab', 200000), repeat('cd', 200000 + value)) FROM range(2)",
+    "learning": f"SELECT * FROM PRL_TRAIN({LONG}, {LONG}, compare => [damerau(x, [2000]), exact(y)])",
+}
 
 
 class Server:
@@ -145,7 +160,7 @@ def test_jdbc(server, client):
     assert links > 50
     assert "public" in lines[0]
     assert lines[1:] == [
-        "tables: registry reports",
+        "tables: registry reports residents",
         "views: links",
         "columns: a_id int8 b_id int8 weight float8",
         "keys:",
@@ -269,7 +284,7 @@ def test_errors_hold_no_values(client, value):
 
 
 @pytest.mark.parametrize("how", ["cancel", "timeout", "vanish"])
-@pytest.mark.parametrize("sql", [ENDLESS, f"SELECT count(*) FROM ({ENDLESS})"], ids=["sending", "silent"])
+@pytest.mark.parametrize("sql", SLOW.values(), ids=SLOW)
 def test_work_stops_with_its_client(server, client, how, sql):
     client.execute("SET linkage.device = 'native'")
     if how == "vanish":
@@ -284,6 +299,27 @@ def test_work_stops_with_its_client(server, client, how, sql):
             client.execute(sql)
         assert one(client, "SELECT 1") == 1
     assert any(server.is_idle() for _ in range(6))
+
+
+def test_slow_queries_hold_up_no_other_and_no_signal(program, sample):
+    with serving(program, sample) as server:
+        slow = [server.connect() for _ in range(2 * os.cpu_count() + 1)]
+        for client, sql in zip(slow, [SLOW["learning"], *[SLOW["pair by pair"]] * len(slow)], strict=False):
+            client.pgconn.send_query(sql.encode())
+        time.sleep(1)
+        with server.connect(connect_timeout=30) as client:
+            client.execute("SET statement_timeout = '60s'")
+            assert len(client.execute(LINK.format("reports", "registry")).fetchall()) == 1000
+        server.process.terminate()
+        assert server.process.wait(timeout=30) == 0
+
+
+def test_open_cursors_are_limited(client):
+    with client.transaction():
+        for number in range(64):
+            client.execute(f"DECLARE c{number} CURSOR FOR SELECT 1")
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+            client.execute("DECLARE another CURSOR FOR SELECT 1")
 
 
 def test_logins(server, program, sample):

@@ -1,6 +1,7 @@
 //! Limits, interruptions, a full disk, and many queries at once.
 
-use std::process::Command;
+use std::io::Read;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::support::{Program, Session};
@@ -24,6 +25,11 @@ fn limits_are_refused_by_name() {
         std::fs::write(program.folder().join("deep.sql"), format!("SELECT 1{} AS n", " + 1".repeat(terms))).unwrap();
         assert_eq!(program.run(&["-f", "deep.sql"], &[]).code, Some(code));
     }
+    let unions =
+        |count: usize| vec!["SELECT value AS name FROM t WHERE value > 0 AND value < 2"; count + 1].join(" UNION ALL ");
+    let options = session.context.copied_config().options().clone();
+    let parse = |count| datafusion_linkage::internal::parse_statements(&unions(count), &options).map(drop);
+    assert!(parse(2000).is_ok() && parse(2001).is_err());
 }
 
 #[test]
@@ -103,7 +109,7 @@ fn a_full_disk_keeps_the_previous_file() {
 fn a_signal_ends_a_copy_and_leaves_only_the_previous_file() {
     let program = Program::new();
     std::fs::write(program.folder().join("out.csv"), "previous").unwrap();
-    for signal in ["-INT", "-TERM"] {
+    for signal in ["-INT", "-TERM", "-HUP"] {
         let mut child = program
             .command(&["-c", "COPY (SELECT * FROM range(999999999999) WHERE value % 99999 = 0) TO 'out.csv'"])
             .spawn()
@@ -140,4 +146,56 @@ fn damage_within_a_parquet_file_is_named() {
     std::fs::write(program.folder().join("damaged.parquet"), content).unwrap();
     let output = program.run(&["-c", "CREATE VIEW v AS SELECT * FROM 'damaged.parquet'; SELECT * FROM v"], &[]);
     assert!(output.code == Some(1) && output.err.contains("cannot read 'damaged.parquet'"), "{}", output.err);
+}
+
+#[test]
+fn a_full_temporary_folder_is_named() {
+    let program = Program::with_sample(40_000);
+    let link = "SELECT count(b_id) FROM PRL_LINK('sample/reports.parquet', 'sample/registry.parquet', model => 'ekr')";
+    let sort =
+        "SET datafusion.execution.sort_spill_reservation_bytes = 999999; SELECT * FROM range(3000000) ORDER BY -value";
+    for (memory, sql) in [("4m", link), ("12m", sort), ("1g", "COPY (SELECT * FROM range(99999)) TO 'out.xlsx'")] {
+        let output = Command::new("sh")
+            .args([
+                "-c",
+                "trap '' XFSZ; ulimit -f 16; exec \"$@\"",
+                "sh",
+                env!("CARGO_BIN_EXE_linkage"),
+                "-m",
+                memory,
+                "-c",
+                sql,
+            ])
+            .current_dir(program.folder())
+            .env("TMPDIR", program.folder())
+            .output()
+            .unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            error.contains(&format!("the temporary folder '{}' is full", program.folder().display())),
+            "{sql}: {error}"
+        );
+    }
+}
+
+#[test]
+fn a_parquet_file_that_is_replaced_while_it_is_read_is_an_error() {
+    let program = Program::new();
+    let write = |name: &str, first: usize| {
+        let rows = format!("SELECT * FROM range({first}, {})", first + 300_000);
+        program.succeed(&[
+            "-c",
+            &format!("COPY ({rows}) TO '{name}' OPTIONS (max_row_group_size 9999, compression uncompressed)"),
+        ]);
+    };
+    write("t.parquet", 0);
+    write("other.parquet", 1);
+    // The full pipe holds the query up halfway through the file.
+    let mut command = program.command(&["--format", "csv", "-c", "SELECT * FROM 't.parquet'"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0; 99]).unwrap();
+    std::fs::rename(program.folder().join("other.parquet"), program.folder().join("t.parquet")).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(1) && error.contains("'t.parquet': the file changed"), "{error}");
 }

@@ -6,6 +6,8 @@ use std::{fmt, io};
 use datafusion::error::DataFusionError;
 use datafusion_linkage::internal::message_of;
 
+pub const INTERRUPTED_STATUS: u8 = 130;
+
 pub enum Failure {
     Error(String),
     Interrupted,

@@ -26,7 +26,7 @@ use datafusion::prelude::SessionConfig;
 use datafusion_linkage::internal::STACK_BYTES;
 
 use crate::context::base_context;
-use crate::failure::Failure;
+use crate::failure::{Failure, INTERRUPTED_STATUS};
 use crate::memory_limit::parse_memory;
 use crate::output::OutputFormat;
 use crate::runner::Runner;
@@ -117,7 +117,7 @@ fn main() -> ExitCode {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("{failure}");
-            ExitCode::from(if matches!(failure, Failure::Interrupted) { 130 } else { 1 })
+            ExitCode::from(if matches!(failure, Failure::Interrupted) { INTERRUPTED_STATUS } else { 1 })
         }
     }
 }
@@ -128,7 +128,7 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
         Some(Command::Devices { check: false }) => devices::list(),
         Some(Command::Devices { check: true }) => devices::check(),
         Some(Command::Tune { seconds }) => devices::tune(*seconds),
-        Some(Command::Report(args)) => InterruptibleRuntime::new()?.run_last(report::write(args)),
+        Some(Command::Report(args)) => InterruptibleRuntime::new()?.run(report::write(args)),
         #[cfg(feature = "server")]
         Some(Command::Serve(args)) => until_stopped(serve::run(args)),
         #[cfg(feature = "cluster")]
@@ -145,7 +145,7 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
             if scripts.is_empty() {
                 return shell::run(&runtime, &runner);
             }
-            scripts.iter().try_for_each(|script| runtime.run_last(runner.run(script, false)))
+            scripts.iter().try_for_each(|script| runtime.run(runner.run(script, false)))
         }
     }
 }
@@ -153,7 +153,7 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
 /// Runs a service until a signal stops it, which for a service is no failure.
 #[cfg(any(feature = "cluster", feature = "server"))]
 fn until_stopped(service: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
-    match InterruptibleRuntime::new()?.run_last(service) {
+    match InterruptibleRuntime::new()?.run(service) {
         Err(Failure::Interrupted) => Ok(()),
         result => result,
     }

@@ -70,8 +70,10 @@ pub fn run(runtime: &InterruptibleRuntime, runner: &Runner) -> Result<(), Failur
         if let Some(path) = &history {
             let _ = editor.append_history(path);
         }
-        if let Err(failure) = runtime.run(runner.run(&script, true)) {
-            eprintln!("{failure}\n");
+        match runtime.run(runner.run(&script, true)) {
+            _ if runtime.is_terminated() => return Err(Failure::Interrupted),
+            Err(failure) => eprintln!("{failure}\n"),
+            Ok(()) => {}
         }
     }
 }

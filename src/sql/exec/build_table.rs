@@ -10,7 +10,6 @@ use linkage_engine::runtime::{Cancel, Reservation};
 
 use super::execution::Execution;
 use super::input::{MaterializedRows, Payload};
-use crate::blocking::spawn_blocking;
 use crate::error::from_engine;
 
 /// The inputs that are read into memory before the right side, because building needs them.
@@ -47,24 +46,28 @@ impl BuildTable {
     ) -> Result<Self> {
         let operator = Arc::clone(&execution.params.operator);
         let PreloadedInputs { left, tables } = preloaded.clone();
-        let cancel = Cancel::default();
-        let _guard = cancel.on_drop();
-        spawn_blocking(move || {
-            let MaterializedRows { rows: right, payload, rows_reservation, .. } = right;
-            let order = right.key_order.clone();
-            let _order_reservation =
-                query.memory.reserve(order.as_deref().map_or(0, size_of_val)).map_err(from_engine)?;
-            let inputs =
-                BuildInputs { right, left: left.as_ref().map(|left| &left.rows), tables: &tables, cancel: &cancel };
-            let matcher = match statistics {
-                Some(statistics) => statistics.build(inputs, &query),
-                None => operator.build(inputs, &query),
-            };
-            drop(rows_reservation);
-            let rows = Arc::new(StoredRows { payload, order, _order_reservation });
-            Ok(Self { matcher: matcher.map_err(from_engine)?, query, rows })
-        })
-        .await
+        execution
+            .cores
+            .run(move || {
+                let MaterializedRows { rows: right, payload, rows_reservation, .. } = right;
+                let order = right.key_order.clone();
+                let _order_reservation =
+                    query.memory.reserve(order.as_deref().map_or(0, size_of_val)).map_err(from_engine)?;
+                let inputs = BuildInputs {
+                    right,
+                    left: left.as_ref().map(|left| &left.rows),
+                    tables: &tables,
+                    cancel: &Cancel::current(),
+                };
+                let matcher = match statistics {
+                    Some(statistics) => statistics.build(inputs, &query),
+                    None => operator.build(inputs, &query),
+                };
+                drop(rows_reservation);
+                let rows = Arc::new(StoredRows { payload, order, _order_reservation });
+                Ok(Self { matcher: matcher.map_err(from_engine)?, query, rows })
+            })
+            .await
     }
 
     /// The same table for another query, if the matcher allows that.

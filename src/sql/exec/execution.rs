@@ -12,6 +12,7 @@ use linkage_engine::device::Dispatcher;
 use linkage_engine::runtime::{Diagnostics, Memory};
 use parking_lot::Mutex;
 
+use super::cores::Cores;
 use super::input_plan::without_work_stealing;
 use super::memory::EnginePool;
 use super::once_listener::OnceListener;
@@ -25,6 +26,7 @@ pub struct Execution {
     pub schema: SchemaRef,
     pub context: Arc<TaskContext>,
     pub listener: Arc<OnceListener>,
+    pub cores: Cores,
     pub diagnostics: Diagnostics,
     pub reservation: MemoryReservation,
     pub memory_limit: Option<usize>,
@@ -43,6 +45,7 @@ impl Execution {
         Ok(Self {
             listener_without_progress: Arc::new(listener.without_progress()),
             listener: Arc::new(listener),
+            cores: Cores::default(),
             diagnostics: Diagnostics::default(),
             reservation: MemoryConsumer::new(params.spec.operator.exec_name()).register(context.memory_pool()),
             memory_limit: match context.memory_pool().memory_limit() {

@@ -12,6 +12,8 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext};
 
+use super::guard::GuardExec;
+
 /// Returns the number of rows that the plan's statistics predict. It may be an estimate.
 pub fn expected_rows(plan: &dyn ExecutionPlan) -> Option<usize> {
     StatisticsContext::new().compute(plan, &StatisticsArgs::new()).ok()?.num_rows.get_value().copied()
@@ -30,6 +32,7 @@ pub fn is_row_wise(plan: &Arc<dyn ExecutionPlan>) -> bool {
     plan.is::<ProjectionExec>()
         || plan.is::<FilterExec>()
         || plan.is::<CooperativeExec>()
+        || plan.is::<GuardExec>()
         || plan.is::<UnionExec>()
         || plan.is::<UnnestExec>()
 }

@@ -7,7 +7,9 @@
 mod build_side;
 mod build_table;
 mod cache;
+mod cores;
 mod execution;
+mod guard;
 mod input;
 mod input_plan;
 mod match_exec;
@@ -21,6 +23,7 @@ mod right_source;
 mod share;
 
 pub use self::cache::{BuildCache, install_cache};
+pub use self::guard::add_guards;
 pub use self::input_plan::is_row_wise;
 #[cfg(feature = "cluster")]
 pub use self::input_plan::{only_scans, without_work_stealing};

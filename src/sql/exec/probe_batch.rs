@@ -16,7 +16,6 @@ use linkage_engine::topk::{Hit, Outcome};
 use super::build_table::BuildTable;
 use super::execution::Execution;
 use super::input::MaterializedRows;
-use crate::blocking::spawn_blocking;
 use crate::error::{from_engine, to_engine};
 
 /// Left rows that are encoded for the search of one build table.
@@ -35,14 +34,16 @@ impl ProbeBatch {
         left: &Arc<MaterializedRows>,
         cancel: &Cancel,
     ) -> Result<Self> {
+        let cores = &execution.cores;
         let (execution, build_table, left, cancel) =
             (Arc::clone(execution), Arc::clone(build_table), Arc::clone(left), cancel.clone());
-        spawn_blocking(move || {
-            let memory = Memory::new(execution.new_pool());
-            let probe = Arc::clone(&build_table.matcher).prepare(&left.rows, &memory).map_err(from_engine)?;
-            Ok(Self { execution, build_table, left, probe, cancel })
-        })
-        .await
+        cores
+            .run(move || {
+                let memory = Memory::new(execution.new_pool());
+                let probe = Arc::clone(&build_table.matcher).prepare(&left.rows, &memory).map_err(from_engine)?;
+                Ok(Self { execution, build_table, left, probe, cancel })
+            })
+            .await
     }
 
     pub fn passes(&self) -> usize {

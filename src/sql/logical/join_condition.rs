@@ -11,7 +11,7 @@ use linkage_engine::ngram::{NgramMatch, check_threshold};
 use linkage_engine::text::Edits;
 
 use crate::error::from_engine;
-use crate::sql::scalar::{DAMERAU, JARO_WINKLER, NgramFunction};
+use crate::sql::scalar::{DAMERAU, JARO_WINKLER, Levenshtein, NgramFunction};
 
 /// No text that fits in memory is further from another.
 const MAX_EDITS: f64 = i32::MAX as f64;
@@ -53,7 +53,7 @@ impl<'a> SimilarityCondition<'a> {
                 .map(|(min, is_exact)| (Similarity::Distance(Distance::JaroWinkler { min }), is_exact))?
         } else if *call.func == *DAMERAU {
             distance(Edits::Damerau)?
-        } else if call.func.inner().downcast_ref::<LevenshteinFunc>().is_some() {
+        } else if call.func.inner().is::<Levenshtein>() || call.func.inner().is::<LevenshteinFunc>() {
             distance(Edits::Levenshtein)?
         } else {
             return None;

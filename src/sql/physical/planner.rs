@@ -13,9 +13,10 @@ use datafusion::logical_expr::{LogicalPlan, UserDefinedLogicalNode};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
+use linkage_engine::runtime::Cancel;
 
 use super::input_order;
-use crate::sql::exec::{MatchExec, RightSource};
+use crate::sql::exec::{MatchExec, RightSource, add_guards};
 use crate::sql::logical::MatchNode;
 use crate::sql::settings::Settings;
 
@@ -41,13 +42,15 @@ impl QueryPlanner for LinkageQueryPlanner {
             }
             _ => Ok(TreeNodeRecursion::Continue),
         };
-        if plan.apply_with_subqueries(stop_at_ours)? == TreeNodeRecursion::Stop {
+        let planned = if plan.apply_with_subqueries(stop_at_ours)? == TreeNodeRecursion::Stop {
             DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(NodePlanner)])
                 .create_physical_plan(plan, session)
-                .await
+                .await?
         } else {
-            self.previous.create_physical_plan(plan, session).await
-        }
+            self.previous.create_physical_plan(plan, session).await?
+        };
+        // Only a statement's own threads have a flag. A program that embeds this crate gets DataFusion's plan as it is.
+        if let Some(cancel) = Cancel::of_thread() { add_guards(planned, &cancel) } else { Ok(planned) }
     }
 }
 

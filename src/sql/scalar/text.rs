@@ -3,44 +3,68 @@
 
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringArray, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
+use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use datafusion::error::Result;
 use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
-use linkage_engine::text::{cologne, jaro_winkler, soundex};
+use linkage_engine::runtime::Cancel;
+use linkage_engine::text::{Edits, cologne, jaro_winkler, soundex, stoppable_distance};
+
+use crate::error::from_engine;
 
 // The optimizer knows a call of these two by comparing its function with them.
 pub static JARO_WINKLER: LazyLock<ScalarUDF> = LazyLock::new(|| {
-    function("jaro_winkler", 2, DataType::Float64, |texts| {
-        Arc::new(pairs(texts, jaro_winkler).collect::<Float64Array>())
+    function("jaro_winkler", 2, DataType::Float64, |values| {
+        each_row::<Float64Array, _, _>(values, |[a, b], _| Ok(jaro_winkler(a, b)))
     })
 });
-pub static DAMERAU: LazyLock<ScalarUDF> = LazyLock::new(|| {
-    function("damerau", 2, DataType::Int64, |texts| {
-        Arc::new(pairs(texts, |a, b| strsim::damerau_levenshtein(a, b) as i64).collect::<Int64Array>())
-    })
-});
+pub static DAMERAU: LazyLock<ScalarUDF> =
+    LazyLock::new(|| function("damerau", 2, DataType::Int64, |values| edit_distances(values, Edits::Damerau)));
 
 pub fn functions() -> [ScalarUDF; 4] {
     [
         JARO_WINKLER.clone(),
         DAMERAU.clone(),
-        function("cologne", 1, DataType::Utf8, |texts| {
-            Arc::new(texts[0].iter().map(|text| text.map(cologne)).collect::<StringArray>())
+        function("cologne", 1, DataType::Utf8, |values| {
+            each_row::<StringArray, _, _>(values, |[text], _| Ok(cologne(text)))
         }),
-        function("soundex", 1, DataType::Utf8, |texts| {
-            Arc::new(texts[0].iter().map(|text| text.map(soundex)).collect::<StringArray>())
+        function("soundex", 1, DataType::Utf8, |values| {
+            each_row::<StringArray, _, _>(values, |[text], _| Ok(soundex(text)))
         }),
     ]
 }
 
-fn pairs<T>(texts: &[&StringViewArray], measure: fn(&str, &str) -> T) -> impl Iterator<Item = Option<T>> {
-    texts[0].iter().zip(texts[1]).map(move |(a, b)| Some(measure(a?, b?)))
+pub fn edit_distances(values: &[ColumnarValue], edits: Edits) -> Result<ColumnarValue> {
+    each_row::<Int64Array, _, _>(
+        values,
+        |[a, b], cancel| Ok(stoppable_distance(a, b, edits, || cancel.check())? as i64),
+    )
 }
 
-fn function(name: &str, arguments: usize, result: DataType, compute: fn(&[&StringViewArray]) -> ArrayRef) -> ScalarUDF {
-    let invoke = move |values: &[ColumnarValue]| {
-        let arrays = ColumnarValue::values_to_arrays(values)?;
-        Ok(ColumnarValue::Array(compute(&arrays.iter().map(|array| array.as_string_view()).collect::<Vec<_>>())))
+/// Computes a value from the `N` texts of each row, until the statement is cancelled.
+fn each_row<A: Array + FromIterator<Option<T>> + 'static, T, const N: usize>(
+    values: &[ColumnarValue],
+    compute: impl Fn([&str; N], &Cancel) -> linkage_engine::error::Result<T>,
+) -> Result<ColumnarValue> {
+    let arrays = ColumnarValue::values_to_arrays(values)?;
+    let arrays = arrays.iter().map(|array| cast(array, &DataType::Utf8View)).collect::<Result<Vec<ArrayRef>, _>>()?;
+    let (columns, cancel): ([_; N], _) =
+        (std::array::from_fn(|index| arrays[index].as_string_view()), Cancel::current());
+    let of_row = |row: usize| {
+        cancel.check()?;
+        let has_texts = columns.iter().all(|column| column.is_valid(row));
+        has_texts.then(|| compute(columns.map(|column| column.value(row)), &cancel)).transpose()
     };
-    create_udf(name, vec![DataType::Utf8View; arguments], result, Volatility::Immutable, Arc::new(invoke))
+    let results = (0..arrays[0].len()).map(of_row).collect::<Result<Vec<_>, _>>().map_err(from_engine)?;
+    Ok(ColumnarValue::Array(Arc::new(results.into_iter().collect::<A>())))
+}
+
+fn function(
+    name: &str,
+    texts: usize,
+    result: DataType,
+    compute: fn(&[ColumnarValue]) -> Result<ColumnarValue>,
+) -> ScalarUDF {
+    create_udf(name, vec![DataType::Utf8View; texts], result, Volatility::Immutable, Arc::new(compute))
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Value};
 use datafusion_postgres::arrow_pg::datatypes::into_pg_type;
@@ -26,6 +28,9 @@ use super::rows::{self, RowStream};
 use super::session::{Action, ClientSession};
 use super::socket::Socket;
 use super::{parameters, pg_catalog};
+
+/// Each result that has been begun holds threads, and one client must not take all that the system allows.
+const MAX_OPEN_RESULTS: usize = 64;
 
 struct PreparedStatement {
     /// This is `None` for an empty query.
@@ -266,7 +271,7 @@ impl<S: Socket> Protocol<S> {
         let mut rows = match (state, &schema) {
             (PortalState::Sending(rows), _) => rows,
             (PortalState::Pending(Some(Action::Query(plan))), Some(schema)) => {
-                RowStream::new(Arc::clone(schema), self.session.start(&plan).await?)
+                RowStream::new(Arc::clone(schema), self.start(&plan).await?)
             }
             (PortalState::Pending(Some(action)), _) => {
                 let tag = self.command(action, &format).await?;
@@ -284,6 +289,17 @@ impl<S: Socket> Protocol<S> {
             sent if sent == max_rows => Ok(Some(Portal { state: PortalState::Sending(rows), schema, format })),
             sent => self.complete(Tag::new("SELECT").with_rows(sent)).await,
         }
+    }
+
+    async fn start(&mut self, plan: &LogicalPlan) -> PgWireResult<SendableRecordBatchStream> {
+        let sending = self.portals.values().filter(|portal| matches!(portal.state, PortalState::Sending(_)));
+        if sending.count() + self.cursors.len() >= MAX_OPEN_RESULTS {
+            return Err(client_error(
+                "54000",
+                format!("a connection can have {MAX_OPEN_RESULTS} open cursors. Close one first"),
+            ));
+        }
+        self.session.start(plan).await
     }
 
     async fn complete(&mut self, tag: Tag) -> PgWireResult<Option<Portal>> {
@@ -318,7 +334,7 @@ impl<S: Socket> Protocol<S> {
                 tag
             }
             Action::Declare { cursor, plan, outlives_transaction } => {
-                let rows = RowStream::new(Arc::clone(plan.schema().inner()), self.session.start(&plan).await?);
+                let rows = RowStream::new(Arc::clone(plan.schema().inner()), self.start(&plan).await?);
                 self.cursors.insert(cursor, DeclaredCursor { rows, outlives_transaction });
                 "DECLARE CURSOR"
             }

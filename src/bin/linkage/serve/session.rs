@@ -12,7 +12,7 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::{ResetStatement, Statement};
 use datafusion::sql::sqlparser::ast::{self, CloseCursor, Expr, FetchDirection, Set};
 use datafusion_linkage::Listener;
-use datafusion_linkage::internal::plan_statement;
+use datafusion_linkage::internal::{plan_statement, stream_query};
 use datafusion_postgres::pgwire::error::PgWireResult;
 use parking_lot::Mutex;
 
@@ -166,9 +166,7 @@ impl ClientSession {
 
     /// Starts a query. Its errors get no file paths added, because `errors` decides what a client may see of them.
     pub async fn start(&self, plan: &LogicalPlan) -> PgWireResult<SendableRecordBatchStream> {
-        let state = self.context.state();
-        let plan = state.create_physical_plan(plan).await.map_err(planning_error)?;
-        datafusion::physical_plan::execute_stream(plan, state.task_ctx()).map_err(planning_error)
+        stream_query(self.context.state(), plan.clone()).await.map_err(planning_error)
     }
 
     fn show(&self, words: &[ast::Ident]) -> PgWireResult<Box<LogicalPlan>> {

@@ -19,7 +19,6 @@ use rayon::prelude::*;
 use super::keys::{KeyViolations, key_order};
 use super::payload::{Payload, compact, slice_bytes};
 use super::tasks::spawn_all;
-use crate::blocking::spawn_blocking;
 use crate::error::from_engine;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input_plan::expected_rows;
@@ -161,5 +160,5 @@ pub async fn materialize(
     };
     let mut materializers = spawn_all(partitions.into_iter().map(read)).await?.into_iter();
     let first = materializers.next().unwrap_or_else(new_materializer);
-    spawn_blocking(move || first.finish(materializers.collect())).await
+    execution.cores.run(move || first.finish(materializers.collect())).await
 }

@@ -13,7 +13,6 @@ use linkage_engine::topk::Outcome;
 use super::search::SegmentSearch;
 use super::segment::{read_segment, report_progress, segment_rows};
 use super::shortlist::Shortlist;
-use crate::blocking::spawn_blocking;
 use crate::error::from_engine;
 use crate::sql::exec::build_table::PreloadedInputs;
 use crate::sql::exec::execution::Execution;
@@ -76,7 +75,7 @@ impl SpilledBuildSide {
             }
             pending.iter().for_each(|&row| searched_depths[row as usize] = depth);
             let (batch, outcomes) =
-                spawn_blocking(move || batch.all_matches().map(|outcomes| (batch, outcomes))).await?;
+                execution.cores.run(move || batch.all_matches().map(|outcomes| (batch, outcomes))).await?;
             // A row that lost all its shortlisted candidates may have missed a better one that was cut.
             let needs_deeper_search = |outcome: &&Outcome| {
                 let depth = searched_depths[outcome.left as usize];
@@ -104,10 +103,15 @@ impl SpilledBuildSide {
         loop {
             let (left, tables) = (Arc::clone(left), Arc::clone(tables));
             let has_pass;
-            (statistics, has_pass) = spawn_blocking(move || {
-                statistics.next_pass(&left.rows, &tables).map(|has_pass| (statistics, has_pass)).map_err(from_engine)
-            })
-            .await?;
+            (statistics, has_pass) = execution
+                .cores
+                .run(move || {
+                    statistics
+                        .next_pass(&left.rows, &tables)
+                        .map(|has_pass| (statistics, has_pass))
+                        .map_err(from_engine)
+                })
+                .await?;
             reservation.try_resize(statistics.bytes())?;
             if !has_pass {
                 break;
@@ -118,10 +122,12 @@ impl SpilledBuildSide {
                 let segment = read_segment(execution, &self.right, &mut cursor, rows, false).await?;
                 done += segment.rows.len;
                 let diagnostics = Arc::clone(&diagnostics);
-                statistics = spawn_blocking(move || {
-                    statistics.count(&segment.rows, &diagnostics).map(|()| statistics).map_err(from_engine)
-                })
-                .await?;
+                statistics = execution
+                    .cores
+                    .run(move || {
+                        statistics.count(&segment.rows, &diagnostics).map(|()| statistics).map_err(from_engine)
+                    })
+                    .await?;
                 reservation.try_resize(statistics.bytes())?;
                 report_progress(execution, &self.right, "counting", done);
             }

@@ -11,7 +11,6 @@ use linkage_engine::select::Pace;
 
 use super::segment::{MIN_SEGMENT_ROWS, read_segment, report_progress, segment_rows};
 use super::shortlist::Shortlist;
-use crate::blocking::spawn_blocking;
 use crate::sql::exec::build_table::{BuildTable, PreloadedInputs};
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer, SpillableInput, gc_string_views};
@@ -71,10 +70,13 @@ impl SegmentSearch<'_> {
             while first < rows.len() {
                 let (searched, all_rows) = (Arc::clone(&batch), Arc::clone(rows));
                 let lists;
-                (lists, pace) = spawn_blocking(move || {
-                    searched.one_pass(&all_rows[first..], pass, depth, &mut pace).map(|lists| (lists, pace))
-                })
-                .await?;
+                (lists, pace) = self
+                    .execution
+                    .cores
+                    .run(move || {
+                        searched.one_pass(&all_rows[first..], pass, depth, &mut pace).map(|lists| (lists, pace))
+                    })
+                    .await?;
                 for (&row, hits) in rows[first..].iter().zip(&lists).filter(|(_, hits)| !hits.is_empty()) {
                     let entries = hits.iter().map(|hit| (hit.score, start + batch.build_table.position(hit.row)));
                     shortlist.add(row, pass, entries, depth)?;
@@ -108,6 +110,6 @@ impl SegmentSearch<'_> {
             materializer.push(gc_string_views(&take_record_batch(&batch, &rows)?)?)?;
             start += batch.num_rows();
         }
-        spawn_blocking(|| materializer.finish(Vec::new())).await
+        self.execution.cores.run(|| materializer.finish(Vec::new())).await
     }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use datafusion::error::Result;
 use linkage_engine::runtime::{Listener, Progress};
 
-use crate::blocking::spawn_blocking;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer, SpillableInput};
 
@@ -33,7 +32,7 @@ pub async fn read_segment(
         let Some(batch) = cursor.next(rows - materializer.len()).await? else { break };
         materializer.push(batch)?;
     }
-    spawn_blocking(|| materializer.finish(Vec::new())).await
+    execution.cores.run(|| materializer.finish(Vec::new())).await
 }
 
 pub fn report_progress(execution: &Execution, input: &SpillableInput, step: &'static str, done: usize) {

@@ -11,7 +11,6 @@ use super::completion::CompletionTracker;
 use super::output::OutputSender;
 use super::reader::{LeftBatch, MAX_LEFT_ROWS, ProbeReader};
 use super::scope::ProbeScope;
-use crate::blocking::spawn_blocking;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::probe_batch::ProbeBatch;
@@ -79,7 +78,7 @@ impl SearchDriver<'_> {
             self.output.send_outcomes(&batch, &outcomes).await?;
         } else if batch.needs_all_rows() {
             let searched = Arc::clone(&batch);
-            let outcomes = spawn_blocking(move || searched.all_matches()).await?;
+            let outcomes = self.execution.cores.run(move || searched.all_matches()).await?;
             self.output.send_outcomes(&batch, &outcomes).await?;
         } else {
             self.search_top_k(&batch).await?;
@@ -101,7 +100,7 @@ impl SearchDriver<'_> {
                 let end = rows.len().min(first + MAX_LEFT_ROWS);
                 searched.best_matches(&rows[first..end], &mut pace).map(|found| (found, pace))
             };
-            let ((outcomes, searched_rows), pace) = spawn_blocking(search).await?;
+            let ((outcomes, searched_rows), pace) = self.execution.cores.run(search).await?;
             first += searched_rows;
             self.pace = pace;
             self.output.send_outcomes(batch, &outcomes).await?;

@@ -11,7 +11,6 @@ use linkage_engine::side::Side;
 
 use super::completion::CompletionTracker;
 use super::scope::ProbeScope;
-use crate::blocking::spawn_blocking;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer};
@@ -93,7 +92,7 @@ impl<'a> ProbeReader<'a> {
             self.completion.check_left_keys(&batch);
             materializer.push(batch)?;
         }
-        let rows = spawn_blocking(|| materializer.finish(Vec::new())).await?;
+        let rows = self.execution.cores.run(|| materializer.finish(Vec::new())).await?;
         Ok(LeftBatch { materialized: Arc::new(rows), is_last })
     }
 }

@@ -1,0 +1,48 @@
+//! Chooses the thread pool on which a plan's parallel work runs.
+//!
+//! A pool finishes one piece of work before it turns to the next, so a short search would wait for a long one. Only one
+//! plan at a time therefore uses rayon's global pool. Any other gets its own, and the system shares out the cores.
+
+use std::sync::{Arc, Weak};
+
+use datafusion::error::{DataFusionError, Result};
+use linkage_engine::runtime::Cancel;
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::blocking::{STACK_BYTES, spawn_blocking};
+
+/// The plan that has work on the global pool. Each piece of that work holds a strong reference.
+static GLOBAL_POOL_USER: Mutex<Weak<Cores>> = Mutex::new(Weak::new());
+
+#[derive(Clone, Default)]
+pub struct Cores {
+    /// It is locked for each piece of work. The engine takes locks around its parallel loops, and a thread that waits
+    /// in such a loop must not pick up another piece that wants the same lock.
+    own_pool: Arc<Mutex<Option<ThreadPool>>>,
+}
+
+impl Cores {
+    /// Runs work that blocks, and may use rayon. Its thread's [`Cancel`] is set when the future is dropped.
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let (cores, cancel) = (self.clone(), Cancel::default());
+        let _guard = cancel.on_drop();
+        let work = move || cancel.during(work);
+        spawn_blocking(move || {
+            if let Some(_turn) = cores.take_global_pool() {
+                return work();
+            }
+            let mut own_pool = cores.own_pool.lock();
+            let pool = own_pool.take().map_or_else(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build(), Ok);
+            own_pool.insert(pool.map_err(|error| DataFusionError::External(Box::new(error)))?).install(work)
+        })
+        .await
+    }
+
+    fn take_global_pool(&self) -> Option<Arc<Self>> {
+        let mut user = GLOBAL_POOL_USER.lock();
+        let turn = user.upgrade().unwrap_or_else(|| Arc::new(self.clone()));
+        *user = Arc::downgrade(&turn);
+        Arc::ptr_eq(&turn.own_pool, &self.own_pool).then_some(turn)
+    }
+}
