@@ -6,6 +6,8 @@ use chrono::{NaiveDate, TimeDelta};
 const MILLISECONDS_PER_DAY: f64 = 86_400e3;
 /// Excel counts a 29 February 1900, which no calendar has.
 const PHANTOM_DAY: f64 = 60.0;
+/// Excel allows no longer number format.
+const MAX_FORMAT_CHARACTERS: usize = 255;
 
 /// What a number format says about the value behind it.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +22,7 @@ impl NumberStyle {
         style.number_format.as_ref().map_or_else(Self::default, |format| Self::of_code(&format.format_code))
     }
 
-    pub fn of_code(code: &str) -> Self {
+    fn of_code(code: &str) -> Self {
         // Quoted, bracketed and escaped parts are literals, colours or conditions.
         let (mut symbols, mut characters) = (String::new(), code.chars());
         while let Some(character) = characters.next().filter(|&character| character != ';') {
@@ -33,7 +35,7 @@ impl NumberStyle {
         }
         let is_whole = !symbols.contains(['.', ',', '%', 'e', '/']);
         Self {
-            min_digits: if is_whole { symbols.matches('0').count() } else { 0 },
+            min_digits: if is_whole { symbols.matches('0').take(MAX_FORMAT_CHARACTERS).count() } else { 0 },
             shows_date: symbols.contains(['d', 'y']),
         }
     }
