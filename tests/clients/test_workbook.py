@@ -50,10 +50,12 @@ def test_a_review_is_marked_and_comes_back_as_decisions(run, sample, tmp_path):
     assert (str(choices.sqref), choices.formula1) == ("A2:A31", '"yes,no"')
     marks = 0
     for row in rows:
-        left, right = row[at["a_surname1"]], row[at["b_surname1"]]
-        differs = bool(left.value and right.value) and left.value.lower() != right.value.lower()
-        assert [cell.fill.fill_type == "solid" for cell in (left, right, row[at["a_id"]])] == [differs, differs, False]
-        marks += differs
+        assert row[at["a_id"]].fill.fill_type is None
+        for name in ("surname1", "forename1"):
+            left, right = row[at[f"a_{name}"]], row[at[f"b_{name}"]]
+            differs = bool(left.value and right.value) and left.value.lower() != right.value.lower()
+            assert [cell.fill.fill_type == "solid" for cell in (left, right)] == [differs, differs]
+            marks += differs
     assert marks > 0
 
     for row in rows[:7]:
