@@ -327,7 +327,8 @@ fn parquet_from_hive_and_spark_keeps_its_values() {
 fn a_file_that_changes_while_it_is_read_is_an_error() {
     let folder = Folder::new();
     let (session, rows) = (&folder.session, (0..200_000).map(|row| format!("{row},a\n")).collect::<String>());
-    let changes: [(&str, fn(&Path) -> std::io::Result<()>); 2] =
+    type Change = fn(&Path) -> std::io::Result<()>;
+    let changes: [(&str, Change); 2] =
         [("changed", |path| std::fs::write(path, "id,x\n1,a\n")), ("removed", |path| std::fs::remove_file(path))];
     for (cause, change) in changes {
         let sql = format!("SELECT * FROM {}", folder.save("t.csv", format!("id,x\n{rows}")));
