@@ -94,6 +94,23 @@ def learn(program: Program) -> None:
         row(name, f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f1(program, sample))
 
 
+def lookup(program: Program) -> None:
+    """One report at a time in one session. Only the first prepares the registry."""
+    sample, further = program.sample(REGISTRY_ROWS), 200
+
+    def look_up(count: int) -> float:
+        reports = (f"(SELECT * FROM '{sample}/few_reports.parquet' LIMIT 1 OFFSET {at})" for at in range(count))
+        calls = (f"PRL_LINK({report}, '{sample}/registry.parquet', model => 'ekr', block => [])" for report in reports)
+        return program.run(";".join(f"SELECT b_id FROM {call}" for call in calls)).seconds
+
+    program.run(
+        f"COPY (SELECT * FROM '{sample}/reports.parquet' LIMIT {further + 1}) TO '{sample}/few_reports.parquet'"
+    )
+    first = look_up(1)
+    header("First look-up", f"Mean of {further} more")
+    row(f"{first:.1f} s", f"{(look_up(further + 1) - first) / further * 1000:.0f} ms")
+
+
 def people(program: Program) -> None:
     """Names, a birth date and an address, beside Splink. Both train a model, and keep links from probability 0.5."""
     sample = program.sample(RESIDENTS)
@@ -227,7 +244,7 @@ def tune(program: Program) -> None:
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (people, link, learn, growth, memory, cluster, match, join, kernel, limits, tune)
+    for benchmark in (people, link, learn, lookup, growth, memory, cluster, match, join, kernel, limits, tune)
 }
 
 
