@@ -2,12 +2,12 @@
 //! The tests whose names start with `kernel_` are small enough to run under Oclgrind.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::device::opencl::{self, Constants, Device, DeviceSession};
+use crate::device::opencl::{self, Argument, Constants, Device, DeviceSession, KernelSource};
 use crate::device::simd::Simd;
 use crate::device::{Dispatcher, JobKind, Worker};
 use crate::error::Error;
@@ -101,6 +101,27 @@ fn later_launches_reuse_the_buffers_of_earlier_ones() {
         let (first, later) = (allocations_of(30), allocations_of(30));
         assert!(first > 0 && later < 30, "{}: {first} and {later}", workload.kernel.name);
     }
+}
+
+/// PoCL aborts the process if it is given such launches at the same time.
+#[test]
+fn threads_can_launch_one_kernel_on_ever_wider_grids() {
+    let source = "kernel void spin(global volatile uint *sum) { for (uint i = 0; i < 5000; i++) *sum += i; }";
+    let kernel = KernelSource { name: "spin", source, constants: &[], supports: |_| true };
+    let width = AtomicUsize::new(1);
+    let launch_many = || {
+        let session = DeviceSession::new(first_device(), None);
+        let program = session.program(&kernel, session.constants(&kernel))?;
+        let mut queue = session.queues.take()?;
+        (0..50).try_for_each(|_| {
+            queue.launch(&program, "spin", &[Argument::Scratch(4)], ([width.fetch_add(1, Relaxed), 1], [1, 1]))
+        })
+    };
+    std::thread::scope(|scope| {
+        for thread in [(); 4].map(|()| scope.spawn(launch_many)) {
+            thread.join().unwrap().unwrap();
+        }
+    });
 }
 
 /// The work is a wait on one kind of worker, and nothing on the other.

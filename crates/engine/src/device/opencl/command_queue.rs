@@ -12,7 +12,7 @@ use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
 use opencl3::memory::ClMem;
 use opencl3::types::{CL_BLOCKING, cl_mem};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, FairMutex, Mutex};
 
 use super::buffer::Buffer;
 use super::constants::Constants;
@@ -24,6 +24,10 @@ const SCRATCH: usize = 0;
 const HIT_COUNT: usize = 1;
 const HITS: usize = 2;
 const FIRST_INPUT: usize = 3;
+
+/// Kernels take turns on CPU devices, where each one gets all cores anyway. PoCL 3.1 loses count of a kernel's users,
+/// and aborts the process, if it starts on a wider grid than before while it is still running on any of its devices.
+static CPU_TURN: FairMutex<()> = FairMutex::new(());
 
 /// The number of work-groups and the items of each, both in two dimensions.
 pub type Shape = ([usize; 2], [usize; 2]);
@@ -239,6 +243,7 @@ impl CommandQueue<'_> {
                     }
                 }?;
             }
+            let _turn = self.pool.device.is_cpu.then(|| CPU_TURN.lock());
             // SAFETY: both size arrays have two entries, and the buffers live until the wait below
             // ends. That the kernels stay within them is tested under Oclgrind.
             let event = unsafe {
