@@ -36,13 +36,14 @@ impl LineUp {
     }
 
     /// The number of threads that feed a device. They also do the host's part of its jobs, so without native threads
-    /// they take all cores.
+    /// they take all cores. A limit of one thread holds for them too, which suits a driver that is not thread-safe.
     pub fn feeders(&self, device: usize, cores: usize) -> usize {
-        match self.devices[device] {
+        let wanted = match self.devices[device] {
             0.0 => 0,
             _ if self.native > 0.0 => MIN_FEEDERS,
             speed => MIN_FEEDERS.max((self.share(speed) * cores as f64).ceil() as usize),
-        }
+        };
+        wanted.min(cores)
     }
 
     pub fn native_job(&self, all_items: usize, cores: usize) -> usize {

@@ -35,7 +35,7 @@ impl DeviceSession {
     pub fn new(device: &'static Device, memory: Option<usize>) -> Self {
         // Other programs and the display use the device too.
         let half = memory.map_or(device.memory / 4 * 3, |memory| memory.min(device.memory)) / 2;
-        let queues = (half / MIN_SHARED_QUEUE_BYTES).clamp(1, rayon::current_num_threads().max(2));
+        let queues = (half / MIN_SHARED_QUEUE_BYTES).clamp(1, rayon::current_num_threads());
         Self {
             device,
             resident_bytes: half,
