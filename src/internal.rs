@@ -14,7 +14,7 @@ pub use crate::files::{FileTable, Root, is_hidden, table_name};
 #[cfg(feature = "report")]
 pub use crate::report::{ReportRequest, ReportSubject, write_report};
 pub use crate::sql::exec::BuildCache;
-pub use crate::sql::{install_cache, parse_bytes, parse_statements};
+pub use crate::sql::{install_cache, parse_bytes, parse_script, parse_statements};
 pub use crate::statement::{
     build_runtime, collect_statement, plan_statement, stream_query, stream_statement, wait_for_statement_threads,
 };

@@ -15,6 +15,6 @@ mod settings;
 
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
-pub use self::parse::parse_statements;
+pub use self::parse::{parse_script, parse_statements};
 pub use self::register::register;
 pub use self::settings::parse_bytes;

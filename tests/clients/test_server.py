@@ -1,22 +1,16 @@
 import datetime
 import decimal
 import os
-import shutil
 import socket
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
 
-import pandas as pd
 import psycopg
 import pytest
-import sqlalchemy
+from servers import LINK, one, serving
 
-PASSWORD = "only for this test"
-LINK = "SELECT a_id, b_id, weight FROM PRL_LINK({}, {}, model => 'ekr') ORDER BY a_id"
 MANY = "(SELECT 'name ' || value AS x FROM range({}))"
 ENDLESS = f"SELECT * FROM NGRAM_MATCH({MANY.format(10**10)}, {MANY.format(50000)}, on => x, threshold => 0.3)"
 PAIRS = f"SELECT count(*) FROM {MANY.format(10**6)} a, {MANY.format(10**6)} b"
@@ -30,72 +24,11 @@ SLOW = {
     "pair by pair": f"{PAIRS} WHERE a.x || b.x = 'none'",
     "cross join": f"SELECT max(a.x || b.x) FROM {MANY.format(10**6)} a, {MANY.format(10**6)} b",
     "hash join": f"{PAIRS} WHERE length(a.x) = length(b.x) AND a.x || b.x = 'none'",
+    "row by row": f"SELECT max((SELECT a.x || b.x FROM {MANY.format(10)} b LIMIT 1)) FROM {MANY.format(10**7)} a",
     "damerau": "SELECT damerau(repeat('ab', 200000), repeat('cd', 200000))",
     "levenshtein": "SELECT levenshtein(repeat('ab', 200000), repeat('cd', 200000 + value)) FROM range(2)",
     "learning": f"SELECT * FROM PRL_TRAIN({LONG}, {LONG}, compare => [damerau(x, [2000]), exact(y)])",
 }
-
-
-class Server:
-    def __init__(self, process, folder):
-        self.process, self.folder, self.log = process, folder, ""
-        while "Listening" not in (line := process.stderr.readline()):
-            assert line, self.log
-            self.log += line
-        self.port = int(line.split(":")[1].split(".")[0])
-
-    def connect(self, **options):
-        login = {"user": "linkage", "password": PASSWORD, "dbname": "any", "autocommit": True}
-        return psycopg.connect(host="127.0.0.1", port=self.port, **login | options)
-
-    def is_idle(self):
-        def ticks():
-            return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]))
-
-        before = ticks()
-        time.sleep(0.5)
-        return ticks() - before < 5
-
-
-@contextmanager
-def serving(program, folder, *flags, password=PASSWORD):
-    variables = {name: value for name, value in os.environ.items() if name != "LINKAGE_PASSWORD"}
-    variables |= {"LINKAGE_PASSWORD": password} if password else {}
-    command = [program, "serve", "--data", folder, "--port", "0", *flags]
-    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield Server(process, folder)
-        finally:
-            process.kill()
-
-
-@pytest.fixture(scope="module")
-def server(program, sample, tmp_path_factory):
-    home = tmp_path_factory.mktemp("server")
-    data = shutil.copytree(sample, home / "data")
-    (home / "outside.csv").write_text("id,name\n1,Secret\n")
-    (home / "outside.json").write_text((Path(__file__).parents[1] / "models/version-1.json").read_text())
-    (data / "Visits 2024.csv").write_text("id;name;seen\n1;Zebulon;02.03.2024\n")
-    (data / "broken.parquet").write_text("no Parquet")
-    for name in ("link.csv", "folder/link.csv"):
-        (data / name).parent.mkdir(exist_ok=True)
-        (data / name).symlink_to(home / "outside.csv")
-    (data / "model.json").symlink_to(home / "outside.json")
-    (data / "up").symlink_to(home)
-    (home / "init.sql").write_text(f"CREATE VIEW links AS {LINK.format('reports', repr('registry.parquet'))}")
-    with serving(program, data, "-f", home / "init.sql", "-m", "2g") as server:
-        yield server
-        assert server.process.poll() is None
-
-
-@pytest.fixture
-def client(server):
-    with server.connect() as client:
-        yield client
-
-
-def one(client, sql, *values):
-    return client.execute(sql, values or None).fetchone()[0]
 
 
 def test_32_clients_get_what_the_shell_gets(server, program):
@@ -113,18 +46,6 @@ def test_32_clients_get_what_the_shell_gets(server, program):
         assert all(rows == expected for rows in pool.map(fetch, range(32)))
 
 
-def test_psql_lists_tables_and_columns(server):
-    def psql(command):
-        login = ["psql", "-X", "-h", "127.0.0.1", "-p", str(server.port), "-U", "linkage", "-At", "-c", command]
-        return subprocess.check_output(login, env=os.environ | {"PGPASSWORD": PASSWORD}, text=True)
-
-    assert {"reports", "registry", "visits 2024"} <= {line.split("|")[1] for line in psql(r"\dt").splitlines()}
-    assert "public|links|view" in psql(r"\d")
-    assert "birth_year|integer" in psql(r"\d reports")
-    assert "weight|double precision" in psql(r"\d links")
-    assert "broken.parquet" in server.log
-
-
 def test_information_schema_names_postgres_types(client):
     sql = """SELECT c.ordinal_position, data_type, udt_name FROM information_schema.columns c
         WHERE table_schema = current_schema() AND table_name = %s ORDER BY 1"""
@@ -134,40 +55,6 @@ def test_information_schema_names_postgres_types(client):
         (3, "date", "date"),
     ]
     assert one(client, "SELECT current_user") == "linkage"
-
-
-def test_sqlalchemy_and_pandas(server):
-    engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: server.connect(autocommit=False))
-    inspector = sqlalchemy.inspect(engine)
-    assert {"reports", "registry"} <= set(inspector.get_table_names())
-    assert inspector.get_view_names() == ["links"]
-    assert "public" in inspector.get_schema_names()
-    assert inspector.has_table("reports")
-    assert not inspector.has_table("absent")
-    columns = [(column["name"], str(column["type"])) for column in inspector.get_columns("links")]
-    assert columns == [("a_id", "BIGINT"), ("b_id", "BIGINT"), ("weight", "DOUBLE PRECISION")]
-    assert len(pd.read_sql("SELECT * FROM links", engine)) == 1000
-    assert pd.read_sql_table("visits 2024", engine)["name"].tolist() == ["Zebulon"]
-    engine.dispose()
-
-
-def test_jdbc(server, client):
-    driver = os.environ.get("POSTGRESQL_JDBC", "/usr/share/java/postgresql.jar")
-    url = f"jdbc:postgresql://127.0.0.1:{server.port}/linkage"
-    command = ["java", "-cp", driver, Path(__file__).with_name("Metadata.java"), url, PASSWORD]
-    lines = subprocess.check_output(command, text=True).splitlines()
-    links = one(client, "SELECT count(*) FROM links JOIN reports ON a_id = id WHERE gender = 'm' AND weight >= 30")
-    assert links > 50
-    assert "public" in lines[0]
-    assert lines[1:] == [
-        "tables: registry reports residents",
-        "views: links",
-        "columns: a_id int8 b_id int8 weight float8",
-        "keys:",
-        "references:",
-        "described: float8",
-        *[f"links: {links}"] * 7,
-    ]
 
 
 @pytest.mark.parametrize("style", ["%t", "%b"])

@@ -20,4 +20,4 @@ mod resolver;
 mod script;
 
 pub use self::planner::TableFunctionPlanner;
-pub use self::script::parse_statements;
+pub use self::script::{parse_script, parse_statements};

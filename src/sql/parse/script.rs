@@ -3,9 +3,9 @@
 use datafusion::common::plan_err;
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
-use datafusion::sql::parser::{DFParserBuilder, Statement};
+use datafusion::sql::parser::{DFParser, DFParserBuilder, Statement};
 use datafusion::sql::sqlparser::ast;
-use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
+use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
@@ -16,21 +16,38 @@ const MAX_CHAINED_TERMS: usize = 2000;
 /// Parses the statements of a script. Unlike DataFusion's parser, it lets `DESCRIBE` take a quoted path.
 pub fn parse_statements(script: &str, options: &ConfigOptions) -> Result<Vec<Statement>> {
     let dialect = dialect_from_str(options.sql_parser.dialect).unwrap_or(Box::new(GenericDialect));
-    if longest_chain(&Tokenizer::new(&*dialect, script).tokenize().unwrap_or_default()) > MAX_CHAINED_TERMS {
+    parse_script(script, &*dialect, |parser| parser.parse_statement())
+}
+
+/// Does as [`parse_statements`] in another dialect. `parse_one` parses the next statement.
+pub fn parse_script(
+    script: &str,
+    dialect: &dyn Dialect,
+    parse_one: fn(&mut DFParser) -> Result<Statement>,
+) -> Result<Vec<Statement>> {
+    if longest_chain(&Tokenizer::new(dialect, script).tokenize().unwrap_or_default()) > MAX_CHAINED_TERMS {
         return plan_err!(
             "the statement chains more than {MAX_CHAINED_TERMS} operators, joins or UNIONs. For many values, use IN or VALUES"
         );
     }
-    let parse = |sql: &str| DFParserBuilder::new(sql).with_dialect(&*dialect).build()?.parse_statements();
-    let mut statements = Vec::new();
-    for statement in parse(script)? {
-        match described_file(&statement) {
-            // Only a query reaches the planner that opens quoted paths.
-            Some(path) => statements.extend(parse(&format!("DESCRIBE SELECT * FROM {path}"))?),
-            None => statements.push(statement),
+    let parser_for = |sql: &str| DFParserBuilder::new(sql).with_dialect(dialect).build();
+    let (mut parser, mut statements) = (parser_for(script)?, Vec::new());
+    loop {
+        while parser.parser.consume_token(&Token::SemiColon) {}
+        if parser.parser.peek_token() == Token::EOF {
+            return Ok(statements);
         }
+        let statement = parse_one(&mut parser)?;
+        let next = parser.parser.peek_token();
+        if !matches!(next.token, Token::SemiColon | Token::EOF) {
+            return Ok(parser.parser.expected("end of statement", next)?);
+        }
+        statements.push(match described_file(&statement) {
+            // Only a query reaches the planner that opens quoted paths.
+            Some(path) => parse_one(&mut parser_for(&format!("DESCRIBE SELECT * FROM {path}"))?)?,
+            None => statement,
+        });
     }
-    Ok(statements)
 }
 
 /// Returns about how deeply operators nest, or queries if they nest deeper. A comma ends a chain of terms, but not a

@@ -4,6 +4,7 @@ use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use datafusion_linkage::internal::is_own;
 use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError};
+use linkage_postgres::SqlError;
 
 use crate::failure::user_message;
 
@@ -12,7 +13,18 @@ pub fn client_error(code: &str, message: impl Into<String>) -> PgWireError {
 }
 
 pub fn read_only() -> PgWireError {
-    client_error("25006", "this server only reads. It runs SELECT, EXPLAIN, SHOW and SET")
+    client_error("25006", "this server only reads. It runs SELECT, COPY TO STDOUT, EXPLAIN, SHOW and SET")
+}
+
+/// An error that ends the connection.
+pub fn fatal(error: PgWireError) -> ErrorInfo {
+    let mut error = ErrorInfo::from(error);
+    error.severity = "FATAL".to_owned();
+    error
+}
+
+fn sql_error(error: &DataFusionError) -> Option<&SqlError> {
+    if let DataFusionError::External(cause) = error.find_root() { cause.downcast_ref() } else { None }
 }
 
 /// Passes on the message of a planning error. No row has been read yet, so it can quote only the query.
@@ -22,13 +34,16 @@ pub fn planning_error(error: DataFusionError) -> PgWireError {
         DataFusionError::SchemaError(..) => "42703",
         DataFusionError::NotImplemented(_) => "0A000",
         DataFusionError::Plan(reason) if reason.starts_with("table ") && reason.ends_with("not found") => "42P01",
-        _ => "42000",
+        _ => sql_error(&error).map_or("42000", |error| error.code),
     };
     client_error(code, user_message(&error))
 }
 
 /// Passes on a message only if it is known to quote no value. Any other is replaced by the kind of its cause.
 pub fn execution_error(error: DataFusionError) -> PgWireError {
+    if let Some(error) = sql_error(&error) {
+        return client_error(error.code, &error.message);
+    }
     let cause = match error.find_root() {
         DataFusionError::ResourcesExhausted(_) => return client_error("53200", user_message(&error)),
         _ if is_own(&error) => return client_error("22000", user_message(&error)),
@@ -38,7 +53,7 @@ pub fn execution_error(error: DataFusionError) -> PgWireError {
                 "a value cannot be converted to the type that the query needs; TRY_CAST gives NULL instead"
             }
             ArrowError::ParquetError(_) | ArrowError::IpcError(_) => "a file is damaged",
-            ArrowError::ArithmeticOverflow(_) => "a number is out of range",
+            ArrowError::ArithmeticOverflow(_) => return client_error("22003", "a number is out of range"),
             _ => "a value cannot be computed",
         },
         DataFusionError::ParquetError(_) | DataFusionError::ObjectStore(_) | DataFusionError::IoError(_) => {

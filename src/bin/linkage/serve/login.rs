@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use datafusion_postgres::pgwire::api::auth::sasl::SASLAuthStartupHandler;
 use datafusion_postgres::pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramAuth, gen_salted_password};
 use datafusion_postgres::pgwire::api::auth::{
-    self, AuthSource, DefaultServerParameterProvider, LoginInfo, Password, StartupHandler,
+    self, AuthSource, LoginInfo, Password, ServerParameterProvider, StartupHandler,
 };
-use datafusion_postgres::pgwire::api::{PgWireConnectionState, PidSecretKeyGenerator, RandomPidSecretKeyGenerator};
+use datafusion_postgres::pgwire::api::{
+    ClientInfo, PgWireConnectionState, PidSecretKeyGenerator, RandomPidSecretKeyGenerator,
+};
 use datafusion_postgres::pgwire::error::{PgWireError, PgWireResult};
 use datafusion_postgres::pgwire::messages::PgWireFrontendMessage;
 use futures::StreamExt;
-use parking_lot::Mutex;
-use tokio::sync::Notify;
+use linkage_postgres::{Backend, USER};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -24,19 +24,15 @@ use tokio_rustls::rustls::{ServerConfig, crypto};
 
 use super::args::ServeArgs;
 use super::errors::client_error;
+use super::shared_state::SharedState;
 use super::socket::Socket;
+use super::startup;
 use crate::failure::Failure;
-
-pub const USER: &str = "linkage";
-/// The version of PostgreSQL that the server claims to be. Clients choose their catalog queries by it.
-pub const SERVER_VERSION: &str = "16.6";
 
 pub struct Authenticator {
     pub tls: Option<TlsAcceptor>,
     password: Option<Arc<SaltedPassword>>,
     keys: Arc<RandomPidSecretKeyGenerator>,
-    /// The cancel signal of each connection, by the process id and secret key that its client was given.
-    cancels: Mutex<HashMap<(i32, Bytes), Weak<Notify>>>,
 }
 
 #[derive(Debug)]
@@ -76,49 +72,49 @@ impl Authenticator {
         if tls.is_none() && !args.host.is_loopback() {
             eprintln!("Warning: without --tls-cert and --tls-key, rows cross the network unencrypted");
         }
-        Ok(Self { tls, password, keys: Arc::default(), cancels: Mutex::default() })
+        Ok(Self { tls, password, keys: Arc::default() })
     }
 
-    /// Logs a client in, and returns the signal that cancels its queries. Returns `None` if the client left, or came
-    /// only to cancel another connection's query.
-    pub async fn log_in(&self, socket: &mut impl Socket) -> PgWireResult<Option<Arc<Notify>>> {
-        let mut parameters = DefaultServerParameterProvider::default();
-        parameters.server_version = SERVER_VERSION.to_owned();
-        parameters.is_superuser = false;
-        let parameters = Arc::new(parameters);
-        let scram = self.password.clone().map(|password| {
-            let handler = SASLAuthStartupHandler::new(Arc::clone(&parameters));
-            handler.with_scram(ScramAuth::new(password)).with_pid_secret_key_generator(self.keys.clone())
-        });
-        while !matches!(socket.state(), PgWireConnectionState::ReadyForQuery) {
-            match (socket.next().await.transpose()?, &scram) {
-                (Some(PgWireFrontendMessage::CancelRequest(request)), _) => {
-                    let cancel =
-                        self.cancels.lock().get(&(request.pid, request.secret_key.to_bytes())).and_then(Weak::upgrade);
-                    if let Some(cancel) = cancel {
-                        cancel.notify_waiters();
-                    }
-                    return Ok(None);
-                }
-                (Some(_), _) if self.tls.is_some() && !socket.is_secure() => {
-                    return Err(client_error("28000", "this server requires TLS. Connect with sslmode=require"));
-                }
-                (Some(message), Some(scram)) => scram.on_startup(socket, message).await?,
-                (Some(PgWireFrontendMessage::Startup(startup)), None) => {
-                    auth::protocol_negotiation(socket, &startup).await?;
-                    auth::save_startup_parameters_to_metadata(socket, &startup);
-                    let (pid, secret) = self.keys.generate(socket);
-                    socket.set_pid_and_secret_key(pid, secret);
-                    auth::finish_authentication(socket, &*parameters).await?;
-                }
-                _ => return Ok(None),
+    /// Logs a client in. Returns `None` if the client left, or came only to cancel another connection's query.
+    pub async fn log_in(&self, socket: &mut impl Socket, shared: &SharedState) -> PgWireResult<Option<Arc<Backend>>> {
+        let startup = match socket.next().await.transpose()? {
+            Some(PgWireFrontendMessage::CancelRequest(request)) => {
+                let knows_key = |backend: &Arc<Backend>| backend.secret_key == request.secret_key.to_bytes();
+                shared.backends.find(request.pid).filter(knows_key).inspect(|backend| backend.cancel());
+                return Ok(None);
             }
+            Some(_) if self.tls.is_some() && !socket.is_secure() => {
+                return Err(client_error("28000", "this server requires TLS. Connect with sslmode=require"));
+            }
+            Some(PgWireFrontendMessage::Startup(startup)) => startup,
+            _ => return Ok(None),
+        };
+        let settings = startup::settings(&startup.parameters, shared.settings.clone())?;
+        let reported = Arc::new(ReportedSettings(settings.reported().into_iter().collect()));
+        if let Some(password) = self.password.clone() {
+            let scram = SASLAuthStartupHandler::new(reported).with_scram(ScramAuth::new(password));
+            let scram = scram.with_pid_secret_key_generator(self.keys.clone());
+            scram.on_startup(socket, PgWireFrontendMessage::Startup(startup)).await?;
+            while !matches!(socket.state(), PgWireConnectionState::ReadyForQuery) {
+                let Some(message) = socket.next().await.transpose()? else { return Ok(None) };
+                scram.on_startup(socket, message).await?;
+            }
+        } else {
+            auth::protocol_negotiation(socket, &startup).await?;
+            let (pid, secret) = self.keys.generate(socket);
+            socket.set_pid_and_secret_key(pid, secret);
+            auth::finish_authentication(socket, &*reported).await?;
         }
-        let (cancel, mut cancels) = (Arc::new(Notify::new()), self.cancels.lock());
-        cancels.retain(|_, cancel| cancel.strong_count() > 0);
         let (pid, secret) = socket.pid_and_secret_key();
-        cancels.insert((pid, secret.to_bytes()), Arc::downgrade(&cancel));
-        Ok(Some(cancel))
+        Ok(Some(shared.backends.add(pid, secret.to_bytes().into(), settings)))
+    }
+}
+
+struct ReportedSettings(HashMap<String, String>);
+
+impl ServerParameterProvider for ReportedSettings {
+    fn server_parameters<Client: ClientInfo>(&self, _: &Client) -> Option<HashMap<String, String>> {
+        Some(self.0.clone())
     }
 }
 

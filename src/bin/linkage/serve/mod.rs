@@ -1,21 +1,24 @@
 //! `linkage serve`: the same SQL over the PostgreSQL protocol, for reading only.
 //!
 //! pgwire gives the messages, TLS and SCRAM. The loop over them is ours, because a query must also
-//! stop while its rows are being sent, and a large result must never be held whole.
+//! stop while its rows are being sent, and a large result must never be held whole. What a query means is up to the
+//! crate `linkage_postgres`.
 
+mod action;
 mod args;
-mod catalog_shims;
 mod connection;
+mod copy;
 mod errors;
 mod function_limits;
 mod login;
+mod parameter_types;
 mod parameters;
-mod pg_catalog;
 mod protocol;
 mod rows;
 mod session;
 mod shared_state;
 mod socket;
+mod startup;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,7 +42,7 @@ pub async fn run(args: &ServeArgs) -> Result<(), Failure> {
     let listener = listener
         .map_err(|error| Failure::Error(format!("cannot listen on port {} of {}: {error}", args.port, args.host)))?;
     let shared = Arc::new(SharedState::open(args).await?);
-    eprintln!("Listening on {}. The user is {}.", listener.local_addr()?, login::USER);
+    eprintln!("Listening on {}. The user is {}.", listener.local_addr()?, linkage_postgres::USER);
 
     let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {

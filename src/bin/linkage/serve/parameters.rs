@@ -1,29 +1,34 @@
 //! Binds a prepared statement's parameters. They become literals in the syntax tree, because the linkage functions
 //! cannot be planned without the values of their arguments.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::{Buf, Bytes};
+use chrono::DateTime;
 use datafusion::common::{ParamValues, ScalarValue};
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast::{self, Expr, FunctionArg, FunctionArgExpr, TableFactor, Value};
+use datafusion::sql::sqlparser::ast::{self, Expr, Value};
 use datafusion_linkage::internal::{
-    each_expression, each_part, each_table, parse_expression, placeholder_index, replace_placeholder,
+    each_expression, each_part, parse_expression, placeholder_index, replace_placeholder,
 };
 use datafusion_postgres::arrow_pg::datatypes::df::deserialize_parameters;
 use datafusion_postgres::pgwire::api::Type;
 use datafusion_postgres::pgwire::api::portal::Portal;
+use datafusion_postgres::pgwire::api::results::FieldFormat;
 use datafusion_postgres::pgwire::api::stmt::StoredStatement;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use datafusion_postgres::pgwire::messages::extendedquery::Bind;
+use linkage_postgres::{element_of, read_array};
 
 use super::errors::client_error;
 
 /// The protocol counts parameters in 16 bits. A placeholder with a higher number is left for the planner to reject.
 const MAX_PARAMETERS: usize = u16::MAX as usize;
+/// Binary timestamps count from the year 2000.
+const POSTGRES_EPOCH_MICROS: i64 = 946_684_800_000_000;
 
 /// Returns the statement as sqlparser represents it, looking through `EXPLAIN`.
-fn inner_statement(statement: &mut Statement) -> Option<&mut ast::Statement> {
+pub fn inner_statement(statement: &mut Statement) -> Option<&mut ast::Statement> {
     match statement {
         Statement::Statement(inner) => Some(inner),
         Statement::Explain(explain) => inner_statement(&mut explain.statement),
@@ -32,7 +37,7 @@ fn inner_statement(statement: &mut Statement) -> Option<&mut ast::Statement> {
 }
 
 /// Returns the index of a parameter, counting `$1` as 0, or `None` for any other expression.
-fn parameter_index(expr: &Expr) -> Option<usize> {
+pub fn parameter_index(expr: &Expr) -> Option<usize> {
     placeholder_index(expr).filter(|&index| index < MAX_PARAMETERS)
 }
 
@@ -57,58 +62,6 @@ pub fn bound(statement: &Statement, mut value_at: impl FnMut(usize) -> Option<Ex
     statement
 }
 
-/// Returns a NULL of this type. In place of a parameter, it gives an expression the type that the real value will.
-pub fn null_of(pg_type: &Type) -> Option<Expr> {
-    let name = match *pg_type {
-        Type::INT2 | Type::INT4 | Type::INT8 => "BIGINT",
-        Type::NUMERIC => "DECIMAL(38, 10)",
-        Type::FLOAT4 => "REAL",
-        Type::FLOAT8 => "DOUBLE",
-        Type::BOOL | Type::DATE | Type::TIMESTAMP | Type::TEXT | Type::VARCHAR => pg_type.name(),
-        _ => return None,
-    };
-    parse_expression(&format!("CAST(NULL AS {name})"))
-}
-
-/// Removes the named arguments that hold parameters, so that the statement can be planned without their values.
-/// Also returns the types of the parameters that were removed.
-///
-/// Of these arguments only `details` changes the columns of a result. It stays, and is taken as true.
-pub fn without_named_arguments(statement: &Statement) -> (Statement, BTreeMap<usize, Type>) {
-    let (mut statement, mut types) = (statement.clone(), BTreeMap::new());
-    let mut keeps_argument = |argument: &mut FunctionArg| {
-        let (name, value) = match argument {
-            FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
-            | FunctionArg::ExprNamed { name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), .. } => {
-                (name.value.to_lowercase(), value)
-            }
-            _ => return true,
-        };
-        let pg_type = match name.as_str() {
-            "only_if" | "block" | "frequencies" | "pairs" => return true,
-            "model" | "measure" | "weighting" | "aggregate" | "padding" => Type::TEXT,
-            "one_to_one" | "stop_at_link" | "normalize" | "details" => Type::BOOL,
-            "top_k" | "n" => Type::INT8,
-            _ => Type::FLOAT8,
-        };
-        let mut indexes = Vec::new();
-        each_part(value, &mut |expr| indexes.extend(parameter_index(expr)));
-        types.extend(indexes.iter().map(|&index| (index, pg_type.clone())));
-        if name == "details" && !indexes.is_empty() {
-            *value = Expr::value(Value::Boolean(true));
-        }
-        indexes.is_empty() || name == "details"
-    };
-    if let Some(inner) = inner_statement(&mut statement) {
-        each_table(inner, &mut |table| {
-            if let TableFactor::Table { args: Some(arguments), .. } = table {
-                arguments.args.retain_mut(&mut keeps_argument);
-            }
-        });
-    }
-    (statement, types)
-}
-
 /// Decodes the values of a Bind message into SQL literals.
 pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
     let (given, codes) = (bind.parameters.len(), &bind.parameter_format_codes);
@@ -118,38 +71,78 @@ pub fn literals(bind: &Bind, types: &[Type]) -> PgWireResult<Vec<Expr>> {
             format!("the statement has {} parameters, but {given} were given", types.len()),
         ));
     }
-    let read = |index: usize| {
-        let (Some(bytes), pg_type) = (&bind.parameters[index], &types[index]) else {
-            return Some(Expr::value(Value::Null));
-        };
-        let code = codes.get(index).or(codes.first()).copied().unwrap_or(0);
-        let text = || Some(quoted(str::from_utf8(bytes).ok()?));
-        if matches!(*pg_type, Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::NAME | Type::UNKNOWN) {
-            return text();
-        }
-        let alone = Bind::new(None, None, vec![code], vec![Some(bytes.clone())], Vec::new());
-        let portal =
-            Portal::try_new(&alone, Arc::new(StoredStatement::new(String::new(), (), vec![Some(pg_type.clone())])))
-                .ok()?;
-        match deserialize_parameters(&portal, &[None]) {
-            Ok(ParamValues::List(values)) => literal(values.first()?.value()),
-            // Text that is not of the declared type, such as 'all' for top_k, is passed on as text. The function that
-            // takes it reports if it is wrong.
-            _ if code == 0 => text(),
-            _ => None,
-        }
+    let read = |(index, (bytes, pg_type)): (usize, (&Option<Bytes>, &Type))| {
+        let format = FieldFormat::from(codes.get(index).or(codes.first()).copied().unwrap_or(0));
+        let invalid = || client_error("22P02", format!("parameter ${} is no valid {}", index + 1, pg_type.name()));
+        decode(bytes.as_deref(), pg_type, format).ok_or_else(invalid)
     };
-    (0..given)
-        .map(|index| {
-            read(index).ok_or_else(|| {
-                client_error("22P02", format!("parameter ${} is no valid {}", index + 1, types[index].name()))
-            })
-        })
-        .collect()
+    bind.parameters.iter().zip(types).enumerate().map(read).collect()
+}
+
+fn decode(bytes: Option<&[u8]>, pg_type: &Type, format: FieldFormat) -> Option<Expr> {
+    let Some(bytes) = bytes else { return Some(Expr::value(Value::Null)) };
+    let (is_text, text) = (format == FieldFormat::Text, || Some(quoted(str::from_utf8(bytes).ok()?)));
+    if let Some(element) = element_of(pg_type) {
+        let items = match format {
+            FieldFormat::Text => {
+                read_array(str::from_utf8(bytes).ok()?)?.into_iter().map(|item| item.map(String::into_bytes)).collect()
+            }
+            FieldFormat::Binary => binary_items(bytes)?,
+        };
+        let elem: Vec<_> = items.iter().map(|item| decode(item.as_deref(), &element, format)).collect::<Option<_>>()?;
+        return Some(Expr::Array(ast::Array { elem, named: false }));
+    }
+    let pg_type = match *pg_type {
+        Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::NAME | Type::CHAR | Type::UNKNOWN => return text(),
+        // Only the planner knows the connection's time zone.
+        Type::DATE | Type::TIMESTAMP | Type::TIMESTAMPTZ | Type::TIME | Type::INTERVAL if is_text => {
+            return filled(&format!("CAST($1 AS {pg_type})"), &[text()?]);
+        }
+        Type::TIMESTAMPTZ => {
+            let micros = i64::from_be_bytes(bytes.try_into().ok()?).checked_add(POSTGRES_EPOCH_MICROS)?;
+            return filled(
+                "CAST($1 AS timestamptz)",
+                &[quoted(&DateTime::from_timestamp_micros(micros)?.to_rfc3339())],
+            );
+        }
+        Type::OID => Type::INT4,
+        _ => pg_type.clone(),
+    };
+    let alone = Bind::new(None, None, vec![format.value()], vec![Some(Bytes::copy_from_slice(bytes))], Vec::new());
+    let portal =
+        Portal::try_new(&alone, Arc::new(StoredStatement::new(String::new(), (), vec![Some(pg_type)]))).ok()?;
+    match deserialize_parameters(&portal, &[None]) {
+        Ok(ParamValues::List(values)) => literal(values.first()?.value()),
+        // Text that is not of the declared type, such as 'all' for top_k, is passed on as text. The function that
+        // takes it reports if it is wrong.
+        _ if is_text => text(),
+        _ => None,
+    }
+}
+
+/// Splits an array of at most one dimension. Its header has the number of dimensions, a flag, the items' type, and
+/// then the length and the first subscript. Each item is preceded by its length, which is -1 for NULL.
+fn binary_items(mut bytes: &[u8]) -> Option<Vec<Option<Vec<u8>>>> {
+    let dimensions = usize::try_from(bytes.try_get_i32().ok()?).ok().filter(|&dimensions| dimensions <= 1)?;
+    let (mut rest, mut items) = (bytes.get(8 + 8 * dimensions..)?, Vec::new());
+    while !rest.is_empty() {
+        items.push(match usize::try_from(rest.try_get_i32().ok()?) {
+            Ok(length) => Some(rest.split_off(..length)?.to_vec()),
+            Err(_) => None,
+        });
+    }
+    Some(items)
 }
 
 fn quoted(text: &str) -> Expr {
     Expr::value(Value::SingleQuotedString(text.to_owned()))
+}
+
+/// Returns the expression with the values in place of its parameters.
+fn filled(template: &str, values: &[Expr]) -> Option<Expr> {
+    let mut expr = parse_expression(template)?;
+    each_part(&mut expr, &mut |part| replace_placeholder(part, |index| values.get(index).cloned()));
+    Some(expr)
 }
 
 fn literal(value: &ScalarValue) -> Option<Expr> {
@@ -161,18 +154,6 @@ fn literal(value: &ScalarValue) -> Option<Expr> {
         ScalarValue::Boolean(Some(flag)) => Expr::value(Value::Boolean(*flag)),
         ScalarValue::Utf8(Some(text)) => quoted(text),
         ScalarValue::Binary(Some(_)) => Expr::value(Value::HexStringLiteral(text()?)),
-        ScalarValue::List(list) => {
-            let items = list.value(0);
-            let elem = (0..items.len())
-                .map(|index| literal(&ScalarValue::try_from_array(&items, index).ok()?))
-                .collect::<Option<_>>()?;
-            Expr::Array(ast::Array { elem, named: false })
-        }
-        _ => {
-            let mut cast = parse_expression("arrow_cast($1, $2)")?;
-            let arguments = [quoted(&text()?), quoted(&data_type.to_string())];
-            each_part(&mut cast, &mut |expr| replace_placeholder(expr, |index| arguments.get(index).cloned()));
-            cast
-        }
+        _ => filled("arrow_cast($1, $2)", &[quoted(&text()?), quoted(&data_type.to_string())])?,
     })
 }

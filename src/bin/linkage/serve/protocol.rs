@@ -1,33 +1,29 @@
 //! Answers one client's messages, in the simple and the extended query protocol.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
 
-use arrow::datatypes::SchemaRef;
-use datafusion::execution::SendableRecordBatchStream;
-use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast::{Expr, Value};
-use datafusion_postgres::arrow_pg::datatypes::into_pg_type;
 use datafusion_postgres::pgwire::api::Type;
 use datafusion_postgres::pgwire::api::portal::Format;
 use datafusion_postgres::pgwire::api::results::Tag;
 use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError, PgWireResult};
-use datafusion_postgres::pgwire::messages::data::{NoData, ParameterDescription, RowDescription};
+use datafusion_postgres::pgwire::messages::data::{NoData, ParameterDescription};
 use datafusion_postgres::pgwire::messages::extendedquery::{
     Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended, TARGET_TYPE_BYTE_STATEMENT,
 };
 use datafusion_postgres::pgwire::messages::response::{EmptyQueryResponse, ReadyForQuery, TransactionStatus};
+use datafusion_postgres::pgwire::messages::startup::ParameterStatus;
 use datafusion_postgres::pgwire::messages::{
     PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage,
 };
 use futures::SinkExt;
 
+use super::action::{Action, parse};
 use super::errors::{client_error, planning_error};
-use super::rows::{self, RowStream};
-use super::session::{Action, ClientSession};
+use super::rows::{self, Columns, RowStream};
+use super::session::{ClientSession, Query};
 use super::socket::Socket;
-use super::{parameters, pg_catalog};
+use super::{parameter_types, parameters};
 
 /// Each result that has been begun holds threads, and one client must not take all that the system allows.
 const MAX_OPEN_RESULTS: usize = 64;
@@ -38,12 +34,12 @@ struct PreparedStatement {
     /// The types of the parameters. One that the client left open is `None` until it has been inferred.
     types: Vec<Option<Type>>,
     /// The columns that the client was told of before it gave values.
-    described: Option<SchemaRef>,
+    described: Option<Columns>,
 }
 
 struct Portal {
     state: PortalState,
-    schema: Option<SchemaRef>,
+    columns: Option<Columns>,
     format: Format,
 }
 
@@ -67,6 +63,8 @@ pub struct Protocol<S> {
     cursors: HashMap<String, DeclaredCursor>,
     /// There is no failed state as in PostgreSQL: nothing is written, so an error leaves a transaction usable.
     is_in_transaction: bool,
+    /// The settings as the client was last told of them.
+    reported: BTreeMap<String, String>,
 }
 
 fn missing(kind: &str, name: &str) -> PgWireError {
@@ -76,34 +74,35 @@ fn missing(kind: &str, name: &str) -> PgWireError {
 impl<S: Socket> Protocol<S> {
     pub fn new(socket: S, session: ClientSession) -> Self {
         let (statements, portals, cursors) = Default::default();
-        Self { socket, session, statements, portals, cursors, is_in_transaction: false }
+        let reported = session.settings().reported();
+        Self { socket, session, statements, portals, cursors, is_in_transaction: false, reported }
     }
 
     pub async fn answer(&mut self, message: FrontendMessage) -> PgWireResult<()> {
         let answer = match message {
             FrontendMessage::Query(query) => return self.simple_query(&query.query).await,
             FrontendMessage::Parse(parse) => {
-                self.parse(parse).map(|()| BackendMessage::ParseComplete(ParseComplete::new()))?
+                self.prepare(parse).map(|()| BackendMessage::ParseComplete(ParseComplete::new()))?
             }
             FrontendMessage::Bind(bind) => {
                 self.bind(&bind).await.map(|()| BackendMessage::BindComplete(BindComplete::new()))?
             }
             FrontendMessage::Describe(target) if target.target_type == TARGET_TYPE_BYTE_STATEMENT => {
                 let name = target.name.unwrap_or_default();
-                let (types, schema) = self.infer(&name).await?;
-                self.statements.entry(name).and_modify(|prepared| prepared.described = schema.clone());
+                let (types, columns) = self.infer(&name).await?;
+                self.statements.entry(name).and_modify(|prepared| prepared.described = columns.clone());
                 self.socket
                     .feed(BackendMessage::ParameterDescription(ParameterDescription::new(
                         types.iter().map(Type::oid).collect(),
                     )))
                     .await?;
-                description(schema.as_ref(), &Format::UnifiedText)?
+                description(columns.as_ref(), &Format::UnifiedText)?
             }
             FrontendMessage::Describe(target) => {
                 let name = target.name.unwrap_or_default();
                 match (self.portals.get(&name), self.cursors.get(&name)) {
-                    (Some(portal), _) => description(portal.schema.as_ref(), &portal.format)?,
-                    (None, Some(cursor)) => description(Some(&cursor.rows.schema), &Format::UnifiedText)?,
+                    (Some(portal), _) => description(portal.columns.as_ref(), &portal.format)?,
+                    (None, Some(cursor)) => description(Some(&cursor.rows.columns), &Format::UnifiedText)?,
                     (None, None) => return Err(missing("portal", &name)),
                 }
             }
@@ -131,6 +130,9 @@ impl<S: Socket> Protocol<S> {
     }
 
     pub async fn fail(&mut self, error: PgWireError) -> std::io::Result<()> {
+        if !self.is_in_transaction {
+            self.session.settings().roll_back();
+        }
         self.send_notices().await?;
         self.socket.send(BackendMessage::ErrorResponse(ErrorInfo::from(error).into())).await
     }
@@ -139,7 +141,15 @@ impl<S: Socket> Protocol<S> {
         if !self.is_in_transaction {
             self.portals.clear();
             self.cursors.retain(|_, cursor| cursor.outlives_transaction);
+            self.session.settings().commit();
         }
+        let reported = self.session.settings().reported();
+        for (name, value) in reported.iter().filter(|(name, value)| self.reported.get(*name) != Some(value)) {
+            self.socket
+                .feed(BackendMessage::ParameterStatus(ParameterStatus::new(name.clone(), value.clone())))
+                .await?;
+        }
+        self.reported = reported;
         let status = if self.is_in_transaction { TransactionStatus::Transaction } else { TransactionStatus::Idle };
         self.socket.send(BackendMessage::ReadyForQuery(ReadyForQuery::new(status))).await
     }
@@ -158,62 +168,42 @@ impl<S: Socket> Protocol<S> {
     }
 
     async fn simple_query(&mut self, sql: &str) -> PgWireResult<()> {
-        let statements = pg_catalog::parse(sql, &self.session.context).map_err(planning_error)?;
+        let statements = parse(sql)?;
         if statements.is_empty() {
             self.socket.feed(BackendMessage::EmptyQueryResponse(EmptyQueryResponse::new())).await?;
         }
         for statement in statements {
             let portal = self.open(Some(statement), Format::UnifiedText).await?;
-            if portal.schema.is_some() {
-                self.socket.feed(description(portal.schema.as_ref(), &portal.format)?).await?;
+            if portal.columns.is_some() {
+                self.socket.feed(description(portal.columns.as_ref(), &portal.format)?).await?;
             }
             self.execute(portal, usize::MAX).await?;
         }
         Ok(())
     }
 
-    fn parse(&mut self, parse: Parse) -> PgWireResult<()> {
-        let mut statements = pg_catalog::parse(&parse.query, &self.session.context).map_err(planning_error)?;
+    fn prepare(&mut self, message: Parse) -> PgWireResult<()> {
+        let mut statements = parse(&message.query)?;
         if statements.len() > 1 {
             return Err(client_error("42601", "a prepared statement cannot hold several statements"));
         }
         let statement = statements.pop();
         let mut types: Vec<_> =
-            parse.type_oids.iter().map(|&oid| Type::from_oid(oid).filter(|known| *known != Type::UNKNOWN)).collect();
+            message.type_oids.iter().map(|&oid| Type::from_oid(oid).filter(|known| *known != Type::UNKNOWN)).collect();
         types.resize(types.len().max(statement.as_ref().map_or(0, parameters::count)), None);
-        self.statements.insert(parse.name.unwrap_or_default(), PreparedStatement { statement, types, described: None });
+        self.statements
+            .insert(message.name.unwrap_or_default(), PreparedStatement { statement, types, described: None });
         Ok(())
     }
 
     /// Infers the types of a prepared statement's parameters and its columns, before the parameters have values.
-    async fn infer(&mut self, name: &str) -> PgWireResult<(Vec<Type>, Option<SchemaRef>)> {
-        let prepared = self.statements.get(name).ok_or_else(|| missing("statement", name))?;
+    async fn infer(&mut self, name: &str) -> PgWireResult<(Vec<Type>, Option<Columns>)> {
+        let prepared = self.statements.get_mut(name).ok_or_else(|| missing("statement", name))?;
         let Some(statement) = &prepared.statement else { return Ok((Vec::new(), None)) };
-        let (statement, mut inferred) = parameters::without_named_arguments(statement);
-        let statement =
-            parameters::bound(&statement, |index| parameters::null_of(prepared.types.get(index)?.as_ref()?));
-        let action = match self.session.plan(statement.clone()).await {
-            Ok(Action::Query(plan)) if plan.schema().fields().iter().all(|field| !field.data_type().is_null()) => {
-                Action::Query(plan)
-            }
-            _ => self.session.plan(parameters::bound(&statement, |_| Some(Expr::value(Value::Null)))).await?,
-        };
-        if let Action::Query(plan) = &action {
-            let types = plan.get_parameter_types().unwrap_or_default();
-            let pg_type = |index: usize| into_pg_type(types.get(&format!("${}", index + 1))?.as_ref()?).ok();
-            inferred.extend((0..prepared.types.len()).filter_map(|index| Some((index, pg_type(index)?))));
-        }
-        let types = prepared
-            .types
-            .iter()
-            .enumerate()
-            .map(|(index, given)| given.clone().or(inferred.remove(&index)).unwrap_or(Type::TEXT));
-        let types: Vec<Type> = types.collect();
-        self.statements
-            .entry(name.to_owned())
-            .and_modify(|prepared| prepared.types = types.iter().cloned().map(Some).collect());
+        let (types, action) = parameter_types::infer(statement, &prepared.types, &self.session).await?;
+        prepared.types = types.iter().cloned().map(Some).collect();
         self.session.notices.0.lock().clear();
-        Ok((types, self.schema_of(&action)))
+        Ok((types, self.columns_of(&action)))
     }
 
     async fn bind(&mut self, bind: &Bind) -> PgWireResult<()> {
@@ -238,8 +228,8 @@ impl<S: Socket> Protocol<S> {
             prepared.described.clone(),
         );
         let mut portal = self.open(statement, format).await?;
-        if let Some((described, schema)) = described.zip(portal.schema.as_mut()) {
-            *schema = rows::as_described(schema, &described)?;
+        if let Some((described, columns)) = described.zip(portal.columns.as_mut()) {
+            *columns = rows::as_described(columns, &described)?;
         }
         self.portals.insert(bind.portal_name.clone().unwrap_or_default(), portal);
         Ok(())
@@ -247,31 +237,31 @@ impl<S: Socket> Protocol<S> {
 
     async fn open(&mut self, statement: Option<Statement>, format: Format) -> PgWireResult<Portal> {
         let action = match statement {
-            Some(statement) => Some(self.session.plan(statement).await?),
+            Some(statement) => Some(Action::of(statement, &self.session).await?),
             None => None,
         };
         Ok(Portal {
-            schema: action.as_ref().and_then(|action| self.schema_of(action)),
+            columns: action.as_ref().and_then(|action| self.columns_of(action)),
             state: PortalState::Pending(action),
             format,
         })
     }
 
-    fn schema_of(&self, action: &Action) -> Option<SchemaRef> {
+    fn columns_of(&self, action: &Action) -> Option<Columns> {
         match action {
-            Action::Query(plan) => Some(Arc::clone(plan.schema().inner())),
-            Action::Fetch { cursor, .. } => self.cursors.get(cursor).map(|open| Arc::clone(&open.rows.schema)),
+            Action::Query(query) => Some(query.columns.clone()),
+            Action::Fetch { cursor, .. } => self.cursors.get(cursor).map(|open| open.rows.columns.clone()),
             _ => None,
         }
     }
 
     /// Sends up to `max_rows` rows, and returns the portal if it may have more.
     async fn execute(&mut self, portal: Portal, max_rows: usize) -> PgWireResult<Option<Portal>> {
-        let Portal { state, schema, format } = portal;
-        let mut rows = match (state, &schema) {
+        let Portal { state, columns, format } = portal;
+        let mut rows = match (state, &columns) {
             (PortalState::Sending(rows), _) => rows,
-            (PortalState::Pending(Some(Action::Query(plan))), Some(schema)) => {
-                RowStream::new(Arc::clone(schema), self.start(&plan).await?)
+            (PortalState::Pending(Some(Action::Query(query))), Some(columns)) => {
+                self.start(Query { columns: columns.clone(), ..*query }).await?
             }
             (PortalState::Pending(Some(action)), _) => {
                 let tag = self.command(action, &format).await?;
@@ -286,12 +276,12 @@ impl<S: Socket> Protocol<S> {
             }
         };
         match self.send_rows(&mut rows, &format, max_rows).await? {
-            sent if sent == max_rows => Ok(Some(Portal { state: PortalState::Sending(rows), schema, format })),
+            sent if sent == max_rows => Ok(Some(Portal { state: PortalState::Sending(rows), columns, format })),
             sent => self.complete(Tag::new("SELECT").with_rows(sent)).await,
         }
     }
 
-    async fn start(&mut self, plan: &LogicalPlan) -> PgWireResult<SendableRecordBatchStream> {
+    async fn start(&mut self, query: Query) -> PgWireResult<RowStream> {
         let sending = self.portals.values().filter(|portal| matches!(portal.state, PortalState::Sending(_)));
         if sending.count() + self.cursors.len() >= MAX_OPEN_RESULTS {
             return Err(client_error(
@@ -299,7 +289,7 @@ impl<S: Socket> Protocol<S> {
                 format!("a connection can have {MAX_OPEN_RESULTS} open cursors. Close one first"),
             ));
         }
-        self.session.start(plan).await
+        query.start().await
     }
 
     async fn complete(&mut self, tag: Tag) -> PgWireResult<Option<Portal>> {
@@ -309,9 +299,10 @@ impl<S: Socket> Protocol<S> {
     }
 
     async fn send_rows(&mut self, rows: &mut RowStream, format: &Format, max_rows: usize) -> PgWireResult<usize> {
-        let (fields, mut sent) = (rows::describe(&rows.schema, format)?, 0);
+        rows::check_format(&rows.columns, format)?;
+        let mut sent = 0;
         while sent < max_rows {
-            let Some(encoded) = rows.next(max_rows - sent, &fields).await? else { break };
+            let Some(encoded) = rows.next(max_rows - sent, format).await? else { break };
             self.send_notices().await?;
             sent += encoded.len();
             for row in encoded {
@@ -323,18 +314,34 @@ impl<S: Socket> Protocol<S> {
 
     async fn command(&mut self, action: Action, format: &Format) -> PgWireResult<Tag> {
         Ok(Tag::new(match action {
-            Action::Set(name, value) => self.session.set(name, value).map(|()| "SET")?,
-            Action::Reset(name) => self.session.reset(name.as_deref()).map(|()| "RESET")?,
+            Action::Change { change, tag } => {
+                change(&mut self.session.settings()).map(|()| tag).map_err(planning_error)?
+            }
             Action::Begin => {
                 self.is_in_transaction = true;
                 "BEGIN"
             }
-            Action::EndTransaction(tag) => {
+            Action::EndTransaction { commits } => {
                 self.is_in_transaction = false;
-                tag
+                if commits {
+                    self.session.settings().commit()
+                } else {
+                    self.session.settings().roll_back()
+                }
+                if commits { "COMMIT" } else { "ROLLBACK" }
             }
-            Action::Declare { cursor, plan, outlives_transaction } => {
-                let rows = RowStream::new(Arc::clone(plan.schema().inner()), self.start(&plan).await?);
+            Action::DiscardAll => {
+                self.session.settings().reset_all();
+                self.cursors.clear();
+                self.statements.retain(|name, _| name.is_empty());
+                "DISCARD ALL"
+            }
+            Action::Copy { query, format } => {
+                let rows = self.start(*query).await?;
+                return Ok(Tag::new("COPY").with_rows(format.send(rows, &mut self.socket).await?));
+            }
+            Action::Declare { cursor, query, outlives_transaction } => {
+                let rows = self.start(*query).await?;
                 self.cursors.insert(cursor, DeclaredCursor { rows, outlives_transaction });
                 "DECLARE CURSOR"
             }
@@ -358,11 +365,9 @@ impl<S: Socket> Protocol<S> {
     }
 }
 
-fn description(schema: Option<&SchemaRef>, format: &Format) -> PgWireResult<BackendMessage> {
-    Ok(match schema {
-        Some(schema) => BackendMessage::RowDescription(RowDescription::new(
-            rows::describe(schema, format)?.iter().map(Into::into).collect(),
-        )),
+fn description(columns: Option<&Columns>, format: &Format) -> PgWireResult<BackendMessage> {
+    Ok(match columns {
+        Some(columns) => BackendMessage::RowDescription(rows::describe(columns, format)?),
         None => BackendMessage::NoData(NoData::new()),
     })
 }

@@ -5,15 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::common::TableReference;
-use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_linkage::internal::{FileTable, Root, install_cache, is_hidden, message_of, table_name};
+use linkage_postgres::{Backends, Catalog, DATABASE, Settings, install_catalog};
 
 use super::args::ServeArgs;
 use super::function_limits;
-use super::pg_catalog::{self, CATALOG};
 use crate::context::base_context;
 use crate::failure::Failure;
 use crate::output::OutputFormat;
@@ -24,7 +23,9 @@ pub struct SharedState {
     /// The session without the linkage functions, which each connection registers for itself.
     base: SessionState,
     /// The settings as the start-up scripts left them.
-    settings: Arc<ConfigOptions>,
+    pub settings: Settings,
+    pub catalog: Arc<Catalog>,
+    pub backends: Arc<Backends>,
 }
 
 impl SharedState {
@@ -32,10 +33,9 @@ impl SharedState {
         let folder = args.data.canonicalize().map_err(|error| Failure::cannot_read(&args.data, &error))?;
         let root = Root::Confined(folder.as_path().into());
         let config = SessionConfig::new()
-            .with_default_catalog_and_schema(CATALOG, "public")
+            .with_default_catalog_and_schema(DATABASE, "public")
             .with_extension(Arc::new(root.clone()));
         let context = base_context(config, args.memory_limit)?;
-        pg_catalog::install(&context)?;
         function_limits::install(&context);
         let base = context.state();
 
@@ -50,14 +50,15 @@ impl SharedState {
             .build();
         let shared = SessionContext::new_with_state(base);
         install_cache(&shared, None);
-        Ok(Self { base: shared.state(), settings: Arc::clone(runner.context.copied_config().options()) })
+        let catalog = install_catalog(&shared).await?;
+        let settings = Settings::new(Arc::clone(runner.context.copied_config().options()));
+        Ok(Self { base: shared.state(), settings, catalog, backends: Arc::default() })
     }
 
-    /// Creates the context for one connection. It shares the tables, and has settings of its own.
+    /// Creates the context for one connection. It shares the tables.
     pub fn new_context(&self) -> Result<SessionContext> {
         let context = SessionContext::new_with_state(self.base.clone());
         datafusion_linkage::register(&context)?;
-        *context.state_ref().write().config_mut().options_mut() = ConfigOptions::clone(&self.settings);
         Ok(context)
     }
 }
