@@ -51,7 +51,10 @@ pub fn convert(column: &ArrayRef, to: &Type, modifier: i32, scope: &Scope) -> Re
             let end = |text: &str| {
                 length.and_then(|length| text.char_indices().nth(length)).map_or(text.len(), |(end, _)| end)
             };
-            Arc::new(texts.iter().map(|text| text.map(|text| &text[..end(text)])).collect::<StringArray>())
+            // The spaces that pad a `char(n)` have no meaning, so it is held without them.
+            let padding: &[char] = if *to == Type::BPCHAR { &[' '] } else { &[] };
+            let cut = texts.iter().map(|text| text.map(|text| text[..end(text)].trim_end_matches(padding)));
+            Arc::new(cut.collect::<StringArray>())
         }
         (from, _) if from.is_string() => read(strict_cast(column, &DataType::Utf8)?.as_string(), to, modifier, scope)?,
         (DataType::List(_), DataType::List(_)) => convert_items(column.as_list(), to, modifier, scope)?,

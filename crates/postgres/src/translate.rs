@@ -16,9 +16,14 @@ use crate::{rules, syntax};
 pub fn translate(statement: &mut Statement, scope: &Arc<Scope>) -> Result<SessionState> {
     let mut state = scope.base.clone();
     syntax::translate(statement, scope)?;
-    // DataFusion answers these two from its own information schema.
+    // DataFusion answers these from its own information schema.
     if let Statement::Statement(plain) = statement
-        && matches!(**plain, ast::Statement::ShowTables { .. } | ast::Statement::ShowColumns { .. })
+        && matches!(
+            **plain,
+            ast::Statement::ShowTables { .. }
+                | ast::Statement::ShowColumns { .. }
+                | ast::Statement::ShowFunctions { .. }
+        )
     {
         state.config_mut().options_mut().catalog.information_schema = true;
     }

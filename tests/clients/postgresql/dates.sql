@@ -372,3 +372,53 @@ SELECT now() - now(), current_date - current_date, now()::date = current_date, p
     pg_typeof(localtimestamp), current_timestamp(0) IS NULL;
 --: ?column? | ?column? | ?column? | pg_typeof | pg_typeof | ?column?
 --> 00:00:00 | 0 | t | timestamp with time zone | timestamp without time zone | f
+
+SET timezone = 'Europe/Berlin';
+SELECT coalesce(NULLIF(logged, logged), seen::date, logged) AS a, greatest(seen::date, logged) AS b, least(seen, logged) AS c,
+    CASE WHEN id < 12 THEN seen::date WHEN id < 14 THEN logged ELSE '2024-06-01 10:00' END AS d
+FROM visits ORDER BY id;
+--: a | b | c | d
+--> 2023-12-31 00:00:00+01 | 2024-01-01 00:30:00+01 | 2023-12-31 23:59:59+01 | 2023-12-31 00:00:00+01
+--> 2024-01-07 00:00:00+01 | 2024-01-07 09:20:00.5+01 | 2024-01-07 08:17:43.25+01 | 2024-01-07 00:00:00+01
+--> 2024-02-29 00:00:00+01 | 2024-03-31 00:30:00+01 | 2024-02-29 12:00:00+01 | 2024-03-31 00:30:00+01
+--> 2024-03-31 00:00:00+01 | 2024-03-31 03:30:00+02 | 2024-03-31 03:30:00+02 | 2024-03-31 03:30:00+02
+--> 2024-10-27 00:00:00+02 | 2024-10-27 02:30:00+02 | 2024-10-27 02:30:00+02 | 2024-06-01 10:00:00+02
+--> NULL | NULL | NULL | 2024-06-01 10:00:00+02
+SELECT id FROM visits WHERE logged IN (TIMESTAMP '2024-01-01 00:30', DATE '2024-01-02');
+--: id
+--> 10
+SELECT CASE logged WHEN '2024-01-01 00:30' THEN 'yes' END AS a FROM visits WHERE id = 10;
+--: a
+--> yes
+SELECT at::timestamp FROM (SELECT logged AS at FROM visits WHERE id = 10 UNION ALL SELECT DATE '2024-05-01') AS moments ORDER BY 1;
+--: at
+--> 2024-01-01 00:30:00
+--> 2024-05-01 00:00:00
+SELECT DATE '2024-01-01' IN (SELECT logged - INTERVAL '30 minutes' FROM visits) AS a;
+--: a
+--> t
+
+SELECT id, count(*) OVER (ORDER BY seen RANGE BETWEEN INTERVAL '7 days 12:00' PRECEDING AND CURRENT ROW) AS a, count(*) OVER w AS b
+FROM visits WINDOW w AS (ORDER BY seen RANGE BETWEEN '1 month' PRECEDING AND INTERVAL '2 mons' FOLLOWING) ORDER BY id;
+--: id | a | b
+--> 10 | 1 | 3
+--> 11 | 2 | 3
+--> 12 | 1 | 2
+--> 13 | 1 | 2
+--> 14 | 1 | 1
+--> 15 | 1 | 1
+
+SELECT count(*), max(t) FROM generate_series(TIMESTAMP '2024-01-01', '2024-01-20', '1 second') AS t;
+--: count | max
+--> 1641601 | 2024-01-20 00:00:00
+
+SELECT * FROM generate_series(DATE '2024-01-31', DATE '2024-04-01', '1 month') AS t;
+--: t
+--> 2024-01-31 00:00:00+00
+--> 2024-02-29 00:00:00+00
+--> 2024-03-29 00:00:00+00
+
+SELECT * FROM generate_series(TIMESTAMP '9999-01-02', '9999-01-01', '-1 day') AS t;
+--: t
+--> 9999-01-02 00:00:00
+--> 9999-01-01 00:00:00

@@ -224,3 +224,56 @@ SELECT 'a' < 'B', '10' > '9', 10 > '9', coalesce(age, '7'), nullif(age, '34'), C
 --> f | f | t | 8 | 8 | NULL
 --> f | f | t | 34 | NULL | 1
 --> f | f | t | 7 | NULL | NULL
+
+SELECT array_remove(ARRAY[1, 2, 1], 1) AS a, array_remove(ARRAY['a', NULL, NULL], NULL) AS b, array_replace(ARRAY[1, 2, 1], 1, 3) AS c;
+--: a | b | c
+--> {2} | {a} | {3,2,3}
+
+SELECT array_remove(tags, NULLIF(name, 'beta')) AS a, array_remove(tags, 'a') AS b FROM people ORDER BY id;
+--: a | b
+--> {a,b} | {b}
+--> {"b c"} | {"b c",NULL}
+--> {} | {}
+--> {a} | {}
+--> NULL | NULL
+
+SELECT regexp_match('b', '(a)?(b)') AS a, substring('b' FROM '(a)?b') AS b, regexp_match('xAb', 'ab', 'i') AS c, regexp_match('x', 'y') AS d;
+--: a | b | c | d
+--> {NULL,b} | NULL | {Ab} | NULL
+
+SELECT percentile_cont(1.0 / 3) WITHIN GROUP (ORDER BY x) AS a FROM (VALUES (0), (NULL), (3000000000)) AS t (x);
+--: a
+--> 1000000000
+
+SELECT kind, percentile_cont(0.25) WITHIN GROUP (ORDER BY cost DESC) AS a, percentile_disc(0.5) WITHIN GROUP (ORDER BY seen) AS b,
+    percentile_disc(0) WITHIN GROUP (ORDER BY minutes) FILTER (WHERE minutes > 7) AS c
+FROM visits GROUP BY kind ORDER BY kind;
+--: kind | a | b | c
+--> call | NULL | 2024-10-27 02:30:00.000123 | NULL
+--> check | 19.994999999999997 | 2024-02-29 12:00:00 | 15
+--> scan | 310.25 | 2024-01-07 08:17:43.25 | 40
+--> NULL | 45.1 | NULL | 15
+
+SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY age) FROM people;
+--! percentile value 1.5 is not between 0 and 1
+
+SELECT floor(4.35 * 100) AS a, ceil(1.1 * 100) AS b, round(1.005, 2) AS c, trunc(0.29 * 100) AS d, trunc(4.35, 2) AS e,
+    round(1250.0, -2) AS f, (1.005 * 100)::int AS g, ceiling(-0.5) AS h, round('2.5'::float8) AS i;
+--: a | b | c | d | e | f | g | h | i
+--> 435 | 110 | 1.01 | 29 | 4.35 | 1300 | 101 | 0 | 2
+
+SELECT floor(score) AS a, ceil(fee) AS b, trunc(fee, 1) AS c, floor(age / 2.0) AS d, floor(age) AS e FROM people ORDER BY id;
+--: a | b | c | d | e
+--> 1 | 11 | 10.5 | 17 | 34
+--> -3 | 1 | 0.0 | 35 | 71
+--> 10 | 1234 | 1234.0 | 4 | 8
+--> 2 | -2 | -2.5 | 17 | 34
+--> NULL | NULL | NULL | NULL | NULL
+
+SELECT encode('ab'::bytea, 'base64') AS a, encode(repeat('x', 60)::bytea, 'base64') AS b, convert_from('\xc3a4'::bytea, 'UTF8') AS c;
+--: a | b | c
+--> YWI= | "eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4eHh4\neHh4" | ä
+
+SELECT make_time(8, 15, 23.5) AS a, 'a  '::char(3) = 'a' AS b, length('a '::char(4)) AS c;
+--: a | b | c
+--> 08:15:23.5 | t | 1

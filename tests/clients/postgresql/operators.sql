@@ -158,3 +158,29 @@ SELECT id FROM people WHERE age = '34' AND active = 't' AND born < '2000-01-01' 
 SELECT '10' > 9, '2' + 3, 'B' < 'a', 'NaN'::float8 = 'NaN'::float8, 'NaN'::float8 > 1e300, -0.0::float8 = 0.0::float8;
 --: ?column? | ?column? | ?column? | ?column? | ?column? | ?column?
 --> t | 5 | t | t | t | t
+
+SELECT (1, NULL) IS NULL AS a, (1, NULL) IS NOT NULL AS b, (NULL, NULL) IS NULL AS c, (1, NULL) = (1, NULL) AS d,
+    (1, NULL) <> (2, NULL) AS e, ROW(1, 'a') = ROW(1, 'a') AS f;
+--: a | b | c | d | e | f
+--> f | f | t | NULL | t | t
+
+SELECT id FROM people WHERE (id, age) IN ((1, 34), (2, 8)) OR id IN (age - 5, -1) ORDER BY id;
+--: id
+--> 1
+--> 3
+
+SELECT id FROM visits WHERE cost = 0 OR 100 / cost > 4 ORDER BY id;
+--: id
+--> 10
+--> 12
+--> 13
+
+SELECT id FROM (SELECT * FROM visits WHERE cost <> 0) AS paid WHERE 100 / cost > 4 ORDER BY id;
+--: id
+--> 10
+--> 12
+
+SELECT id FROM (SELECT id, 100 / nullif(cost, 0) AS share FROM visits) AS paid WHERE share > 4 ORDER BY id;
+--: id
+--> 10
+--> 12

@@ -351,7 +351,8 @@ WITH pg_class AS (SELECT 1 AS mine) SELECT * FROM pg_class;
 --: mine
 --> 1
 
-SELECT * FROM (SELECT id, age FROM people) a FULL JOIN (SELECT person_id AS id, minutes FROM visits WHERE id > 12) b USING (id) ORDER BY 1;
+SELECT coalesce(a.id, b.id) AS id, a.age, b.minutes
+FROM (SELECT id, age FROM people) a FULL JOIN (SELECT person_id AS id, minutes FROM visits WHERE id > 12) b USING (id) ORDER BY 1;
 --: id | age | minutes
 --> 1 | 34 | 15
 --> 2 | 71 | NULL
@@ -549,3 +550,13 @@ SELECT id FROM people WHERE name IS DISTINCT FROM 'Alpha' AND id < 3;
 SELECT E'a\tb\\', U&'\0041', $$it's$$, 'a''b', 'a\b';
 --: ?column? | ?column? | ?column? | ?column? | ?column?
 --> "a\tb\\" | A | it's | a'b | a\b
+
+SELECT coalesce(p.id, v.id) AS id, name FROM people p FULL JOIN visits v USING (id) ORDER BY id LIMIT 7;
+--: id | name
+--> 1 | Alpha
+--> 2 | beta
+--> 3 | Gämma 100%
+--> 4 | O'Delta
+--> 5 | NULL
+--> 10 | NULL
+--> 11 | NULL

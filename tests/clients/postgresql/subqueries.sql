@@ -212,3 +212,22 @@ SELECT id, ARRAY(SELECT kind FROM visits WHERE person_id = p.id ORDER BY id DESC
 --> 3 | {check}
 --> 4 | {}
 --> 5 | {}
+
+SELECT p.id FROM people p WHERE EXISTS (
+    SELECT 1 FROM "lab results" l LEFT JOIN (SELECT * FROM visits WHERE person_id = p.id) v ON v.id = l.visit_id WHERE v.id IS NULL
+) ORDER BY 1;
+--: id
+--> 2
+--> 3
+--> 4
+--> 5
+
+SELECT p.id, (
+    SELECT count(*) FROM "lab results" l LEFT JOIN (SELECT * FROM visits WHERE person_id = p.id) v ON v.id = l.visit_id
+) AS n FROM people p ORDER BY 1;
+--: id | n
+--> 1 | 3
+--> 2 | 3
+--> 3 | 3
+--> 4 | 3
+--> 5 | 3

@@ -1,26 +1,20 @@
 //! Functions of arrays, and those that return rows. The latter make lists, which are then unnested.
 
-use std::sync::Arc;
-
-use arrow::array::TimestampMicrosecondArray;
 use arrow::datatypes::DataType;
-use datafusion::common::{ScalarValue, internal_err};
+use datafusion::common::internal_err;
 use datafusion::error::Result;
 use datafusion::functions::core::expr_fn::{greatest, nullif};
 use datafusion::functions_nested::expr_fn::{array_length, gen_series};
 use datafusion::logical_expr::{Expr, cast, lit, when};
-use postgres_types::Type;
 
 use super::call::{Call, Function};
-use crate::error::{out_of_range, sql_error};
+use super::series::series;
 use crate::result_column::ResultColumn;
 use crate::udf::{Typed, Udf};
-use crate::values::{Interval, Zone, array_of, list, moments, pg_type_of};
+use crate::values::array_of;
 
 /// The name of the call that stands for `ARRAY(subquery)` until the rule for subqueries replaces it.
 pub const ARRAY_OF_ROWS: &str = "array of rows";
-/// A series of timestamps is held whole, outside the memory limit.
-const MAX_SERIES_LENGTH: usize = 1 << 24;
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
@@ -33,6 +27,8 @@ pub fn find(name: &str) -> Option<Function> {
             let lengths = call.arguments.iter().map(|list| cast(array_length(list.expr.clone()), DataType::Int64));
             Ok(up_to(greatest(lengths.collect())))
         },
+        "array_remove" => remove,
+        "array_replace" => |call| call.datafusion_function("array_replace_all", call.arguments.clone()),
         "generate_series" => series,
         _ => return None,
     })
@@ -61,37 +57,13 @@ fn length(call: &Call) -> Result<Expr> {
     Ok(nullif(cast(length, DataType::Int32), lit(0_i32)))
 }
 
-fn series(call: &Call) -> Result<Expr> {
-    let types: Vec<_> = call.arguments.iter().map(|argument| pg_type_of(&argument.data_type)).collect();
-    let to = match &types[..] {
-        [first, last, _]
-            if *first != Type::TIMESTAMPTZ && *last != Type::TIMESTAMPTZ && types.contains(&Type::TIMESTAMP) =>
-        {
-            Type::TIMESTAMP
-        }
-        [_, _, _] if types.contains(&Type::DATE) || types.contains(&Type::TIMESTAMPTZ) => Type::TIMESTAMPTZ,
-        _ => return call.in_datafusion(),
-    };
-    let arguments = call.taking(&[to.clone(), to.clone(), Type::INTERVAL], 0)?;
-    let data_type = arguments[0].data_type.clone();
-    let zone = if to == Type::TIMESTAMPTZ { call.scope.zone.clone() } else { Zone::utc() };
-    Ok(call.udf(DataType::new_list(data_type.clone(), true)).by_row(arguments, move |row| {
-        let bounds = moments(&ScalarValue::iter_to_array(row[..2].to_vec())?)?.collect::<Result<Option<Vec<_>>>>()?;
-        let (Some(&[first, last]), Some(step)) = (bounds.as_deref(), Interval::all_of(&row[2].to_array()?)?[0]) else {
-            return Ok(ScalarValue::Null);
-        };
-        if step.length() == 0 {
-            return Err(sql_error("22023", "the step of a series cannot be zero"));
-        }
-        let after = |moment| step.added_to(moment, &zone).ok_or_else(|| out_of_range("timestamp"));
-        let (is_rising, mut next, mut micros) = (step.length() > 0, first, Vec::new());
-        while if is_rising { next <= last } else { next >= last } {
-            if micros.len() == MAX_SERIES_LENGTH {
-                return Err(sql_error("54000", "the series is too long for a server"));
-            }
-            micros.push(next.and_utc().timestamp_micros());
-            next = after(next)?;
-        }
-        Ok(list(Arc::new(TimestampMicrosecondArray::from(micros).with_data_type(data_type.clone()))))
-    }))
+/// DataFusion's function removes only the first match, and no NULL.
+fn remove(call: &Call) -> Result<Expr> {
+    let [array, item] = call.exactly()?;
+    let without_nulls = call.datafusion_function("array_compact", vec![array.clone()])?;
+    if item.data_type.is_null() {
+        return Ok(without_nulls);
+    }
+    when(item.expr.clone().is_null(), without_nulls)
+        .otherwise(call.datafusion_function("array_remove_all", vec![array, item])?)
 }

@@ -26,6 +26,14 @@ impl Scope {
         }
     }
 
+    /// Gives this type to a parameter that has none yet, so that the client is told what to send.
+    pub(crate) fn if_open(self: &Arc<Self>, value: Typed, to: &Type) -> Result<Typed> {
+        match &value.expr {
+            Expr::Placeholder(open) if open.field.is_none() => self.coerce(value, to),
+            _ => Ok(value),
+        }
+    }
+
     pub(crate) fn cast(self: &Arc<Self>, value: Typed, to: &Type, modifier: i32) -> Result<Typed> {
         let name = type_name(to, modifier);
         let (from, is_plain) = (&value.data_type, is_plain_cast(&value.data_type, to, modifier));

@@ -24,7 +24,7 @@ pub fn comparison(symbol: &str) -> Result<Operator> {
         "<=" => Operator::LtEq,
         ">" => Operator::Gt,
         ">=" => Operator::GtEq,
-        other => return Err(unsupported(format!("{other} with ANY or ALL"))),
+        other => return Err(unsupported(format!("{other} as a comparison"))),
     })
 }
 

@@ -29,7 +29,13 @@ pub fn find(name: &str) -> Option<Function> {
         "make_date" => {
             |call| call.datafusion_function(call.name, call.taking(&[Type::INT4, Type::INT4, Type::INT4], 0)?)
         }
-        "make_timestamp" | "make_timestamptz" => make_timestamp,
+        "make_time" => |call| {
+            let day = [1970, 1, 1].map(|part: i32| Typed { expr: lit(part), data_type: DataType::Int32 });
+            let arguments = day.into_iter().chain(call.exactly::<3>()?).collect();
+            make_timestamp(&Call { arguments, ..*call }, &Type::TIME)
+        },
+        "make_timestamp" => |call| make_timestamp(call, &Type::TIMESTAMP),
+        "make_timestamptz" => |call| make_timestamp(call, &Type::TIMESTAMPTZ),
         "date_bin" => date_bin,
         "age" => age,
         "timezone" => at_time_zone,
@@ -45,7 +51,7 @@ fn now(call: &Call) -> Typed {
     Typed { expr: lit(instant(call.scope.started, &call.scope.zone)), data_type: call.scope.zone.timestamp_type() }
 }
 
-fn make_timestamp(call: &Call) -> Result<Expr> {
+fn make_timestamp(call: &Call, to: &Type) -> Result<Expr> {
     let parts = call.taking(&[Type::INT4, Type::INT4, Type::INT4, Type::INT4, Type::INT4, Type::FLOAT8], 0)?;
     let expr = Udf::new("make_timestamp", TIMESTAMP).by_row(parts, |row| {
         let part = |place: usize| u32::try_from(integer(&row[place])?).ok();
@@ -56,8 +62,7 @@ fn make_timestamp(call: &Call) -> Result<Expr> {
             moment().filter(|_| (0..=60_000_000).contains(&micros)).ok_or_else(|| out_of_range("timestamp"))?;
         Ok(ScalarValue::TimestampMicrosecond(Some(minute.and_utc().timestamp_micros() + micros), None))
     });
-    let to = if call.name == "make_timestamp" { Type::TIMESTAMP } else { Type::TIMESTAMPTZ };
-    Ok(call.scope.coerce(Typed { expr, data_type: TIMESTAMP }, &to)?.expr)
+    Ok(call.scope.coerce(Typed { expr, data_type: TIMESTAMP }, to)?.expr)
 }
 
 /// An origin that is written as text is a time in the connection's zone.

@@ -14,6 +14,7 @@ use postgres_types::Type;
 use super::call::{Call, Function};
 use super::casts::literal_text;
 use super::comparisons::{compare, comparison, for_comparison, quantified_comparison};
+use super::numbers::as_decimal_would;
 use crate::error::sql_error;
 use crate::udf::{Typed, Udf};
 use crate::values::{built_in, parse_type, pg_type_of, read_array};
@@ -25,9 +26,11 @@ pub fn find(name: &str) -> Option<Function> {
         "between" => between,
         "not between" => |call| Ok(!between(call)?),
         "any" | "all" => quantified,
-        "coalesce" | "nullif" | "greatest" | "least" => |call| call.datafusion_function(call.name, alike(call)?),
+        "coalesce" | "nullif" | "greatest" | "least" => {
+            |call| call.datafusion_function(call.name, alike(call, &call.arguments)?)
+        }
         "in" | "not in" => |call| {
-            let mut values = alike(call)?.into_iter().map(|value| value.expr);
+            let mut values = alike(call, &call.arguments)?.into_iter().map(|value| value.expr);
             Ok(values.next().ok_or_else(|| call.mismatch())?.in_list(values.collect(), call.name == "not in"))
         },
         "subscript" => subscript,
@@ -41,8 +44,11 @@ pub fn find(name: &str) -> Option<Function> {
 fn written_cast(call: &Call) -> Result<Expr> {
     let [mut value, to] = call.exactly()?;
     let (to, modifier) = literal_text(&to.expr).and_then(parse_type).ok_or_else(|| call.mismatch())?;
-    if value.data_type.is_floating() && matches!(to, Type::INT2 | Type::INT4 | Type::INT8) && call.is_exact(&value) {
-        value.expr = call.datafusion_function("round", vec![value.clone()])?;
+    if value.data_type == DataType::Float64
+        && matches!(to, Type::INT2 | Type::INT4 | Type::INT8)
+        && call.is_exact(&value)
+    {
+        value.expr = as_decimal_would(value.clone(), None, "round", f64::round);
     }
     // PostgreSQL has no such cast, and DataFusion's own timestamps count nanoseconds.
     if let (Expr::Literal(..), DataType::Timestamp(_, zone), &Type::INT8) = (&value.expr, &value.data_type, &to) {
@@ -51,27 +57,53 @@ fn written_cast(call: &Call) -> Result<Expr> {
             DataType::Int64,
         ));
     }
-    Ok(call.scope.cast(value, &to, modifier)?.expr)
+    let Typed { expr, data_type } = call.scope.cast(value, &to, modifier)?;
+    // A bare literal would count as `numeric`.
+    Ok(if data_type.is_floating() && matches!(expr, Expr::Literal(..)) { cast(expr, data_type) } else { expr })
 }
 
 /// DataFusion gives a CASE the type of its first branch until it coerces types, and that is too late for the planner.
 fn case(call: &Call) -> Result<Expr> {
-    let [case] = call.exactly()?;
-    let coerced = ExprSimplifier::new(SimplifyContext::default()).coerce(case.expr.clone(), call.schema);
-    Ok(coerced.unwrap_or(case.expr))
+    let [Typed { expr: Expr::Case(mut case), .. }] = call.exactly()? else { return Err(call.mismatch()) };
+    let (tested, mut results): (Vec<_>, Vec<_>) =
+        case.when_then_expr.iter_mut().map(|(when, then)| (when, then)).unzip();
+    results.extend(&mut case.else_expr);
+    make_alike(call, results);
+    if let Some(operand) = &mut case.expr {
+        make_alike(call, [operand].into_iter().chain(tested).collect());
+    }
+    let case = Expr::Case(case);
+    Ok(ExprSimplifier::new(SimplifyContext::default()).coerce(case.clone(), call.schema).unwrap_or(case))
+}
+
+/// Branches that PostgreSQL would refuse stay as they are, because DataFusion lets a word stand beside numbers.
+fn make_alike(call: &Call, branches: Vec<&mut Box<Expr>>) {
+    let values: Result<Vec<_>> = branches.iter().map(|branch| Typed::new(Expr::clone(branch), call.schema)).collect();
+    if let Ok(values) = values.and_then(|values| alike(call, &values)) {
+        branches.into_iter().zip(values).for_each(|(branch, value)| **branch = value.expr);
+    }
 }
 
 /// There is nothing before an array's first item. DataFusion would count a negative subscript from the end.
 fn subscript(call: &Call) -> Result<Expr> {
     let [index] = call.exactly()?;
+    let index = call.scope.if_open(index, &Type::INT4)?;
     Ok(if index.data_type.is_integer() { greatest(vec![index.expr, lit(0_i64)]) } else { index.expr })
 }
 
-/// Returns the arguments of a call that compares them, or picks one. A string literal takes the type of the others.
-fn alike(call: &Call) -> Result<Vec<Typed>> {
-    let is_typed = |argument: &&Typed| literal_text(&argument.expr).is_none() && !argument.data_type.is_null();
-    let Some(typed) = call.arguments.iter().find(is_typed) else { return Ok(call.arguments.clone()) };
-    call.arguments.iter().map(|argument| for_comparison(call.scope, argument.clone(), &typed.data_type)).collect()
+/// Returns values that are compared, or of which one is picked. A string literal and a parameter take the type of the
+/// others. Among dates and timestamps, the type that says most is that of all.
+fn alike(call: &Call, values: &[Typed]) -> Result<Vec<Typed>> {
+    let typed = values.iter().filter(|value| literal_text(&value.expr).is_none() && !value.data_type.is_null());
+    let precedence = |value: &&Typed| match pg_type_of(&value.data_type) {
+        Type::TIMESTAMPTZ => 0,
+        Type::TIMESTAMP => 1,
+        _ => 2,
+    };
+    let Some(Typed { data_type: common, .. }) = typed.min_by_key(precedence) else { return Ok(values.to_vec()) };
+    let convert =
+        |value: &Typed| for_comparison(call.scope, call.scope.if_open(value.clone(), &pg_type_of(common))?, common);
+    values.iter().map(convert).collect()
 }
 
 fn between(call: &Call) -> Result<Expr> {

@@ -14,6 +14,8 @@ mod forms;
 mod numbers;
 mod operators;
 mod patterns;
+mod percentiles;
+mod series;
 mod texts;
 
 use datafusion::error::Result;
@@ -24,6 +26,7 @@ pub use self::call::Call;
 use self::call::Function;
 pub use self::comparisons::quantified_comparison;
 pub use self::operators::{has_own_meaning, plan_operator};
+pub use self::series::streamed_series;
 
 pub fn find(name: &str) -> Option<Function> {
     let groups = [
@@ -36,6 +39,7 @@ pub fn find(name: &str) -> Option<Function> {
         date_texts::find,
         numbers::find,
         patterns::find,
+        percentiles::find,
         texts::find,
     ];
     groups.iter().find_map(|find| find(name))

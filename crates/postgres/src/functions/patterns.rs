@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::array::StringArray;
 use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::functions_nested::expr_fn::array_element;
 use datafusion::logical_expr::{Expr, lit};
@@ -22,8 +23,9 @@ pub fn find(name: &str) -> Option<Function> {
         "like_escape" => |call| rewrite_pattern(call, like_pattern),
         "similar_to_escape" => |call| rewrite_pattern(call, similar_pattern),
         "regexp_split_to_array" | "regexp_split_to_table" => split,
-        "regexp_like" | "regexp_match" | "regexp_count" | "regexp_instr" | "regexp_replace" => {
-            |call| with_pattern(call, call.name)
+        "regexp_match" => groups,
+        "regexp_like" | "regexp_count" | "regexp_instr" | "regexp_replace" => {
+            |call| call.datafusion_function(call.name, with_pattern(call.arguments.clone(), call.name))
         }
         _ => return None,
     })
@@ -67,9 +69,8 @@ fn replacement(template: &str) -> String {
     })
 }
 
-/// Calls DataFusion's function, whose second argument is a regular expression.
-fn with_pattern(call: &Call, function: &str) -> Result<Expr> {
-    let mut arguments = call.arguments.clone();
+/// Translates the arguments of a function, the second of which is a regular expression.
+fn with_pattern(mut arguments: Vec<Typed>, function: &str) -> Vec<Typed> {
     let flags = arguments
         .iter()
         .skip(if function == "regexp_replace" { 3 } else { 2 })
@@ -83,25 +84,39 @@ fn with_pattern(call: &Call, function: &str) -> Result<Expr> {
     if let Some(template) = arguments.get_mut(2).filter(|_| function == "regexp_replace") {
         *template = translated("replacement", template.clone(), replacement);
     }
-    call.datafusion_function(function, arguments)
+    arguments
+}
+
+fn compiled_patterns() -> LastCompiled<Regex> {
+    LastCompiled::new(|written| {
+        Regex::new(written).map_err(|_| sql_error("2201B", "the regular expression is not valid"))
+    })
+}
+
+/// A group that takes no part in the match is NULL. DataFusion leaves it out, so that later groups change their places.
+fn groups(call: &Call) -> Result<Expr> {
+    let (arguments, patterns) = (call.taking(&[Type::TEXT, Type::TEXT, Type::TEXT], 1)?, compiled_patterns());
+    let udf = Udf::new("regexp_match", DataType::new_list(DataType::Utf8, true));
+    Ok(udf.by_row(with_pattern(arguments, call.name), move |row| {
+        let flags = row.get(2).map(text).filter(|flags| !flags.is_empty());
+        let pattern = patterns.get(&(flags.map(|flags| format!("(?{flags})")).unwrap_or_default() + text(&row[1])))?;
+        let Some(found) = pattern.captures(text(&row[0])) else { return Ok(ScalarValue::Null) };
+        let groups = found.iter().skip(usize::from(found.len() > 1)).map(|group| Some(group?.as_str()));
+        Ok(list(Arc::new(groups.collect::<StringArray>())))
+    }))
 }
 
 /// With text in place of a position, it gives what that regular expression or its first group matches.
 fn substring(call: &Call) -> Result<Expr> {
     match &call.arguments[..] {
-        [_, pattern] if pattern.data_type.is_string() => {
-            Ok(array_element(with_pattern(call, "regexp_match")?, lit(1_i64)))
-        }
+        [_, pattern] if pattern.data_type.is_string() => Ok(array_element(groups(call)?, lit(1_i64))),
         _ => call.in_datafusion(),
     }
 }
 
 fn split(call: &Call) -> Result<Expr> {
-    let patterns = LastCompiled::new(|written| {
-        Regex::new(written).map_err(|_| sql_error("2201B", "the regular expression is not valid"))
-    });
-    let mut arguments = call.taking(&[Type::TEXT, Type::TEXT], 0)?;
-    arguments[1] = regular_expression(arguments[1].clone());
+    let (arguments, patterns) =
+        (with_pattern(call.taking(&[Type::TEXT, Type::TEXT], 0)?, call.name), compiled_patterns());
     Ok(call.udf(DataType::new_list(DataType::Utf8, true)).by_row(arguments, move |row| {
         let (whole, pattern) = (text(&row[0]), patterns.get(text(&row[1]))?);
         let (mut parts, mut start) = (Vec::new(), 0);

@@ -6,13 +6,15 @@ use arrow::array::StringArray;
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
-use datafusion::logical_expr::Expr;
+use datafusion::functions::regex::expr_fn::regexp_replace;
+use datafusion::logical_expr::{Expr, cast, lit};
 use postgres_types::Type;
 use regex::Regex;
 
 use super::call::{Call, Function};
+use super::casts::literal_text;
 use crate::catalog::Catalog;
-use crate::error::sql_error;
+use crate::error::{sql_error, unsupported};
 use crate::identifiers::identifiers;
 use crate::udf::{Typed, Udf, text};
 use crate::values::{list, write_text};
@@ -20,6 +22,8 @@ use crate::values::{list, write_text};
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
         "concat" | "concat_ws" => |call| call.datafusion_function(call.name, written(call)?),
+        "convert_from" => convert_from,
+        "encode" => encode,
         "format" => format,
         "quote_ident" => |call| quote(call, "I", false),
         "quote_literal" => |call| quote(call, "L", false),
@@ -37,6 +41,24 @@ pub fn find(name: &str) -> Option<Function> {
         }
         _ => return None,
     })
+}
+
+fn convert_from(call: &Call) -> Result<Expr> {
+    let [bytes, encoding] = call.exactly()?;
+    if !literal_text(&encoding.expr).is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case("utf8")) {
+        return Err(unsupported("convert_from with an encoding other than UTF8"));
+    }
+    Ok(cast(call.scope.coerce(bytes, &Type::BYTEA)?.expr, DataType::Utf8))
+}
+
+/// PostgreSQL's base64 is padded, and has a line break after each 76 characters.
+fn encode(call: &Call) -> Result<Expr> {
+    let [bytes, format] = call.exactly()?;
+    if literal_text(&format.expr) != Some("base64") {
+        return call.in_datafusion();
+    }
+    let padded = call.datafusion_function(call.name, vec![bytes, Typed { expr: lit("base64pad"), ..format }])?;
+    Ok(regexp_replace(padded, lit("[^=]{76}"), lit("${0}\n"), Some(lit("g"))))
 }
 
 /// Returns the arguments as they are written in a result. That differs from a cast to text only for booleans.

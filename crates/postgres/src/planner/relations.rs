@@ -6,17 +6,16 @@ use datafusion::common::{Column, DFSchema, UnnestOptions};
 use datafusion::error::Result;
 use datafusion::functions::core::expr_fn::get_field;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Volatility, cast};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::sql::sqlparser::ast::{FunctionArg, TableAlias, TableFactor};
 
 use super::expressions::Planner;
 use crate::error::{sql_error, unsupported};
-use crate::functions::{self, Call, is_set_returning};
+use crate::functions::{self, Call, is_set_returning, streamed_series};
 use crate::identifiers::{name_of, with_suffix};
 use crate::syntax::positional;
-use crate::udf::Typed;
 use crate::values::Zone;
 
 /// The lists that a function's rows are made from are columns whose names start with this.
@@ -84,13 +83,14 @@ impl Planner {
         let arguments = arguments.into_iter().map(|argument| context.sql_to_expr(argument, &no_columns));
         let call = Call::new(&self.0, name, arguments.collect::<Result<_>>()?, &no_columns)?;
         let mut lists: Vec<Expr> = call.arguments.iter().map(|argument| argument.expr.clone()).collect();
-        // DataFusion streams a series of fixed numbers, so that one can be of any length.
-        let is_fixed = |argument: &Typed| argument.data_type.is_integer() && is_constant(&argument.expr);
-        if name == "generate_series" && !with_ordinality && call.arguments.iter().all(is_fixed) {
-            let bounds = lists.into_iter().map(|bound| cast(bound, DataType::Int64)).collect();
-            let series = context.context_provider().get_table_function_source(name, bounds)?;
+        // A streamed series can be of any length. DataFusion refuses one that its timestamps cannot hold.
+        if name == "generate_series"
+            && !with_ordinality
+            && let Some((bounds, data_type)) = streamed_series(&call)?
+            && let Ok(series) = context.context_provider().get_table_function_source(name, bounds)
+        {
             let rows = LogicalPlanBuilder::scan(name, series, None)?;
-            let column = Expr::Column(rows.schema().qualified_field(0).into());
+            let column = cast(Expr::Column(rows.schema().qualified_field(0).into()), data_type);
             return named(rows, vec![(column, name_of(&alias.name))], alias);
         }
         if !matches!(name, "unnest" | "_pg_expandarray") {
@@ -126,17 +126,6 @@ impl Planner {
         }
         named(rows, results, alias)
     }
-}
-
-fn is_constant(expr: &Expr) -> bool {
-    let varies = |part: &Expr| {
-        Ok(match part {
-            Expr::ScalarFunction(call) => call.func.signature().volatility == Volatility::Volatile,
-            Expr::OuterReferenceColumn(..) | Expr::ScalarSubquery(_) | Expr::Placeholder(_) => true,
-            _ => false,
-        })
-    };
-    !expr.exists(varies).unwrap_or(true)
 }
 
 /// Selects the results. The alias renames as many of them as it has names.

@@ -14,7 +14,9 @@ use super::walk::subquery_of;
 use crate::udf::{Typed, Udf};
 use crate::values::strict_cast;
 
-pub fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+/// A float is divided unchecked in the condition of a filter or join. The optimizer merges and reorders conditions, so
+/// the division can meet rows that another condition was written to keep from it.
+pub fn checked(expr: Expr, schema: &DFSchema, is_condition: bool) -> Result<Transformed<Expr>> {
     use Operator::{Divide, Minus, Multiply, Plus};
     let Expr::BinaryExpr(BinaryExpr { left, op: op @ (Plus | Minus | Multiply | Divide), right }) = &expr else {
         return Ok(Transformed::no(expr));
@@ -23,12 +25,14 @@ pub fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let (Ok(data_type), Ok(other_type)) = (left.get_type(schema), right.get_type(schema)) else {
         return Ok(Transformed::no(expr));
     };
-    let (op, is_guarded) = (*op, if *op == Divide { data_type.is_floating() } else { data_type.is_integer() });
+    let (op, is_guarded) =
+        (*op, if *op == Divide { data_type.is_floating() && !is_condition } else { data_type.is_integer() });
     if !is_guarded || data_type != other_type {
         return Ok(Transformed::no(expr));
     }
     let operands = [left, right].map(|operand| Typed { expr: (**operand).clone(), data_type: data_type.clone() });
-    Ok(Transformed::yes(Udf::new(format!("checked {op}"), data_type).by_column(operands.into(), move |columns| {
+    let udf = Udf::new(format!("checked {op}"), data_type);
+    Ok(Transformed::yes(udf.by_column(operands.into(), move |columns| {
         let (left, right) = (&columns[0], &columns[1]);
         Ok(match op {
             Plus => add(left, right),

@@ -37,9 +37,11 @@ fn is_planned_rightly(plan: &LogicalPlan) -> Result<bool> {
         Expr::ScalarFunction(call) => Ok(call.name() == ARRAY_OF_ROWS),
         // As a join, IN is false where it should be NULL. Only a filter takes both alike.
         Expr::InSubquery(_) if !is_condition => Ok(true),
-        Expr::ScalarSubquery(subquery) => Ok(!is_planned_rightly(&subquery.subquery)?),
+        Expr::ScalarSubquery(Subquery { subquery, .. }) => {
+            Ok(subquery.exists(pads_rows)? || !is_planned_rightly(subquery)?)
+        }
         _ => subquery_of(part).map_or(Ok(false), |Subquery { subquery, .. }| {
-            Ok(subquery.exists(counts_rows)? || !is_planned_rightly(subquery)?)
+            Ok(subquery.exists(counts_rows)? || subquery.exists(pads_rows)? || !is_planned_rightly(subquery)?)
         }),
     };
     let has_wrong = |node: &LogicalPlan| {
@@ -74,6 +76,12 @@ fn counts_rows(node: &LogicalPlan) -> Result<bool> {
         _ => matches!(node, LogicalPlan::Window(_)),
     };
     Ok(counts && !node.all_out_ref_exprs().is_empty())
+}
+
+/// Returns whether the node is an outer join that depends on the outer row. DataFusion pulls such a condition above the
+/// join, where it removes the rows that the join should fill with NULL.
+fn pads_rows(node: &LogicalPlan) -> Result<bool> {
+    Ok(matches!(node, LogicalPlan::Join(join) if join.join_type.is_outer()) && !node.all_out_ref_exprs().is_empty())
 }
 
 /// DataFusion leaves such a join behind when a subquery reads a column from two levels further out.

@@ -7,6 +7,7 @@ mod lateral;
 mod row_by_row;
 mod subqueries;
 mod walk;
+mod zones;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use datafusion::optimizer::AnalyzerRule;
 
 use self::catalog_types::with_catalog_types;
 use self::walk::rewrite_expressions;
+use self::zones::in_local_time;
 use crate::scope::Scope;
 
 pub fn add_to(state: &mut SessionState, scope: &Arc<Scope>) {
@@ -37,9 +39,12 @@ impl AnalyzerRule for Rules {
         let mended = plan.transform_up_with_subqueries(|node| {
             let node = arithmetic::guard_divisions(node)?;
             let inputs: Vec<LogicalPlan> = node.inputs().into_iter().cloned().collect();
-            rewrite_expressions(node, |expr, schema| match with_catalog_types(&expr, &inputs, &self.0) {
-                Some(mended) => Ok(Transformed::yes(mended)),
-                None => arithmetic::checked(expr, schema),
+            let is_condition = matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
+            rewrite_expressions(node, |expr, schema| {
+                match in_local_time(&expr, schema, &self.0)?.or_else(|| with_catalog_types(&expr, &inputs, &self.0)) {
+                    Some(mended) => Ok(Transformed::yes(mended)),
+                    None => arithmetic::checked(expr, schema, is_condition),
+                }
             })
         })?;
         decorrelation::make_executable(mended.data, &self.0)

@@ -5,10 +5,11 @@
 
 use datafusion::error::Result;
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, BinaryOperator, CastKind, DataType, DictionaryField, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArgumentList, FunctionArguments, Ident, Interval, ObjectName, Subscript, Value, ValueWithSpan,
+    AccessExpr, BinaryOperator, CastKind, CeilFloorKind, DataType, DateTimeField, DictionaryField, Expr, Function,
+    FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, Interval, ObjectName, Subscript,
+    Value, ValueWithSpan,
 };
-use linkage_syntax::parse_expression;
+use linkage_syntax::{parse_expression, without_parentheses};
 
 use crate::error::unsupported;
 use crate::functions;
@@ -79,7 +80,17 @@ pub fn rewrite(expr: &mut Expr) -> Result<()> {
         Expr::Interval(Interval { value, leading_field: None, .. }) if is_text(value) => {
             Some(typed_call("cast", vec![take(value), text("interval")]))
         }
+        // DataFusion would count the rows that an outer join fills with NULL.
+        Expr::Function(function) if takes_whole_row(function) => {
+            return Err(unsupported(format!("{} of a table's whole row", function.name)));
+        }
         Expr::Function(function) => call(function),
+        Expr::Ceil { expr, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => {
+            Some(typed_call("ceil", vec![take(expr)]))
+        }
+        Expr::Floor { expr, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => {
+            Some(typed_call("floor", vec![take(expr)]))
+        }
         Expr::AtTimeZone { timestamp, time_zone } => {
             Some(typed_call("timezone", vec![take(time_zone), take(timestamp)]))
         }
@@ -93,7 +104,7 @@ pub fn rewrite(expr: &mut Expr) -> Result<()> {
         Expr::Between { expr, negated, low, high } => {
             Some(typed_call(if *negated { "not between" } else { "between" }, vec![take(expr), take(low), take(high)]))
         }
-        Expr::InList { expr, list, negated } if list.iter().any(is_text) => Some(typed_call(
+        Expr::InList { expr, list, negated } if !list.iter().all(is_number) => Some(typed_call(
             if *negated { "not in" } else { "in" },
             [take(expr)].into_iter().chain(list.drain(..)).collect(),
         )),
@@ -164,6 +175,15 @@ fn is_text(expr: &Expr) -> bool {
     matches!(expr, Expr::Value(ValueWithSpan { value: Value::SingleQuotedString(_), .. }))
 }
 
+fn is_number(expr: &Expr) -> bool {
+    matches!(without_parentheses(expr), Expr::Value(ValueWithSpan { value: Value::Number(..), .. }))
+}
+
+fn takes_whole_row(function: &Function) -> bool {
+    let FunctionArguments::List(list) = &function.args else { return false };
+    list.args.iter().any(|argument| matches!(argument, FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(_))))
+}
+
 fn last_name(name: &ObjectName) -> Option<String> {
     name.0.last()?.as_ident().map(name_of)
 }
@@ -197,13 +217,14 @@ fn quantified(quantifier: &str, left: &mut Expr, op: &BinaryOperator, right: &mu
 }
 
 fn call(function: &mut Function) -> Option<Expr> {
-    let name = function_name(&function.name)?;
-    let in_datafusion = match name.as_str() {
+    let name = match function_name(&function.name)?.as_str() {
         "variance" => "var_samp",
         "every" => "bool_and",
+        "ceiling" => "ceil",
         name => name,
-    };
-    function.name = ObjectName::from(vec![Ident::new(in_datafusion)]);
+    }
+    .to_owned();
+    function.name = ObjectName::from(vec![Ident::new(&name)]);
     if ["sum", "avg"].contains(&&*name) {
         return Some(typed_call(&name, vec![Expr::Function(function.clone())]));
     }
@@ -211,6 +232,9 @@ fn call(function: &mut Function) -> Option<Expr> {
         // DataFusion numbers rows without a sign, and such a number is sent as numeric.
         let is_number = ["row_number", "rank", "dense_rank", "ntile"].contains(&&*name);
         return is_number.then(|| as_bigint(Expr::Function(function.clone())));
+    }
+    if name.starts_with("percentile_") {
+        return percentile(&name, function);
     }
     if name != "_pg_expandarray" {
         functions::find(&name)?;
@@ -230,6 +254,18 @@ fn call(function: &mut Function) -> Option<Expr> {
         }
         _ => typed_call(&name, arguments),
     })
+}
+
+/// The group's values are collected in a list, from which the typed call picks.
+fn percentile(name: &str, function: &Function) -> Option<Expr> {
+    let ([order], FunctionArguments::List(list)) = (&function.within_group[..], &function.args) else { return None };
+    let [fraction] = <[Expr; 1]>::try_from(positional(&list.args)?).ok()?;
+    let mut values = call_of("array_agg", vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(order.expr.clone()))]);
+    if let Expr::Function(aggregate) = &mut values {
+        aggregate.filter.clone_from(&function.filter);
+    }
+    let is_descending = Expr::value(Value::Boolean(order.options.asc == Some(false)));
+    Some(typed_call(name, vec![values, fraction, is_descending]))
 }
 
 /// Returns `None` if an argument has a name, or is no expression.

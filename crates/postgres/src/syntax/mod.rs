@@ -3,8 +3,11 @@
 mod column_names;
 mod dialect;
 mod expressions;
+mod frames;
+mod joins;
 mod names;
 mod queries;
+mod rows;
 
 use datafusion::error::Result;
 use datafusion::sql::parser::{DFParser, Statement};

@@ -11,6 +11,8 @@ use crate::identifiers::name_of;
 #[derive(Default)]
 pub struct Names {
     pub columns: HashSet<String>,
+    /// Those of the columns that are written without a table.
+    pub unqualified_columns: HashSet<String>,
     pub common_tables: HashSet<String>,
 }
 
@@ -33,7 +35,10 @@ impl VisitorMut for Names {
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
         match expr {
-            Expr::Identifier(name) => self.columns.extend([name_of(name)]),
+            Expr::Identifier(name) => {
+                self.columns.insert(name_of(name));
+                self.unqualified_columns.insert(name_of(name));
+            }
             Expr::CompoundIdentifier(names) => self.columns.extend(names.last().map(name_of)),
             _ => {}
         }

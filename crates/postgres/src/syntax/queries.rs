@@ -4,13 +4,16 @@ use std::ops::ControlFlow;
 
 use datafusion::error::{DataFusionError, Result};
 use datafusion::sql::sqlparser::ast::{
-    Array, Expr, FunctionArg, FunctionArgExpr, Ident, LimitClause, ObjectName, Query, Select, SelectItem, SetExpr,
-    SetOperator, SetQuantifier, TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins, Value, VisitMut,
-    VisitorMut,
+    Array, Expr, FunctionArg, FunctionArgExpr, Ident, LimitClause, NamedWindowExpr, ObjectName, OrderBy, Query, Select,
+    SelectItem, SetExpr, SetOperator, SetQuantifier, TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins,
+    Value, VisitMut, VisitorMut, WindowType,
 };
 
 use super::expressions::{self, as_bigint, call_of, function_name, number, unnest};
+use super::frames::rewrite_frame;
+use super::joins::check_merged_keys;
 use super::names::Names;
+use super::rows;
 use crate::error::{sql_error, unsupported};
 use crate::functions;
 use crate::identifiers::name_of;
@@ -53,6 +56,11 @@ impl VisitorMut for Translator<'_> {
         for item in &mut select.projection {
             if let SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } = item {
                 expand_series(expr);
+            }
+        }
+        for window in &mut select.named_window {
+            if let NamedWindowExpr::WindowSpec(window) = &mut window.1 {
+                rewrite_frame(window);
             }
         }
         ControlFlow::Continue(())
@@ -98,12 +106,23 @@ impl VisitorMut for Translator<'_> {
         ControlFlow::Continue(())
     }
 
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
+        if let Expr::Function(function) = expr
+            && let Some(WindowType::WindowSpec(window)) = &mut function.over
+        {
+            rewrite_frame(window);
+        }
+        ControlFlow::Continue(())
+    }
+
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
         if self.is_verbatim.last() == Some(&true) {
-            ControlFlow::Continue(())
-        } else {
-            flow(expressions::rewrite(expr))
+            return ControlFlow::Continue(());
         }
+        if let Some(tests) = rows::by_field(expr) {
+            *expr = tests;
+        }
+        flow(expressions::rewrite(expr))
     }
 }
 
@@ -214,18 +233,18 @@ fn rewrite_clauses(query: &mut Query) -> Result<()> {
             }
         }
     }
-    check_set_operations(&query.body)
+    check_body(&query.body, query.order_by.as_ref())
 }
 
-/// DataFusion's INTERSECT ALL and EXCEPT ALL do not count equal rows, and so give wrong results.
-fn check_set_operations(body: &SetExpr) -> Result<()> {
+/// Refuses the forms for which DataFusion gives wrong results.
+fn check_body(body: &SetExpr, order: Option<&OrderBy>) -> Result<()> {
     match body {
+        SetExpr::Select(select) => check_merged_keys(select, order),
+        // Its INTERSECT ALL and EXCEPT ALL do not count equal rows.
         SetExpr::SetOperation { op, set_quantifier: SetQuantifier::All, .. } if *op != SetOperator::Union => {
             Err(unsupported(format!("{op} ALL")))
         }
-        SetExpr::SetOperation { left, right, .. } => {
-            check_set_operations(left).and_then(|()| check_set_operations(right))
-        }
+        SetExpr::SetOperation { left, right, .. } => check_body(left, None).and_then(|()| check_body(right, None)),
         _ => Ok(()),
     }
 }
