@@ -194,3 +194,15 @@ def test_errors_of_subqueries_and_postgresqls_functions_hold_no_values(client, v
     with pytest.raises(psycopg.DatabaseError) as caught:
         client.execute(sql, [1])
     assert b"zebulon" not in caught.value.pgresult.error_message.lower()
+
+
+@pytest.mark.parametrize("marker", ["%t", "%b"])
+def test_numbers_keep_their_value_and_kind_as_parameters(client, marker):
+    def value_of(template, value):
+        return client.execute(f"SELECT {template.format(marker)}", [value]).fetchone()[0]
+
+    for number in map(decimal.Decimal, ["0.001", "0.00", "-12345678901234567890.5", "1E+3"]):
+        assert value_of("{}", number) == number
+    assert value_of("{}", [decimal.Decimal("1.25"), decimal.Decimal("30")]) == [1.25, 30]
+    assert (value_of("round({})", 2.5), value_of("round({})", decimal.Decimal("2.5"))) == (2, 3)
+    assert value_of("1-{}", -1) == 2

@@ -21,7 +21,8 @@ pub enum Action {
         query: Box<Query>,
         format: CopyFormat,
     },
-    /// Changes the settings, and answers with this command tag. Savepoints concern nothing else here.
+    /// Changes the settings, and answers with this command tag. A savepoint is such a change too, because the settings
+    /// are all that a rollback can undo on a server that writes nothing.
     Change {
         change: Change,
         tag: &'static str,
@@ -56,7 +57,7 @@ impl Action {
     pub async fn of(statement: Statement, session: &ClientSession) -> PgWireResult<Self> {
         use ast::Statement::{
             Close, Commit, Copy, Deallocate, Declare, Discard, Explain, ExplainTable, Fetch, Query, ReleaseSavepoint,
-            Rollback, Savepoint, ShowColumns, ShowTables, ShowVariable, StartTransaction, UNLISTEN,
+            Rollback, Savepoint, ShowColumns, ShowFunctions, ShowTables, ShowVariable, StartTransaction, UNLISTEN,
         };
         let plain = match &statement {
             Statement::Statement(plain) => &**plain,
@@ -71,7 +72,7 @@ impl Action {
             |query: &ast::Query| session.plan(Statement::Statement(Box::new(Query(Box::new(query.clone())))));
         let of_text = async |sql: String| session.plan(parse(&sql)?.swap_remove(0)).await;
         Ok(match plain {
-            Query(_) | ExplainTable { .. } | ShowTables { .. } | ShowColumns { .. } => {
+            Query(_) | ExplainTable { .. } | ShowTables { .. } | ShowColumns { .. } | ShowFunctions { .. } => {
                 Self::Query(session.plan(statement).await?)
             }
             // This is DESCRIBE of a query or a quoted path.
@@ -104,6 +105,9 @@ impl Action {
             ReleaseSavepoint { name } => savepoint("RELEASE", name, Settings::release_savepoint),
             Deallocate { name, .. } => Self::Deallocate(Some(name_of(name)).filter(|name| name != "all")),
             Declare { stmts } => match &stmts[..] {
+                [ast::Declare { binary: Some(true), .. }] => {
+                    return Err(client_error("0A000", "a cursor cannot be BINARY. Ask for binary rows when you fetch"));
+                }
                 [ast::Declare { names, for_query: Some(query), hold, .. }] if names.len() == 1 => Self::Declare {
                     query: of_query(query).await?,
                     cursor: name_of(&names[0]),

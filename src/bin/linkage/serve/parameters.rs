@@ -8,9 +8,6 @@ use chrono::DateTime;
 use datafusion::common::{ParamValues, ScalarValue};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, Expr, Value};
-use datafusion_linkage::internal::{
-    each_expression, each_part, parse_expression, placeholder_index, replace_placeholder,
-};
 use datafusion_postgres::arrow_pg::datatypes::df::deserialize_parameters;
 use datafusion_postgres::pgwire::api::Type;
 use datafusion_postgres::pgwire::api::portal::Portal;
@@ -19,6 +16,8 @@ use datafusion_postgres::pgwire::api::stmt::StoredStatement;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use datafusion_postgres::pgwire::messages::extendedquery::Bind;
 use linkage_postgres::{element_of, read_array};
+use datafusion_linkage::internal::{each_expression, each_part, parse_expression, placeholder_index, replace_placeholder};
+use rust_decimal::Decimal;
 
 use super::errors::client_error;
 
@@ -93,6 +92,12 @@ fn decode(bytes: Option<&[u8]>, pg_type: &Type, format: FieldFormat) -> Option<E
         return Some(Expr::Array(ast::Array { elem, named: false }));
     }
     let pg_type = match *pg_type {
+        Type::NUMERIC if is_text => return decimal(str::from_utf8(bytes).ok()?),
+        Type::NUMERIC => {
+            return decimal(
+                &portal_of(bytes, Type::NUMERIC, format)?.parameter::<Decimal>(0, pg_type).ok()??.to_string(),
+            );
+        }
         Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::NAME | Type::CHAR | Type::UNKNOWN => return text(),
         // Only the planner knows the connection's time zone.
         Type::DATE | Type::TIMESTAMP | Type::TIMESTAMPTZ | Type::TIME | Type::INTERVAL if is_text => {
@@ -108,16 +113,28 @@ fn decode(bytes: Option<&[u8]>, pg_type: &Type, format: FieldFormat) -> Option<E
         Type::OID => Type::INT4,
         _ => pg_type.clone(),
     };
-    let alone = Bind::new(None, None, vec![format.value()], vec![Some(Bytes::copy_from_slice(bytes))], Vec::new());
-    let portal =
-        Portal::try_new(&alone, Arc::new(StoredStatement::new(String::new(), (), vec![Some(pg_type)]))).ok()?;
-    match deserialize_parameters(&portal, &[None]) {
+    match deserialize_parameters(&portal_of(bytes, pg_type, format)?, &[None]) {
         Ok(ParamValues::List(values)) => literal(values.first()?.value()),
         // Text that is not of the declared type, such as 'all' for top_k, is passed on as text. The function that
         // takes it reports if it is wrong.
         _ if is_text => text(),
         _ => None,
     }
+}
+
+/// The protocol's library decodes only the parameters of a portal.
+fn portal_of(bytes: &[u8], pg_type: Type, format: FieldFormat) -> Option<Portal<()>> {
+    let alone = Bind::new(None, None, vec![format.value()], vec![Some(Bytes::copy_from_slice(bytes))], Vec::new());
+    Portal::try_new(&alone, Arc::new(StoredStatement::new(String::new(), (), vec![Some(pg_type)]))).ok()
+}
+
+/// Returns a decimal with all the places of its text. Any other text, such as NaN, is passed on as it is.
+fn decimal(text: &str) -> Option<Expr> {
+    let Ok(number) = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text)) else {
+        return Some(quoted(text));
+    };
+    let digits = number.mantissa().unsigned_abs().to_string().len().max(number.scale() as usize + 1);
+    filled(&format!("CAST($1 AS DECIMAL({digits}, {}))", number.scale()), &[quoted(&number.to_string())])
 }
 
 /// Splits an array of at most one dimension. Its header has the number of dimensions, a flag, the items' type, and
@@ -150,7 +167,13 @@ fn literal(value: &ScalarValue) -> Option<Expr> {
     let text = || arrow::util::display::array_value_to_string(&value.to_array().ok()?, 0).ok();
     Some(match value {
         _ if value.is_null() => Expr::value(Value::Null),
+        // Written after a minus, a bare negative number would start a comment.
+        _ if data_type.is_integer() && text()?.starts_with('-') => {
+            Expr::Nested(Box::new(Expr::value(Value::Number(text()?, false))))
+        }
         _ if data_type.is_integer() => Expr::value(Value::Number(text()?, false)),
+        ScalarValue::Float32(_) => filled("CAST($1 AS REAL)", &[quoted(&text()?)])?,
+        ScalarValue::Float64(_) => filled("CAST($1 AS DOUBLE PRECISION)", &[quoted(&text()?)])?,
         ScalarValue::Boolean(Some(flag)) => Expr::value(Value::Boolean(*flag)),
         ScalarValue::Utf8(Some(text)) => quoted(text),
         ScalarValue::Binary(Some(_)) => Expr::value(Value::HexStringLiteral(text()?)),
