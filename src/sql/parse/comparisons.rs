@@ -2,10 +2,11 @@
 
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::Expr;
+use linkage_engine::link::model::sql::identifier;
 use linkage_engine::link::model::{Cleaning, Comparison, ComparisonCall, Normalize, library};
 use linkage_syntax::without_parentheses;
 
-use super::arguments::{CallArguments, equality_operands, function_call, items, names_a_column};
+use super::arguments::{CallArguments, equality_operands, function_call, items, names_a_column, quoted_text};
 use super::call::TableFunctionCall;
 use super::input_table::InputTable;
 use crate::error::{Error, Result, count_in, invalid};
@@ -29,7 +30,14 @@ pub fn read(
 
 fn read_one(call: &mut TableFunctionCall<'_>, item: &Expr, alias_tables: &mut Vec<LogicalPlan>) -> Result<Comparison> {
     let Some((name, arguments)) = function_call(item) else {
-        invalid!("write a comparison as a call, such as name({item})")
+        match quoted_text(item) {
+            Some(call) if call.ends_with(')') => invalid!("write a comparison without quotes: {call}"),
+            Some(column) => {
+                invalid!("write a comparison as a call without single quotes, such as name({})", identifier(column))
+            }
+            None if names_a_column(item) => invalid!("write a comparison as a call, such as name({item})"),
+            None => invalid!("write a comparison as a call on a column, such as name(surname)"),
+        }
     };
     let takes = library::find(&name)?.columns.clone();
     let mut arguments = CallArguments::parse(arguments, *takes.start()..=takes.end() + 1, OPTIONS)?;

@@ -41,7 +41,12 @@ impl ComparisonCall {
                 check_probability(&format!("{name} of {}({field})", function.name), Some(chance))
             })?;
             match given[..] {
-                [chance] if levels.len() == 2 => Ok(vec![Some(chance), Some(1.0 - chance)]),
+                // One number is the chance of exact agreement, and the other levels share the rest. Nothing like an
+                // equal share would be a fair guess for `u`, of which nearly all belongs to the last level.
+                [exact] if levels.len() == 2 || name == "m" => {
+                    let others = levels.len() - 1;
+                    Ok([vec![Some(exact)], vec![Some((1.0 - exact) / others as f64); others]].concat())
+                }
                 _ if given.len() == levels.len() => Ok(given.iter().copied().map(Some).collect()),
                 _ => invalid!("{name} needs one number for each level: {names}"),
             }
