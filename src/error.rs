@@ -6,6 +6,7 @@ use std::fmt;
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use datafusion::sql::sqlparser::parser::ParserError;
 use linkage_engine::error::Error as EngineError;
 pub use linkage_engine::error::{count_in, list};
 
@@ -108,6 +109,11 @@ pub fn message_of(error: &DataFusionError) -> String {
         | DataFusionError::Configuration(reason)
         | DataFusionError::ResourcesExhausted(reason) => reason.clone(),
         DataFusionError::External(reason) => reason.to_string(),
+        DataFusionError::SQL(cause, _)
+            if let ParserError::ParserError(reason) | ParserError::TokenizerError(reason) = &**cause =>
+        {
+            reason.clone()
+        }
         DataFusionError::ExecutionJoin(task) if task.is_panic() => {
             format!("an internal error stopped the query. Please report it: {task}")
         }

@@ -54,6 +54,11 @@ impl Format {
     }
 }
 
+/// Says how to write a path, if the name looks like that of a data file and has no single quotes.
+pub fn quoting_advice(name: &str) -> Option<String> {
+    table_name(name).filter(|_| !name.contains('\'')).map(|_| format!("a file's path goes in single quotes: '{name}'"))
+}
+
 /// Returns the name of a data file without its endings, or `None` if they are not those of a known format.
 pub fn table_name(file_name: &str) -> Option<&str> {
     split(file_name).map(|(stem, _)| stem)

@@ -4,6 +4,7 @@
 //! the execution plan of `exec`, which drives an operator of the engine.
 
 pub mod exec;
+pub mod help;
 mod listener;
 pub mod logical;
 mod most_common;
@@ -15,6 +16,11 @@ mod settings;
 
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
-pub use self::parse::{parse_script, parse_statements};
+#[cfg(feature = "cli")]
+pub use self::parse::named_arguments;
+#[cfg(feature = "server")]
+pub use self::parse::parse_script;
+pub use self::parse::parse_statements;
 pub use self::register::register;
+#[cfg(feature = "cli")]
 pub use self::settings::parse_bytes;

@@ -10,7 +10,9 @@ use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::format_state_name;
-use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
+use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, Signature, Volatility};
+
+use crate::sql::help::documentation;
 
 pub fn function() -> AggregateUDF {
     MostCommon(Signature::any(1, Volatility::Immutable)).into()
@@ -26,6 +28,10 @@ impl AggregateUDFImpl for MostCommon {
 
     fn signature(&self) -> &Signature {
         &self.0
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        documentation(self.name())
     }
 
     fn return_type(&self, types: &[DataType]) -> Result<DataType> {

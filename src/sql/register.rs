@@ -9,7 +9,7 @@ use datafusion::prelude::SessionContext;
 
 use super::exec::install_cache;
 use super::logical::SimilarityJoinRule;
-use super::parse::TableFunctionPlanner;
+use super::parse::{TableFunctionPlanner, list_table_functions};
 use super::physical::{KeepInputOrder, LinkageQueryPlanner};
 use super::settings::Settings;
 use super::{most_common, scalar};
@@ -39,6 +39,7 @@ pub fn register(context: &SessionContext) -> Result<()> {
     state.register_file_format(Arc::new(WorkbookFormat), true)?;
     *context.state_ref().write() = state;
     install_cache(context, None);
+    list_table_functions(context);
     context.register_udaf(most_common::function());
     scalar::functions().into_iter().for_each(|function| context.register_udf(function));
     Ok(())

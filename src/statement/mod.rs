@@ -3,8 +3,10 @@
 //! Beyond what DataFusion does, a statement can be cancelled at any point, `COPY` is all or nothing, and errors name the
 //! files that they concern. The server shares only the first: it writes nothing, and it words its own errors.
 
+mod advice;
 mod error_context;
 mod execution;
+mod function_list;
 mod planning;
 mod runtime;
 mod staged_copy;

@@ -6,6 +6,8 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 use linkage_engine::runtime::Cancel;
 
+use super::advice::with_advice;
+use super::function_list;
 use crate::blocking::spawn_blocking;
 
 /// Plans the statement on a blocking thread, and stops when the future is dropped.
@@ -14,5 +16,11 @@ use crate::blocking::spawn_blocking;
 pub async fn plan_statement(state: SessionState, statement: Statement) -> Result<LogicalPlan> {
     let (cancel, runtime) = (Cancel::default(), tokio::runtime::Handle::current());
     let _guard = cancel.on_drop();
-    spawn_blocking(move || cancel.during(|| runtime.block_on(state.statement_to_plan(statement)))).await
+    let plan = async move {
+        match state.statement_to_plan(statement.clone()).await {
+            Ok(plan) => function_list::completed(plan, &statement, &state).await,
+            Err(error) => Err(with_advice(error, statement)),
+        }
+    };
+    spawn_blocking(move || cancel.during(|| runtime.block_on(plan))).await
 }

@@ -19,5 +19,9 @@ mod prl_review;
 mod resolver;
 mod script;
 
-pub use self::planner::TableFunctionPlanner;
-pub use self::script::{parse_script, parse_statements};
+#[cfg(feature = "cli")]
+pub use self::planner::named_arguments;
+pub use self::planner::{TableFunctionPlanner, list_table_functions};
+#[cfg(feature = "server")]
+pub use self::script::parse_script;
+pub use self::script::parse_statements;

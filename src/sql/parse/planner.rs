@@ -2,11 +2,14 @@
 //!
 //! DataFusion's own table functions receive neither tables nor named arguments, so this is a relation planner.
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
+use datafusion::catalog::{TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::common::plan_err;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
+use datafusion::prelude::SessionContext;
 use datafusion::sql::sqlparser::ast::{ObjectName, TableFactor};
 use parking_lot::RwLock;
 
@@ -27,6 +30,30 @@ const TABLE_FUNCTIONS: &[TableFunction] = &[
     match_quality::MATCH_QUALITY,
     ngram_match::NGRAM_MATCH,
 ];
+
+/// Returns the names of a table function's named arguments. Any other function has none.
+#[cfg(feature = "cli")]
+pub fn named_arguments(function: &str) -> Vec<&'static str> {
+    let known = TABLE_FUNCTIONS.iter().find(|known| known.name.eq_ignore_ascii_case(function));
+    known.map_or(Vec::new(), |known| known.arguments.concat())
+}
+
+/// Tells DataFusion the names of the table functions, so that it lists them.
+pub fn list_table_functions(context: &SessionContext) {
+    for function in TABLE_FUNCTIONS {
+        context.register_udtf(&function.name.to_lowercase(), Arc::new(ListedFunction(function.name)));
+    }
+}
+
+/// The relation planner takes every call but those after LATERAL, so DataFusion makes only these.
+#[derive(Debug)]
+struct ListedFunction(&'static str);
+
+impl TableFunctionImpl for ListedFunction {
+    fn call_with_args(&self, _: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        plan_err!("{} cannot follow LATERAL, because it takes whole tables", self.0)
+    }
+}
 
 #[derive(Debug)]
 pub struct TableFunctionPlanner(TableResolver);

@@ -2,12 +2,17 @@
 
 use datafusion::common::plan_err;
 use datafusion::config::ConfigOptions;
-use datafusion::error::Result;
+use datafusion::error::{DataFusionError, Result};
 use datafusion::sql::parser::{DFParser, DFParserBuilder, Statement};
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+
+use crate::error::message_of;
+use crate::files::quoting_advice;
+use crate::sql::help::calling_advice;
 
 /// A chain such as `1 + 1 + ...` makes a tree as deep as the chain is long. DataFusion walks that tree
 /// recursively, so a longer chain could overflow the stack.
@@ -37,16 +42,53 @@ pub fn parse_script(
         if parser.parser.peek_token() == Token::EOF {
             return Ok(statements);
         }
-        let statement = parse_one(&mut parser)?;
-        let next = parser.parser.peek_token();
-        if !matches!(next.token, Token::SemiColon | Token::EOF) {
-            return Ok(parser.parser.expected("end of statement", next)?);
-        }
+        let start = parser.parser.index();
+        let parsed = parse_one(&mut parser).and_then(|statement| match parser.parser.peek_token() {
+            next if matches!(next.token, Token::SemiColon | Token::EOF) => Ok(statement),
+            next => Ok(parser.parser.expected("end of statement", next)?),
+        });
+        let mut statement = parsed.map_err(|error| with_advice(error, &parser.parser, start))?;
+        select_all_if_none(&mut statement);
         statements.push(match described_file(&statement) {
             // Only a query reaches the planner that opens quoted paths.
             Some(path) => parse_one(&mut parser_for(&format!("DESCRIBE SELECT * FROM {path}"))?)?,
             None => statement,
         });
+    }
+}
+
+/// Adds to a syntax error what to write instead, if the statement from the token at `start` on has a usual slip.
+fn with_advice(error: DataFusionError, parser: &Parser, start: usize) -> DataFusionError {
+    let tokens = (start..).map(|index| &parser.token_at(index).token);
+    let tokens: Vec<_> = tokens.take_while(|token| !matches!(token, Token::SemiColon | Token::EOF)).collect();
+    let words =
+        tokens.split(|token| matches!(token, Token::Whitespace(_) | Token::LParen | Token::RParen | Token::Comma));
+    let words: Vec<String> = words
+        .map(|word| word.iter().map(ToString::to_string).collect())
+        .filter(|word: &String| !word.is_empty())
+        .collect();
+    match words
+        .first()
+        .and_then(|first| calling_advice(first))
+        .or_else(|| words.iter().find_map(|word| quoting_advice(word)))
+    {
+        Some(advice) => DataFusionError::SQL(
+            Box::new(ParserError::ParserError(format!("{}. Hint: {advice}", message_of(&error)))),
+            None,
+        ),
+        None => error,
+    }
+}
+
+/// `FROM t` alone means all its columns. DataFusion would give none.
+fn select_all_if_none(statement: &mut Statement) {
+    if let Statement::Statement(plain) = statement
+        && let ast::Statement::Query(query) = &mut **plain
+        && let ast::SetExpr::Select(select) = &mut *query.body
+        && select.flavor == ast::SelectFlavor::FromFirstNoSelect
+    {
+        select.projection = vec![ast::SelectItem::Wildcard(Default::default())];
+        select.flavor = ast::SelectFlavor::FromFirst;
     }
 }
 

@@ -7,11 +7,14 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array};
 use arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::plan_err;
 use datafusion::error::Result;
-use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
+use datafusion::logical_expr::{
+    ColumnarValue, Documentation, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility,
+};
 use linkage_engine::column::{Interner, holds_text};
 use linkage_engine::ngram::{NgramMatch, check_threshold, default_similarities};
 
 use crate::error::from_engine;
+use crate::sql::help::documentation;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct NgramFunction {
@@ -37,6 +40,10 @@ impl ScalarUDFImpl for NgramFunction {
 
     fn signature(&self) -> &Signature {
         &self.signature
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        documentation(self.name())
     }
 
     /// Declaring that NULL gives NULL lets DataFusion move the condition from WHERE into an outer join.

@@ -7,13 +7,14 @@ use arrow::array::StringArray;
 use arrow::datatypes::DataType;
 use datafusion::error::Result;
 use datafusion::logical_expr::{
-    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility,
+    ColumnarValue, Documentation, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility,
 };
 use linkage_engine::column::Interner;
 use linkage_engine::text::any_date;
 use linkage_engine::text::names::NamePart;
 
 use crate::error::from_engine;
+use crate::sql::help::documentation;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct PartsFunction {
@@ -40,6 +41,10 @@ impl ScalarUDFImpl for PartsFunction {
 
     fn signature(&self) -> &Signature {
         &self.signature
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        documentation(self.name())
     }
 
     fn return_type(&self, _types: &[DataType]) -> Result<DataType> {

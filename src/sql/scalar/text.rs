@@ -1,17 +1,21 @@
 //! Scalar functions for distances and phonetic codes. They take texts as they are written, and return
 //! NULL for NULL.
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use datafusion::error::Result;
-use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
+use datafusion::logical_expr::{
+    ColumnarValue, Documentation, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
 use linkage_engine::runtime::Cancel;
 use linkage_engine::text::{Edits, cologne, jaro_winkler, soundex, stoppable_distance};
 
 use crate::error::from_engine;
+use crate::sql::help::documentation;
 
 // The optimizer knows a call of these two by comparing its function with them.
 pub static JARO_WINKLER: LazyLock<ScalarUDF> = LazyLock::new(|| {
@@ -61,10 +65,56 @@ fn each_row<A: Array + FromIterator<Option<T>> + 'static, T, const N: usize>(
 }
 
 fn function(
-    name: &str,
+    name: &'static str,
     texts: usize,
     result: DataType,
     compute: fn(&[ColumnarValue]) -> Result<ColumnarValue>,
 ) -> ScalarUDF {
-    create_udf(name, vec![DataType::Utf8View; texts], result, Volatility::Immutable, Arc::new(compute))
+    let signature = Signature::exact(vec![DataType::Utf8View; texts], Volatility::Immutable);
+    TextFunction { name, signature, result, compute }.into()
+}
+
+/// DataFusion's `create_udf` would do, if it took documentation.
+#[derive(Debug)]
+struct TextFunction {
+    name: &'static str,
+    signature: Signature,
+    result: DataType,
+    compute: fn(&[ColumnarValue]) -> Result<ColumnarValue>,
+}
+
+impl PartialEq for TextFunction {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for TextFunction {}
+
+impl Hash for TextFunction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl ScalarUDFImpl for TextFunction {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        documentation(self.name())
+    }
+
+    fn return_type(&self, _types: &[DataType]) -> Result<DataType> {
+        Ok(self.result.clone())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        (self.compute)(&call.args)
+    }
 }

@@ -1,0 +1,97 @@
+//! What `\h` and `SHOW FUNCTIONS` say of this crate's functions.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use datafusion::logical_expr::{DocSection, Documentation};
+
+pub struct FunctionHelp {
+    /// A call with its unnamed arguments. The function's name stands before the parenthesis.
+    pub syntax: &'static str,
+    pub summary: &'static str,
+    /// The page of the manual.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub page: &'static str,
+}
+
+impl FunctionHelp {
+    pub fn name(&self) -> &'static str {
+        self.syntax.split('(').next().unwrap_or_default()
+    }
+}
+
+const fn help(syntax: &'static str, page: &'static str, summary: &'static str) -> FunctionHelp {
+    FunctionHelp { syntax, summary, page }
+}
+
+pub const TABLE_FUNCTIONS: [FunctionHelp; 9] = [
+    help(
+        "PRL_LINK(a, b, ...)",
+        "linking",
+        "For each row of a, the rows of b that most likely describe the same person.",
+    ),
+    help("PRL_DEDUPE(t, ...)", "linking", "The pairs of rows within t that may describe the same person."),
+    help("PRL_CLUSTER(t, ...)", "linking", "Each row of t with a cluster_id that the rows of one person share."),
+    help("PRL_TRAIN(a [, b], ...)", "models", "Learns a model without labels. COPY its one row to a .json file."),
+    help("PRL_MODEL(model)", "models", "A model's comparisons, with the m, u and weight of each level."),
+    help(
+        "PRL_BLOCKS(a, b, ...)",
+        "linking",
+        "The pairs that each blocking rule compares, and the links that are lost.",
+    ),
+    help("PRL_REVIEW(matches, ...)", "registry", "The pairs of a result that a person should look at."),
+    help("MATCH_QUALITY(matches, truth, ...)", "linking", "Precision, recall and F1 of a result at each threshold."),
+    help(
+        "NGRAM_MATCH(a, b, on => column, ...)",
+        "text-matching",
+        "For each row of a, the rows of b with the most similar text.",
+    ),
+];
+
+/// The functions of values, and the one aggregate.
+pub const VALUE_FUNCTIONS: [FunctionHelp; 10] = [
+    help(
+        "ngram_match(x, y [, threshold])",
+        "text-matching",
+        "Whether two texts are at least that similar. A join on it uses an index.",
+    ),
+    help(
+        "ngram_similarity(x, y)",
+        "text-matching",
+        "How similar two texts are by their groups of three letters, from 0 to 1.",
+    ),
+    help(
+        "jaro_winkler(x, y)",
+        "text-matching",
+        "How similar two short texts are, from 0 to 1. A shared start counts most.",
+    ),
+    help(
+        "damerau(x, y)",
+        "text-matching",
+        "The letters to insert, drop, replace or swap to turn one text into the other.",
+    ),
+    help("soundex(x)", "comparisons", "A code that names share if they sound alike in English."),
+    help("cologne(x)", "comparisons", "A code that names share if they sound alike in German."),
+    help("given_names(name [, family_first])", "comparisons", "The given names within a full name, without titles."),
+    help("family_name(name [, family_first])", "comparisons", "The family name within a full name."),
+    help("join_date(year, month, day)", "comparisons", "A date as text, up to the first part that is missing."),
+    help("most_common(x)", "registry", "The commonest value of a group, and the smallest one on a tie."),
+];
+
+/// Says where a table function belongs, if the name is that of one.
+pub fn calling_advice(name: &str) -> Option<String> {
+    let help = TABLE_FUNCTIONS.iter().find(|help| help.name().eq_ignore_ascii_case(name))?;
+    Some(format!("{} gives a table, so it belongs after FROM: SELECT * FROM {}", help.name(), help.syntax))
+}
+
+/// Returns DataFusion's form of the help on a function of values.
+pub fn documentation(name: &str) -> Option<&'static Documentation> {
+    static ALL: LazyLock<HashMap<&str, Documentation>> = LazyLock::new(|| {
+        let section = DocSection { include: true, label: "Record linkage", description: None };
+        let entry = |help: &FunctionHelp| {
+            (help.name(), Documentation::builder(section.clone(), help.summary, help.syntax).build())
+        };
+        VALUE_FUNCTIONS.iter().map(entry).collect()
+    });
+    ALL.get(name)
+}
