@@ -1,23 +1,17 @@
-//! What the program and the Python package share with the library. It is no public API, and any
+//! What the program's `main` and the Python package take from the library. It is no public API, and any
 //! release may change it.
 
-pub use linkage_engine::tune::{KernelCheck, check_kernels};
-pub use linkage_syntax::{
-    each_expression, each_part, each_table, fragment_parser, parse_expression, placeholder_index, replace_placeholder,
-};
+pub use linkage_syntax::{each_expression, fragment_parser, replace_placeholder};
 
-pub use crate::blocking::STACK_BYTES;
-#[cfg(feature = "cluster")]
-pub use crate::distributed::{ExecutorOptions, run_executor, run_scheduler};
-pub use crate::error::{is_own, message_of};
-pub use crate::files::{FileTable, Root, is_hidden, table_name};
+pub use crate::error::message_of;
+pub use crate::files::{FileTable, Root};
+#[cfg(feature = "cli")]
+pub use crate::program::{restart_with_short_purge_delay, run_program};
 #[cfg(feature = "report")]
 pub use crate::report::{ReportRequest, ReportSubject, write_report};
 pub use crate::sql::exec::BuildCache;
-pub use crate::sql::{install_cache, parse_bytes, parse_script, parse_statements};
-pub use crate::statement::{
-    build_runtime, collect_statement, plan_statement, stream_query, stream_statement, wait_for_statement_threads,
-};
+pub use crate::sql::{install_cache, parse_statements};
+pub use crate::statement::{build_runtime, collect_statement};
 
 /// The parsers that the fuzz targets drive. Each may refuse its input, and must not panic.
 #[cfg(feature = "fuzzing")]

@@ -33,6 +33,8 @@ mod files;
 #[doc(hidden)]
 pub mod internal;
 mod model_source;
+#[cfg(feature = "cli")]
+mod program;
 #[cfg(feature = "report")]
 mod report;
 mod sql;

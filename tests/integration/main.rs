@@ -20,6 +20,7 @@ mod program;
 mod pruning;
 mod random_inputs;
 mod settings;
+mod shell;
 mod slt;
 mod support;
 mod two_files;

@@ -1,14 +1,12 @@
 //! The `linkage` program as users run it.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 use crate::support::Program;
 
 const LINK: &str = "SELECT count(b_id) AS n, sum(b_id) AS ids FROM PRL_LINK('sample/reports.parquet', 'sample/registry.parquet', model => 'ekr')";
 const MATCH: &str = "SELECT count(b_id) AS n, sum(b_id) AS ids FROM NGRAM_MATCH('sample/shops.parquet', 'sample/vendors.parquet', on => name = title)";
-/// It has 4 * 10^12 pairs to score.
-const ENDLESS: &str = "CREATE TABLE t AS SELECT * FROM range(2000000); SELECT count(*) FROM PRL_LINK(t, t, compare => [exact(value, m => 0.9)])";
 
 #[test]
 fn statements_run_in_the_order_given_and_print_in_each_format() {
@@ -154,42 +152,49 @@ fn tuned_constants_are_cached_and_a_damaged_cache_is_ignored() {
     }
 }
 
-/// util-linux's `script` gives the program a terminal.
-#[cfg(target_os = "linux")]
 #[test]
-fn the_shell_takes_several_lines_shows_progress_and_survives_ctrl_c() {
+fn a_newcomers_slips_get_advice_that_works() {
     let program = Program::new();
-    let shell = format!("stty cols 200; exec {}", env!("CARGO_BIN_EXE_linkage"));
-    let mut command = Command::new("timeout");
-    command.args(["60", "script", "-qec", &shell, "/dev/null"]).env("HOME", program.folder()).env("TERM", "xterm");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut keyboard, mut screen) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).bytes());
-    for (keys, awaited) in [
-        ("", &["linkage> "][..]),
-        ("SELECT 'a;\r", &["-> "]),
-        ("b' AS text, 6 * 7;\r", &["| 42 ", "1 row in", "linkage> "]),
-        ("SET linkage.search = 'exhaustive'; SET linkage.device = 'opencl';\r", &["Done in", "linkage> "]),
-        (&format!("{ENDLESS};\r"), &["matching", "left"]),
-        ("\x03", &["Cancelled.", "linkage> "]),
-        ("SELECT nothing;\r", &["Error", "linkage> "]),
-        ("\x1b[A", &["SELECT nothing;"]),
-        ("\x03", &["linkage> "]),
-        ("\\q\r", &[]),
+    std::fs::create_dir(program.folder().join("data")).unwrap();
+    std::fs::write(program.folder().join("data/my-people.csv"), "id,n\n1,Anna\n").unwrap();
+    std::fs::write(program.folder().join("people.csv"), "id,n\n1,Anna\n").unwrap();
+    for (sql, advice) in [
+        ("SELECT * FROM people.csv", "single quotes: 'people.csv'"),
+        ("SELECT * FROM data/my-people.csv", "single quotes: 'data/my-people.csv'"),
+        ("DESCRIBE people.csv", "single quotes: 'people.csv'"),
+        ("SELECT * FROM PRL_LINK(people.csv, 'people.csv')", "single quotes: 'people.csv'"),
+        ("SELECT * FROM PRL_DEDUPE(data/my-people.csv)", "single quotes: 'data/my-people.csv'"),
+        ("SELECT * FROM PRL_LNK('people.csv', 'people.csv')", "Did you mean PRL_LINK?"),
+        ("SELECT * FROM ngram_mtach('people.csv', 'people.csv', on => n)", "Did you mean NGRAM_MATCH?"),
+        ("SELECT PRL_LINK('people.csv', 'people.csv')", "SELECT * FROM PRL_LINK("),
+        ("PRL_CLUSTER('people.csv')", "SELECT * FROM PRL_CLUSTER("),
+        ("SELECT * FROM PRL_DEDUPE('people.csv', compare => ['n'])", "such as name(n)"),
+        ("SELECT * FROM PRL_DEDUPE('people.csv', compare => ['name(n)'])", "without quotes: name(n)"),
     ] {
-        keyboard.write_all(keys.as_bytes()).unwrap();
-        for text in awaited {
-            let mut seen = Vec::new();
-            while !seen.ends_with(text.as_bytes()) {
-                seen.push(
-                    screen
-                        .next()
-                        .unwrap_or_else(|| panic!("no {text:?} in {:?}", String::from_utf8_lossy(&seen)))
-                        .unwrap(),
-                );
-            }
-        }
+        let output = program.run(&["-c", sql], &[]);
+        assert!(output.code == Some(1) && output.err.contains(advice), "{sql}: {}", output.err);
     }
-    assert!(child.wait().unwrap().success());
-    assert!(std::fs::read_to_string(program.folder().join(".linkage_history")).unwrap().contains("6 * 7"));
+    program
+        .succeed(&["-c", "SELECT * FROM PRL_LINK('people.csv', 'data/my-people.csv', compare => [name(n, m => 0.9)])"]);
+    assert_eq!(program.succeed(&["-c", "FROM 'people.csv'", "--format", "csv"]), "id,n\n1,Anna\n");
+}
+
+#[test]
+fn only_the_table_format_rounds_scores() {
+    let program = Program::new();
+    let sql = "SELECT 1 / 3.0 AS weight, 1 / 3.0 AS probability, [{weight: 2 / 3.0}] AS details, 1 / 8.0 AS price";
+    assert!(program.succeed(&["-c", sql]).contains("| 0.33   | 0.3333      | [{weight: 0.67}] | 0.125 |"));
+    assert!(program.succeed(&["-c", sql, "--format", "csv"]).contains("0.3333333333333333,0.3333333333333333,"));
+}
+
+#[test]
+fn show_functions_lists_ours() {
+    let listed = Program::new().succeed(&["-c", "SHOW FUNCTIONS", "--format", "csv"]);
+    for name in ["prl_link", "prl_cluster", "match_quality", "ngram_similarity", "given_names", "most_common"] {
+        assert!(listed.lines().any(|line| line.starts_with(&format!("{name},"))), "{name}");
+    }
+    assert!(listed.contains("sound alike in German"));
+    let some = Program::new().succeed(&["-c", "SHOW FUNCTIONS LIKE 'ngram%'", "--format", "csv"]);
+    let names: Vec<_> = some.lines().skip(1).filter_map(|line| line.split(',').next()).collect();
+    assert_eq!(names, ["ngram_match", "ngram_match", "ngram_similarity"]);
 }

@@ -1,6 +1,6 @@
 //! The flag `-m`.
 
-use datafusion_linkage::internal::parse_bytes;
+use crate::sql::parse_bytes;
 
 pub fn parse_memory(text: &str) -> Result<usize, String> {
     parse_bytes(text).filter(|&bytes| bytes > 0).ok_or_else(|| "expected a size such as 4g or 500m".to_owned())
@@ -18,3 +18,7 @@ pub fn restart_with_short_purge_delay() {
         let _ = std::process::Command::new(program).args(std::env::args_os().skip(1)).env(DELAY, "10").exec();
     }
 }
+
+/// Only Unix can replace a process by another.
+#[cfg(not(unix))]
+pub fn restart_with_short_purge_delay() {}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::failure::Failure;
+use crate::program::failure::Failure;
 
 /// Returns the file's text without the byte order mark that some editors write.
 pub fn read_script(path: &Path) -> Result<String, Failure> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use datafusion::prelude::SessionConfig;
-use datafusion_linkage::internal::{ReportRequest, ReportSubject, write_report};
 
-use crate::console::Console;
-use crate::context::base_context;
-use crate::failure::Failure;
-use crate::script::read_script;
+use crate::program::console::Console;
+use crate::program::context::base_context;
+use crate::program::failure::Failure;
+use crate::program::script::read_script;
+use crate::report::{ReportRequest, ReportSubject, write_report};
 
 #[derive(Args)]
 pub struct ReportArgs {
@@ -51,8 +51,8 @@ pub async fn write(args: &ReportArgs) -> Result<(), Failure> {
         has_examples: !args.no_examples,
     };
     let (context, console) = (base_context(SessionConfig::new(), None)?, Arc::new(Console::default()));
-    datafusion_linkage::register(&context)?;
-    datafusion_linkage::set_listener(&context, console.clone());
+    crate::register(&context)?;
+    crate::set_listener(&context, console.clone());
     let running = console.start_statement();
     write_report(&context, &request, &args.output).await?;
     drop(running);

@@ -3,9 +3,10 @@
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use datafusion_linkage::{Listener, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
+
+use crate::{Listener, Progress};
 
 /// The bar appears only after this time, so that quick statements show none.
 const BAR_DELAY: Duration = Duration::from_millis(500);

@@ -16,7 +16,7 @@ use datafusion_postgres::pgwire::api::stmt::StoredStatement;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use datafusion_postgres::pgwire::messages::extendedquery::Bind;
 use linkage_postgres::{element_of, read_array};
-use datafusion_linkage::internal::{each_expression, each_part, parse_expression, placeholder_index, replace_placeholder};
+use linkage_syntax::{each_expression, each_part, parse_expression, placeholder_index, replace_placeholder};
 use rust_decimal::Decimal;
 
 use super::errors::client_error;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::memory_limit::parse_memory;
+use crate::program::memory_limit::parse_memory;
 
 #[derive(Args)]
 pub struct ServeArgs {

@@ -8,16 +8,18 @@ use datafusion::common::TableReference;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion_linkage::internal::{FileTable, Root, install_cache, is_hidden, message_of, table_name};
 use linkage_postgres::{Backends, Catalog, DATABASE, Settings, install_catalog};
 
 use super::args::ServeArgs;
 use super::function_limits;
-use crate::context::base_context;
-use crate::failure::Failure;
-use crate::output::OutputFormat;
-use crate::runner::Runner;
-use crate::script::read_script;
+use crate::error::message_of;
+use crate::files::{FileTable, Root, is_hidden, table_name};
+use crate::program::context::base_context;
+use crate::program::failure::Failure;
+use crate::program::output::OutputFormat;
+use crate::program::runner::Runner;
+use crate::program::script::read_script;
+use crate::sql::install_cache;
 
 pub struct SharedState {
     /// The session without the linkage functions, which each connection registers for itself.
@@ -42,7 +44,7 @@ impl SharedState {
         add_files(&context, &folder, &root).await.map_err(|error| Failure::cannot_read(&args.data, &error))?;
         let runner = Runner::new(context, OutputFormat::Table)?;
         for path in &args.file {
-            runner.run(&read_script(path)?, false).await?;
+            runner.run(&read_script(path)?, None).await?;
         }
         // A script may have set a memory limit, which replaces the runtime.
         let base = datafusion::execution::SessionStateBuilder::new_from_existing(base)
@@ -58,7 +60,7 @@ impl SharedState {
     /// Creates the context for one connection. It shares the tables.
     pub fn new_context(&self) -> Result<SessionContext> {
         let context = SessionContext::new_with_state(self.base.clone());
-        datafusion_linkage::register(&context)?;
+        crate::register(&context)?;
         Ok(context)
     }
 }

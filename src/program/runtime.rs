@@ -3,12 +3,12 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use datafusion_linkage::internal::{build_runtime, wait_for_statement_threads};
 use futures::FutureExt;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
-use crate::failure::{Failure, INTERRUPTED_STATUS};
+use crate::program::failure::{Failure, INTERRUPTED_STATUS};
+use crate::statement::{build_runtime, wait_for_statement_threads};
 
 /// Threads are waited for only briefly, because a cancelled search may still be waiting for a driver to compile.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(400);

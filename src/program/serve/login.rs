@@ -27,7 +27,7 @@ use super::errors::client_error;
 use super::shared_state::SharedState;
 use super::socket::Socket;
 use super::startup;
-use crate::failure::Failure;
+use crate::program::failure::Failure;
 
 pub struct Authenticator {
     pub tls: Option<TlsAcceptor>,

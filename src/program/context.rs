@@ -6,7 +6,7 @@ use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 
-use crate::failure::Failure;
+use crate::program::failure::Failure;
 
 /// Creates a session with the memory limit. The linkage functions are not yet registered in it.
 pub fn base_context(config: SessionConfig, memory_limit: Option<usize>) -> Result<SessionContext, Failure> {

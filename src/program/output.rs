@@ -7,8 +7,9 @@ use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 use arrow::json::writer::{LineDelimited, WriterBuilder};
 use arrow::util::display::array_value_to_string;
-use arrow::util::pretty::pretty_format_batches_with_schema;
 use clap::ValueEnum;
+
+use super::table_layout::TableLayout;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OutputFormat {
@@ -22,15 +23,14 @@ pub enum OutputFormat {
 pub struct Formatter {
     format: OutputFormat,
     schema: SchemaRef,
-    /// The most rows that a table shows.
-    max_rows: usize,
+    layout: TableLayout,
     table: Vec<RecordBatch>,
     pub rows: usize,
 }
 
 impl Formatter {
-    pub fn new(format: OutputFormat, schema: SchemaRef, max_rows: usize) -> Self {
-        Self { format, schema, max_rows, table: Vec::new(), rows: 0 }
+    pub fn new(format: OutputFormat, schema: SchemaRef, layout: TableLayout) -> Self {
+        Self { format, schema, layout, table: Vec::new(), rows: 0 }
     }
 
     /// Takes in a batch, and returns the text that can be printed now.
@@ -40,7 +40,7 @@ impl Formatter {
         match self.format {
             _ if batch.num_rows() == 0 => Ok(Vec::new()),
             OutputFormat::Table => {
-                if let Some(room) = self.max_rows.checked_sub(earlier_rows) {
+                if let Some(room) = self.layout.max_rows.checked_sub(earlier_rows) {
                     self.table.push(batch.slice(0, room.min(batch.num_rows())));
                 }
                 Ok(Vec::new())
@@ -58,9 +58,7 @@ impl Formatter {
     pub fn finish(&self) -> Result<Vec<u8>, ArrowError> {
         Ok(match self.format {
             _ if self.schema.fields().is_empty() => Vec::new(),
-            OutputFormat::Table => {
-                format!("{}\n", pretty_format_batches_with_schema(Arc::clone(&self.schema), &self.table)?).into()
-            }
+            OutputFormat::Table => self.layout.render(&self.schema, &self.table)?.into(),
             OutputFormat::Csv | OutputFormat::Tsv if self.rows == 0 => {
                 self.delimited(&RecordBatch::new_empty(Arc::clone(&self.schema)), true)?
             }
@@ -70,7 +68,7 @@ impl Formatter {
     }
 
     pub fn hidden_rows(&self) -> usize {
-        if self.format == OutputFormat::Table { self.rows.saturating_sub(self.max_rows) } else { 0 }
+        if self.format == OutputFormat::Table { self.rows.saturating_sub(self.layout.max_rows) } else { 0 }
     }
 
     fn delimited(&self, batch: &RecordBatch, header: bool) -> Result<Vec<u8>, ArrowError> {

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::{fmt, io};
 
 use datafusion::error::DataFusionError;
-use datafusion_linkage::internal::message_of;
+
+use crate::error::message_of;
 
 pub const INTERRUPTED_STATUS: u8 = 130;
 

@@ -1,41 +1,25 @@
-//! The `linkage` program: record linkage and fuzzy text matching from a SQL shell.
+//! Reads the command line, and runs its command.
 
-mod console;
-mod context;
-mod devices;
-#[cfg(feature = "cluster")]
-mod distributed;
-mod failure;
-mod memory_limit;
-mod output;
-mod report;
-mod runner;
-mod runtime;
-mod sample;
-mod script;
-#[cfg(feature = "server")]
-mod serve;
-mod shell;
-
+use std::ffi::OsString;
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use datafusion::prelude::SessionConfig;
-use datafusion_linkage::internal::STACK_BYTES;
 
-use crate::context::base_context;
-use crate::failure::{Failure, INTERRUPTED_STATUS};
-use crate::memory_limit::parse_memory;
-use crate::output::OutputFormat;
-use crate::runner::Runner;
-use crate::runtime::InterruptibleRuntime;
-use crate::script::read_script;
-
-/// Arrow allocates and frees large buffers all the time, which the system allocator does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::blocking::STACK_BYTES;
+use crate::program::context::base_context;
+#[cfg(feature = "cluster")]
+use crate::program::distributed;
+use crate::program::failure::{Failure, INTERRUPTED_STATUS};
+use crate::program::memory_limit::parse_memory;
+use crate::program::output::OutputFormat;
+use crate::program::runner::Runner;
+use crate::program::runtime::InterruptibleRuntime;
+use crate::program::script::read_script;
+#[cfg(feature = "server")]
+use crate::program::serve;
+use crate::program::{devices, report, sample, shell};
 
 /// Record linkage and fuzzy text matching as SQL. Without -c or -f, it starts a shell.
 #[derive(Parser)]
@@ -68,7 +52,7 @@ struct ProgramArgs {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write synthetic Parquet files to try it on
+    /// Write synthetic Parquet and CSV files to try it on
     Sample {
         /// The folder to write to
         dir: PathBuf,
@@ -101,12 +85,12 @@ enum Command {
     Executor(distributed::ExecutorArgs),
 }
 
-fn main() -> ExitCode {
-    let matches = ProgramArgs::command().get_matches();
+/// Returns the exit status. `before_memory_limit` is called first if the command has the flag `-m`.
+pub fn run_program(command_line: Vec<OsString>, before_memory_limit: fn()) -> u8 {
+    let matches = ProgramArgs::command().get_matches_from(command_line);
     let arguments = ProgramArgs::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    #[cfg(unix)]
     if matches.subcommand().map_or(&matches, |(_, inner)| inner).try_contains_id("memory_limit").unwrap_or(false) {
-        memory_limit::restart_with_short_purge_delay();
+        before_memory_limit();
     }
     // The default hook is silenced, so that a panic is reported only once: as the error of the work that it ended.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
@@ -114,10 +98,10 @@ fn main() -> ExitCode {
     }
     let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&arguments, &matches));
     match work.map_err(Failure::from).and_then(|work| work.join().map_err(Failure::from_panic)?) {
-        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Ok(()) | Err(Failure::ClosedPipe) => 0,
         Err(failure) => {
             eprintln!("{failure}");
-            ExitCode::from(if matches!(failure, Failure::Interrupted) { INTERRUPTED_STATUS } else { 1 })
+            if matches!(failure, Failure::Interrupted) { INTERRUPTED_STATUS } else { 1 }
         }
     }
 }
@@ -140,12 +124,12 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
             let runner = Runner::new(base_context(SessionConfig::new(), arguments.memory_limit)?, arguments.format)?;
             #[cfg(feature = "cluster")]
             if let Some(url) = &arguments.cluster {
-                datafusion_linkage::use_cluster(&runner.context, url)?;
+                crate::use_cluster(&runner.context, url)?;
             }
             if scripts.is_empty() {
                 return shell::run(&runtime, &runner);
             }
-            scripts.iter().try_for_each(|script| runtime.run(runner.run(script, false)))
+            scripts.iter().try_for_each(|script| runtime.run(runner.run(script, None)))
         }
     }
 }

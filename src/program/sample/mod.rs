@@ -14,7 +14,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use self::table::SampleTable;
-use crate::failure::Failure;
+use crate::program::failure::Failure;
 
 /// Each batch becomes a row group of its own, so that large files can be read in parallel.
 const BATCH_ROWS: usize = 1 << 17;

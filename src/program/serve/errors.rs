@@ -2,11 +2,11 @@
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
-use datafusion_linkage::internal::is_own;
 use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError};
 use linkage_postgres::SqlError;
 
-use crate::failure::user_message;
+use crate::error::is_own;
+use crate::program::failure::user_message;
 
 pub fn client_error(code: &str, message: impl Into<String>) -> PgWireError {
     PgWireError::UserError(Box::new(ErrorInfo::new("ERROR".to_owned(), code.to_owned(), message.into())))

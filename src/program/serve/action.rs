@@ -5,13 +5,13 @@ use datafusion::sql::parser::{ResetStatement, Statement};
 use datafusion::sql::sqlparser::ast::{
     self, CloseCursor, ContextModifier, CopySource, CopyTarget, DiscardObject, Expr, FetchDirection, Ident, Set, Value,
 };
-use datafusion_linkage::internal::parse_script;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use linkage_postgres::{Dialect, Lifetime, Settings, name_of, parse_statement};
 
 use super::copy::CopyFormat;
 use super::errors::{client_error, planning_error, read_only};
 use super::session::{ClientSession, Query};
+use crate::sql::parse_script;
 
 type Change = Box<dyn FnOnce(&mut Settings) -> Result<()> + Send + Sync>;
 

@@ -3,10 +3,10 @@
 use std::io::{Write, stdout};
 use std::time::Duration;
 
-use datafusion_linkage::Tuning;
-use datafusion_linkage::internal::{KernelCheck, check_kernels};
+use linkage_engine::tune::{KernelCheck, check_kernels};
 
-use crate::failure::Failure;
+use crate::Tuning;
+use crate::program::failure::Failure;
 
 const DRIVER_HINT: &str = "\
 No OpenCL device was found. Queries run on the native backend, with the same results.
@@ -16,7 +16,7 @@ A graphics card's driver brings OpenCL with it. For the CPU, install PoCL:
   Arch             pacman -S pocl";
 
 pub fn list() -> Result<(), Failure> {
-    let devices = datafusion_linkage::devices();
+    let devices = crate::devices();
     for device in &devices {
         writeln!(stdout(), "{:<10}{}", device.id, device.description)?;
     }
@@ -27,7 +27,7 @@ pub fn list() -> Result<(), Failure> {
 }
 
 fn require_device(verb: &str) -> Result<(), Failure> {
-    if datafusion_linkage::devices().len() == 1 {
+    if crate::devices().len() == 1 {
         return Err(Failure::Error(format!("there is nothing to {verb}. {DRIVER_HINT}")));
     }
     Ok(())
@@ -68,7 +68,7 @@ pub fn tune(seconds: u32) -> Result<(), Failure> {
     eprintln!("Tuning for about {seconds} s. Keep the machine idle meanwhile.");
     writeln!(stdout(), "{}", row(["device", "kernel", "untuned", "tuned", "tried", "failed", "constants"]))?;
     let mut all_work = true;
-    datafusion_linkage::tune(Duration::from_secs(seconds.into()), |tuning| {
+    crate::tune(Duration::from_secs(seconds.into()), |tuning| {
         let Tuning { device, kernel, untuned, tuned, tried, failed, summary, .. } = tuning;
         let [untuned, tuned] = [untuned, tuned].map(|time| time.map_or("failed".to_owned(), milliseconds));
         all_work &= tuning.tuned.is_some();

@@ -8,8 +8,6 @@ use datafusion::execution::context::SQLOptions;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion_linkage::Listener;
-use datafusion_linkage::internal::{plan_statement, stream_query};
 use datafusion_postgres::pgwire::error::PgWireResult;
 use linkage_postgres::{Backend, Catalog, ResultColumn, Scope, Settings, translate};
 use parking_lot::{Mutex, MutexGuard};
@@ -17,6 +15,8 @@ use parking_lot::{Mutex, MutexGuard};
 use super::errors::{planning_error, read_only};
 use super::rows::{Columns, RowStream};
 use super::shared_state::SharedState;
+use crate::Listener;
+use crate::statement::{plan_statement, stream_query};
 
 /// Messages for the client, each with its severity.
 #[derive(Default)]
@@ -57,7 +57,7 @@ pub struct ClientSession {
 impl ClientSession {
     pub fn new(shared: &SharedState, backend: &Arc<Backend>) -> Result<Self> {
         let (context, notices) = (shared.new_context()?, Arc::new(Notices::default()));
-        datafusion_linkage::set_listener(&context, notices.clone());
+        crate::set_listener(&context, notices.clone());
         Ok(Self { notices, context, catalog: Arc::clone(&shared.catalog), backend: Arc::clone(backend) })
     }
 

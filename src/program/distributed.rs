@@ -3,10 +3,10 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use clap::Args;
-use datafusion_linkage::internal::{ExecutorOptions, run_executor, run_scheduler};
 
-use crate::failure::Failure;
-use crate::memory_limit::parse_memory;
+use crate::distributed::{ExecutorOptions, run_executor, run_scheduler};
+use crate::program::failure::Failure;
+use crate::program::memory_limit::parse_memory;
 
 #[derive(Args)]
 pub struct SchedulerArgs {

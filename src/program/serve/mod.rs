@@ -30,7 +30,7 @@ use tokio::sync::Semaphore;
 pub use self::args::ServeArgs;
 use self::login::Authenticator;
 use self::shared_state::SharedState;
-use crate::failure::Failure;
+use crate::program::failure::Failure;
 
 const MAX_CONNECTIONS: usize = 400;
 /// A connection is probed after this idle time, because a client whose machine has gone cannot close it.
