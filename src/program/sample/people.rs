@@ -35,19 +35,20 @@ impl Person {
 
 pub fn tables(patients: usize) -> [SampleTable; 3] {
     let reports = patients / 5;
-    let known = reports / 5 * KNOWN_IN_FIVE + (reports % 5).min(KNOWN_IN_FIVE);
-    let truth = |rows: Range<usize>| {
-        let reports = || rows.clone().map(|row| row / KNOWN_IN_FIVE * 5 + row % KNOWN_IN_FIVE);
-        RecordBatch::try_from_iter([
-            ("report_id", ids(reports())),
-            ("patient_id", ids(reports().filter_map(patient_of))),
-        ])
-    };
     [
-        SampleTable { name: "registry", rows: patients, batch: Box::new(|rows| batch(rows, patient)) },
-        SampleTable { name: "reports", rows: reports, batch: Box::new(|rows| batch(rows, report)) },
-        SampleTable { name: "true_links", rows: known, batch: Box::new(truth) },
+        SampleTable::new("registry", patients, |rows| batch(rows, patient)),
+        SampleTable::new("reports", reports, |rows| batch(rows, report)),
+        true_pairs("true_links", ["report_id", "patient_id"], reports),
     ]
+}
+
+/// The ids of the first `reports` reports that describe someone in the registry, each with that person's id.
+pub fn true_pairs(name: &'static str, [left, right]: [&'static str; 2], reports: usize) -> SampleTable {
+    let known = reports / 5 * KNOWN_IN_FIVE + (reports % 5).min(KNOWN_IN_FIVE);
+    SampleTable::new(name, known, move |rows| {
+        let reports = || rows.clone().map(|row| row / KNOWN_IN_FIVE * 5 + row % KNOWN_IN_FIVE);
+        RecordBatch::try_from_iter([(left, ids(reports())), (right, ids(reports().filter_map(patient_of)))])
+    })
 }
 
 pub fn patient_of(report: usize) -> Option<usize> {

@@ -18,17 +18,17 @@ const GAP_SHARE: f64 = 0.05;
 const MISTYPED_SHARE: f64 = 0.05;
 const ABBREVIATED_SHARE: f64 = 0.3;
 
-struct Resident {
-    person: Person,
-    address: String,
-    town: Option<String>,
-    postcode: Option<String>,
+pub struct Resident {
+    pub person: Person,
+    pub address: String,
+    pub town: Option<String>,
+    pub postcode: Option<String>,
 }
 
 pub fn tables(residents: usize) -> [SampleTable; 2] {
     [
-        SampleTable { name: "residents", rows: residents, batch: Box::new(|rows| batch(rows, resident, 20)) },
-        SampleTable { name: "applicants", rows: residents / 5, batch: Box::new(|rows| batch(rows, applicant, 21)) },
+        SampleTable::new("residents", residents, |rows| batch(rows, resident, 20)),
+        SampleTable::new("applicants", residents / 5, |rows| batch(rows, applicant, 21)),
     ]
 }
 
@@ -44,11 +44,11 @@ fn housed(person: Person, identity: usize) -> Resident {
     }
 }
 
-fn resident(number: usize) -> Resident {
+pub fn resident(number: usize) -> Resident {
     housed(patient(number), number)
 }
 
-fn applicant(number: usize) -> Resident {
+pub fn applicant(number: usize) -> Resident {
     let (mut own, random) =
         (housed(report(number), patient_of(number).unwrap_or(!number)), &mut seeded_rng(25, number));
     if random.f64() < ABBREVIATED_SHARE {

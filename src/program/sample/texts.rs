@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListBuilder, RecordBatch, StringArray, StringBuilder};
+use arrow::array::{ListBuilder, RecordBatch, StringBuilder};
 use arrow::error::ArrowError;
 use fastrand::Rng;
 
-use super::table::{SampleTable, ids};
+use super::table::{SampleTable, ids, texts};
 use super::words::{mistype, pick, seeded_rng, skewed_rank, word};
 
 const PLACES: [&str; 8] = ["left", "right", "upper", "lower", "inner", "outer", "deep", "lateral"];
@@ -22,19 +22,11 @@ const COUNTRIES: [&str; 4] = ["DE", "AT", "CH", "GB"];
 pub fn tables(registry_rows: usize) -> [SampleTable; 4] {
     let rows = registry_rows / 10;
     [
-        SampleTable { name: "mouse_anatomy", rows, batch: Box::new(|rows| concepts("MOUSE", rows, 0)) },
-        SampleTable {
-            name: "human_anatomy",
-            rows,
-            batch: Box::new(move |range| concepts("HUMAN", range, rows.div_ceil(2))),
-        },
-        SampleTable { name: "vendors", rows, batch: Box::new(|rows| companies("title", rows, 0)) },
-        SampleTable { name: "shops", rows, batch: Box::new(move |range| companies("name", range, rows.div_ceil(2))) },
+        SampleTable::new("mouse_anatomy", rows, |rows| concepts("MOUSE", rows, 0)),
+        SampleTable::new("human_anatomy", rows, move |range| concepts("HUMAN", range, rows.div_ceil(2))),
+        SampleTable::new("vendors", rows, |rows| companies("title", rows, 0)),
+        SampleTable::new("shops", rows, move |range| companies("name", range, rows.div_ceil(2))),
     ]
-}
-
-fn texts(texts: impl Iterator<Item = String>) -> ArrayRef {
-    Arc::new(StringArray::from_iter_values(texts))
 }
 
 /// Returns a concept's label, followed by its synonyms.
