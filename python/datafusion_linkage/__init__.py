@@ -28,9 +28,12 @@ if TYPE_CHECKING:
 __all__ = [
     "LinkageError",
     "LinkageWarning",
+    "blocks",
     "cluster",
     "dedupe",
     "link",
+    "match_quality",
+    "model_levels",
     "ngram_match",
     "report",
     "review",
@@ -95,6 +98,33 @@ def train(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_t
     Keywords: compare, ignore, block, decisions, id, settings.
     """
     return _call.call("PRL_TRAIN", {"a": a} if b is None else {"a": a, "b": b}, arguments)
+
+
+def model_levels(model: _types.Model) -> pa.Table:
+    """One row for each level of a model's comparisons, with its `m`, `u` and `weight` (`PRL_MODEL`).
+
+    model_levels(train(patients, "deaths.csv"))
+    """
+    return _call.call_on_model("PRL_MODEL", model)
+
+
+def blocks(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Blocks]) -> pa.Table:
+    """For each blocking rule, the pairs that it compares and the links that the rules lose (`PRL_BLOCKS`).
+
+    Keywords: block, model, compare, ignore, upper, lower, min_weight, min_probability, prior, frequencies, id,
+    settings.
+
+        blocks(patients, "deaths.csv", block=["surname", ("forename", "born")])
+    """
+    return _call.call("PRL_BLOCKS", {"a": a, "b": b}, arguments)
+
+
+def match_quality(matches: _types.Input, truth: _types.Input, **arguments: Unpack[_types.MatchQuality]) -> pa.Table:
+    """Precision, recall and F1 of a result at each threshold, given the true pairs (`MATCH_QUALITY`).
+
+    The first two columns of `truth` are the left and the right key. Keywords: id, complete, settings.
+    """
+    return _call.call("MATCH_QUALITY", {"matches": matches, "truth": truth}, arguments)
 
 
 def review(matches: _types.Input, **arguments: Unpack[_types.Review]) -> pa.Table:

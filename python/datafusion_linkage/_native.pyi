@@ -4,6 +4,8 @@ from ._types import Report
 
 VERSION: str
 
+def run_program(command_line: list[str]) -> int: ...
+
 class LinkageError(Exception): ...
 
 class Query:

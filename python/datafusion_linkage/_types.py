@@ -26,10 +26,13 @@ class Common(TypedDict, total=False):
     settings: Mapping[str, object] | None
 
 
-class Train(Common, total=False):
+class Comparing(Common, total=False):
     compare: str | Sequence[str] | None
     ignore: str | Sequence[str] | None
     block: str | Sequence[str | Sequence[str]] | None
+
+
+class Train(Comparing, total=False):
     decisions: Input | None
 
 
@@ -38,7 +41,7 @@ class Ranking(TypedDict, total=False):
     top_k: int | Literal["all"] | None
 
 
-class Weighing(Train, Ranking, total=False):
+class Blocks(Comparing, total=False):
     model: Model | None
     upper: float | None
     lower: float | None
@@ -46,6 +49,9 @@ class Weighing(Train, Ranking, total=False):
     min_probability: float | None
     prior: float | None
     frequencies: Input | None
+
+
+class Weighing(Blocks, Train, Ranking, total=False):
     stop_at_link: bool | None
 
 
@@ -65,6 +71,10 @@ class Cluster(Weighing, total=False):
 
 class Review(Common, total=False):
     rows: int | None
+
+
+class MatchQuality(Common, total=False):
+    complete: bool | None
 
 
 class Report(NamedTuple):

@@ -3,6 +3,7 @@
 
 mod template;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -213,9 +214,16 @@ async fn run(
     Ok(result)
 }
 
+/// Runs the `linkage` program, and returns its exit status.
+#[pyfunction]
+fn run_program(py: Python<'_>, command_line: Vec<OsString>) -> u8 {
+    py.detach(|| datafusion_linkage::internal::run_program(command_line, || ()))
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Query>()?;
+    module.add_function(wrap_pyfunction!(run_program, module)?)?;
     module.add("LinkageError", module.py().get_type::<LinkageError>())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))
 }

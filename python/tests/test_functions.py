@@ -85,6 +85,47 @@ def test_a_trained_model_works_as_table_dict_and_file(reports, registry, tmp_pat
         assert linkage.link(reports, registry, model=form).equals(learned)
 
 
+def test_model_levels_reads_a_model_in_every_form(reports, registry, tmp_path):
+    model = linkage.train(reports, registry, compare=["exact(surname, m => 0.8, u => 0.1, frequency => false)"])
+    (tmp_path / "it's.json").write_text(json.dumps(model.to_pylist()[0]))
+    for form in (model, model.to_pylist()[0], tmp_path / "it's.json"):
+        levels = linkage.model_levels(form)
+        assert levels["level"].to_pylist() == ["exact", "else"]
+        assert levels["weight"][0].as_py() == pytest.approx(3)
+    assert "birth_year" in linkage.model_levels("ekr")["field"].to_pylist()
+
+
+def test_blocks_counts_pairs_and_lost_links():
+    a = pa.table({"id": [1, 2], "name": ["Abel", "Roth"], "town": ["Ulm", "Hof"]})
+    b = pa.table({"id": [1, 2, 3], "name": ["Abel", "Roth", "Lang"], "town": ["Ulm", "Gera", "Ulm"]})
+    compare = "exact(name, m => 0.9, u => 0.001, frequency => false)"
+    found = linkage.blocks(a, b, compare=compare, lower=5, upper=5, block=["town", "name"])
+    assert found.select(["pairs", "new_pairs", "links_lost"]).to_pydict() == {
+        "pairs": [2, 2],
+        "new_pairs": [2, 1],
+        "links_lost": [1, 0],
+    }
+
+
+def test_match_quality_judges_each_threshold():
+    matches = pa.table({"a_id": [1, 2, 3], "b_id": [7, 8, 9], "weight": [30.0, 20.0, 10.0]})
+    truth = pa.table({"left": [1, 3], "right": [7, 9]})
+    found = linkage.match_quality(matches, truth).sort_by("threshold")
+    assert found["false_positives"].to_pylist() == [1, 1, 0]
+    assert found["recall"].to_pylist() == [1, 0.5, 0.5]
+    assert set(linkage.match_quality(matches, truth, complete=False)["false_positives"].to_pylist()) == {0}
+
+
+def test_the_package_installs_the_program(tmp_path):
+    program = Path(sys.executable).with_name("linkage")
+    done = subprocess.run([program, "--format", "csv", "-c", "SELECT cologne('Müller') AS code"], capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"code\n657\n")
+    failed = subprocess.run([program, "-f", tmp_path / "absent.sql"], capture_output=True)
+    assert failed.returncode == 1
+    assert b"absent.sql" in failed.stderr
+    assert subprocess.run([program, "--no-such-flag"], capture_output=True).returncode == 2
+
+
 def test_dedupe_and_cluster(reports, registry):
     twice = pa.concat_tables([registry, reports.set_column(0, "id", pa.array(range(5000, 5300)))])
     found = linkage.dedupe(twice, compare=COMPARE, lower=10, upper=10)
