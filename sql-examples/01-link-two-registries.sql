@@ -1,5 +1,4 @@
--- Links new reports to a registry that shares no key with them.
--- The examples read the files that `linkage sample sample` writes.
+-- Links new reports to a cancer registry with its fixed model, 'ekr'.
 
 CREATE TABLE links AS
 SELECT * FROM PRL_LINK('sample/reports.parquet', 'sample/registry.parquet', model => 'ekr');
