@@ -14,6 +14,7 @@ mod learning;
 mod library;
 mod link;
 mod made_up;
+mod manual;
 mod ngram;
 mod out_of_core;
 mod program;
