@@ -23,6 +23,8 @@
 //! The SQL itself is described in the `docs` folder of the repository.
 
 #![warn(missing_docs)]
+// Some helpers serve only the program or its server. The build with all features still finds code that nothing uses.
+#![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
 
 mod block_on;
 mod blocking;

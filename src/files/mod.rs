@@ -20,9 +20,7 @@ mod unchanged;
 mod unmarked_text;
 mod workbook;
 
-pub use self::format::quoting_advice;
-#[cfg(feature = "cli")]
-pub use self::format::table_name;
+pub use self::format::{quoting_advice, table_name};
 pub use self::listing::{is_hidden, version_of};
 #[cfg(feature = "report")]
 pub use self::reader::with_bytes;

@@ -16,11 +16,6 @@ mod settings;
 
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
-#[cfg(feature = "cli")]
-pub use self::parse::named_arguments;
-#[cfg(feature = "server")]
-pub use self::parse::parse_script;
-pub use self::parse::parse_statements;
+pub use self::parse::{named_arguments, parse_script, parse_statements};
 pub use self::register::register;
-#[cfg(feature = "cli")]
 pub use self::settings::parse_bytes;

@@ -19,9 +19,5 @@ mod prl_review;
 mod resolver;
 mod script;
 
-#[cfg(feature = "cli")]
-pub use self::planner::named_arguments;
-pub use self::planner::{TableFunctionPlanner, list_table_functions};
-#[cfg(feature = "server")]
-pub use self::script::parse_script;
-pub use self::script::parse_statements;
+pub use self::planner::{TableFunctionPlanner, list_table_functions, named_arguments};
+pub use self::script::{parse_script, parse_statements};

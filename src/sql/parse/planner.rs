@@ -32,7 +32,6 @@ const TABLE_FUNCTIONS: &[TableFunction] = &[
 ];
 
 /// Returns the names of a table function's named arguments. Any other function has none.
-#[cfg(feature = "cli")]
 pub fn named_arguments(function: &str) -> Vec<&'static str> {
     let known = TABLE_FUNCTIONS.iter().find(|known| known.name.eq_ignore_ascii_case(function));
     known.map_or(Vec::new(), |known| known.arguments.concat())
