@@ -2,6 +2,7 @@
 
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use linkage_engine::link::model::sql::plain_name;
@@ -10,7 +11,7 @@ use linkage_syntax::each_part;
 
 use super::arguments::require_column_pair;
 use super::call::TableFunctionCall;
-use super::input_table::InputTable;
+use super::input_table::{InputTable, spans_rows};
 use crate::error::{Error, Result, invalid, list};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
@@ -113,6 +114,12 @@ impl InputPair {
         });
         let condition = call.context.sql_to_expr(only_if.clone(), &schema);
         let condition = condition.map_err(|error| Error::Invalid(format!("only_if: {}", error.message())))?;
+        if condition.exists(|part| Ok(spans_rows(part)))? {
+            invalid!(
+                "only_if must decide from the two rows of a pair, but {only_if} needs other rows. Work out that part in \
+                 an input's SELECT, and use its column here"
+            );
+        }
         if !matches!(condition.get_type(&schema)?, DataType::Boolean | DataType::Null) {
             invalid!("only_if must be a condition, but is {only_if}");
         }

@@ -92,15 +92,16 @@ impl InputTable {
         });
         spelled?;
         let planned = context.sql_to_expr(expr, self.plan.schema())?;
-        use LogicalExpr::{AggregateFunction, Exists, InSubquery, ScalarSubquery, Unnest, WindowFunction};
-        if planned.exists(|part| {
-            Ok(matches!(
-                part,
-                AggregateFunction(_) | WindowFunction(_) | Unnest(_) | ScalarSubquery(_) | InSubquery(_) | Exists(_)
-            ))
-        })? {
+        if planned.exists(|part| Ok(spans_rows(part) || matches!(part, LogicalExpr::ScalarSubquery(_))))? {
             invalid!("it must give one value for each row, from that row alone");
         }
         Ok(planned)
     }
+}
+
+/// Whether this part of an expression reads or makes several rows, so that it needs an operator of its own. A scalar
+/// subquery does not count, because it can be worked out beforehand.
+pub fn spans_rows(part: &LogicalExpr) -> bool {
+    use LogicalExpr::{AggregateFunction, Exists, InSubquery, SetComparison, Unnest, WindowFunction};
+    matches!(part, AggregateFunction(_) | WindowFunction(_) | Unnest(_) | InSubquery(_) | Exists(_) | SetComparison(_))
 }
