@@ -9,6 +9,7 @@ use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor};
+use linkage_syntax::plain_table;
 
 use super::arguments::{CallArguments, quoted_path, quoted_text};
 use super::resolver::TableResolver;
@@ -114,21 +115,9 @@ impl TableFunctionCall<'_> {
 
     fn table(&mut self, parts: Vec<Ident>) -> Result<LogicalPlan> {
         let name = ObjectName::from(parts);
-        let factor = TableFactor::Table {
-            name: name.clone(),
-            alias: None,
-            args: None,
-            with_hints: Vec::new(),
-            version: None,
-            with_ordinality: false,
-            partitions: Vec::new(),
-            json_path: None,
-            sample: None,
-            index_hints: Vec::new(),
-        };
         // DataFusion knows only the CTEs, and the tables that the statement also names outside of arguments.
         // The resolver looks up all others.
-        match self.context.plan(factor) {
+        match self.context.plan(plain_table(name.clone(), None)) {
             Err(_) if quoted_path(&name).is_none() => self
                 .resolver
                 .table(self.context.object_name_to_table_reference(name)?, self.context.context_provider().options()),

@@ -8,6 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     SelectItem, SetExpr, SetOperator, SetQuantifier, TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins,
     Value, VisitMut, VisitorMut, WindowType,
 };
+use linkage_syntax::plain_table;
 
 use super::expressions::{self, as_bigint, call_of, function_name, number, unnest};
 use super::frames::rewrite_frame;
@@ -191,21 +192,6 @@ impl Translator<'_> {
             None => {}
         }
         Ok(())
-    }
-}
-
-fn plain_table(name: ObjectName, alias: Option<TableAlias>) -> TableFactor {
-    TableFactor::Table {
-        name,
-        alias,
-        args: None,
-        with_hints: Vec::new(),
-        version: None,
-        with_ordinality: false,
-        partitions: Vec::new(),
-        json_path: None,
-        sample: None,
-        index_hints: Vec::new(),
     }
 }
 
