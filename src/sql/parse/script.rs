@@ -47,7 +47,7 @@ pub fn parse_script(
             next if matches!(next.token, Token::SemiColon | Token::EOF) => Ok(statement),
             next => Ok(parser.parser.expected("end of statement", next)?),
         });
-        let mut statement = parsed.map_err(|error| with_advice(error, &parser.parser, start))?;
+        let mut statement = parsed.map_err(|error| with_syntax_hint(error, &parser.parser, start))?;
         select_all_if_none(&mut statement);
         statements.push(match described_file(&statement) {
             // Only a query reaches the planner that opens quoted paths.
@@ -58,7 +58,7 @@ pub fn parse_script(
 }
 
 /// Adds to a syntax error what to write instead, if the statement from the token at `start` on has a usual slip.
-fn with_advice(error: DataFusionError, parser: &Parser, start: usize) -> DataFusionError {
+fn with_syntax_hint(error: DataFusionError, parser: &Parser, start: usize) -> DataFusionError {
     let tokens = (start..).map(|index| &parser.token_at(index).token);
     let tokens: Vec<_> = tokens.take_while(|token| !matches!(token, Token::SemiColon | Token::EOF)).collect();
     let words =
