@@ -15,8 +15,9 @@ use crate::udf::Typed;
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
         "percentile_cont" => |call| {
-            let [values, ..] = call.exactly::<3>()?;
-            percentile(call, call.scope.coerce(values, &Type::FLOAT8_ARRAY)?, |sorted, fraction| {
+            let [values, fraction, is_descending] = call.exactly()?;
+            let values = call.scope.coerce(values, &Type::FLOAT8_ARRAY)?;
+            percentile(call, [values, fraction, is_descending], |sorted, fraction| {
                 let numbers = sorted.as_primitive::<Float64Type>();
                 let place = fraction * (numbers.len() - 1) as f64;
                 let [below, above] = [place.floor(), place.ceil()].map(|place| numbers.value(place as usize));
@@ -24,8 +25,7 @@ pub fn find(name: &str) -> Option<Function> {
             })
         },
         "percentile_disc" => |call| {
-            let [values, ..] = call.exactly::<3>()?;
-            percentile(call, values, |sorted, fraction| {
+            percentile(call, call.exactly()?, |sorted, fraction| {
                 ScalarValue::try_from_array(sorted, ((fraction * sorted.len() as f64).ceil() as usize).max(1) - 1)
             })
         },
@@ -33,10 +33,10 @@ pub fn find(name: &str) -> Option<Function> {
     })
 }
 
-/// The call's arguments are the list of a group's values, the fraction, and whether the order is descending. `pick`
+/// The arguments are the list of a group's values, the fraction, and whether the order is descending. `pick`
 /// gets at least one value, and no NULL.
-fn percentile(call: &Call, values: Typed, pick: fn(&ArrayRef, f64) -> Result<ScalarValue>) -> Result<Expr> {
-    let [_, fraction, is_descending] = call.exactly()?;
+fn percentile(call: &Call, arguments: [Typed; 3], pick: fn(&ArrayRef, f64) -> Result<ScalarValue>) -> Result<Expr> {
+    let [values, fraction, is_descending] = arguments;
     let DataType::List(item) = &values.data_type else { return Err(call.mismatch()) };
     let udf = call.udf(item.data_type().clone());
     Ok(udf.by_row(vec![values, call.scope.coerce(fraction, &Type::FLOAT8)?, is_descending], move |row| {
