@@ -105,7 +105,7 @@ def model_levels(model: _types.Model) -> pa.Table:
 
     model_levels(train(patients, "deaths.csv"))
     """
-    return _call.call_on_model("PRL_MODEL", model)
+    return _call.model_levels(model)
 
 
 def blocks(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Blocks]) -> pa.Table:

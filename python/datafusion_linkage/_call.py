@@ -40,8 +40,8 @@ def call(function: str, inputs: Mapping[str, Any], arguments: Mapping[str, Any])
     return run("; ".join(script), statement.holes, statement.tables)
 
 
-def call_on_model(function: str, model: Any) -> pa.Table:
-    return run(f"SELECT * FROM {function}($1)", [("text", _model_text(model))], [])
+def model_levels(model: Any) -> pa.Table:
+    return run("SELECT * FROM PRL_MODEL($1)", [("text", _model_text(model))], [])
 
 
 class _Statement:
