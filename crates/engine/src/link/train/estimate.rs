@@ -20,6 +20,9 @@ const CLEAR_BITS: f64 = 7.0;
 const MIN_CLEAR_ROWS: usize = 100;
 /// Where a row has two true partners and one is better than a typical match, the other is too in one of three cases.
 const DUPLICATES_PER_SIGHTING: f64 = 3.0;
+/// A sample that shows no duplicate does not prove that there is none, so it counts as having shown half of one. This is
+/// Jeffreys's prior for a share.
+const UNSEEN_SIGHTINGS: f64 = 0.5;
 /// From this share of duplicates on, an input counts as holding its entities many times.
 const MANY_DUPLICATES: f64 = 0.5;
 /// A sample says nothing about duplicates unless it would show this many, if every entity had one.
@@ -110,8 +113,9 @@ impl Estimate {
             let reaching = |place: usize| clear.iter().filter(|two| two[place] >= typical).count() as f64;
             // A left row's duplicate is seen only if it was sampled too.
             let seen_share = if side == Side::Right { pairs.sampled_share } else { 1.0 };
-            let share = DUPLICATES_PER_SIGHTING * reaching(1) / reaching(0).max(1.0) / seen_share;
-            let would_show = seen_share == 1.0 || reaching(0) * seen_share / DUPLICATES_PER_SIGHTING >= MIN_SIGHTINGS;
+            let sightings_if_all = reaching(0) * seen_share / DUPLICATES_PER_SIGHTING;
+            let share = (reaching(1) + UNSEEN_SIGHTINGS) / (sightings_if_all + 2.0 * UNSEEN_SIGHTINGS);
+            let would_show = seen_share == 1.0 || sightings_if_all >= MIN_SIGHTINGS;
             // If the share could rise, a group would pass for duplicates, and the weights would then fit it ever better.
             let duplicates = &mut self.inputs[side.other()].duplicates;
             if share < MANY_DUPLICATES && !clear.is_empty() && would_show {
