@@ -95,6 +95,78 @@ fn a_large_registry_is_linked_and_repeated_reports_are_no_rivals() {
     session.expect(&format!("SELECT {counts} FROM {links}"), &["true true"]);
 }
 
+/// So few repeats do not show in a sample, which must not be taken as proof that there are none.
+#[test]
+fn a_few_repeated_rows_on_either_side_keep_their_links() {
+    let (session, random) = (Session::new(), &mut fastrand::Rng::with_seed(2));
+    let people = households(random, 30_000, 1);
+    add_table(&session, "a", &some_with_errors(random, &people, 0.7, [0.02; 2]));
+    add_table(&session, "b", &people);
+    let repeated = |table: &str, entity: usize| {
+        let again = format!("SELECT * REPLACE (-1 - id AS id, NULL AS c4) FROM {table} WHERE entity % 2000 = {entity}");
+        format!("(SELECT * FROM {table} UNION ALL {again})")
+    };
+    let inputs = format!("{}, {}", repeated("a", 0), repeated("b", 1));
+    session.expect(
+        &format!("SELECT inputs['left']['duplicates'] > 0, inputs['right']['duplicates'] > 0 FROM PRL_TRAIN({inputs}, ignore => [entity])"),
+        &["true true"],
+    );
+    let linked = "count(*) FILTER (WHERE status = 'link' AND a_entity = b_entity)";
+    session.expect(
+        &format!("SELECT count(*) > 20, {linked} >= 0.95 * count(*) FROM PRL_LINK({inputs}, ignore => [entity]) WHERE a_entity % 2000 < 2"),
+        &["true true"],
+    );
+}
+
+#[test]
+fn a_model_does_not_depend_on_the_order_of_the_columns() {
+    let (_program, session) = sample(3000);
+    let columns = ["id", "surname1", "forename1", "birth_name1", "birth_year", "gender", "municipality"];
+    let models = |[left, right]: [&[&str]; 2]| {
+        let [left, right] = [left, right].map(|columns| columns.join(", "));
+        let (a, b) = (format!("SELECT {left} FROM reports"), format!("SELECT {right} FROM registry"));
+        let renamed = format!(
+            "({a}), (SELECT {} FROM registry)",
+            right.replace("surname1", "surname1 AS z").replace("forename1", "forename1 AS y")
+        );
+        let one_table = format!("(SELECT * REPLACE (-id AS id) FROM ({a}) UNION ALL BY NAME {b})");
+        [format!("({a}), ({b})"), renamed, one_table]
+            .map(|inputs| session.rows(&format!("SELECT * FROM PRL_TRAIN({inputs})")))
+    };
+    let (expected, random) = (models([&columns; 2]), &mut fastrand::Rng::with_seed(1));
+    for _ in 0..2 {
+        let [mut left, mut right] = [columns; 2];
+        [&mut left, &mut right].into_iter().for_each(|columns| random.shuffle(columns));
+        assert_eq!(models([&left, &right]), expected);
+    }
+}
+
+#[test]
+fn a_wide_export_is_compared_by_its_telling_columns() {
+    let (_program, session) = sample(3000);
+    let export = |table: &str| {
+        let random = |salt: usize| format!("ascii(md5('{table} {salt} ' || id))");
+        let flags: String = (0..90).map(|number| format!(", {} % 3 AS flag{number}", random(number))).collect();
+        format!("(SELECT *{flags}, '0' || (1 + {} % 9) || '/10/2018' AS loaded FROM {table})", random(99))
+    };
+    let inputs = format!("{}, {}", export("reports"), export("registry"));
+    assert!(f1(&session, &format!("PRL_LINK({inputs}, block => [surname1, forename1, birth_year])")) > 0.98);
+    let notice = session.messages.notices.lock().unwrap()[0].clone();
+    let (chosen, left_out) = notice.split_once("Left out").unwrap();
+    assert!(!chosen.contains("flag") && chosen.contains("gender"), "{notice}");
+    assert!(left_out.contains("flag89") && left_out.contains("loaded (it tells little"), "{notice}");
+}
+
+#[test]
+fn a_telling_date_that_reads_both_ways_is_not_left_out() {
+    let (_program, session) = sample(3000);
+    let people = |table: &str| {
+        format!("(SELECT id, surname1, forename1, '1/' || birth_month || '/' || birth_year AS born FROM {table})")
+    };
+    session
+        .refuses(&format!("SELECT * FROM PRL_LINK({}, {})", people("reports"), people("registry")), &["to_date(born"]);
+}
+
 #[test]
 fn given_chances_stay_as_they_are() {
     let (_program, session) = sample(3000);
@@ -115,9 +187,9 @@ fn columns_are_told_apart_by_their_values() {
     session.rows("SELECT * FROM PRL_TRAIN(t, (SELECT *, 1 AS extra FROM t))");
     assert_eq!(
         session.messages.notices.lock().unwrap()[0],
-        "Chosen: compare => [proper_name(c1), proper_name(c2), date(c4), email(c5), postcode(c6, normalize => 'identifier'), \
-         damerau(c7, [1, 2]), exact(c8), text(c9), \
-         number(c12, [1, 10]), overlap(c13), distance_km(lat, lon, [0.1, 1, 10]), numbers(c9), text(c1, c2, c7, c9), \
+        "Chosen: compare => [proper_name(c1), number(c12, [1, 10]), overlap(c13), proper_name(c2), date(c4), email(c5), \
+         postcode(c6, normalize => 'identifier'), damerau(c7, [1, 2]), exact(c8), text(c9), \
+         distance_km(lat, lon, [0.1, 1, 10]), numbers(c9), text(c1, c2, c7, c9), \
          numbers(c1, c2, c7, c9)]\n\
          Left out: id (the key), extra (only on the right), c10 (one value in all rows), c11 (empty on one side), c3 (other columns hold its words)"
     );

@@ -10,7 +10,7 @@ use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
 use linkage_engine::column::{Kind, element_type};
 use linkage_engine::link::model::sql::plain_name;
 use linkage_engine::link::model::{Comparison, Model, Reading};
-use linkage_engine::link::{Inference, InputColumn, MAX_ATTRIBUTES, Rule};
+use linkage_engine::link::{Inference, InputColumn, Rule};
 use linkage_engine::side::Side;
 use linkage_syntax::{each_part, parse_model_expression, split_sql, without_parentheses};
 
@@ -151,7 +151,10 @@ impl<'a> Binding<'a> {
         }
         let mut inference = Inference::default();
         for (side, table) in Side::BOTH.into_iter().zip([left, right]) {
-            for (index, name) in table.names().enumerate() {
+            // Samples and ties in learning follow the order of these columns, which must not be that of the input.
+            let mut by_name: Vec<(usize, &str)> = table.names().enumerate().collect();
+            by_name.sort_by_key(|&(_, name)| (plain_name(name), name));
+            for (index, name) in by_name {
                 let (own, other) = (table.column_at(index), self.inputs.tables[side.other()].find(name)?);
                 if side == Side::Right && other.is_some() {
                     continue;
@@ -178,12 +181,6 @@ impl<'a> Binding<'a> {
                 };
                 inference.left_out.push(format!("{name} ({reason})"));
             }
-        }
-        if inference.same_named.len() > MAX_ATTRIBUTES {
-            invalid!(
-                "the inputs share {} columns, and at most {MAX_ATTRIBUTES} can be compared. Leave some out with ignore => [...]",
-                inference.same_named.len()
-            );
         }
         Ok(inference)
     }

@@ -21,7 +21,6 @@ mod train;
 pub(crate) mod values;
 pub mod weight;
 
-pub use attribute_set::MAX_ATTRIBUTES;
 pub(crate) use choose::Cell;
 pub use choose::Inference;
 pub use operator::{CountBlocks, Link, LinkOptions, MAX_RULES, Rule, Train, model_of};

@@ -1,6 +1,6 @@
 //! The comparison that suits a pair of columns, by their types and values. A name is only ever a hint.
 
-use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile};
+use super::profile::{CLEAR_MAJORITY, Profile};
 use crate::column::Kind;
 use crate::link::measure::MAX_CHARACTERS;
 use crate::link::model::{Cleaning, ComparisonCall, Normalize};
@@ -37,8 +37,6 @@ pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
     let plain = |function: &str| call(function, &[], Cleaning::default());
     let [_, low, _, high, _] = profile.quantiles;
     let is_number = profile.number_share >= CLEAR_MAJORITY;
-    let repeats =
-        profile.rows[Side::Left] + profile.rows[Side::Right] >= 10 * profile.distinct.min(2 * profile.spread as usize);
     let has_postcode_name = name_holds(column, &["post", "zip", "plz"]);
     // This is the shape of "SW1A 1AA" or "1012 AB".
     let has_postcode_shape = (1.7..2.1).contains(&profile.mean_words)
@@ -67,9 +65,7 @@ pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
         call("number", &[1.0, 3.0], Cleaning::default())
     } else if !is_number && profile.year_share >= CLEAR_MAJORITY {
         plain("numbers")
-    } else if profile.mean_length < MIN_WORD_LENGTH
-        || (repeats && profile.spread < MAX_CATEGORIES && profile.distinct < 100)
-    {
+    } else if profile.mean_length < MIN_WORD_LENGTH || profile.holds_categories() {
         call("exact", &[], cleaning_of_words(profile))
     } else if has_postcode_shape || (has_postcode_name && profile.digit_share >= 0.25 && profile.mean_length <= 10.5) {
         call("postcode", &[], cleaning_of_identifiers(column, profile))

@@ -17,12 +17,12 @@ use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile, is_running_number}
 use super::vocabulary::Vocabulary;
 use crate::column::Rows;
 use crate::error::{Result, invalid, list};
-use crate::link::attribute_set::MAX_ATTRIBUTES;
 use crate::link::model::sql::literal;
-use crate::link::model::{Comparison, ComparisonCall, Normalize};
-use crate::link::values::{Domain, InputColumn, Pairing, Values};
+use crate::link::model::{Comparison, ComparisonCall, Normalize, Reading};
+use crate::link::values::{Domain, InputColumn, Pairing, Values, day_order};
 use crate::runtime::Cancel;
 use crate::side::Side;
+use crate::text::any_date::ColumnVotes;
 use crate::text::words;
 
 /// A column repeats others if they hold this share of its words.
@@ -60,13 +60,17 @@ struct Profiled {
     reason: Reason,
     profile: Profile,
     call: ComparisonCall,
+    /// Whether a side has dates that do not show if the day or the month comes first.
+    has_ambiguous_dates: bool,
 }
 
+/// Chooses at most `room` comparisons.
 pub fn choose_comparisons(
     inference: &Inference,
     columns: &[InputColumn],
     sides: [&Rows; 2],
     is_self_join: bool,
+    room: usize,
 ) -> Result<Choice> {
     if sides.iter().any(|rows| rows.len == 0) {
         invalid!(
@@ -80,11 +84,17 @@ pub fn choose_comparisons(
     let mut kept: Vec<Profiled> = paired.into_par_iter().with_max_len(1).map(profiled).collect();
     cancel.check()?;
     let mut leave_out = |column: &Profiled, reason: &str| left_out.push(format!("{} ({reason})", column.name()));
-    kept.retain(|column| column.flaw().inspect(|flaw| leave_out(column, flaw)).is_none());
+    kept.retain(|column| column.flaw(&evidence).inspect(|flaw| leave_out(column, flaw)).is_none());
+    // The later steps take the square of the columns' number, so this comes first. Splitting names may add some again.
+    let mut surplus = remove_least_telling(&mut kept, room, &evidence);
     for index in repeating_columns(&kept, &evidence.samples[Side::Right]).into_iter().rev() {
         leave_out(&kept.remove(index), "other columns hold its words");
     }
     let mut kept = with_names_split(kept, columns, sides, &evidence.samples);
+    surplus.extend(remove_least_telling(&mut kept, room, &evidence));
+    if !surplus.is_empty() {
+        left_out.push(format!("{} (at most {room} columns are compared, and the others tell more)", list(surplus)));
+    }
     cancel.check()?;
     set_gaps(&mut kept, &evidence);
 
@@ -101,17 +111,25 @@ pub fn choose_comparisons(
              Pair columns yourself, as in compare => [proper_name(surname = last_name)]. {choice}"
         );
     }
-    if choice.calls.len() > MAX_ATTRIBUTES {
-        invalid!(
-            "the inputs share {} columns, and at most {MAX_ATTRIBUTES} can be compared. Leave some out with ignore => [...]",
-            choice.calls.len()
-        );
-    }
-    // The operator's other columns are those of blocking rules, which need attributes too.
-    let blocked = columns.len() - inference.one_sided.iter().map(Vec::len).sum::<usize>();
-    let room = MAX_ATTRIBUTES.saturating_sub(blocked + choice.added.len());
-    choice.calls.extend(further_calls(&kept, is_self_join).into_iter().take(room));
+    choice.calls.extend(further_calls(&kept, is_self_join));
+    choice.calls.truncate(room);
     Ok(choice)
+}
+
+/// If there are more columns than `room`, this removes those that the sure pairs show to be idle, and then those whose
+/// values vary least. Returns their names.
+fn remove_least_telling(columns: &mut Vec<Profiled>, room: usize, evidence: &Evidence) -> Vec<String> {
+    if columns.len() <= room {
+        return Vec::new();
+    }
+    let is_idle: Vec<bool> = columns.par_iter().map(|column| evidence.shows_idle(&column.pairing)).collect();
+    // If no column agrees in the sure pairs, those are no matches, and show nothing.
+    let mut best: Vec<usize> = (0..columns.len()).filter(|&own| !is_idle[own] || !is_idle.contains(&false)).collect();
+    best.sort_by(|&a, &b| columns[b].profile.spread.total_cmp(&columns[a].profile.spread));
+    best.truncate(room);
+    let mut indexes = 0..;
+    let is_surplus = |_: &mut Profiled| indexes.next().is_some_and(|index| !best.contains(&index));
+    columns.extract_if(.., is_surplus).map(|column| column.name()).collect()
 }
 
 /// Gives each column its partner on the other side, or names it as left out.
@@ -255,7 +273,13 @@ impl Profiled {
         if reason == Reason::SecondColumn(Side::Right) {
             call.field = Some(pairing.column.names[Side::Right].clone());
         }
-        Self { pairing, reason, profile, call }
+        let is_ambiguous = |side: Side, reading: Reading| {
+            pairing.column.holds_text_dates(reading, side)
+                && day_order(ColumnVotes::of([&left, &right][side].counted()), reading).is_none()
+        };
+        let reading = call.comparison().map_or(Reading::Plain, |comparison| comparison.reading);
+        let has_ambiguous_dates = Side::BOTH.into_iter().any(|side| is_ambiguous(side, reading));
+        Self { pairing, reason, profile, call, has_ambiguous_dates }
     }
 
     fn name(&self) -> String {
@@ -263,13 +287,17 @@ impl Profiled {
     }
 
     /// Why the column is of no use for matching, if it is not.
-    fn flaw(&self) -> Option<&'static str> {
+    fn flaw(&self, evidence: &Evidence) -> Option<&'static str> {
         let (Profile { rows, distinct, shared, foreign_share, .. }, [left, right]) =
             (&self.profile, &self.pairing.column.types);
         if rows.contains(&0) {
             Some("empty on one side")
         } else if *distinct == 1 {
             Some("one value in all rows")
+        } else if self.has_ambiguous_dates {
+            // A date that may tell entities apart is kept, so that the user is asked for its order.
+            (self.profile.holds_categories() || evidence.shows_idle(&self.pairing))
+                .then_some("it tells little, and does not show whether the day or the month comes first")
         } else {
             // Across types or alphabets, the spellings may differ where the values do not.
             let are_apart = *shared == 0 && left == right && *foreign_share == 0.0;

@@ -66,6 +66,14 @@ impl Evidence {
         left.iter().zip(&right).map(|(left, right)| left.agrees(right)).collect()
     }
 
+    /// Whether enough sure pairs have this pairing to show that it agrees no more often than among strangers.
+    pub fn shows_idle(&self, pairing: &Pairing) -> bool {
+        let [left, right] = Side::BOTH.map(|side| self.cells(&pairing.expressions[side], side));
+        let all = Vec::from_iter(0..self.len());
+        let (pairs, share) = agreeing_share([&left, &right], &all);
+        pairs >= MIN_PAIRS && Agreement { pairs, share, chance: chance_share([&left, &right], &all) }.kappa() == 0.0
+    }
+
     /// Keeps the sure pairs that differ in none of these pairings, or none if they are too few to show anything.
     pub fn keep_agreeing<'a>(&mut self, pairings: impl Iterator<Item = &'a Pairing>) {
         let outcomes: Vec<_> = pairings.map(|pairing| self.outcomes(pairing)).collect();

@@ -209,6 +209,13 @@ impl Profile {
         self.distinct <= 33 && self.number_share >= CLEAR_MAJORITY && (13.0..=31.0).contains(&self.quantiles[3])
     }
 
+    /// Whether it has few values, each in many rows.
+    pub fn holds_categories(&self) -> bool {
+        let repeats =
+            self.rows[Side::Left] + self.rows[Side::Right] >= 10 * self.distinct.min(2 * self.spread as usize);
+        repeats && self.spread < MAX_CATEGORIES && self.distinct < 100
+    }
+
     pub fn may_hold_codes(&self) -> bool {
         (2..=MAX_CODES).contains(&self.distinct) && self.rows[Side::Left] >= 3 * self.distinct
     }

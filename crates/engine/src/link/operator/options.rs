@@ -1,5 +1,6 @@
 //! The arguments that the linkage functions share, and the attributes that follow from them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
@@ -69,6 +70,12 @@ impl LinkOptions {
     pub(super) fn needs_training(&self) -> bool {
         self.inference.is_some()
             || self.model.comparisons.iter().any(|comparison| comparison.lacks_m() || comparison.lacks_u())
+    }
+
+    /// The most comparisons that can be chosen. Each column of a blocking rule may need an attribute of its own.
+    pub(super) fn room_for_comparisons(&self) -> usize {
+        let blocked: BTreeSet<usize> = self.rules.iter().flat_map(|rule| rule.columns.iter().copied()).collect();
+        MAX_ATTRIBUTES.saturating_sub(blocked.len()).max(1)
     }
 
     /// For each rule that the user gave, its positions among the `rules`.

@@ -83,8 +83,8 @@ impl Linkage {
         let (options, cancel) = (&self.options, inputs.cancel);
         let left = inputs.left.ok_or_else(|| Error::Other("training needs all left rows".into()))?;
         self.check_keys(&inputs.right)?;
-        let choose =
-            |inference| choose_comparisons(inference, &options.columns, [left, &inputs.right], options.is_self_join);
+        let (sides, room) = ([left, &inputs.right], options.room_for_comparisons());
+        let choose = |inference| choose_comparisons(inference, &options.columns, sides, options.is_self_join, room);
         let choice = options.inference.as_ref().map(choose).transpose()?;
         let mut model = options.model.clone();
         let (mut linkage, mut added) = (self.clone(), Vec::new());

@@ -13,10 +13,16 @@ use crate::link::measure::{Axis, SEPARATOR};
 use crate::link::model::{Cleaning, Reading};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
+use crate::text::date::DayOrder;
 use crate::text::{canonical_number, numbers};
 
 /// Tells what the dates of one side show about their order, for the column at this position.
 pub type DayVoter<'a> = dyn Fn(Side, usize) -> ColumnVotes + 'a;
+
+/// The order in which to read a column of dates. Returns `None` if some depend on it and none shows it.
+pub fn day_order(votes: ColumnVotes, reading: Reading) -> Option<DayOrder> {
+    if reading == Reading::AnyDate { votes.any } else { votes.whole }.order()
+}
 
 #[derive(Clone, Debug)]
 pub struct Attribute {
@@ -45,9 +51,8 @@ impl Attribute {
             }
             let votes =
                 if column.holds_text_dates(reading, side) { votes(side, *position) } else { ColumnVotes::default() };
-            let is_any = reading == Reading::AnyDate;
-            match if is_any { votes.any } else { votes.whole }.order() {
-                Some(order) if is_any => Ok(Domain::AnyDate(order)),
+            match day_order(votes, reading) {
+                Some(order) if reading == Reading::AnyDate => Ok(Domain::AnyDate(order)),
                 Some(order) => Ok(Domain::Date(order)),
                 None => invalid!(
                     "the dates in {0} do not show whether the day or the month comes first. Convert them in a subquery, with to_date({0}, '%d/%m/%Y') or '%m/%d/%Y'",
