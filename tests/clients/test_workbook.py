@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 import openpyxl
 import pytest
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+from pyarrow import feather
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_a_review_is_marked_and_comes_back_as_decisions(run, sample, tmp_path):
     header, *rows = book.active.iter_rows()
     at = {cell.value: index for index, cell in enumerate(header)}
     [choices] = book.active.data_validations.dataValidation
-    assert (str(choices.sqref), choices.formula1) == ("A2:A31", '"yes,no"')
+    assert (str(choices.sqref), choices.formula1) == ("A2:A31", '"yes,no,unsure"')
     marks = 0
     for row in rows:
         assert row[at["a_id"]].fill.fill_type is None
@@ -116,3 +117,26 @@ def test_cells_without_a_value_of_their_own_are_named(run, tmp_path):
     assert done.stdout.split() == ["id,town,size", "1,Gera,", "2,Gera,", "3,,5"]
     for kind, first in [("error", "C3"), ("formulas", "C4"), ("merged", "B3")]:
         assert any(kind in line and f"(1 in all, from {first} on)" in line for line in done.stderr.splitlines())
+
+
+def test_zeros_that_a_number_format_shows_are_kept(run, tmp_path):
+    cells = [
+        (1067, "0####", "01067"),
+        (123456789, '0#" "##" "##" "##" "##', "0123456789"),
+        (2134, "[<=99999]00000;00000-0000", "02134"),
+        (21341234, "[<=99999]00000;00000-0000", "021341234"),
+    ]
+    book = openpyxl.Workbook()
+    book.active.append(["code"])
+    for row, (value, code, _) in enumerate(cells, 2):
+        book.active.cell(row, 1, value).number_format = code
+    book.save(tmp_path / "codes.xlsx")
+    assert run("SELECT code FROM 'codes.xlsx'").stdout.split()[1:] == [shown for *_, shown in cells]
+
+
+def test_an_arrow_file_has_plain_strings_in_the_order_of_the_query(run, sample, tmp_path):
+    query = f"SELECT surname1, [forename1] AS names, {{a: surname1}} AS part FROM '{sample}/registry.parquet'"
+    assert run(f"COPY ({query} WHERE surname1 IS NOT NULL ORDER BY 1) TO 'out.arrow'").returncode == 0
+    table = feather.read_table(tmp_path / "out.arrow")
+    assert "view" not in str(table.schema)
+    assert table.sort_by("surname1")["surname1"] == table["surname1"]

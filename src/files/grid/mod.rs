@@ -9,6 +9,7 @@ mod header;
 mod headless;
 mod layout;
 mod merged_cells;
+mod number_format;
 mod row;
 mod sheet_cell;
 mod short_rows;

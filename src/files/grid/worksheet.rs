@@ -7,8 +7,9 @@ use csv::ByteRecord;
 
 use super::cell_count::CellCount;
 use super::merged_cells::MergedCells;
+use super::number_format::NumberFormat;
 use super::row::OnRow;
-use super::sheet_cell::{NumberStyle, cell_text};
+use super::sheet_cell::cell_text;
 use crate::error::{Error, Result, invalid, list};
 use crate::files::reader::Reader;
 
@@ -64,7 +65,8 @@ impl Worksheet {
         let mut merged = MergedCells::new(self.book.merge_cells_by_sheet_name(&self.name).map_err(invalid_workbook)?);
         let is_1904 = self.book.has_1904_epoch();
         let mut cells = self.book.worksheet_cells_reader(&self.name).map_err(invalid_workbook)?;
-        let styles: Vec<NumberStyle> = cells.styles().iter().map(NumberStyle::of).collect();
+        let codes = cells.styles().iter().map(|style| style.number_format.as_ref().map_or("", |own| &own.format_code));
+        let (formats, general) = (Vec::from_iter(codes.map(NumberFormat::parse)), NumberFormat::default());
         let (mut row, mut current, mut errors, mut has_empty) = (ByteRecord::new(), 0, CellCount::default(), false);
         while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(invalid_workbook)? {
             let (line, column) = cell.get_position();
@@ -81,8 +83,7 @@ impl Worksheet {
                 value => has_empty |= *value == DataRef::Empty,
             }
             (row.len()..column as usize).for_each(|_| row.push_field(b""));
-            let style = styles.get(style).copied().unwrap_or_default();
-            row.push_field(cell_text(cell.get_value(), style, is_1904).as_bytes());
+            row.push_field(cell_text(cell.get_value(), formats.get(style).unwrap_or(&general), is_1904).as_bytes());
         }
         on_row(u64::from(current) + 1, &merged.fill(current, &row))?;
         drop(cells);

@@ -84,7 +84,7 @@ impl Sheet {
             sheet.set_column_width(column, (width + WIDTH_MARGIN) as f64)?;
         }
         if let Some(column) = verdict_column(&self.names).filter(|_| self.rows > 0) {
-            let choices = DataValidation::new().allow_list_strings(&["yes", "no"])?;
+            let choices = DataValidation::new().allow_list_strings(&["yes", "no", "unsure"])?;
             sheet.add_data_validation(1, column as u16, self.rows, column as u16, &choices)?;
         }
         if let Some(last) = self.names.len().checked_sub(1) {
