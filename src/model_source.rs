@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{Read, read_to_string};
 
-use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use linkage_engine::link::model::{Model, ekr, file};
 use linkage_splink::RuleUse;
@@ -11,7 +10,7 @@ use object_store::{GetOptions, ObjectStore};
 
 use crate::block_on::block_on;
 use crate::error::{Error, Result, invalid};
-use crate::files::Root;
+use crate::files::{Location, Root};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -37,9 +36,8 @@ fn read(path: &str, root: &Root, runtime: &RuntimeEnv) -> Result<String> {
     if !path.contains("://") || matches!(root, Root::Confined(_)) {
         return Ok(read_to_string(File::open(root.resolve(path.as_ref())?)?.take(MAX_BYTES + 1))?);
     }
-    let url = ListingTableUrl::parse(path)?;
-    let (store, start) = (runtime.object_store(&url)?, GetOptions::new().with_range(Some(0..MAX_BYTES + 1)));
-    Ok(read_to_string(&*block_on(async { store.get_opts(url.prefix(), start).await?.bytes().await })??)?)
+    let (file, start) = (Location::of_url(path, runtime)?, GetOptions::new().with_range(Some(0..MAX_BYTES + 1)));
+    Ok(read_to_string(&*block_on(async { file.store.get_opts(&file.path, start).await?.bytes().await })??)?)
 }
 
 fn parse(text: &str, rule_use: RuleUse) -> Result<Model> {

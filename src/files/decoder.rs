@@ -9,6 +9,8 @@ use arrow::datatypes::SchemaRef;
 use super::reader::Reader;
 use crate::error::Result;
 
+pub const EMPTY_FILE: &str = "the file is empty";
+
 /// A batch ends early once its rows hold this much text, so that long rows do not make it huge.
 pub const MAX_BATCH_BYTES: usize = 4 << 20;
 

@@ -52,6 +52,11 @@ impl Format {
     pub fn of(name: &str) -> Option<Self> {
         split(name).map(|(_, format)| format)
     }
+
+    /// Whether the files state their own types, so that DataFusion reads them.
+    pub fn is_columnar(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow)
+    }
 }
 
 /// Says how to write a path, if the name looks like that of a data file and has no single quotes.

@@ -14,20 +14,20 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use object_store::{ObjectMeta, ObjectStore};
 
-use super::listing::{Listing, cannot_read, version_of};
+use super::format::Format;
+use super::listing::{Listing, cannot_read};
 use super::reader;
 use super::schema_inference::{InferredSchema, infer_schema};
 use crate::error::{Error, Result};
 
 /// Returns the table, and the warnings from inferring its schema.
-pub async fn open(path: &str, listing: &Listing) -> Result<(Arc<dyn TableProvider>, Vec<String>)> {
-    let inferred = infer_schema(listing).await?;
+pub async fn open(path: &str, listing: &Listing, format: Format) -> Result<(Arc<dyn TableProvider>, Vec<String>)> {
+    let inferred = infer_schema(listing, format).await?;
     let warnings = inferred.warnings.clone();
     let table = InferredTable {
         path: path.to_owned(),
-        store: Arc::clone(&listing.store),
+        store: Arc::clone(&listing.base.store),
         files: listing.files.clone().into(),
-        versions: listing.files.iter().map(|file| version_of(&listing.base.object_store(), file)).collect(),
         inferred,
     };
     Ok((Arc::new(table), warnings))
@@ -38,7 +38,6 @@ struct InferredTable {
     path: String,
     store: Arc<dyn ObjectStore>,
     files: Arc<[ObjectMeta]>,
-    versions: Arc<[String]>,
     inferred: Arc<InferredSchema>,
 }
 
@@ -89,7 +88,7 @@ struct FilePartition {
 /// DataFusion shows no more of a partition than this text. The cache of prepared inputs goes by it.
 impl fmt::Debug for FilePartition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {:?}", self.table.path, &self.table.versions[self.files.clone()])
+        write!(f, "{:?} {:?}", self.table.path, &self.table.files[self.files.clone()])
     }
 }
 

@@ -58,9 +58,6 @@ impl JsonDecoder {
             Ok(())
         })?;
         let inferred = infer_json_schema_from_iterator(examples.iter().map(Ok))?;
-        if inferred.fields().is_empty() {
-            invalid!("it has no rows with values");
-        }
         let field = |field: &Arc<Field>| match field.data_type() {
             DataType::Float64 if long_numbers.contains(field.name()) => Field::new(field.name(), DataType::Utf8, true),
             DataType::Null => Field::new(field.name(), DataType::Utf8, true),

@@ -8,25 +8,32 @@ mod format;
 mod grid;
 mod inferred_table;
 mod json;
+mod lakehouse;
 mod listing;
+#[cfg(unix)]
+mod local_store;
+mod location;
+mod named_columns;
 mod pattern;
 mod reader;
 mod root;
 #[cfg(feature = "s3")]
-pub mod s3;
+mod s3;
 mod schema_inference;
+mod stores;
 mod table;
 mod unchanged;
-mod unmarked_text;
 mod workbook;
 
-pub use self::format::{quoting_advice, table_name};
-pub use self::listing::{is_hidden, version_of};
+pub use self::format::{Format, compression_of, quoting_advice, table_name};
+pub use self::listing::{Listing, files_in, is_hidden, may_be_note};
+pub use self::location::Location;
 #[cfg(feature = "report")]
 pub use self::reader::with_bytes;
 pub use self::root::Root;
 #[cfg(feature = "fuzzing")]
 pub use self::schema_inference::read_in_memory;
+pub use self::stores::Stores;
 pub use self::table::FileTable;
 pub use self::unchanged::check_unchanged;
 pub use self::workbook::WorkbookFormat;

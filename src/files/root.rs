@@ -3,8 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::prelude::SessionConfig;
+use object_store::ObjectMeta;
 
+use super::location::Location;
 use crate::error::{Result, invalid};
 
 pub const NO_SUCH_FILE: &str = "there is no such file";
@@ -20,6 +22,10 @@ pub enum Root {
 }
 
 impl Root {
+    pub(crate) fn of(config: &SessionConfig) -> Self {
+        config.get_extension::<Self>().map_or_else(Self::default, |root| Self::clone(&root))
+    }
+
     /// Returns the local path to open. A path outside a confined folder gives the same error as a missing file,
     /// so that a client cannot tell whether it exists.
     pub fn resolve(&self, path: &Path) -> Result<PathBuf> {
@@ -32,10 +38,10 @@ impl Root {
     }
 
     /// Fails if a listed file lies outside a confined folder, which may hold symbolic links that lead out of it.
-    pub(super) fn check_contains(&self, file: &ListingTableUrl) -> Result<()> {
+    pub(super) fn check_contains(&self, base: &Location, file: &ObjectMeta) -> Result<()> {
         let Self::Confined(folder) = self else { return Ok(()) };
-        match file.get_url().to_file_path().map(|path| path.canonicalize()) {
-            Ok(Ok(real)) if real.starts_with(folder) => Ok(()),
+        match base.local_path(&file.location).map(|path| path.canonicalize()) {
+            Some(Ok(real)) if real.starts_with(folder) => Ok(()),
             _ => invalid!("it holds a link that leads out of the served folder"),
         }
     }

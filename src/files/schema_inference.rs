@@ -18,7 +18,7 @@ use crate::error::Result;
 
 const MAX_CACHED_SCHEMAS: usize = 256;
 
-/// The store's URL, the worksheet, and each file with its size and time of modification.
+/// The store's URL, the worksheet, and each file with its version.
 type CacheKey = (String, Option<String>, Vec<ObjectMeta>);
 
 /// The schemas that this process has inferred, the newest first.
@@ -43,13 +43,13 @@ impl InferredSchema {
 }
 
 /// Returns the schema of the listed files. They are read only if it is not in the cache.
-pub async fn infer_schema(listing: &Listing) -> Result<Arc<InferredSchema>> {
-    let key = (listing.base.object_store().to_string(), listing.sheet.clone(), listing.files.clone());
+pub async fn infer_schema(listing: &Listing, format: Format) -> Result<Arc<InferredSchema>> {
+    let key = (listing.base.store_url.to_string(), listing.sheet.clone(), listing.files.clone());
     let cached = CACHE.lock().iter().find(|(known, _)| *known == key).map(|(_, inferred)| Arc::clone(inferred));
     if let Some(inferred) = cached {
         return Ok(inferred);
     }
-    let inferred = Arc::new(infer_uncached(listing.clone()).await?);
+    let inferred = Arc::new(infer_uncached(listing.clone(), format).await?);
     let mut cache = CACHE.lock();
     cache.truncate(MAX_CACHED_SCHEMAS);
     cache.push_front((key, Arc::clone(&inferred)));
@@ -57,17 +57,18 @@ pub async fn infer_schema(listing: &Listing) -> Result<Arc<InferredSchema>> {
 }
 
 /// Reads the files on a blocking thread, and stops when the future is dropped.
-async fn infer_uncached(listing: Listing) -> Result<InferredSchema> {
+async fn infer_uncached(listing: Listing, format: Format) -> Result<InferredSchema> {
     let cancel = Cancel::default();
     let _guard = cancel.on_drop();
     spawn_blocking(move || {
         let each = |on_file: &mut OnFile<'_>| {
             listing.files.iter().try_for_each(|file| {
-                let read = reader::with_content(&listing.store, file, |bytes| on_file(bytes, &|| Ok(cancel.check()?)));
+                let read =
+                    reader::with_content(&listing.base.store, file, |bytes| on_file(bytes, &|| Ok(cancel.check()?)));
                 read.map_err(|error| listing.name_file_in(file, error))
             })
         };
-        InferredSchema::of(&InputFiles(&each), listing.format, listing.sheet.as_deref())
+        InferredSchema::of(&InputFiles(&each), format, listing.sheet.as_deref())
     })
     .await
 }

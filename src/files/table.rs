@@ -2,23 +2,28 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::datasource::MemTable;
+use datafusion::datasource::empty::EmptyTable;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 
+use super::decoder::EMPTY_FILE;
 use super::format::Format;
 use super::listing::{Listing, cannot_read};
 use super::root::Root;
-use super::{columnar, inferred_table};
-use crate::error::{Error, Result};
+use super::{columnar, inferred_table, named_columns};
+use crate::error::{Error, Result, invalid};
 
 /// A file, folder or glob. Each scan lists it anew, so that a view sees files that came later.
 #[derive(Debug)]
 pub struct FileTable {
     /// The path as the user wrote it.
     pub path: String,
+    /// If this is present, only these columns are read, as text. The files may then differ in all else, or be none.
+    pub only_columns: Option<Vec<String>>,
     root: Root,
     snapshot: Snapshot,
 }
@@ -29,13 +34,22 @@ struct Snapshot {
     table: Arc<dyn TableProvider>,
     warnings: Vec<String>,
     listing: Listing,
-    is_columnar: bool,
 }
 
 impl FileTable {
     /// Lists the files and reads or infers their schema.
     pub async fn open(path: &str, root: Root, session: &dyn Session) -> Result<Self> {
-        Ok(Self { snapshot: Snapshot::new(path, &root, session).await?, path: path.to_owned(), root })
+        Self::open_columns(path, None, root, session).await
+    }
+
+    pub(crate) async fn open_columns(
+        path: &str,
+        only_columns: Option<Vec<String>>,
+        root: Root,
+        session: &dyn Session,
+    ) -> Result<Self> {
+        let snapshot = Snapshot::new(path, only_columns.as_deref(), &root, session).await?;
+        Ok(Self { path: path.to_owned(), only_columns, root, snapshot })
     }
 
     /// Returns the size of each file in bytes. Two machines that see different sizes do not see the same files.
@@ -52,13 +66,13 @@ impl FileTable {
         listing.files.iter().map(|file| {
             let name = listing.name_of(file);
             let name = if name.is_empty() { self.path.clone() } else { format!("{}: {name}", self.path) };
-            (name, Arc::clone(&listing.store), file.location.clone())
+            (name, Arc::clone(&listing.base.store), file.location.clone())
         })
     }
 
     /// Returns whether the files are Parquet or Arrow, which DataFusion reads itself.
     pub fn is_columnar(&self) -> bool {
-        self.snapshot.is_columnar
+        self.snapshot.listing.format().is_ok_and(Format::is_columnar)
     }
 
     /// Returns warnings about what was guessed or left out when the files were opened.
@@ -68,18 +82,48 @@ impl FileTable {
 }
 
 impl Snapshot {
-    async fn new(path: &str, root: &Root, session: &dyn Session) -> Result<Self> {
+    async fn new(path: &str, only_columns: Option<&[String]>, root: &Root, session: &dyn Session) -> Result<Self> {
         let open = async {
-            let listing = Listing::of(path, root, session).await?;
-            let is_columnar = matches!(listing.format, Format::Parquet | Format::Arrow);
-            let (table, warnings) = if is_columnar {
-                (columnar::open(&listing, session).await?, Vec::new())
-            } else {
-                inferred_table::open(path, &listing).await?
-            };
-            Ok(Self { table, warnings: [warnings, listing.warnings.clone()].concat(), listing, is_columnar })
+            let listing = Listing::of(path, root, session.runtime_env()).await?;
+            match only_columns {
+                None => Self::of_all_columns(path, listing, session).await,
+                Some(names) => Self::of_named_columns(path, listing, names, session).await,
+            }
         };
         open.await.map_err(|error| cannot_read(path, error))
+    }
+
+    async fn of_all_columns(path: &str, listing: Listing, session: &dyn Session) -> Result<Self> {
+        let (format, listing) = (listing.format()?, listing.without_empty_files());
+        let (table, warnings): (Arc<dyn TableProvider>, _) = match format {
+            // A result without rows is written as JSON without a byte.
+            Format::Json if listing.files.is_empty() => (Arc::new(EmptyTable::new(Schema::empty().into())), Vec::new()),
+            _ if listing.files.is_empty() => invalid!("{EMPTY_FILE}"),
+            _ if format.is_columnar() => columnar::open(&listing, format, session).await?,
+            _ => inferred_table::open(path, &listing, format).await?,
+        };
+        Ok(Self { table, warnings: [warnings, listing.warnings.clone()].concat(), listing })
+    }
+
+    async fn of_named_columns(path: &str, listing: Listing, names: &[String], session: &dyn Session) -> Result<Self> {
+        let (listing, schema) = (listing.without_empty_files(), named_columns::schema_of(names));
+        let (mut batches, mut warnings) = (Vec::new(), listing.warnings.clone());
+        if listing.files.is_empty() && listing.base.local_path(&listing.base.path).is_none() {
+            warnings.push("it holds no files. A bucket does not tell an empty folder from a mistyped one".to_owned());
+        }
+        for file in &listing.files {
+            let alone = Listing {
+                base: listing.base.clone(),
+                files: vec![file.clone()],
+                sheet: listing.sheet.clone(),
+                warnings: Vec::new(),
+            };
+            let opened = Self::of_all_columns(path, alone, session).await?;
+            let read = named_columns::read(&*opened.table, &schema, session).await;
+            batches.extend(read.map_err(|error| listing.name_file_in(file, error))?);
+            warnings.extend(opened.warnings);
+        }
+        Ok(Self { table: Arc::new(MemTable::try_new(schema, vec![batches])?), warnings, listing })
     }
 }
 
@@ -107,7 +151,7 @@ impl TableProvider for FileTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let current = Snapshot::new(&self.path, &self.root, session).await?.table;
+        let current = Snapshot::new(&self.path, self.only_columns.as_deref(), &self.root, session).await?.table;
         if current.schema().fields() != self.schema().fields() {
             let changed = format!("the columns of '{}' have changed. Create the view over it again", self.path);
             return Err(Error::Invalid(changed).into());

@@ -8,12 +8,12 @@ use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::prelude::SessionContext;
 
 use super::exec::install_cache;
-use super::logical::SimilarityJoinRule;
+use super::logical::{PlainTextInFiles, SimilarityJoinRule};
 use super::parse::{TableFunctionPlanner, list_table_functions};
 use super::physical::{KeepInputOrder, LinkageQueryPlanner};
 use super::settings::Settings;
 use super::{most_common, scalar};
-use crate::files::WorkbookFormat;
+use crate::files::{Stores, WorkbookFormat};
 
 /// Does nothing if the session has the `linkage.*` settings, because it is then registered already.
 pub fn register(context: &SessionContext) -> Result<()> {
@@ -21,17 +21,14 @@ pub fn register(context: &SessionContext) -> Result<()> {
     if snapshot.config_options().extensions.get::<Settings>().is_some() {
         return Ok(());
     }
-    #[cfg_attr(not(feature = "s3"), expect(unused_mut))]
     let mut runtime = RuntimeEnv::clone(snapshot.runtime_env());
-    #[cfg(feature = "s3")]
-    {
-        runtime.object_store_registry = Arc::new(crate::files::s3::WithBuckets(runtime.object_store_registry));
-    }
+    runtime.object_store_registry = Arc::new(Stores(runtime.object_store_registry));
     let mut state = SessionStateBuilder::new_from_existing(snapshot.clone())
         .with_runtime_env(Arc::new(runtime))
         .with_session_id(snapshot.session_id().to_owned())
         .with_query_planner(Arc::new(LinkageQueryPlanner::wrapping(Arc::clone(snapshot.query_planner()))))
-        .with_optimizer_rule(Arc::new(SimilarityJoinRule))
+        .with_analyzer_rule(Arc::new(PlainTextInFiles))
+        .with_optimizer_rules(SimilarityJoinRule::among(snapshot.optimizers()))
         .with_physical_optimizer_rule(Arc::new(KeepInputOrder))
         .build();
     state.config_mut().options_mut().extensions.insert(Settings::default());

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -107,3 +108,60 @@ def test_a_model_is_read_from_a_bucket(run, bucket):
     bucket.upload_file(str(model), "model.json")
     found, expected = (run(f"SELECT * FROM PRL_MODEL('{path}')") for path in ["s3://registry/model.json", model])
     assert found.returncode == 0 and found.stdout == expected.stdout, found.stderr
+
+
+def test_the_endpoint_for_s3_alone_may_be_plain_http(run, endpoint):
+    sql = "SELECT count(*) FROM 's3://registry/people/'"
+    done = run(sql, AWS_ENDPOINT_URL_S3=endpoint, AWS_ENDPOINT_URL="https://127.0.0.1:1")
+    assert done.stdout.split()[1:] == ["5000"], done.stderr
+
+
+@pytest.mark.parametrize("name", ["a#1", "a%20b", "a b", "a[1]", "a?b", "a//b", "ä+b"])
+def test_a_key_is_taken_as_it_is_written(run, bucket, name):
+    for ending in ("csv", "parquet"):
+        key = f"odd-{ending}/{name}.{ending}"
+        done = run(f"COPY (SELECT 7 AS id) TO 's3://registry/{key}'; SELECT id FROM 's3://registry/{key}'")
+        assert done.stdout.split()[-1:] == ["7"], done.stderr
+        assert [found.key for found in bucket.objects.filter(Prefix=key)] == [key]
+        listed = run(f"SELECT id FROM 's3://registry/odd-{ending}/'")
+        bucket.Object(key).delete()
+        assert "two slashes in a row" in listed.stderr if "//" in name else listed.stdout.split() == ["id", "7"]
+
+
+def test_a_folder_with_an_odd_name_takes_a_glob_and_partitions(run):
+    copy = (
+        "COPY (SELECT 7 AS id, 'a/b #1' AS town) TO 's3://registry/run [1]#/' STORED AS PARQUET PARTITIONED BY (town)"
+    )
+    done = run(f"{copy}; SELECT town FROM 's3://registry/run [1]#/*/*.parquet'")
+    assert done.stdout.splitlines()[-1:] == ["a/b #1"], done.stderr
+
+
+def test_a_folder_that_holds_data_needs_a_mode(run):
+    def count_after(rows, options=""):
+        copy = f"COPY (SELECT * FROM range({rows})) TO 's3://registry/modes/' STORED AS PARQUET {options}"
+        done = run(f"{copy}; SELECT count(*) FROM 's3://registry/modes/'")
+        return done.stderr or done.stdout.split()[-1]
+
+    assert count_after(5) == "5"
+    assert "holds data already" in count_after(5)
+    assert count_after(3, "OPTIONS (mode 'append')") == "8"
+    assert count_after(2, "OPTIONS (mode 'replace')") == "2"
+
+
+def test_an_object_that_is_replaced_within_a_second_is_read_anew(run):
+    steps = (
+        f"COPY (SELECT {n} AS id) TO 's3://registry/n.parquet'; SELECT max(id) FROM 's3://registry/n.parquet'"
+        for n in range(5)
+    )
+    assert run(";".join(steps)).stdout.splitlines()[3::4] == list("01234")
+
+
+def test_every_writer_that_succeeds_has_its_row_in_the_object(run, bucket):
+    bucket.put_object(Key="shared.csv", Body="id\n0\n")
+    add = "COPY (SELECT id FROM 's3://registry/shared.csv' UNION ALL SELECT {}) TO 's3://registry/shared.csv'"
+    with ThreadPoolExecutor(3) as pool:
+        writers = list(pool.map(lambda key: run(add.format(key)), range(1, 10)))
+    expected = [0, *(key for key, done in enumerate(writers, 1) if done.returncode == 0)]
+    assert sorted(map(int, bucket.Object("shared.csv").get()["Body"].read().split()[1:])) == expected != [0]
+    assert not list(bucket.objects.filter(Prefix=".linkage"))
+    assert not list(bucket.multipart_uploads.all())

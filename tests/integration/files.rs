@@ -8,21 +8,21 @@ use futures::TryStreamExt;
 use crate::random_inputs::pick;
 use crate::support::Session;
 
-struct Folder {
+pub struct Folder {
     folder: tempfile::TempDir,
-    session: Session,
+    pub session: Session,
 }
 
 impl Folder {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { folder: tempfile::tempdir().unwrap(), session: Session::new() }
     }
 
-    fn quoted(&self, name: &str) -> String {
+    pub fn quoted(&self, name: &str) -> String {
         format!("'{}/{name}'", self.folder.path().display())
     }
 
-    fn save(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+    pub fn save(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = self.folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
@@ -33,12 +33,12 @@ impl Folder {
         self.session.rows(&format!("SELECT * FROM {}", self.save(name, content)))
     }
 
-    fn types(&self, file: &str) -> String {
+    pub fn types(&self, file: &str) -> String {
         let frame = self.session.runtime.block_on(self.session.context.sql(&format!("SELECT * FROM {file}"))).unwrap();
         frame.schema().fields().iter().map(|field| format!("{}:{} ", field.name(), field.data_type())).collect()
     }
 
-    fn warnings(&self) -> String {
+    pub fn warnings(&self) -> String {
         std::mem::take(&mut *self.session.messages.warnings.lock().unwrap()).join("\n")
     }
 }
@@ -260,6 +260,22 @@ fn a_view_sees_a_file_as_it_is_now() {
     folder.session.expect("SELECT count(*) FROM v", &["2"]);
     folder.save("t.csv", "name,id\nWolf,1\n");
     folder.session.refuses("SELECT * FROM v", &["columns", "changed"]);
+}
+
+#[test]
+fn a_file_that_is_replaced_by_one_of_its_size_and_time_is_read_anew() {
+    let folder = Folder::new();
+    let (session, path) = (&folder.session, |name: &str| folder.folder.path().join(name));
+    for ending in ["csv", "parquet", "arrow", "json"] {
+        let [kept, new] = ["kept", "new"].map(|name| format!("{name}.{ending}"));
+        for (query, expected) in [("SELECT 100 AS a, 300 AS b", "100"), ("SELECT 400 AS b, 200 AS a", "200")] {
+            session.rows(&format!("COPY ({query}) TO {}", folder.quoted(&new)));
+            std::fs::copy(path(&new), path(&kept)).unwrap();
+            let file = std::fs::File::options().write(true).open(path(&kept)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
+            session.expect(&format!("SELECT max(a) FROM {}", folder.quoted(&kept)), &[expected]);
+        }
+    }
 }
 
 #[test]

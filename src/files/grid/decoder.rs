@@ -11,8 +11,8 @@ use super::delimited::DelimitedFile;
 use super::layout::{GridLayout, LayoutBuilder};
 use super::row::{OnRow, is_blank};
 use super::worksheet::Worksheet;
-use crate::error::{Error, Result};
-use crate::files::decoder::{Decoder, InputFiles, MAX_BATCH_BYTES, OnBatch};
+use crate::error::{Error, Result, invalid};
+use crate::files::decoder::{Decoder, EMPTY_FILE, InputFiles, MAX_BATCH_BYTES, OnBatch};
 use crate::files::format::Format;
 use crate::files::reader::Reader;
 use crate::files::unchanged::FILE_CHANGED;
@@ -54,8 +54,8 @@ pub struct GridDecoder {
     sheet: Option<String>,
     schema: SchemaRef,
     types: Vec<ColumnType>,
-    /// One layout for each file, in the order of the listing.
-    layouts: Vec<GridLayout>,
+    /// One layout for each file, in the order of the listing. A file of only blank lines has none.
+    layouts: Vec<Option<GridLayout>>,
 }
 
 impl GridDecoder {
@@ -70,26 +70,34 @@ impl GridDecoder {
         files.each(&mut |file, check_cancelled| {
             let grid = Grid::open(file, format, sheet, warnings)?;
             let has_spaced_quotes = matches!(&grid, Grid::Delimited(file) if file.has_spaced_quotes);
-            let mut builder = LayoutBuilder::new(grid.delimiter(), has_spaced_quotes);
+            let delimiter = grid.delimiter();
+            let mut builder = LayoutBuilder::new(delimiter, has_spaced_quotes);
+            let open_line = grid
+                .each_row(Some(warnings), &mut |line, row| check_cancelled().and_then(|()| builder.add(line, row)))?;
+            if !builder.has_rows() {
+                layouts.push(None);
+                return Ok(());
+            }
             // Semicolons between the cells suggest a decimal comma, and anything else a decimal point.
-            if grid.delimiter() == Some(b';') {
+            if delimiter == Some(b';') {
                 expects_point = false;
             } else {
                 expects_comma = false;
             }
-            let open_line = grid
-                .each_row(Some(warnings), &mut |line, row| check_cancelled().and_then(|()| builder.add(line, row)))?;
             let (layout, stats) = builder.finish(open_line, warnings)?;
-            if layouts.is_empty() {
+            if columns.is_empty() {
                 columns = layout.columns.iter().map(|(name, _)| (name.clone(), ColumnStats::default())).collect();
             }
             let layout = layout.in_order_of(&columns)?;
             for ((_, known), (_, position)) in columns.iter_mut().zip(&layout.columns) {
                 known.merge(&stats[*position]);
             }
-            layouts.push(layout);
+            layouts.push(Some(layout));
             Ok(())
         })?;
+        if columns.is_empty() {
+            invalid!("{EMPTY_FILE}");
+        }
         let types = infer_types(&columns, [expects_point, expects_comma], warnings);
         let fields = columns.iter().zip(&types).map(|((name, _), column)| Field::new(name, column.data_type(), true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
@@ -110,7 +118,7 @@ impl Decoder for GridDecoder {
         batch_rows: usize,
         emit: &mut OnBatch<'_>,
     ) -> Result<()> {
-        let GridLayout { header, encoding, columns } = &self.layouts[index];
+        let Some(GridLayout { header, encoding, columns }) = &self.layouts[index] else { return Ok(()) };
         let schema = Arc::new(self.schema.project(projection)?);
         // Each record buffers the cells of one column until the batch is full.
         let mut cells = vec![ByteRecord::new(); projection.len()];

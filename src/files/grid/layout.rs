@@ -8,6 +8,7 @@ use super::headless;
 use super::row::{NumberedRow, used_width};
 use super::short_rows::ShortRows;
 use crate::error::{Result, invalid, list};
+use crate::files::decoder::EMPTY_FILE;
 use crate::files::encoding::{Encoding, EncodingVotes};
 
 /// Takes in a file's rows one by one, and infers its [`GridLayout`] and the statistics of its columns.
@@ -79,6 +80,10 @@ impl LayoutBuilder {
         head.iter().try_for_each(|(line, row)| self.add(*line, row))
     }
 
+    pub fn has_rows(&self) -> bool {
+        self.header.is_some() || !self.head.is_empty()
+    }
+
     /// Returns the layout, and the statistics of the columns by their position in the file. `open_line` is the
     /// last line if no line break ends it.
     pub fn finish(
@@ -89,7 +94,7 @@ impl LayoutBuilder {
         if !self.head.is_empty() {
             self.find_header()?;
         }
-        let Some(header) = self.header else { invalid!("the file is empty") };
+        let Some(header) = self.header else { invalid!("{EMPTY_FILE}") };
         let encoding = self.encodings.result(warnings)?;
         self.short_rows.judge(used_width(&header.cells), open_line, warnings)?;
         warnings.extend(self.header_warning);

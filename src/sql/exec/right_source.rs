@@ -25,7 +25,7 @@ pub struct RightSource {
     expressions: Vec<Expr>,
     /// The registered tables, whose options the text does not show. A quoted path has none.
     tables: Vec<Weak<dyn TableProvider>>,
-    /// Each file with its size and its times of change.
+    /// Each file with its version.
     files: Vec<String>,
     /// Arrays never change, so a table in memory is the same as long as it has the same ones.
     arrays: Vec<Weak<dyn Array>>,
@@ -84,7 +84,7 @@ impl RightSource {
             } else {
                 let FileScanConfig { object_store_url, file_groups, .. } = scan.data_source().downcast_ref()?;
                 let files = file_groups.iter().flat_map(|group| group.iter());
-                self.files.extend(files.map(|file| crate::files::version_of(object_store_url, &file.object_meta)));
+                self.files.extend(files.map(|file| format!("{object_store_url} {:?}", file.object_meta)));
             }
         }
         Some(())
@@ -104,6 +104,11 @@ impl RightSource {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.ptr_eq(b))
         }
         self.files == other.files && are_same(&self.tables, &other.tables) && are_same(&self.arrays, &other.arrays)
+    }
+
+    /// Whether it reads a table that ends with its session, and not only quoted paths.
+    pub fn needs_session(&self) -> bool {
+        !self.tables.is_empty()
     }
 
     /// Whether one of its tables was dropped or changed, so that no query can have these rows again.
