@@ -86,7 +86,7 @@ impl LogicalExtensionCodec for LogicalCodec {
         let (kind, content) = if let Some(shares) = table.downcast_ref::<SharesTable>() {
             (SHARES_TAG, shares.job.encode_to_vec())
         } else if let Some(files) = table.downcast_ref::<FileTable>() {
-            (FILES_TAG, serde_json::to_vec(&(&files.path, files.sizes())).map_err(external)?)
+            (FILES_TAG, serde_json::to_vec(&(&files.path, &files.only_columns, files.sizes())).map_err(external)?)
         } else if let Some(rows) = table.downcast_ref::<MemTable>() {
             let parts =
                 rows.batches.iter().map(|part| part.try_read().map(|batches| batches.clone()).map_err(external));
@@ -108,8 +108,9 @@ impl LogicalExtensionCodec for LogicalCodec {
         Ok(match (bytes.split_first(), &self.0) {
             (Some((&SHARES_TAG, job)), _) => Arc::new(SharesTable::new(Job::decode(job).map_err(external)?)?),
             (Some((&FILES_TAG, files)), Some(session)) => {
-                let (path, sizes): (String, Vec<u64>) = serde_json::from_slice(files).map_err(external)?;
-                let table = block_on(FileTable::open(&path, Root::default(), session))??;
+                let (path, only_columns, sizes): (String, _, Vec<u64>) =
+                    serde_json::from_slice(files).map_err(external)?;
+                let table = block_on(FileTable::open_columns(&path, only_columns, Root::default(), session))??;
                 if table.sizes() != sizes || table.schema().fields().len() != schema.fields().len() {
                     return Err(Error::Invalid(format!("'{path}' is not the same there as on the client")).into());
                 }

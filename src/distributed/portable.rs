@@ -98,7 +98,8 @@ async fn sendable_source(source: LogicalPlan, state: &SessionState) -> Result<Lo
         } else {
             std::path::absolute(&files.path)?.to_string_lossy().into_owned()
         };
-        let source = provider_as_source(Arc::new(FileTable::open(&path, Root::default(), state).await?));
+        let reopened = FileTable::open_columns(&path, files.only_columns.clone(), Root::default(), state).await?;
+        let source = provider_as_source(Arc::new(reopened));
         return Ok(LogicalPlan::TableScan(TableScan { source, ..scan.clone() }));
     }
     let numbered = source

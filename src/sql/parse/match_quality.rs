@@ -7,6 +7,7 @@ use linkage_engine::entities::MatchQuality;
 use linkage_engine::side::Side;
 
 use super::call::{TableFunction, TableFunctionCall};
+use super::decisions;
 use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::matches::Matches;
@@ -18,7 +19,10 @@ pub const MATCH_QUALITY: TableFunction =
 
 fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let Matches { table: matches, keys } = Matches::read(call)?;
-    let truth = InputTable { plan: call.input(1)?, role: "the truth" };
+    // A folder of reviews is no one table if their other columns differ.
+    let (argument, names) = (call.arguments.positional[1].clone(), keys.each_ref().map(|key| key.name.clone()));
+    let plan = call.input(1).or_else(|error| decisions::relation(call, &argument, &names).map_err(|_| error))?;
+    let truth = InputTable { plan, role: "the truth" };
     let verdicts = truth.find("is_match")?;
     let others: Vec<_> =
         truth.plan.schema().columns().into_iter().filter(|own| Some(own) != verdicts.as_ref()).collect();

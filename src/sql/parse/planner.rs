@@ -86,9 +86,10 @@ impl RelationPlanner for TableFunctionPlanner {
                     })
                     .map_err(|error| planning_error(&format!("{}: ", function.name), error))?
             }
-            (None, _, Some(path)) if !is_known_table(name, context) => {
-                self.0.file(path, context.context_provider().options()).map_err(|error| planning_error("", error))?
-            }
+            (None, _, Some(path)) if !is_known_table(name, context) => self
+                .0
+                .file(path, None, context.context_provider().options())
+                .map_err(|error| planning_error("", error))?,
             _ => return Ok(RelationPlanning::Original(Box::new(relation))),
         };
         Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias.clone()))))

@@ -56,16 +56,16 @@ impl TableResolver {
     }
 
     pub fn root(&self) -> Root {
-        self.snapshot.config().get_extension::<Root>().map_or_else(Root::default, |root| Root::clone(&root))
+        Root::of(self.snapshot.config())
     }
 
     pub fn runtime(&self, options: &ConfigOptions) -> Arc<RuntimeEnv> {
         Arc::clone(self.state(options).runtime_env())
     }
 
-    pub fn file(&self, path: &str, options: &ConfigOptions) -> Result<LogicalPlan> {
+    pub fn file(&self, path: &str, only_columns: Option<Vec<String>>, options: &ConfigOptions) -> Result<LogicalPlan> {
         let state = self.state(options);
-        let table = block_on(FileTable::open(path, self.root(), &state))??;
+        let table = block_on(FileTable::open_columns(path, only_columns, self.root(), &state))??;
         table.warnings().for_each(|warning| listener_of(state.config()).warning(&warning));
         Ok(LogicalPlanBuilder::scan(TableReference::bare(path), provider_as_source(Arc::new(table)), None)?.build()?)
     }

@@ -55,14 +55,16 @@ impl KeyRows {
     }
 }
 
-/// Reads a value of `is_match`. A gap gives `None`.
+/// Reads a value of `is_match`. A gap and `unsure` give `None`.
 pub fn read_verdict(text: &str) -> Result<Option<bool>> {
     let word = canonical_number(text.trim()).unwrap_or_else(|| text.trim().to_lowercase());
     Ok(match &*word {
-        "" => None,
+        "" | "unsure" => None,
         "true" | "1" | "yes" => Some(true),
         "false" | "0" | "no" => Some(false),
-        _ => invalid!("is_match is '{text}' in one row. It takes yes or no, true or false, 1 or 0, or a gap"),
+        _ => {
+            invalid!("is_match is '{text}' in one row. It takes yes or no, true or false, 1 or 0, and unsure or a gap")
+        }
     })
 }
 
