@@ -6,9 +6,6 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::datasource::listing::ListingTableUrl;
-use datafusion::datasource::source_as_provider;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
@@ -23,9 +20,9 @@ use sha2::{Digest, Sha256};
 use super::data::FileRecord;
 use crate::blocking::spawn_blocking;
 use crate::error::Result;
-use crate::files::{FileTable, with_bytes};
+use crate::files::{FileTable, Location, with_bytes};
 use crate::sql::{listener_of, parse_statements, set_listener};
-use crate::statement::{PlannedStatement, plan_statement};
+use crate::statement::{PlannedStatement, plan_statement, scanned_tables};
 
 pub struct ReportSession<'a> {
     pub context: &'a SessionContext,
@@ -89,24 +86,16 @@ impl<'a> ReportSession<'a> {
 
     async fn start(&mut self, statement: Statement) -> Result<(Arc<dyn ExecutionPlan>, SendableRecordBatchStream)> {
         let plan = plan_statement(self.context.state(), statement).await?;
-        self.note_files(&plan)?;
+        self.note_files(&plan);
         let planned = PlannedStatement::of(self.context, plan).await?;
         Ok((Arc::clone(&planned.plan), planned.stream().await?))
     }
 
-    fn note_files(&mut self, plan: &LogicalPlan) -> Result<()> {
-        plan.apply_with_subqueries(|node| {
-            if let LogicalPlan::TableScan(scan) = node
-                && let Ok(table) = source_as_provider(&scan.source)
-                && let Some(table) = table.downcast_ref::<FileTable>()
-            {
-                for (name, store, location) in table.files() {
-                    self.files.insert(name, (store, location));
-                }
-            }
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        Ok(())
+    fn note_files(&mut self, plan: &LogicalPlan) {
+        for table in scanned_tables(plan) {
+            let files = table.downcast_ref::<FileTable>().into_iter().flat_map(FileTable::files);
+            self.files.extend(files.map(|(name, store, location)| (name, (store, location))));
+        }
     }
 
     /// Notes a file that no plan scans, if the text names one.
@@ -114,10 +103,9 @@ impl<'a> ReportSession<'a> {
         if let Ok(location) = object_store::path::Path::from_filesystem_path(path) {
             self.files.insert(path.to_owned(), (Arc::new(object_store::local::LocalFileSystem::new()), location));
         } else if path.starts_with("s3://")
-            && let Ok(url) = ListingTableUrl::parse(path)
-            && let Ok(store) = self.context.runtime_env().object_store(&url)
+            && let Ok(file) = Location::of_url(path, &self.context.runtime_env())
         {
-            self.files.insert(path.to_owned(), (store, url.prefix().clone()));
+            self.files.insert(path.to_owned(), (file.store, file.path));
         }
     }
 

@@ -55,7 +55,7 @@ pub fn with_advice(error: DataFusionError, statement: Statement) -> DataFusionEr
 }
 
 /// Returns the statement, or the query within it, as sqlparser has it.
-fn plain(statement: Statement) -> Option<ast::Statement> {
+pub fn plain(statement: Statement) -> Option<ast::Statement> {
     match statement {
         Statement::Statement(plain) => Some(*plain),
         Statement::Explain(explain) => plain(*explain.statement),

@@ -6,11 +6,10 @@ use std::collections::BTreeSet;
 use std::io;
 
 use arrow::error::ArrowError;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::datasource::source_as_provider;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::LogicalPlan;
 
+use super::scans::scanned_tables;
 use crate::error::Error;
 use crate::files::FileTable;
 
@@ -20,24 +19,10 @@ pub struct ErrorContext {
 }
 
 impl ErrorContext {
-    /// Collects the paths from the plan, including those in its views and subqueries.
     pub fn of(plan: &LogicalPlan) -> Self {
-        let mut paths = BTreeSet::new();
-        let _ = plan.apply_with_subqueries(|node| {
-            if let LogicalPlan::TableScan(scan) = node {
-                if let Some(view) = scan.source.get_logical_plan() {
-                    paths.extend(Self::of(&view).paths);
-                }
-                if let Ok(table) = source_as_provider(&scan.source)
-                    && let Some(files) = table.downcast_ref::<FileTable>()
-                    && files.is_columnar()
-                {
-                    paths.insert(format!("'{}'", files.path));
-                }
-            }
-            Ok(TreeNodeRecursion::Continue)
-        });
-        Self { paths }
+        let tables = scanned_tables(plan);
+        let files = tables.iter().filter_map(|table| table.downcast_ref::<FileTable>());
+        Self { paths: files.filter(|files| files.is_columnar()).map(|files| format!("'{}'", files.path)).collect() }
     }
 
     /// Adds the files' paths to an error that reports a damaged file, and the temporary folder to one about a full disk.

@@ -6,16 +6,16 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, collect_partitioned, execute_stream};
-use datafusion::prelude::SessionContext;
+use datafusion::prelude::{DataFrame, SessionContext};
 use datafusion::sql::parser::Statement;
 use futures::{TryStreamExt, stream};
 
+use super::copy::{Reads, StagedCopy, StoredReads};
 use super::error_context::ErrorContext;
 use super::planning::plan_statement;
-use super::staged_copy::StagedCopy;
 use super::threads::StatementThreads;
 use crate::sql::install_cache;
 
@@ -37,10 +37,23 @@ pub async fn collect_statement(
 
 /// Starts a query for a server. Its errors come as they are.
 pub async fn stream_query(state: SessionState, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
-    let threads = StatementThreads::start(false)?;
+    let threads = StatementThreads::start(&plan, false)?;
     let start = async move { execute_stream(state.create_physical_plan(&plan).await?, state.task_ctx()) };
     let batches = threads.run(start).await?;
     Ok(threads.stream(batches))
+}
+
+/// A table in memory remembers the files that it was filled from, because a later `COPY` may write it over them.
+async fn execute_noting_reads(context: &SessionContext, plan: LogicalPlan, stored: &StoredReads) -> Result<DataFrame> {
+    let filled = match &plan {
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(create)) => create.name.clone(),
+        LogicalPlan::Dml(change) => change.table_name.clone(),
+        _ => return context.execute_logical_plan(plan).await,
+    };
+    let reads = Reads::of(&plan, stored, &context.state()).await;
+    let frame = context.execute_logical_plan(plan).await?;
+    stored.add(&context.table_provider(filled).await?, reads);
+    Ok(frame)
 }
 
 /// A physical plan, with all that is needed to run it and to finish the statement.
@@ -61,11 +74,11 @@ impl PlannedStatement {
     pub async fn of(context: &SessionContext, mut plan: LogicalPlan) -> Result<Self> {
         // An earlier `SET` may have replaced the memory pool.
         install_cache(context, None);
-        let staged_copy = StagedCopy::redirect(&mut plan, &context.runtime_env())?;
-        let (error_context, threads) = (ErrorContext::of(&plan), StatementThreads::start(true)?);
-        let context = context.clone();
+        let (threads, stored_reads) = (StatementThreads::start(&plan, true)?, StoredReads::of(context));
+        let staged_copy = StagedCopy::redirect(&mut plan, &stored_reads, context.state()).await?;
+        let (error_context, context) = (ErrorContext::of(&plan), context.clone());
         let planned = threads.run(async move {
-            let frame = context.execute_logical_plan(plan).await?;
+            let frame = execute_noting_reads(&context, plan, &stored_reads).await?;
             Ok((Arc::new(frame.task_ctx()), frame.create_physical_plan().await?))
         });
         let (task_context, plan) = planned.await.map_err(|error| error_context.add_to(error))?;

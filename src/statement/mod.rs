@@ -4,18 +4,20 @@
 //! files that they concern. The server shares only the first: it writes nothing, and it words its own errors.
 
 mod advice;
+mod copy;
+mod depth;
 mod error_context;
 mod execution;
 mod function_list;
 mod planning;
 mod runtime;
-mod staged_copy;
+mod scans;
 mod threads;
-mod upload;
 
 #[cfg(feature = "report")]
 pub use self::execution::PlannedStatement;
 pub use self::execution::{collect_statement, stream_query, stream_statement};
 pub use self::planning::plan_statement;
-pub use self::runtime::build_runtime;
-pub use self::threads::wait_for_statement_threads;
+pub use self::runtime::{build_runtime, retire, wait_for_retired};
+#[cfg(feature = "report")]
+pub use self::scans::scanned_tables;

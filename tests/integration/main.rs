@@ -1,6 +1,7 @@
 //! All tests through SQL and through the program, in one binary, because each one links DataFusion.
 
 mod cache;
+mod copy;
 mod decisions;
 #[cfg(feature = "cluster")]
 mod distributed;
@@ -8,6 +9,7 @@ mod duckdb_values;
 mod examples;
 mod faults;
 mod files;
+mod folders;
 mod hard_data;
 mod joins;
 mod learning;
