@@ -5,17 +5,22 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use linkage_engine::runtime::Cancel;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{Error, Result};
 
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 /// A cancelled statement must end within a second, with all that it cleans up.
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_millis(700);
+/// Its workers only move bytes, and a few keep up with a fast network.
+const MAX_IO_WORKERS: usize = 4;
 
 /// The runtime for what waits on the network. It is never dropped, because connections outlive a statement.
 pub fn io_runtime() -> Result<&'static Runtime> {
-    static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(Runtime::new);
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Builder::new_multi_thread().enable_all().worker_threads(cores.min(MAX_IO_WORKERS)).build()
+    });
     RUNTIME.as_ref().map_err(|error| Error::Other(error.to_string().into()))
 }
 

@@ -3,10 +3,6 @@
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::DataFusionError;
 
-/// The stack size of every thread that plans or runs a statement. It is large because DataFusion recurses
-/// through long expressions. Only the part of a stack that is used takes memory.
-pub const STACK_BYTES: usize = 256 << 20;
-
 pub async fn spawn_blocking<T: Send + 'static, E: From<DataFusionError> + Send + 'static>(
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<T, E> {

@@ -40,6 +40,7 @@ mod program;
 #[cfg(feature = "report")]
 mod report;
 mod sql;
+mod stack;
 mod statement;
 
 use std::sync::Arc;

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use datafusion::prelude::SessionConfig;
 
-use crate::blocking::STACK_BYTES;
 use crate::program::context::base_context;
 #[cfg(feature = "cluster")]
 use crate::program::distributed;
@@ -20,6 +19,7 @@ use crate::program::script::read_script;
 #[cfg(feature = "server")]
 use crate::program::serve;
 use crate::program::{devices, report, sample, shell};
+use crate::stack::LARGE_STACK_BYTES;
 
 /// Record linkage and fuzzy text matching as SQL. Without -c or -f, it starts a shell.
 #[derive(Parser)]
@@ -74,7 +74,7 @@ enum Command {
     },
     /// Write one self-contained page about a linkage
     Report(report::ReportArgs),
-    /// Serve a folder's files over the PostgreSQL protocol. The password is LINKAGE_PASSWORD
+    /// Serve a folder's files over the PostgreSQL protocol. The password is LINKAGE_PASSWORD, or else made up and printed
     #[cfg(feature = "server")]
     Serve(serve::ServeArgs),
     /// Start the scheduler of a cluster
@@ -96,7 +96,7 @@ pub fn run_program(command_line: Vec<OsString>, before_memory_limit: fn()) -> u8
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| ()));
     }
-    let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&arguments, &matches));
+    let work = std::thread::Builder::new().stack_size(LARGE_STACK_BYTES).spawn(move || run(&arguments, &matches));
     match work.map_err(Failure::from).and_then(|work| work.join().map_err(Failure::from_panic)?) {
         Ok(()) | Err(Failure::ClosedPipe) => 0,
         Err(failure) => {

@@ -8,10 +8,10 @@ use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 use crate::program::failure::{Failure, INTERRUPTED_STATUS};
-use crate::statement::{build_runtime, wait_for_statement_threads};
+use crate::statement::{build_runtime, retire, wait_for_retired};
 
 /// Threads are waited for only briefly, because a cancelled search may still be waiting for a driver to compile.
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(400);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(800);
 
 pub struct InterruptibleRuntime {
     runtime: Option<Runtime>,
@@ -83,8 +83,8 @@ fn ends_on(signal: tokio::signal::unix::SignalKind) -> bool {
 impl Drop for InterruptibleRuntime {
     fn drop(&mut self) {
         if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
-            wait_for_statement_threads(SHUTDOWN_TIMEOUT);
+            retire(runtime);
+            wait_for_retired(SHUTDOWN_TIMEOUT);
         }
     }
 }

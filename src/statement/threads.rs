@@ -3,26 +3,21 @@
 //! Some of DataFusion's operators compute for minutes without yielding. On shared threads they would hold up every
 //! other statement, and the very timers and signals that should stop them.
 
-use std::time::Duration;
-
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SendableRecordBatchStream;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, stream};
 use linkage_engine::runtime::{Cancel, CancelOnDrop};
-use parking_lot::{Condvar, Mutex};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::blocking::STACK_BYTES;
+use super::depth::depth_of;
+use super::runtime::retire;
+use crate::stack::{STACK_BYTES, stack_bytes_for};
 
-/// The threads of all statements that have not ended, also of those that were cancelled.
-static RUNNING: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
-
-/// A program calls this before it ends, because the threads of a cancelled statement still clean up after it.
-pub fn wait_for_statement_threads(timeout: Duration) {
-    RUNNING.1.wait_while_for(&mut RUNNING.0.lock(), |running| *running > 0, timeout);
-}
+/// What the stacks of a deep statement's workers may take together.
+const MAX_WORKER_STACK_BYTES: usize = 1 << 30;
 
 /// Dropping this cancels whatever runs on the threads.
 pub struct StatementThreads {
@@ -32,19 +27,17 @@ pub struct StatementThreads {
 }
 
 impl StatementThreads {
-    /// Only the client of a cluster needs sockets. They take file handles, which a server needs for its connections.
-    pub fn start(needs_sockets: bool) -> Result<Self> {
+    /// Starts threads whose stacks suit the plan. Only the client of a cluster needs sockets. They take file handles,
+    /// which a server needs for its connections.
+    pub fn start(plan: &LogicalPlan, needs_sockets: bool) -> Result<Self> {
         let (cancel, mut builder) = (Cancel::default(), Builder::new_multi_thread());
-        let _cancel = cancel.on_drop();
-        builder.enable_time().thread_stack_size(STACK_BYTES);
-        builder.on_thread_start(move || {
-            *RUNNING.0.lock() += 1;
-            cancel.give_to_thread();
-        });
-        builder.on_thread_stop(|| {
-            *RUNNING.0.lock() -= 1;
-            RUNNING.1.notify_all();
-        });
+        let (_cancel, stack_bytes) = (cancel.on_drop(), stack_bytes_for(depth_of(plan)?));
+        builder.enable_time().thread_stack_size(stack_bytes).on_thread_start(move || cancel.give_to_thread());
+        // Large stacks for many cores would exceed a limit on the address space.
+        if stack_bytes > STACK_BYTES {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            builder.worker_threads(cores.min(MAX_WORKER_STACK_BYTES / stack_bytes));
+        }
         let runtime = if needs_sockets { builder.enable_all() } else { &mut builder }.build()?;
         Ok(Self { handle: runtime.handle().clone(), _cancel, _runtime: RuntimeOwner(Some(runtime)) })
     }
@@ -73,6 +66,6 @@ struct RuntimeOwner(Option<Runtime>);
 
 impl Drop for RuntimeOwner {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        self.0.take().into_iter().for_each(retire);
     }
 }

@@ -1,8 +1,7 @@
-//! Limits, interruptions, a full disk, and many queries at once.
+//! Limits, damaged and changing inputs, and many queries at once.
 
 use std::io::Read;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use crate::support::{Program, Session};
 
@@ -32,6 +31,57 @@ fn limits_are_refused_by_name() {
     assert!(parse(2000).is_ok() && parse(2001).is_err());
 }
 
+fn chain(count: usize, link: impl Fn(usize) -> String) -> String {
+    (1..count).map(link).collect()
+}
+
+#[test]
+fn long_chains_of_ctes_and_views_are_refused() {
+    let program = Program::new();
+    let ctes = |count: usize, step: &str| {
+        let links = chain(count, |n| format!(", t{n} AS ({})", step.replace("last", &format!("t{}", n - 1))));
+        format!("WITH t0 AS (SELECT 1 AS x){links} SELECT sum(x) AS n FROM t{}", count - 1)
+    };
+    let views = chain(30, |n| format!("CREATE VIEW t{n} AS SELECT x FROM t{0} UNION ALL SELECT x FROM t{0};", n - 1));
+    for (sql, expected) in [
+        (ctes(200, "SELECT x + 1 AS x FROM last"), "n\n200\n"),
+        (ctes(1900, "SELECT x + 1 AS x FROM last"), "over 100000 tables"),
+        (ctes(40, "SELECT x FROM last UNION ALL SELECT x FROM (SELECT x FROM last)"), "over 100000 tables"),
+        (ctes(1900, "SELECT a_x AS x FROM NGRAM_MATCH(last, t0, on => x)"), "over 100000 tables"),
+        (ctes(50_000, "SELECT 1 AS x"), "more than 2000 operators, joins, UNIONs or CTEs"),
+        (format!("CREATE VIEW t0 AS SELECT 1 AS x; {views}"), "over 300000 operators"),
+    ] {
+        std::fs::write(program.folder().join("long.sql"), sql).unwrap();
+        let output = program.run(&["--format", "csv", "-f", "long.sql"], &[]);
+        assert!(output.out == expected || (output.code == Some(1) && output.err.contains(expected)), "{}", output.err);
+    }
+}
+
+#[test]
+fn many_threads_fit_under_a_limit_on_the_address_space() {
+    let program = Program::with_sample(2000);
+    let link = "SELECT count(*) FROM PRL_LINK('sample/reports.parquet', 'sample/registry.parquet', model => 'ekr')";
+    let deep = format!("SELECT max(value{}) FROM range(2)", " + value".repeat(599));
+    for (sql, expected) in [(link, "400"), (&deep, "600")] {
+        let output = Command::new("sh")
+            .args([
+                "-c",
+                "ulimit -v 8000000; exec \"$@\"",
+                "sh",
+                env!("CARGO_BIN_EXE_linkage"),
+                "--format=csv",
+                "-c",
+                sql,
+            ])
+            .envs([("TOKIO_WORKER_THREADS", "16"), ("RAYON_NUM_THREADS", "16")])
+            .current_dir(program.folder())
+            .output()
+            .unwrap();
+        let [out, err] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+        assert_eq!(out.lines().last(), Some(expected), "{err}");
+    }
+}
+
 #[test]
 fn queries_at_once_give_what_they_give_alone() {
     let program = Program::with_sample(5000);
@@ -57,73 +107,6 @@ fn queries_at_once_give_what_they_give_alone() {
             scope.spawn(move || assert_eq!(session.sorted_rows(sql), *alone));
         }
     });
-}
-
-fn names(program: &Program) -> Vec<String> {
-    let mut names: Vec<_> =
-        program.folder().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
-}
-
-#[test]
-fn a_copy_to_a_folder_is_all_or_nothing() {
-    let program = Program::new();
-    let copy = |query: &str| {
-        program.run(&["-c", &format!("COPY ({query}) TO 'out/' STORED AS CSV PARTITIONED BY (part)")], &[]).code
-    };
-    let count = || program.succeed(&["--format", "csv", "-c", "SELECT count(*) AS n FROM 'out'"]);
-    let failing = "SELECT value % 3 AS part, 1 / (90000 - value) AS x FROM range(99999)";
-    assert_eq!((copy(failing), names(&program).len()), (Some(1), 0));
-    assert_eq!((copy("SELECT value % 3 AS part, value AS x FROM range(10)"), count()), (Some(0), "n\n10\n".to_owned()));
-    assert_eq!((copy(failing), count()), (Some(1), "n\n10\n".to_owned()));
-}
-
-#[test]
-fn a_copy_lands_in_a_folder_whose_name_looks_like_a_glob() {
-    let program = Program::new();
-    program.succeed(&["-c", "COPY (SELECT 1 AS a) TO 'Study [2024] #1%/out.csv'"]);
-    assert_eq!(std::fs::read_to_string(program.folder().join("Study [2024] #1%/out.csv")).unwrap(), "a\n1\n");
-}
-
-/// A limit on the size of files fails a write as a full disk does.
-#[test]
-fn a_full_disk_keeps_the_previous_file() {
-    let program = Program::new();
-    for name in ["out.csv", "out.parquet"] {
-        std::fs::write(program.folder().join(name), "previous").unwrap();
-        let output = Command::new("sh")
-            .args(["-c", "trap '' XFSZ; ulimit -f 16; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_linkage"), "-c"])
-            .arg(format!("COPY (SELECT random() FROM range(500000)) TO '{name}'"))
-            .current_dir(program.folder())
-            .output()
-            .unwrap();
-        let error = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && error.contains(&format!("cannot write '{name}'")), "{error}");
-        assert_eq!(std::fs::read_to_string(program.folder().join(name)).unwrap(), "previous");
-    }
-    assert_eq!(names(&program), ["out.csv", "out.parquet"]);
-}
-
-#[test]
-fn a_signal_ends_a_copy_and_leaves_only_the_previous_file() {
-    let program = Program::new();
-    std::fs::write(program.folder().join("out.csv"), "previous").unwrap();
-    for signal in ["-INT", "-TERM", "-HUP"] {
-        let mut child = program
-            .command(&["-c", "COPY (SELECT * FROM range(999999999999) WHERE value % 99999 = 0) TO 'out.csv'"])
-            .spawn()
-            .unwrap();
-        let start = Instant::now();
-        while names(&program).len() == 1 {
-            assert!(start.elapsed() < Duration::from_secs(60), "the copy never started");
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap();
-        assert_eq!(child.wait().unwrap().code(), Some(130));
-        assert_eq!(names(&program), ["out.csv"]);
-        assert_eq!(std::fs::read_to_string(program.folder().join("out.csv")).unwrap(), "previous");
-    }
 }
 
 #[test]

@@ -10,7 +10,8 @@ use linkage_engine::runtime::Cancel;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::blocking::{STACK_BYTES, spawn_blocking};
+use crate::blocking::spawn_blocking;
+use crate::stack::on_large_stack;
 
 /// The plan that has work on the global pool. Each piece of that work holds a strong reference.
 static GLOBAL_POOL_USER: Mutex<Weak<Cores>> = Mutex::new(Weak::new());
@@ -33,8 +34,10 @@ impl Cores {
                 return work();
             }
             let mut own_pool = cores.own_pool.lock();
-            let pool = own_pool.take().map_or_else(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build(), Ok);
-            own_pool.insert(pool.map_err(|error| DataFusionError::External(Box::new(error)))?).install(work)
+            let pool = own_pool.take().map_or_else(|| ThreadPoolBuilder::new().build(), Ok);
+            let pool = own_pool.insert(pool.map_err(|error| DataFusionError::External(Box::new(error)))?);
+            // The work leaves the statement's threads here, and may evaluate a long `only_if`.
+            pool.install(|| on_large_stack(work))
         })
         .await
     }

@@ -32,7 +32,7 @@ pub fn parse_script(
 ) -> Result<Vec<Statement>> {
     if longest_chain(&Tokenizer::new(dialect, script).tokenize().unwrap_or_default()) > MAX_CHAINED_TERMS {
         return plan_err!(
-            "the statement chains more than {MAX_CHAINED_TERMS} operators, joins or UNIONs. For many values, use IN or VALUES"
+            "the statement chains more than {MAX_CHAINED_TERMS} operators, joins, UNIONs or CTEs. For many values, use IN or VALUES"
         );
     }
     let parser_for = |sql: &str| DFParserBuilder::new(sql).with_dialect(dialect).build();
@@ -106,11 +106,13 @@ fn longest_chain(tokens: &[Token]) -> usize {
     let depth = |chain: Chain| chain.longest_earlier.max(chain.links + chain.inner);
     let ended = |chain: Chain| Chain { longest_earlier: depth(chain), ..Chain::default() };
     let ([mut terms, mut queries], mut outer) = ([Chain::default(); 2], Vec::new());
-    let (mut longest, mut follows_link) = (0, false);
+    let (mut longest, mut follows_link, mut follows_as) = (0, false, false);
     for token in tokens.iter().filter(|token| !matches!(token, Token::Whitespace(_))) {
         let mut is_link = false;
         match token {
             Token::LParen | Token::LBracket => {
+                // This is how a CTE begins.
+                queries.links += usize::from(*token == Token::LParen && follows_as);
                 terms.links += usize::from(*token == Token::LBracket);
                 outer.push([&mut terms, &mut queries].map(std::mem::take));
             }
@@ -133,6 +135,7 @@ fn longest_chain(tokens: &[Token]) -> usize {
             _ => is_link = true,
         }
         (terms.links, follows_link) = (terms.links + usize::from(is_link), is_link);
+        follows_as = matches!(token, Token::Word(word) if matches!(word.keyword, Keyword::AS | Keyword::MATERIALIZED));
         longest = longest.max(depth(terms)).max(depth(queries));
     }
     longest

@@ -217,13 +217,15 @@ impl Dispatcher {
         };
         // Feeders mostly wait for their device, so they do not take the pool's threads.
         std::thread::scope(|scope| {
-            for device in 0..line_up.devices.len() {
-                (0..line_up.feeders(device, cores).min(items.len()))
-                    .for_each(|_| _ = scope.spawn(move || feed(device)));
-            }
+            let feeders_of = |device| std::iter::repeat_n(device, line_up.feeders(device, cores).min(items.len()));
+            let devices = (0..line_up.devices.len()).flat_map(feeders_of);
+            let feeders: Vec<_> = devices.map(|device| scope.spawn(move || feed(device))).collect();
             if let Some(simd) = self.native.filter(|_| line_up.native > 0.0) {
                 serve_natively(line_up, simd);
             }
+            // The scope would detach them, and glibc before 2.43 can crash when it detaches a thread that is ending.
+            let ends: Vec<_> = feeders.into_iter().map(|feeder| feeder.join()).collect();
+            ends.into_iter().filter_map(Result::err).for_each(|panic| std::panic::resume_unwind(panic));
         });
         if let Some(simd) = self.native.filter(|_| queue.has_jobs()) {
             serve_natively(&LineUp::native(0), simd);
