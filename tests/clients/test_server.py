@@ -1,11 +1,12 @@
 import datetime
 import decimal
 import os
+import re
 import socket
 import subprocess
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psycopg
 import pytest
@@ -214,10 +215,27 @@ def test_logins(server, program, sample):
         with pytest.raises(psycopg.OperationalError, match=r"(?i)password"):
             server.connect(**wrong)
     server.connect(require_auth="scram-sha-256").close()
-    with serving(program, sample, password=None) as open_server, open_server.connect(password="") as client:
-        assert one(client, "SELECT count(*) FROM reports") == 1000
-    with pytest.raises(AssertionError, match="set LINKAGE_PASSWORD"):
-        serving(program, sample, "--host", "0.0.0.0", password=None).__enter__()
+    with serving(program, sample, "--no-password", password=None) as open_server:
+        open_server.connect(password="").close()
+    with pytest.raises(AssertionError, match="needs a password"):
+        serving(program, sample, "--no-password", "--host", "0.0.0.0", password=None).__enter__()
+
+
+def test_a_password_is_made_up_if_none_is_given(program, sample):
+    passwords = set()
+    for _ in range(2):
+        with serving(program, sample, password=None) as server:
+            with pytest.raises(psycopg.OperationalError, match=r"(?i)password"):
+                server.connect(password="")
+            password = re.search(r"The password is (\w{32}) ", server.log)[1]
+            with server.connect(password=password) as client:
+                assert one(client, "SELECT count(*) FROM reports") == 1000
+            passwords.add(password)
+    assert len(passwords) == 2
+
+
+def test_the_longest_statements_do_not_overflow_a_stack(client):
+    assert one(client, "SELECT max(value" + " + 1" * 1900 + ") FROM range(2)") == 1901
 
 
 def test_tls_is_required_once_it_is_on(program, sample, tmp_path):
@@ -227,6 +245,12 @@ def test_tls_is_required_once_it_is_on(program, sample, tmp_path):
     with serving(program, sample, "--tls-cert", certificate, "--tls-key", key) as server:
         with server.connect(sslmode="verify-full", sslrootcert=str(certificate)) as client:
             assert one(client, "SELECT count(*) FROM reports") == 1000
+            with ThreadPoolExecutor(1) as pool:
+                running = pool.submit(client.execute, SLOW["silent"])
+                # libpq sends this request over TLS too. It is repeated until the query has begun.
+                while not wait([running], timeout=0.2).done:
+                    client.cancel_safe()
+                assert isinstance(running.exception(), psycopg.errors.QueryCanceled)
         with pytest.raises(psycopg.OperationalError, match="requires TLS"):
             server.connect(sslmode="disable")
     with pytest.raises(AssertionError, match="cannot read"):

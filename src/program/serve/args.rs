@@ -12,12 +12,15 @@ pub struct ServeArgs {
     /// Each data file or folder in it becomes a table. Nothing outside it can be read
     #[arg(long, value_name = "DIR")]
     pub data: PathBuf,
-    /// The address to listen on. Any but loopback needs LINKAGE_PASSWORD
+    /// The address to listen on
     #[arg(long, default_value_t = Ipv4Addr::LOCALHOST.into())]
     pub host: IpAddr,
     /// 0 takes a free one
     #[arg(long, default_value_t = 5432)]
     pub port: u16,
+    /// Let every user of this machine connect without a password. Only on a loopback address
+    #[arg(long)]
+    pub no_password: bool,
     /// Statements to run first, such as CREATE VIEW; may be repeated
     #[arg(short, long, value_name = "FILE")]
     pub file: Vec<PathBuf>,

@@ -38,6 +38,13 @@ pub struct Authenticator {
 #[derive(Debug)]
 struct SaltedPassword(Password);
 
+impl SaltedPassword {
+    fn new(password: &str) -> Result<Self, Failure> {
+        let salt = random_bytes()?;
+        Ok(Self(Password::new(Some(salt.into()), gen_salted_password(password, &salt, SCRAM_ITERATIONS))))
+    }
+}
+
 #[async_trait]
 impl AuthSource for SaltedPassword {
     async fn get_password(&self, login: &LoginInfo) -> PgWireResult<Password> {
@@ -50,19 +57,8 @@ impl AuthSource for SaltedPassword {
 
 impl Authenticator {
     pub fn new(args: &ServeArgs) -> Result<Self, Failure> {
-        let password = match std::env::var_os("LINKAGE_PASSWORD").map(|password| password.into_string()) {
-            Some(Ok(password)) if !password.is_empty() => {
-                let mut salt = vec![0; 16];
-                getrandom::fill(&mut salt).map_err(|error| Failure::Error(error.to_string()))?;
-                let salted = gen_salted_password(&password, &salt, SCRAM_ITERATIONS);
-                Some(Arc::new(SaltedPassword(Password::new(Some(salt), salted))))
-            }
-            Some(_) => return Err(Failure::Error("LINKAGE_PASSWORD is empty, or not in UTF-8".to_owned())),
-            None if args.host.is_loopback() => None,
-            None => {
-                return Err(Failure::Error(format!("other machines can reach {}, so set LINKAGE_PASSWORD", args.host)));
-            }
-        };
+        let password =
+            choose_password(args)?.map(|password| SaltedPassword::new(&password).map(Arc::new)).transpose()?;
         let tls = args
             .tls_cert
             .as_deref()
@@ -108,6 +104,29 @@ impl Authenticator {
         let (pid, secret) = socket.pid_and_secret_key();
         Ok(Some(shared.backends.add(pid, secret.to_bytes().into(), settings)))
     }
+}
+
+/// Other users of the machine can reach a loopback address too, so there is a password unless the flag says otherwise.
+fn choose_password(args: &ServeArgs) -> Result<Option<String>, Failure> {
+    let refuse = |reason: &str| Err(Failure::Error(reason.to_owned()));
+    match std::env::var_os("LINKAGE_PASSWORD").map(|password| password.into_string()) {
+        Some(_) if args.no_password => refuse("--no-password contradicts LINKAGE_PASSWORD"),
+        Some(Ok(password)) if !password.is_empty() => Ok(Some(password)),
+        Some(_) => refuse("LINKAGE_PASSWORD is empty, or not in UTF-8"),
+        None if args.no_password && args.host.is_loopback() => Ok(None),
+        None if args.no_password => refuse(&format!("other machines can reach {}, so it needs a password", args.host)),
+        None => {
+            let password = format!("{:032x}", u128::from_be_bytes(random_bytes()?));
+            eprintln!("The password is {password} until the server stops. To choose your own, set LINKAGE_PASSWORD.");
+            Ok(Some(password))
+        }
+    }
+}
+
+fn random_bytes() -> Result<[u8; 16], Failure> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| Failure::Error(error.to_string()))?;
+    Ok(bytes)
 }
 
 struct ReportedSettings(HashMap<String, String>);
