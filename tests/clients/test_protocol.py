@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -206,3 +207,23 @@ def test_numbers_keep_their_value_and_kind_as_parameters(client, marker):
     assert value_of("{}", [decimal.Decimal("1.25"), decimal.Decimal("30")]) == [1.25, 30]
     assert (value_of("round({})", 2.5), value_of("round({})", decimal.Decimal("2.5"))) == (2, 3)
     assert value_of("1-{}", -1) == 2
+
+
+@pytest.mark.parametrize("placeholder", ["%t", "%b"])
+def test_numerics_keep_all_their_digits(client, placeholder):
+    digits = "12345678901234567890123456789012345678"
+    texts = ["0", "0.00", "10000", "0.0001", "-0.00001", "9" * 38]
+    texts += [f"{sign}{digits[:at]}.{digits[at:]}" for at in range(0, 38, 3) for sign in ("", "-")]
+    for number in map(decimal.Decimal, texts):
+        sql = f"SELECT {placeholder}, {placeholder}::text, ARRAY[{placeholder}, NULL]"
+        found, text, items = client.execute(sql, [number] * 3, binary=True).fetchone()
+        assert (found.as_tuple(), text, items) == (number.as_tuple(), f"{number:f}", [number, None])
+
+
+@pytest.mark.parametrize("placeholder", ["%t", "%b"])
+def test_a_uuid_parameter_is_its_text(client, placeholder):
+    key = uuid.UUID("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")
+    assert client.execute(f"SELECT {placeholder} = '{key}', '{key}' = ANY({placeholder})", [key, [key]]).fetchone() == (
+        True,
+        True,
+    )

@@ -30,7 +30,9 @@ pub async fn serve(socket: TcpStream, authenticator: &Authenticator, shared: &Sh
     let login = async {
         let Some(mut socket) = negotiate_tls::<()>(socket, authenticator.tls.clone()).await? else { return Ok(None) };
         match authenticator.log_in(&mut socket, shared).await {
-            Ok(backend) => Ok(backend.map(|backend| (socket, backend))),
+            Ok(Some(backend)) => Ok(Some((socket, backend))),
+            // After a cancel request, libpq waits for the end of the connection, which TLS must announce.
+            Ok(None) => socket.close().await.map(|()| None),
             Err(error) => socket.send(BackendMessage::ErrorResponse(fatal(error).into())).await.map(|()| None),
         }
     };

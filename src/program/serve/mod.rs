@@ -11,6 +11,7 @@ mod copy;
 mod errors;
 mod function_limits;
 mod login;
+mod numeric;
 mod parameter_types;
 mod parameters;
 mod protocol;
@@ -31,6 +32,7 @@ pub use self::args::ServeArgs;
 use self::login::Authenticator;
 use self::shared_state::SharedState;
 use crate::program::failure::Failure;
+use crate::stack::polled_on_large_stack;
 
 const MAX_CONNECTIONS: usize = 400;
 /// A connection is probed after this idle time, because a client whose machine has gone cannot close it.
@@ -56,7 +58,7 @@ pub async fn run(args: &ServeArgs) -> Result<(), Failure> {
         let (authenticator, shared) = (Arc::clone(&authenticator), Arc::clone(&shared));
         tokio::spawn(async move {
             // A broken connection concerns only its client.
-            let _ = connection::serve(socket, &authenticator, &shared).await;
+            let _ = polled_on_large_stack(connection::serve(socket, &authenticator, &shared)).await;
             drop(permit);
         });
     }

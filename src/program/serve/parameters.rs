@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DECIMAL128_MAX_PRECISION;
 use bytes::{Buf, Bytes};
 use chrono::DateTime;
 use datafusion::common::{ParamValues, ScalarValue};
@@ -15,11 +16,13 @@ use datafusion_postgres::pgwire::api::results::FieldFormat;
 use datafusion_postgres::pgwire::api::stmt::StoredStatement;
 use datafusion_postgres::pgwire::error::PgWireResult;
 use datafusion_postgres::pgwire::messages::extendedquery::Bind;
+use linkage_engine::text::canonical_number;
 use linkage_postgres::{element_of, read_array};
 use linkage_syntax::{each_expression, each_part, parse_expression, placeholder_index, replace_placeholder};
-use rust_decimal::Decimal;
+use uuid::Uuid;
 
 use super::errors::client_error;
+use super::numeric;
 
 /// The protocol counts parameters in 16 bits. A placeholder with a higher number is left for the planner to reject.
 const MAX_PARAMETERS: usize = u16::MAX as usize;
@@ -93,10 +96,11 @@ fn decode(bytes: Option<&[u8]>, pg_type: &Type, format: FieldFormat) -> Option<E
     }
     let pg_type = match *pg_type {
         Type::NUMERIC if is_text => return decimal(str::from_utf8(bytes).ok()?),
-        Type::NUMERIC => {
-            return decimal(
-                &portal_of(bytes, Type::NUMERIC, format)?.parameter::<Decimal>(0, pg_type).ok()??.to_string(),
-            );
+        Type::NUMERIC => return decimal(&numeric::decode(bytes)?),
+        // Files hold a UUID as text.
+        Type::UUID => {
+            let uuid = if is_text { Uuid::try_parse_ascii(bytes) } else { Uuid::from_slice(bytes) };
+            return Some(quoted(&uuid.ok()?.to_string()));
         }
         Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::NAME | Type::CHAR | Type::UNKNOWN => return text(),
         // Only the planner knows the connection's time zone.
@@ -128,13 +132,17 @@ fn portal_of(bytes: &[u8], pg_type: Type, format: FieldFormat) -> Option<Portal<
     Portal::try_new(&alone, Arc::new(StoredStatement::new(String::new(), (), vec![Some(pg_type)]))).ok()
 }
 
-/// Returns a decimal with all the places of its text. Any other text, such as NaN, is passed on as it is.
+/// Returns a decimal with all the places of its text. What no decimal holds, such as NaN, is passed on as text.
 fn decimal(text: &str) -> Option<Expr> {
-    let Ok(number) = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text)) else {
+    let Some(number) = canonical_number(text) else { return Some(quoted(text)) };
+    let (whole, fraction) = number.split_once('.').unwrap_or((&number, ""));
+    let (whole, max_digits) = (whole.trim_start_matches(['-', '0']).len(), usize::from(DECIMAL128_MAX_PRECISION));
+    if whole + fraction.len() > max_digits {
         return Some(quoted(text));
-    };
-    let digits = number.mantissa().unsigned_abs().to_string().len().max(number.scale() as usize + 1);
-    filled(&format!("CAST($1 AS DECIMAL({digits}, {}))", number.scale()), &[quoted(&number.to_string())])
+    }
+    let written = text.split_once('.').filter(|_| !text.contains(['e', 'E'])).map_or(fraction, |(_, places)| places);
+    let places = written.len().min(max_digits - whole);
+    filled(&format!("CAST($1 AS DECIMAL({}, {places}))", (whole.max(1) + places).min(max_digits)), &[quoted(&number)])
 }
 
 /// Splits an array of at most one dimension. Its header has the number of dimensions, a flag, the items' type, and

@@ -17,6 +17,7 @@ use futures::{StreamExt, TryStreamExt};
 use linkage_postgres::ResultColumn;
 
 use super::errors::{client_error, execution_error, redacted_error};
+use super::numeric;
 
 pub type Columns = Arc<[ResultColumn]>;
 
@@ -98,7 +99,12 @@ impl RowStream {
             let format = format.format_for(index);
             let (pg_type, values) = match format {
                 FieldFormat::Text => (Type::TEXT, Arc::new(column.texts(values)?) as ArrayRef),
-                FieldFormat::Binary => (column.pg_type.clone(), column.binary_values(values)?),
+                FieldFormat::Binary => {
+                    let values = column.binary_values(values)?;
+                    // The encoder sends bytes as they are.
+                    let as_bytes = |encoded| (Type::BYTEA, Arc::new(encoded) as ArrayRef);
+                    numeric::encode_all(&values)?.map_or((column.pg_type.clone(), values), as_bytes)
+                }
             };
             fields.push(FieldInfo::new(String::new(), None, None, pg_type, format));
             columns.push(values);
