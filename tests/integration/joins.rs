@@ -52,6 +52,26 @@ fn every_join_form_runs_on_the_operator_and_equals_a_nested_loop() {
 }
 
 #[test]
+fn a_join_may_read_the_fields_of_structs() {
+    let (session, naive) = (Session::after(TABLES), Session::after(TABLES));
+    assert!(naive.context.remove_optimizer_rule("linkage_ngram_join"));
+    let nested = "CREATE TABLE t AS SELECT id, name, {city: name, part: {zip: country}} AS address FROM shops";
+    assert_eq!(session.rows(nested), naive.rows(nested));
+    for query in [
+        "b.address['city'], a.address['part']['zip'] FROM t a JOIN t b ON levenshtein(a.name, b.name) <= 1",
+        "a.id, b.address['part'] FROM t a LEFT JOIN t b ON levenshtein(a.address['city'], b.address['city']) <= 1",
+        "count(*) FROM t a, t b WHERE levenshtein(a.name, b.name) <= 1 AND a.address['part']['zip'] < b.address['part']['zip']",
+        "a.address['city'] FROM t a WHERE EXISTS (SELECT 1 FROM t b WHERE levenshtein(a.name, b.address['city']) = 1)",
+    ] {
+        let sql = format!("SELECT {query}");
+        assert!(session.plan(&format!("EXPLAIN {sql}")).contains("DistanceJoinExec"), "{sql}");
+        let expected = naive.sorted_rows(&sql);
+        assert!(!expected.is_empty(), "{sql}");
+        assert_same_rows(&session.sorted_rows(&sql), &expected, &sql);
+    }
+}
+
+#[test]
 fn joins_on_distances_run_on_the_operator_and_equal_a_nested_loop() {
     check(
         "DistanceJoinExec",

@@ -110,7 +110,9 @@ impl ProbeBatch {
                 .take_all(outcomes.iter().map(|outcome| Some(self.build_table.position(outcome.found?.hit.row))))?,
         );
         columns.extend(self.probe.added_columns(outcomes).map_err(from_engine)?);
-        Ok(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns)?)
+        // A query such as `count(*)` may use no column.
+        let options = RecordBatchOptions::new().with_row_count(Some(outcomes.len()));
+        Ok(RecordBatch::try_new_with_options(Arc::clone(&self.execution.schema), columns, &options)?)
     }
 
     /// Evaluates the condition for each pair of `left[i]` and `right[i]`.

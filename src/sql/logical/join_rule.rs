@@ -22,8 +22,24 @@ use super::layout::NodeInput;
 use super::node::{MatchNode, MatchSpec};
 use super::operator_spec::OperatorSpec;
 
+/// DataFusion's rule that moves the fields of structs down to the scans, and the prefix that it gives their columns. It
+/// fails on a plan in which those columns are renamed, as this rule renames all.
+const FIELD_RULE: &str = "extract_leaf_expressions";
+const FIELD_PREFIX: &str = "__datafusion_extracted";
+
+type Rule = Arc<dyn OptimizerRule + Send + Sync>;
+
 #[derive(Debug)]
 pub struct SimilarityJoinRule;
+
+impl SimilarityJoinRule {
+    /// Returns the rules with this one in its place.
+    pub fn among(rules: &[Rule]) -> Vec<Rule> {
+        let mut rules = rules.to_vec();
+        rules.insert(rules.iter().position(|rule| rule.name() == FIELD_RULE).unwrap_or(rules.len()), Arc::new(Self));
+        rules
+    }
+}
 
 impl OptimizerRule for SimilarityJoinRule {
     fn name(&self) -> &str {
@@ -42,7 +58,8 @@ impl OptimizerRule for SimilarityJoinRule {
 
 fn rewrite_join(join: &Join) -> Result<Option<LogicalPlan>> {
     use JoinType::{Inner, Left, LeftAnti, LeftSemi, Right, RightAnti, RightSemi};
-    if join.null_aware {
+    let mut fields = [&join.left, &join.right].into_iter().flat_map(|input| input.schema().fields());
+    if join.null_aware || fields.any(|field| field.name().starts_with(FIELD_PREFIX)) {
         return Ok(None);
     }
     // The operator keeps unmatched rows of its left side only, so a right join swaps its inputs.
