@@ -10,7 +10,9 @@ pub use crate::program::{restart_with_short_purge_delay, run_program};
 #[cfg(feature = "report")]
 pub use crate::report::{ReportRequest, ReportSubject, write_report};
 pub use crate::sql::exec::BuildCache;
+pub use crate::sql::logical::without_views;
 pub use crate::sql::{install_cache, parse_statements};
+pub use crate::stack::polled_on_large_stack;
 pub use crate::statement::{build_runtime, collect_statement};
 
 /// The parsers that the fuzz targets drive. Each may refuse its input, and must not panic.

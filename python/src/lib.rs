@@ -10,7 +10,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
-use arrow::datatypes::SchemaRef;
+use arrow::compute::cast;
+use arrow::datatypes::{Fields, Schema, SchemaRef};
 use arrow::ffi_stream::ArrowArrayStreamReader;
 use arrow_pyarrow::{IntoPyArrow, PyArrowType};
 use datafusion::catalog::TableProvider;
@@ -20,7 +21,7 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_linkage::internal::{
     BuildCache, FileTable, ReportRequest, ReportSubject, Root, build_runtime, collect_statement, install_cache,
-    message_of, parse_statements, write_report,
+    message_of, parse_statements, polled_on_large_stack, without_views, write_report,
 };
 use datafusion_linkage::{Listener, Progress};
 use parking_lot::Mutex;
@@ -35,6 +36,15 @@ const MAX_BATCH_ROWS: usize = 8192;
 
 /// Each call has a session of its own, so the prepared right sides belong to the process.
 static CACHE: LazyLock<Arc<BuildCache>> = LazyLock::new(Arc::default);
+
+/// When a call ends, in whatever way, this frees what was prepared from its tables. No later call can name those.
+struct SessionEnd;
+
+impl Drop for SessionEnd {
+    fn drop(&mut self) {
+        CACHE.drop_session_tables();
+    }
+}
 
 pyo3::create_exception!(datafusion_linkage, LinkageError, PyException, "A query failed. The message names the cause.");
 
@@ -106,10 +116,11 @@ impl Query {
             py.detach(|| inputs.into_iter().map(read).collect::<Result<_>>()).map_err(to_python_error)?;
         let (listener, (sender, result)) = (Arc::new(BufferingListener::default()), channel());
         let task_listener = Arc::clone(&listener);
-        let task = runtime()?.spawn(async move {
+        let task = runtime()?.spawn(polled_on_large_stack(async move {
+            let result = run(sql, &holes, sources, report, task_listener).await.and_then(with_plain_text);
             // Sending fails only if Python has dropped the query, and then nobody wants the result.
-            let _ = sender.send(run(sql, &holes, sources, report, task_listener).await);
-        });
+            let _ = sender.send(result);
+        }));
         Ok(Self { listener, task: task.abort_handle(), result: Mutex::new(result) })
     }
 
@@ -183,6 +194,7 @@ async fn run(
     report: Option<Report>,
     listener: Arc<BufferingListener>,
 ) -> Result<QueryResult> {
+    let _session_end = SessionEnd;
     let context = SessionContext::new_with_config(SessionConfig::new().with_information_schema(true));
     install_cache(&context, Some(Arc::clone(&CACHE)));
     datafusion_linkage::register(&context)?;
@@ -203,7 +215,7 @@ async fn run(
         context.deregister_table(TableReference::bare(&*name))?;
         context.register_table(TableReference::bare(name), table)?;
     }
-    let mut result = (Arc::new(arrow::datatypes::Schema::empty()), Vec::new());
+    let mut result = (Arc::new(Schema::empty()), Vec::new());
     if let Some(Report { call, path, truth, has_examples }) = report {
         let request = ReportRequest { scripts: vec![sql], subject: ReportSubject::Call(call), truth, has_examples };
         return write_report(&context, &request, &path).await.map(|()| result);
@@ -212,6 +224,21 @@ async fn run(
         result = collect_statement(&context, template::fill(statement, holes)?).await?;
     }
     Ok(result)
+}
+
+fn with_plain_text((schema, batches): QueryResult) -> Result<QueryResult> {
+    let fields: Fields = schema.fields().iter().map(without_views).collect();
+    if fields == *schema.fields() {
+        return Ok((schema, batches));
+    }
+    let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
+    let convert = |batch: RecordBatch| {
+        let columns =
+            batch.columns().iter().zip(schema.fields()).map(|(values, field)| cast(values, field.data_type()));
+        RecordBatch::try_new(Arc::clone(&schema), columns.collect::<Result<_, _>>()?)
+    };
+    let batches = batches.into_iter().map(convert).collect::<Result<_, _>>()?;
+    Ok((schema, batches))
 }
 
 /// Runs the `linkage` program, and returns its exit status.

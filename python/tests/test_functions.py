@@ -14,6 +14,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -243,3 +244,24 @@ def test_a_file_that_changes_between_calls_is_read_again(crowd, tmp_path):
         path = saved(linkage.sql(f"SELECT * REPLACE (id + {shift} AS id) FROM t", t=crowd), tmp_path)
         for _ in range(2):
             assert pairs(linkage.link(wanted, path, compare=COMPARE)) == [(7, 7 + shift)]
+
+
+def test_text_comes_as_plain_strings(reports, registry, tmp_path):
+    links = linkage.link(reports, saved(registry, tmp_path), compare=COMPARE)
+    assert links.sort_by("b_surname").filter(pc.field("b_surname") == registry["surname"][1]).num_rows >= 1
+    nested = linkage.sql("SELECT [name], {a: name}, name::BYTEA FROM (SELECT 'x'::TEXT AS name)")
+    assert "view" not in str([column.type for column in nested.columns])
+
+
+def test_a_right_table_is_not_kept_after_the_call(reports, crowd):
+    before = pa.total_allocated_bytes()
+    linkage.link(reports, crowd.take(np.arange(100_000)), compare=COMPARE)
+    # The threads of the query let go of it a moment later.
+    deadline = time.monotonic() + 30
+    while pa.total_allocated_bytes() > before + 100_000:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_the_longest_statements_do_not_overflow_a_stack():
+    assert linkage.sql("SELECT max(value" + " + 1" * 1900 + ") AS n FROM range(2)")["n"].to_pylist() == [1901]

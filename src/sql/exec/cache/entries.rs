@@ -89,6 +89,11 @@ impl BuildCache {
         oldest.is_some()
     }
 
+    /// Keeps only what a later session can use.
+    pub fn drop_session_tables(&self) {
+        self.drop_where(|known| known.source.needs_session());
+    }
+
     pub(in crate::sql::exec) fn clear(&self) {
         self.drop_where(|_| true);
     }
