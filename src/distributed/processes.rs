@@ -27,6 +27,8 @@ use crate::error::Error;
 /// An executor that is silent for this long counts as lost, and its shares go to others.
 const EXECUTOR_TIMEOUT_SECONDS: u64 = 15;
 const HEARTBEAT_SECONDS: u64 = 2;
+/// A finished job holds the tables that were sent with it. It is kept only until its client must have seen the end.
+const FINISHED_JOB_SECONDS: u64 = 10;
 
 fn failure(what: impl std::fmt::Display, reason: impl std::fmt::Display) -> DataFusionError {
     Error::Invalid(format!("{what}: {reason}")).into()
@@ -54,6 +56,7 @@ pub async fn run_scheduler(address: SocketAddr, on_listening: impl FnOnce(Socket
         scheduling_policy: TaskSchedulingPolicy::PushStaged,
         executor_timeout_seconds: EXECUTOR_TIMEOUT_SECONDS,
         expire_dead_executor_interval_seconds: 1,
+        finished_job_state_clean_up_interval_seconds: FINISHED_JOB_SECONDS,
         no_executors_grace_period_seconds: EXECUTOR_TIMEOUT_SECONDS,
         grpc_server_max_decoding_message_size: MAX_MESSAGE_BYTES as u32,
         grpc_server_max_encoding_message_size: MAX_MESSAGE_BYTES as u32,
