@@ -225,7 +225,9 @@ impl Dispatcher {
             }
             // The scope would detach them, and glibc before 2.43 can crash when it detaches a thread that is ending.
             let ends: Vec<_> = feeders.into_iter().map(|feeder| feeder.join()).collect();
-            ends.into_iter().filter_map(Result::err).for_each(|panic| std::panic::resume_unwind(panic));
+            if let Some(panic) = ends.into_iter().find_map(Result::err) {
+                std::panic::resume_unwind(panic);
+            }
         });
         if let Some(simd) = self.native.filter(|_| queue.has_jobs()) {
             serve_natively(&LineUp::native(0), simd);
