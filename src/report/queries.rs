@@ -12,7 +12,6 @@ use datafusion::sql::sqlparser::ast::Expr;
 use futures::TryStreamExt;
 use linkage_engine::link::model::sql::literal;
 use linkage_engine::link::model::{Minimums, Thresholds};
-use linkage_engine::link::model_of;
 use linkage_splink::RuleUse;
 
 use super::call::{Call, Function};
@@ -230,6 +229,6 @@ fn topmost_match(plan: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>
 
 /// The model that a plan has linked by, as it was learned or given.
 fn outline(linkage: &Arc<dyn ExecutionPlan>) -> Option<Result<ModelOutline>> {
-    let matcher = linkage.downcast_ref::<MatchExec>()?.matcher()?;
-    model_of(&*matcher).map(|(model, thresholds)| ModelOutline::of(model, thresholds))
+    let (model, thresholds) = linkage.downcast_ref::<MatchExec>()?.model()?;
+    Some(ModelOutline::of(model, *thresholds))
 }

@@ -28,6 +28,11 @@ pub trait Operator: Send + Sync {
     /// Whether scores depend on all left rows, which then cannot stream.
     fn needs_whole_left(&self) -> bool;
 
+    /// Whether building learns a model first.
+    fn trains(&self) -> bool {
+        false
+    }
+
     /// Whether both inputs are the same table, so that each pair counts once.
     fn is_self_join(&self) -> bool {
         false
@@ -104,6 +109,12 @@ pub trait Matcher: Any + Send + Sync {
         0
     }
 
+    /// Whether each search indexes the right rows anew, segment by segment. It should then get many left rows at
+    /// once, and those take little memory in a [`Probe`].
+    fn works_in_segments(&self) -> bool {
+        false
+    }
+
     /// The whole result, for an operator that sums up its inputs instead of matching their rows.
     fn summary(&self) -> Option<&[ArrayRef]> {
         None
@@ -128,6 +139,11 @@ pub trait Probe: Send + Sync {
     /// A row's candidates may come in several passes, whose hits are ranked together.
     fn passes(&self) -> usize {
         1
+    }
+
+    /// See [`Matcher::works_in_segments`].
+    fn works_in_segments(&self) -> bool {
+        false
     }
 
     /// Whether a row with this best hit skips the remaining passes.

@@ -1,6 +1,7 @@
 //! Prepares the right input once for all partitions: in memory if it fits, and on disk otherwise.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use arrow::compute::concat_batches;
 use datafusion::common::tree_node::TreeNode;
@@ -41,20 +42,38 @@ pub enum BuildSide {
     OutOfCore(SpilledBuildSide),
 }
 
+impl BuildSide {
+    /// Whether the right rows are indexed anew for each batch of left rows, which should then be large.
+    pub fn works_in_segments(&self) -> bool {
+        match self {
+            Self::InMemory(table) => table.matcher.works_in_segments(),
+            Self::OutOfCore(_) => true,
+        }
+    }
+}
+
 pub async fn prepare(execution: Arc<Execution>) -> Result<PreparedInputs> {
-    let _timer = execution.build_time.timer();
-    let preloaded = preload(&execution).await?;
+    let start = Instant::now();
+    let inputs = prepare_or_reuse(&execution).await?;
+    execution
+        .build_time
+        .add_duration(start.elapsed().saturating_sub(Duration::from_nanos(execution.train_time.value() as u64)));
+    Ok(inputs)
+}
+
+async fn prepare_or_reuse(execution: &Execution) -> Result<PreparedInputs> {
+    let preloaded = preload(execution).await?;
     let cache = cache_of(&execution.context);
-    let Some((cache, key)) = cache.as_ref().zip(cache_key(&execution, &preloaded)) else {
+    let Some((cache, key)) = cache.as_ref().zip(cache_key(execution, &preloaded)) else {
         // Under a limit, what is free decides how this query runs.
         if execution.memory_limit.is_some() || !execution.params.settings.keeps_prepared {
             cache.iter().for_each(|cache| cache.clear());
         }
-        return Ok(PreparedInputs { build_side: build(&execution, &preloaded).await?, preloaded });
+        return Ok(PreparedInputs { build_side: build(execution, &preloaded).await?, preloaded });
     };
     let _turn = cache.take_turn(&key).await;
     if let Some(cached) = cache.get(&key)
-        && let Some(table) = cached.table.for_query(new_query(&execution, &preloaded, execution.new_pool())?)
+        && let Some(table) = cached.table.for_query(new_query(execution, &preloaded, execution.new_pool())?)
     {
         cached.warnings.iter().for_each(|warning| execution.listener.warning(warning));
         return Ok(PreparedInputs { build_side: BuildSide::InMemory(Arc::new(table)), preloaded });
@@ -63,7 +82,7 @@ pub async fn prepare(execution: Arc<Execution>) -> Result<PreparedInputs> {
         cache.clear();
     }
     cache.make_room();
-    let build_side = build(&execution, &preloaded).await?;
+    let build_side = build(execution, &preloaded).await?;
     if let BuildSide::InMemory(table) = &build_side
         && table.rows.payload.len() >= MIN_CACHED_ROWS
         && let Some(table) = table.for_query(Arc::new(QueryContext::native(table.query.memory.clone())))
@@ -186,6 +205,7 @@ async fn build_in_memory(
             return Err(DataFusionError::ResourcesExhausted("No room is left for the left rows".to_owned()));
         }
     }
+    execution.train_time.add_duration(build_table.query.progress.training_time());
     key_violations.report(execution, Subject::Right);
     execution.diagnostics.extend(build_table.query.diagnostics.take());
     execution.diagnostics.report(Subject::Right, &*execution.listener);

@@ -7,9 +7,11 @@ use datafusion::error::Result;
 use linkage_engine::context::QueryContext;
 use linkage_engine::operator::{BuildInputs, GlobalStatistics, Matcher};
 use linkage_engine::runtime::{Cancel, Reservation};
+use linkage_engine::side::Side;
 
 use super::execution::Execution;
 use super::input::{MaterializedRows, Payload};
+use super::input_plan::has_fixed_ranks;
 use crate::error::from_engine;
 
 /// The inputs that are read into memory before the right side, because building needs them.
@@ -30,6 +32,8 @@ pub struct BuildTable {
 
 pub struct StoredRows {
     pub payload: Payload,
+    /// See [`has_fixed_ranks`].
+    pub has_fixed_ranks: bool,
     /// The input position of each of the matcher's rows. It is `None` if both have the same order.
     order: Option<Vec<u32>>,
     _order_reservation: Reservation,
@@ -45,11 +49,12 @@ impl BuildTable {
         query: Arc<QueryContext>,
     ) -> Result<Self> {
         let operator = Arc::clone(&execution.params.operator);
+        let has_fixed_ranks = has_fixed_ranks(execution.params.input(Side::Right), &right.rows);
         let PreloadedInputs { left, tables } = preloaded.clone();
         execution
             .cores
             .run(move || {
-                let MaterializedRows { rows: right, payload, rows_reservation, .. } = right;
+                let MaterializedRows { rows: right, payload, .. } = right;
                 let order = right.key_order.clone();
                 let _order_reservation =
                     query.memory.reserve(order.as_deref().map_or(0, size_of_val)).map_err(from_engine)?;
@@ -63,8 +68,7 @@ impl BuildTable {
                     Some(statistics) => statistics.build(inputs, &query),
                     None => operator.build(inputs, &query),
                 };
-                drop(rows_reservation);
-                let rows = Arc::new(StoredRows { payload, order, _order_reservation });
+                let rows = Arc::new(StoredRows { payload, has_fixed_ranks, order, _order_reservation });
                 Ok(Self { matcher: matcher.map_err(from_engine)?, query, rows })
             })
             .await

@@ -32,7 +32,9 @@ pub struct Execution {
     pub memory_limit: Option<usize>,
     pub pairs_scored: Count,
     pub build_time: Time,
+    pub train_time: Time,
     pub search_time: Time,
+    pub resolve_time: Time,
     /// The devices that ran the latest search, as `EXPLAIN ANALYZE` shows them.
     pub devices: Mutex<String>,
     listener_without_progress: Arc<OnceListener>,
@@ -54,7 +56,13 @@ impl Execution {
             },
             pairs_scored: metric().global_counter("pairs_scored"),
             build_time: metric().subset_time("build_time", 0),
+            train_time: if params.operator.trains() { metric().subset_time("train_time", 0) } else { Time::new() },
             search_time: metric().subset_time("search_time", 0),
+            resolve_time: if params.left_rows_compete() {
+                metric().subset_time("resolve_time", 0)
+            } else {
+                Time::new()
+            },
             devices: Mutex::new(new_dispatcher(&params)?.describe()),
             context: without_work_stealing(context),
             params,
@@ -64,7 +72,7 @@ impl Execution {
 
     /// Returns a new account for the engine's structures within this plan's reservation.
     pub fn new_pool(&self) -> Arc<EnginePool> {
-        Arc::new(EnginePool::new(self.reservation.new_empty()))
+        Arc::new(EnginePool::new(self.reservation.new_empty(), self.context.memory_pool()))
     }
 
     /// Each build table gets a context of its own, so that its device buffers are freed with it.

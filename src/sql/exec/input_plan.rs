@@ -11,8 +11,10 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext};
+use linkage_engine::column::Rows;
 
 use super::guard::GuardExec;
+use crate::sql::logical::InputLayout;
 
 /// Returns the number of rows that the plan's statistics predict. It may be an estimate.
 pub fn expected_rows(plan: &dyn ExecutionPlan) -> Option<usize> {
@@ -25,6 +27,11 @@ pub fn only_scans(plan: &Arc<dyn ExecutionPlan>) -> bool {
     plan.is::<DataSourceExec>()
         || plan.is::<StreamingTableExec>()
         || (is_row_wise(plan) && plan.children().into_iter().all(only_scans))
+}
+
+/// Returns whether every machine that reads these rows from the plan ranks them in the same order.
+pub fn has_fixed_ranks(plan: &Arc<dyn ExecutionPlan>, rows: &Rows) -> bool {
+    only_scans(plan) || (InputLayout::of(&plan.schema()).key.is_some() && !rows.repeats_key)
 }
 
 /// Returns whether the plan's topmost node keeps the order of its rows and accepts any partitioning.

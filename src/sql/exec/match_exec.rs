@@ -64,10 +64,10 @@ impl MatchExec {
         self.running.get().map_or(Vec::new(), |running| running.execution.diagnostics.take())
     }
 
-    /// What the operator has built over the right rows, once the plan has returned a row.
+    /// The model that a linkage goes by, once the plan has returned a row.
     #[cfg(feature = "report")]
-    pub fn matcher(&self) -> Option<Arc<dyn linkage_engine::operator::Matcher>> {
-        self.running.get()?.matcher()
+    pub fn model(&self) -> Option<&(linkage_engine::link::model::Model, linkage_engine::link::model::Thresholds)> {
+        self.running.get()?.model.get()
     }
 
     fn running(&self, context: &TaskContext) -> Result<Arc<RunningPlan>> {
@@ -119,12 +119,13 @@ impl DisplayAs for MatchExec {
         let ExecParams { spec, only_if, settings, .. } = &self.params;
         let device =
             self.running.get().map_or(settings.device.to_string(), |running| running.execution.devices.lock().clone());
-        let search = settings.search.name();
+        let (search, steps) = (settings.search.name(), self.params.steps().join(" > "));
         if format == DisplayFormatType::TreeRender {
-            return write!(f, "device={device}\nsearch={search}");
+            return write!(f, "device={device}\nsearch={search}\nsteps={steps}");
         }
         write!(f, "{}: device={device}, search={search}, {spec}", self.name())?;
-        only_if.iter().try_for_each(|condition| write!(f, ", only_if={condition}"))
+        only_if.iter().try_for_each(|condition| write!(f, ", only_if={condition}"))?;
+        write!(f, ", steps={steps}")
     }
 }
 

@@ -1,7 +1,9 @@
 //! How execution divides a memory limit, and how the engine draws on DataFusion's memory pool.
 
+use std::sync::Arc;
+
 use datafusion::error::{DataFusionError, Result};
-use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion::execution::memory_pool::{self, MemoryLimit, MemoryReservation};
 use linkage_engine::runtime::MemoryPool;
 use parking_lot::Mutex;
 
@@ -19,6 +21,7 @@ pub struct EnginePool {
     /// It always covers both the bytes in use and those that were set aside.
     reservation: MemoryReservation,
     usage: Mutex<Usage>,
+    pool: Arc<dyn memory_pool::MemoryPool>,
 }
 
 #[derive(Default)]
@@ -29,8 +32,9 @@ struct Usage {
 }
 
 impl EnginePool {
-    pub fn new(reservation: MemoryReservation) -> Self {
-        Self { reservation, usage: Mutex::default() }
+    /// The reservation must be one in this pool.
+    pub fn new(reservation: MemoryReservation, pool: &Arc<dyn memory_pool::MemoryPool>) -> Self {
+        Self { reservation, usage: Mutex::default(), pool: Arc::clone(pool) }
     }
 
     /// Reserves this many more bytes now, so that the engine can take them later without failing.
@@ -53,6 +57,12 @@ impl MemoryPool for EnginePool {
 
     fn reserved(&self) -> usize {
         self.reservation.size()
+    }
+
+    fn free(&self) -> Option<usize> {
+        let MemoryLimit::Finite(limit) = self.pool.memory_limit() else { return None };
+        let usage = self.usage.lock();
+        Some(limit.saturating_sub(self.pool.reserved()) + usage.set_aside.saturating_sub(usage.used))
     }
 
     fn shrink(&self, bytes: usize) {

@@ -7,6 +7,7 @@
 mod build_side;
 mod build_table;
 mod cache;
+mod candidate_batch;
 mod cores;
 mod execution;
 mod guard;
@@ -30,4 +31,7 @@ pub use self::input_plan::{only_scans, without_work_stealing};
 pub use self::match_exec::MatchExec;
 pub use self::right_source::RightSource;
 #[cfg(feature = "cluster")]
-pub use self::share::Share;
+pub use self::{
+    candidate_batch::candidate_schema,
+    share::{Share, Step},
+};

@@ -34,13 +34,24 @@ impl ExecParams {
         &self.inputs[side as usize]
     }
 
+    /// The steps that `EXPLAIN` lists. `EXPLAIN ANALYZE` has a time for each.
+    pub fn steps(&self) -> Vec<&'static str> {
+        let steps = [
+            ("build", true),
+            ("train", self.operator.trains()),
+            ("search", true),
+            ("resolve", self.left_rows_compete()),
+        ];
+        steps.into_iter().filter_map(|(name, is_taken)| is_taken.then_some(name)).collect()
+    }
+
     /// Returns whether the whole left input is read into memory first, because the result for one left row
     /// depends on the others.
     pub fn materializes_left(&self) -> bool {
         self.left_rows_compete() || self.operator.needs_whole_left()
     }
 
-    /// Returns whether left rows may compete for a right row, so that they cannot be split into shares.
+    /// Returns whether left rows may compete for a right row, so that their candidates must be resolved together.
     pub fn left_rows_compete(&self) -> bool {
         self.spec.one_to_one || self.operator.left_rows_may_compete()
     }

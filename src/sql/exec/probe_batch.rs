@@ -10,12 +10,15 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::utils::collect_columns;
 use linkage_engine::operator::Probe;
 use linkage_engine::runtime::{Cancel, Memory};
-use linkage_engine::select::{Condition, Pace, Selector, Wanted};
+use linkage_engine::select::{Candidates, Condition, Pace, Selector, Wanted};
+use linkage_engine::side::Side;
 use linkage_engine::topk::{Hit, Outcome};
 
 use super::build_table::BuildTable;
+use super::candidate_batch;
 use super::execution::Execution;
 use super::input::MaterializedRows;
+use super::input_plan::has_fixed_ranks;
 use crate::error::{from_engine, to_engine};
 
 /// Left rows that are encoded for the search of one build table.
@@ -63,8 +66,34 @@ impl ProbeBatch {
         self.wanted().needs_all_rows(&*self.probe)
     }
 
-    pub fn all_matches(&self) -> Result<Vec<Outcome>> {
-        self.select(None, |selector| selector.all_outcomes(&self.left.rows, self.wanted(), &self.build_table.query))
+    /// Whether candidates mean the same rows on every machine, so that they can be exchanged.
+    pub fn has_fixed_ranks(&self) -> bool {
+        self.build_table.rows.has_fixed_ranks
+            && has_fixed_ranks(self.execution.params.input(Side::Left), &self.left.rows)
+    }
+
+    /// Searches these left rows for another machine, which resolves them with all others.
+    pub fn candidates(&self, rows: &[u32]) -> Result<RecordBatch> {
+        candidate_batch::write(&self.find_candidates(rows, &[])?, &self.left.rows, rows)
+    }
+
+    /// `known` holds what [`Self::candidates`] has returned on other machines. Any other rows are searched here.
+    pub fn all_matches(&self, known: &[RecordBatch]) -> Result<Vec<Outcome>> {
+        let (left, query) = (&self.left.rows, &self.build_table.query);
+        let candidates = self.find_candidates(&Vec::from_iter(0..left.len as u32), known)?;
+        let _timer = self.execution.resolve_time.timer();
+        self.with_selector(None, |selector| selector.resolve(left, candidates, self.wanted(), query))
+    }
+
+    fn find_candidates(&self, rows: &[u32], known: &[RecordBatch]) -> Result<Candidates> {
+        let (left, query) = (&self.left.rows, &self.build_table.query);
+        let mut candidates = Candidates::new(left.len, &query.memory).map_err(from_engine)?;
+        if self.has_fixed_ranks() {
+            let right_len = self.build_table.rows.payload.len();
+            known.iter().try_for_each(|batch| candidate_batch::read(batch, left, right_len, &mut candidates))?;
+        }
+        self.select(None, |selector| selector.find_candidates(rows, self.wanted(), &mut candidates, query))?;
+        Ok(candidates)
     }
 
     fn wanted(&self) -> Wanted {
@@ -79,15 +108,23 @@ impl ProbeBatch {
         Ok(lists)
     }
 
-    /// Runs `search` with the `only_if` condition in place, and records its metrics.
+    /// Like [`Self::with_selector`], and the time counts as searching.
     fn select<T>(
         &self,
         only_pass: Option<usize>,
         search: impl FnOnce(&Selector<'_>) -> linkage_engine::error::Result<T>,
     ) -> Result<T> {
-        let (Execution { params, pairs_scored, search_time, devices, .. }, query) =
-            (&*self.execution, &self.build_table.query);
-        let _timer = search_time.timer();
+        let _timer = self.execution.search_time.timer();
+        self.with_selector(only_pass, search)
+    }
+
+    /// Runs `search` with the `only_if` condition in place, and records its metrics.
+    fn with_selector<T>(
+        &self,
+        only_pass: Option<usize>,
+        search: impl FnOnce(&Selector<'_>) -> linkage_engine::error::Result<T>,
+    ) -> Result<T> {
+        let (Execution { params, pairs_scored, devices, .. }, query) = (&*self.execution, &self.build_table.query);
         let condition = params
             .only_if
             .as_ref()

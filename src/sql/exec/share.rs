@@ -12,8 +12,22 @@ use linkage_engine::column::Rows;
 
 use crate::sql::logical::InputLayout;
 
+/// Where left rows compete, all shares first find their candidates, and then a single one resolves them.
+#[derive(Default)]
+#[cfg_attr(not(feature = "cluster"), expect(dead_code))]
+pub enum Step {
+    /// The share returns the result for its rows.
+    #[default]
+    All,
+    /// It returns only their candidates.
+    Candidates,
+    /// It is given the candidates, and returns the result for all rows.
+    Resolve(Arc<[RecordBatch]>),
+}
+
 #[derive(Default)]
 pub struct Share {
+    pub step: Step,
     pub index: usize,
     pub count: usize,
     /// Whether the share is one partition of the left side, which then has `count` partitions that are the
@@ -45,8 +59,8 @@ impl Share {
         Ok(filter_record_batch(&batch, &is_own)?)
     }
 
-    /// Picks every `count`-th row by key from the whole left side, and returns their positions. The keys must
-    /// be unique, so that all machines agree on the order.
+    /// Picks every `count`-th row by key from the whole left side, and returns their positions. All
+    /// machines must agree on that order.
     pub(super) fn own_positions(&self, rows: &Rows) -> Arc<[u32]> {
         let own: Arc<[u32]> =
             (self.index..rows.len).step_by(self.count).map(|rank| rows.position(rank) as u32).collect();

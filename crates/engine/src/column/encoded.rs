@@ -1,16 +1,19 @@
 //! A column in dictionary encoding: each distinct value once, as text, and a number for each row.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::groups::Groups;
 use super::strings::{StringSet, Strings};
 
+/// A clone shares the values and the entries.
 #[derive(Clone)]
 pub struct Column {
     /// Value 0 stands for NULL. A value is repeated if several partitions held it.
-    pub(super) values: Strings,
+    pub(super) values: Arc<Strings>,
     /// One entry for each row, or for each list element, batch by batch.
-    pub(super) chunks: Vec<Chunk>,
+    pub(super) chunks: Arc<Vec<Chunk>>,
     /// A column of lists has the length of each row's list here, or `None` for a NULL list.
     pub(super) list_lengths: Option<Vec<Option<u32>>>,
 }
@@ -26,7 +29,15 @@ impl Column {
     pub fn of<T: AsRef<str>>(texts: impl Iterator<Item = Option<T>>) -> Self {
         let mut values = StringSet::default();
         let entries = texts.map(|text| text.map_or(0, |text| values.insert(text.as_ref()))).collect();
-        Self { values: values.into_strings(), chunks: vec![Chunk { shift: 0, entries }], list_lengths: None }
+        Self::new(values, vec![Chunk { shift: 0, entries }], None)
+    }
+
+    pub(super) fn new(values: StringSet, chunks: Vec<Chunk>, list_lengths: Option<Vec<Option<u32>>>) -> Self {
+        Self { values: Arc::new(values.into_strings()), chunks: Arc::new(chunks), list_lengths }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.values.bytes() + self.len() * size_of::<u32>() + self.list_lengths.as_deref().map_or(0, size_of_val)
     }
 
     /// The number of entries: one for each row, or for each element if the rows hold lists.
@@ -73,7 +84,7 @@ impl Column {
                 *number
             };
             let chunks = vec![Chunk { shift: 0, entries: rows.iter().map(renumber).collect() }];
-            return Self { values: values.into_strings(), chunks, list_lengths: None };
+            return Self::new(values, chunks, None);
         };
         let lists = self.lists();
         let lengths = rows.iter().map(|&row| lengths[row as usize].map(|_| lists.get(row as usize).len() as u32));
@@ -85,7 +96,7 @@ impl Column {
 
     /// Rewrites every value. `write` replaces its second argument, and must keep the empty text of NULL empty.
     pub fn map_values(&self, write: impl Fn(&str, &mut String) + Sync) -> Self {
-        Self { values: self.values.map(write), chunks: self.chunks.clone(), list_lengths: self.list_lengths.clone() }
+        Self { values: Arc::new(self.values.map(write)), ..self.clone() }
     }
 
     /// The text of each entry, in input order. That of NULL is empty.
@@ -144,10 +155,9 @@ impl Column {
     /// Appends the rows of the next partition.
     pub fn followed_by(mut self, other: Self) -> Self {
         let shift = self.values.len() as u32 - 1;
-        for value in other.values.iter().skip(1) {
-            self.values.push(value);
-        }
-        self.chunks.extend(other.chunks.into_iter().map(|chunk| Chunk { shift: chunk.shift + shift, ..chunk }));
+        Arc::make_mut(&mut self.values).extend(other.values.iter().skip(1));
+        let chunks = Arc::unwrap_or_clone(other.chunks).into_iter();
+        Arc::make_mut(&mut self.chunks).extend(chunks.map(|chunk| Chunk { shift: chunk.shift + shift, ..chunk }));
         if let (Some(lengths), Some(more)) = (&mut self.list_lengths, other.list_lengths) {
             lengths.extend(more);
         }

@@ -59,7 +59,7 @@ impl Interner {
     }
 
     pub fn finish(self) -> Column {
-        Column { values: self.values.into_strings(), chunks: self.chunks, list_lengths: self.list_lengths }
+        Column::new(self.values, self.chunks, self.list_lengths)
     }
 
     fn intern_lists(&mut self, array: &ArrayRef, element: &DataType) -> Result<Vec<u32>> {

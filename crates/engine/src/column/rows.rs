@@ -1,8 +1,11 @@
 //! The rows of one input.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::encoded::Column;
+use crate::runtime::Reservation;
 
 /// The columns of one input that an operator reads.
 #[derive(Clone)]
@@ -13,11 +16,17 @@ pub struct Rows {
     pub key_order: Option<Vec<u32>>,
     /// Whether a key is NULL or in several rows.
     pub repeats_key: bool,
+    /// Pays for the rows, so that their memory is free again as soon as an operator has used them up.
+    pub reservation: Option<Arc<Reservation>>,
 }
 
 impl Rows {
     pub fn unordered(len: usize, columns: Vec<Column>) -> Self {
-        Self { len, columns, key_order: None, repeats_key: false }
+        Self { len, columns, key_order: None, repeats_key: false, reservation: None }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(Column::bytes).sum::<usize>() + self.key_order.as_deref().map_or(0, size_of_val)
     }
 
     pub fn take(&self, positions: &[u32]) -> Self {

@@ -58,6 +58,16 @@ impl Strings {
         (self.ends.len() - 1) as u32
     }
 
+    pub fn extend<'a>(&mut self, values: impl Iterator<Item = &'a str>) {
+        values.for_each(|value| _ = self.push(value));
+        self.shrink_to_fit();
+    }
+
+    fn shrink_to_fit(&mut self) {
+        self.text.shrink_to_fit();
+        self.ends.shrink_to_fit();
+    }
+
     pub fn bytes(&self) -> usize {
         self.text.capacity() + self.ends.capacity() * size_of::<usize>()
     }
@@ -95,8 +105,13 @@ impl StringSet {
         &self.strings
     }
 
-    pub fn into_strings(self) -> Strings {
+    pub fn into_strings(mut self) -> Strings {
+        self.shrink_to_fit();
         self.strings
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.strings.shrink_to_fit();
     }
 
     pub fn find(&self, value: &str) -> Option<u32> {

@@ -126,6 +126,10 @@ impl Dispatcher {
         names.join("+")
     }
 
+    pub fn drop_unused_buffers(&self) {
+        self.devices.get().into_iter().flatten().for_each(|session| session.drop_unused_buffers());
+    }
+
     fn sessions(&self) -> &[Arc<DeviceSession>] {
         self.devices.get().map_or(&[], Vec::as_slice)
     }

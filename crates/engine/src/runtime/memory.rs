@@ -17,6 +17,11 @@ pub trait MemoryPool: Send + Sync {
     fn reserved(&self) -> usize {
         0
     }
+
+    /// The bytes that could still be reserved, if the pool has a limit.
+    fn free(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// A shared handle to a pool. The default has no pool, and grants everything.
@@ -37,6 +42,10 @@ impl Memory {
         self.0.as_ref().map_or(0, |pool| pool.reserved())
     }
 
+    pub fn free(&self) -> Option<usize> {
+        self.0.as_ref()?.free()
+    }
+
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let mut reservation = Reservation { memory: self.clone(), bytes: 0 };
         reservation.grow(bytes)?;
@@ -52,7 +61,9 @@ struct Allowance {
 impl MemoryPool for Allowance {
     fn try_grow(&self, bytes: usize) -> Result<()> {
         let taken = self.free_bytes.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes));
-        taken.map_err(|free| Error::Memory(format!("{bytes} bytes are wanted, and {free} are allowed")))?;
+        taken.map_err(|free| {
+            Error::Memory(format!("{bytes} more bytes of memory are wanted, and only {free} are free"))
+        })?;
         let granted = self.memory.0.as_ref().map_or(Ok(()), |pool| pool.try_grow(bytes));
         granted.inspect_err(|_| _ = self.free_bytes.fetch_add(bytes, Relaxed))
     }
@@ -60,6 +71,10 @@ impl MemoryPool for Allowance {
     fn shrink(&self, bytes: usize) {
         self.free_bytes.fetch_add(bytes, Relaxed);
         self.memory.0.iter().for_each(|pool| pool.shrink(bytes));
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.free_bytes.load(Relaxed))
     }
 }
 

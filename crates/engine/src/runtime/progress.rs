@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::listener::{Listener, Progress};
 
@@ -17,6 +17,7 @@ pub struct SearchProgress {
     expected_left_rows: AtomicU64,
     finished_left_rows: AtomicU64,
     pairs_scored: AtomicU64,
+    training_time: OnceLock<Duration>,
     matching_since: OnceLock<Instant>,
 }
 
@@ -27,6 +28,7 @@ impl SearchProgress {
             expected_left_rows: AtomicU64::new(0),
             finished_left_rows: AtomicU64::new(0),
             pairs_scored: AtomicU64::new(0),
+            training_time: OnceLock::new(),
             matching_since: OnceLock::new(),
         }
     }
@@ -58,6 +60,14 @@ impl SearchProgress {
         let spent = self.matching_since.get()?.elapsed().as_secs_f64();
         let finished = self.finished_left_rows.load(Relaxed).max(1);
         (spent >= MIN_MEASURED_SECONDS).then(|| spent * self.left_rows_to_come() as f64 / finished as f64)
+    }
+
+    pub fn finish_training(&self, time: Duration) {
+        self.training_time.get_or_init(|| time);
+    }
+
+    pub fn training_time(&self) -> Duration {
+        self.training_time.get().copied().unwrap_or_default()
     }
 
     pub fn count_pairs(&self, pairs: usize) {

@@ -14,7 +14,7 @@ use super::selector::{Pace, Selector};
 use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
-use crate::topk::{Match, Outcome, matches};
+use crate::topk::{Hit, Match, Outcome, matches};
 
 /// How many candidates a matched row keeps in case it loses its match.
 const SPARE_CANDIDATES: usize = 8;
@@ -42,33 +42,41 @@ struct StableMatching {
     waiting: Vec<u32>,
 }
 
-/// Returns one outcome for each left row, in input order.
-pub fn one_to_one(selector: &Selector<'_>, left: &Rows, context: &QueryContext) -> Result<Vec<Outcome>> {
-    let _reservation = context.memory.reserve(left.len * (size_of::<Proposer>() + size_of::<Outcome>()))?;
+/// Returns one outcome for each left row, in input order. `lists` has the best hits of each, and at most `depth` that
+/// are in their true order.
+pub fn one_to_one(
+    selector: &Selector<'_>,
+    left: &Rows,
+    lists: &[Vec<Hit>],
+    depth: usize,
+    context: &QueryContext,
+) -> Result<Vec<Outcome>> {
+    let _reservation = context.memory.reserve(left.len * size_of::<Proposer>())?;
     let mut matching = StableMatching { proposers: vec![Proposer::default(); left.len], ..StableMatching::default() };
     for place in 0..left.len {
         matching.proposers[left.position(place)].place = place as u32;
         matching.waiting.push(left.position(place) as u32);
     }
-    let (originals, mut pace) = (selector.originals(left.len), Pace::default());
+    let (originals, mut pace) = (selector.originals(&Vec::from_iter(0..left.len as u32)), Pace::default());
+    let are_copies = |a: &u32, b: &u32| originals[*a as usize] == originals[*b as usize];
+    for copies in matching.next_round(&originals).chunk_by(are_copies) {
+        let hits = &lists[copies[0] as usize];
+        // A list may have been cut short of its depth, where the next hit was far behind.
+        matching.propose_in_turn(copies, matches(hits, depth).collect(), !hits.is_empty());
+    }
     while !matching.waiting.is_empty() {
-        let mut round = std::mem::take(&mut matching.waiting);
-        // In this order copies never displace each other.
-        round.sort_unstable_by_key(|&row| (originals[row as usize], matching.proposers[row as usize].place));
-        let with_depth = |copies| (matching.depth_for(copies), copies);
+        let round = matching.next_round(&originals);
         let mut groups: Vec<(usize, &[u32])> =
-            round.chunk_by(|&a, &b| originals[a as usize] == originals[b as usize]).map(with_depth).collect();
+            round.chunk_by(are_copies).map(|copies| (matching.depth_for(copies), copies)).collect();
         groups.sort_by_key(|&(depth, copies)| (depth, matching.proposers[copies[0] as usize].place));
         for groups in groups.chunk_by(|a, b| a.0 == b.0) {
             let (depth, rows): (_, Vec<u32>) = (groups[0].0, groups.iter().map(|(_, copies)| copies[0]).collect());
             let mut done = 0;
             while done < rows.len() {
-                let (lists, mut new_rows) = (selector.next_slice(&rows[done..], depth, &mut pace)?, 0);
+                let lists = selector.next_slice(&rows[done..], depth, &mut pace)?;
                 for (&(_, copies), hits) in groups[done..].iter().zip(&lists) {
-                    new_rows += copies.iter().filter(|&&row| matching.proposers[row as usize].tried == 0).count();
                     matching.propose_in_turn(copies, matches(hits, depth).collect(), hits.len() >= depth);
                 }
-                context.progress.finish_left_rows(new_rows);
                 done += lists.len();
             }
         }
@@ -82,6 +90,13 @@ pub fn one_to_one(selector: &Selector<'_>, left: &Rows, context: &QueryContext) 
 }
 
 impl StableMatching {
+    /// Takes the waiting rows, in an order in which copies stand together and never displace each other.
+    fn next_round(&mut self, originals: &[u32]) -> Vec<u32> {
+        let mut round = std::mem::take(&mut self.waiting);
+        round.sort_unstable_by_key(|&row| (originals[row as usize], self.proposers[row as usize].place));
+        round
+    }
+
     /// How many candidates to fetch for these copies. Few depths occur, so that many rows are searched together.
     fn depth_for(&self, copies: &[u32]) -> usize {
         let most_tried = copies.iter().map(|&row| self.proposers[row as usize].tried).max().unwrap_or(0);

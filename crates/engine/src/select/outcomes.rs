@@ -1,15 +1,14 @@
 //! From the searches of left rows to their result rows.
 
+use super::candidates::Candidates;
 use super::one_to_one::one_to_one;
 use super::selector::{Pace, Selector};
 use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::operator::{MAX_RIVALS, Probe, Rivalry};
+use crate::runtime::Progress;
 use crate::topk::{Hit, Margin, Match, Outcome, matches, outcomes_of, returned_count};
-
-/// What a pair takes while its probability is worked out.
-const RIVAL_BYTES: usize = 80;
 
 /// Which matches of a left row are returned.
 #[derive(Clone, Copy)]
@@ -36,30 +35,58 @@ impl Selector<'_> {
 
     /// Returns the outcomes of all left rows, in input order.
     pub fn all_outcomes(&self, left: &Rows, wanted: Wanted, context: &QueryContext) -> Result<Vec<Outcome>> {
-        let assigned = wanted.one_to_one.then(|| one_to_one(self, left, context)).transpose()?;
-        let rivalry = match (self.probe.rivalry(), assigned) {
-            (None, Some(assigned)) => return Ok(assigned),
-            (rivalry, assigned) => rivalry.zip(assigned),
-        };
-        let (rows, originals): (Vec<u32>, _) = ((0..left.len as u32).collect(), self.originals(left.len));
-        let mut reservation = context.memory.reserve(left.len * (size_of::<Vec<Hit>>() + size_of::<Outcome>()))?;
-        let searched: Vec<u32> = rows.iter().copied().filter(|&row| originals[row as usize] == row).collect();
-        let (mut lists, mut rest, mut pace): (Vec<Vec<Hit>>, _, _) = (Vec::new(), &searched[..], Pace::default());
+        let mut candidates = Candidates::new(left.len, &context.memory)?;
+        self.find_candidates(&Vec::from_iter(0..left.len as u32), wanted, &mut candidates, context)?;
+        self.resolve(left, candidates, wanted, context)
+    }
+
+    /// Searches those of the `rows` that have no candidates yet. Identical rows are searched for once.
+    pub fn find_candidates(
+        &self,
+        rows: &[u32],
+        wanted: Wanted,
+        candidates: &mut Candidates,
+        context: &QueryContext,
+    ) -> Result<()> {
+        let open: Vec<u32> = rows.iter().copied().filter(|&row| candidates.get(row).is_none()).collect();
+        let originals = self.originals(&open);
+        let searched: Vec<u32> =
+            open.iter().zip(&originals).filter(|(row, first)| row == first).map(|(&row, _)| row).collect();
+        let (mut rest, mut pace) = (&searched[..], Pace::default());
         while !rest.is_empty() {
-            let (first, more) = (lists.len(), self.shortlists(rest, wanted.top_k, &mut pace)?);
-            rest = &rest[more.len()..];
-            let mut more = more.into_iter();
-            for &original in &originals[first..rest.first().map_or(left.len, |&next| next as usize)] {
-                let hits = lists.get(original as usize).cloned().or_else(|| more.next()).unwrap_or_default();
-                reservation.grow(hits.len() * RIVAL_BYTES)?;
-                lists.push(hits);
-            }
-            // The search for `one_to_one` has counted these rows already.
-            context.progress.finish_left_rows(if wanted.one_to_one { 0 } else { lists.len() - first });
+            let lists = self.shortlists(rest, wanted.top_k, &mut pace)?;
+            let slice;
+            (slice, rest) = rest.split_at(lists.len());
+            slice.iter().zip(lists).try_for_each(|(&row, hits)| candidates.set(row, hits))?;
+            context.progress.finish_left_rows(slice.len());
         }
+        for (&row, &first) in open.iter().zip(&originals).filter(|(row, first)| row != first) {
+            candidates.set(row, candidates.get(first).unwrap_or_default().to_vec())?;
+        }
+        context.progress.finish_left_rows(open.len() - searched.len());
+        Ok(())
+    }
+
+    /// Turns the candidates of all left rows into their outcomes, in input order. Only a row that loses all of them
+    /// to `one_to_one` is searched again.
+    pub fn resolve(
+        &self,
+        left: &Rows,
+        candidates: Candidates,
+        wanted: Wanted,
+        context: &QueryContext,
+    ) -> Result<Vec<Outcome>> {
+        context.listener.progress(&Progress::new("resolving", 0, Some(left.len as u64)));
+        let (lists, _reservation) = candidates.into_lists();
+        if !wanted.one_to_one {
+            return Ok(self.outcomes(&Vec::from_iter(0..left.len as u32), &lists, wanted));
+        }
+        let rivalry = self.probe.rivalry();
+        let depth = if rivalry.is_some() { MAX_RIVALS } else { wanted.top_k };
+        let assigned = one_to_one(self, left, &lists, depth, context)?;
         Ok(match rivalry {
-            Some((rivalry, assigned)) => with_probabilities(assigned, lists, rivalry),
-            None => self.outcomes(&rows, &lists, wanted),
+            Some(rivalry) => with_probabilities(assigned, lists, rivalry),
+            None => assigned,
         })
     }
 

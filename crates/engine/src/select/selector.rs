@@ -18,17 +18,14 @@ const HITS_PER_SLICE: usize = 1 << 21;
 /// A slice should take long enough to keep a device busy, and end soon enough for progress and `LIMIT`.
 const SLICE_TIME: Duration = Duration::from_millis(400);
 const FIRST_SLICE_ROWS: usize = 256;
+/// Where each search builds its indexes anew, slices are this large whatever time they take.
+const SEGMENTED_SLICE_ROWS: usize = 1 << 18;
 const PAIRS_PER_CONDITION_CALL: usize = 1 << 14;
 
 /// How many left rows to search at once. It follows the time and the hits that slices took.
+#[derive(Default)]
 pub struct Pace {
-    rows: usize,
-}
-
-impl Default for Pace {
-    fn default() -> Self {
-        Self { rows: FIRST_SLICE_ROWS }
-    }
+    rows: Option<usize>,
 }
 
 pub struct Selector<'a> {
@@ -40,13 +37,14 @@ pub struct Selector<'a> {
 }
 
 impl Selector<'_> {
-    /// For each left row, the first one that has the same hits. A condition may read any column, so with one that is
-    /// the row itself.
-    pub(super) fn originals(&self, rows: usize) -> Vec<u32> {
-        match self.only_if {
-            Some(_) => (0..rows as u32).collect(),
-            None => originals(rows, |row, values| self.probe.values_of(row, values)),
+    /// For each of the `rows`, the first of them that has the same hits. A condition may read any column, so with one
+    /// that is the row itself.
+    pub(super) fn originals(&self, rows: &[u32]) -> Vec<u32> {
+        if self.only_if.is_some() {
+            return rows.to_vec();
         }
+        let places = originals(rows.len(), |place, values| self.probe.values_of(rows[place as usize], values));
+        places.into_iter().map(|place| rows[place as usize]).collect()
     }
 
     /// Returns the ranked hits of the first of the `rows`: as many as the pace allows, and at least one.
@@ -61,17 +59,20 @@ impl Selector<'_> {
         margin: Option<Margin>,
         pace: &mut Pace,
     ) -> Result<Vec<Vec<Hit>>> {
+        let in_segments = self.probe.works_in_segments();
+        let len = pace.rows.get_or_insert(if in_segments { SEGMENTED_SLICE_ROWS } else { FIRST_SLICE_ROWS });
         loop {
-            let slice = &rows[..pace.rows.min(rows.len())];
+            let slice = &rows[..rows.len().min(*len)];
             let budget = HitBudget::new(if slice.len() > 1 { HITS_PER_SLICE } else { usize::MAX });
             let start = Instant::now();
             match self.with_decisions(slice, Request { k, margin, pass: 0, budget: &budget, cancel: self.cancel }) {
-                Err(Error::TooManyHits) => pace.rows = slice.len().div_ceil(4),
+                Err(Error::TooManyHits) => *len = slice.len().div_ceil(4),
                 result => {
-                    if start.elapsed() > 4 * SLICE_TIME {
-                        pace.rows = slice.len().div_ceil(2).max(FIRST_SLICE_ROWS.min(pace.rows));
-                    } else if start.elapsed() < SLICE_TIME && budget.spent() < HITS_PER_SLICE / 4 {
-                        pace.rows = pace.rows.max(2 * slice.len());
+                    let time = if in_segments { Duration::ZERO } else { start.elapsed() };
+                    if time > 4 * SLICE_TIME {
+                        *len = slice.len().div_ceil(2).max(FIRST_SLICE_ROWS.min(*len));
+                    } else if time < SLICE_TIME && budget.spent() < HITS_PER_SLICE / 4 {
+                        *len = (2 * slice.len()).max(*len);
                     }
                     return result;
                 }

@@ -13,6 +13,7 @@ mod naive_scores;
 mod ngram_oracle;
 mod random_links;
 mod rivals_oracle;
+mod segments;
 mod shared_index;
 mod support;
 mod training;

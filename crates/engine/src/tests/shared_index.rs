@@ -11,6 +11,7 @@ use super::support::{CountingPool, Table};
 use crate::context::QueryContext;
 use crate::error::Error;
 use crate::link::imported::no_importer;
+use crate::link::index::Frequencies;
 use crate::link::index::RightIndex;
 use crate::link::model::{Cleaning, Comparison, Model, Reading};
 use crate::link::score::{Scorer, ScoringInputs};
@@ -35,12 +36,14 @@ fn searches_under_different_models_share_one_index_at_the_same_time() {
         attribute(&tables[0], &positions, comparison.reading)
     };
     let attributes: Vec<Attribute> = base.comparisons.iter().map(of_comparison).collect();
+    let right_index = RightIndex::build(&tables[1].rows(), &attributes, &Memory::new(pool.clone())).unwrap();
     let inputs = Arc::new(ScoringInputs {
         columns: tables[0].input_columns(),
-        right: Arc::new(RightIndex::build(&tables[1].rows(), &attributes, &Memory::new(pool.clone())).unwrap()),
+        counts: Frequencies::new(&right_index.codes.dictionaries, &Memory::new(pool.clone())),
+        right: Arc::new(right_index),
         given_frequencies: attributes.iter().map(|_| Default::default()).collect(),
         attributes,
-        global_counts: None,
+        segment_row_bytes: 0.into(),
         importer: no_importer,
     });
     let with_other_weights = |_| {

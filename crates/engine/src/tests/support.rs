@@ -53,9 +53,15 @@ pub struct CountingPool {
     reserved: AtomicUsize,
     /// While it is not zero, this is the limit.
     pub limit: AtomicUsize,
+    /// A small number makes a search go in segments.
+    claims_to_be_free: Option<usize>,
 }
 
 impl CountingPool {
+    pub fn claiming_to_have(free: usize) -> Self {
+        Self { claims_to_be_free: Some(free), ..Self::default() }
+    }
+
     pub fn reserved(&self) -> usize {
         self.reserved.load(Relaxed)
     }
@@ -72,6 +78,10 @@ impl MemoryPool for CountingPool {
 
     fn shrink(&self, bytes: usize) {
         assert!(self.reserved.fetch_sub(bytes, Relaxed) >= bytes, "more was given back than was reserved");
+    }
+
+    fn free(&self) -> Option<usize> {
+        self.claims_to_be_free
     }
 }
 
@@ -135,6 +145,7 @@ pub struct Answer {
     pub pairs: Vec<(usize, Option<usize>)>,
     pub added: RecordBatch,
     pub pairs_scored: u64,
+    pub was_in_segments: bool,
 }
 
 impl Answer {
@@ -167,10 +178,21 @@ pub fn run(
     operator: &dyn Operator,
     tables: [&Table; 2],
     selection: Selection,
+    backend: Backend,
+    device_memory: Option<usize>,
+) -> Answer {
+    run_in(CountingPool::default(), operator, tables, selection, backend, device_memory)
+}
+
+pub fn run_in(
+    pool: CountingPool,
+    operator: &dyn Operator,
+    tables: [&Table; 2],
+    selection: Selection,
     (device, strategy): Backend,
     device_memory: Option<usize>,
 ) -> Answer {
-    let pool = Arc::new(CountingPool::default());
+    let pool = Arc::new(pool);
     let dispatcher = Dispatcher::new(device, device_memory).expect("the tests need an OpenCL device");
     let context = QueryContext::new(strategy, dispatcher, Memory::new(pool.clone()), Arc::new(LogListener));
     let answer = search(operator, tables, selection, Arc::new(context)).unwrap();
@@ -205,5 +227,6 @@ fn search(
         pairs: outcomes.iter().map(positions).collect(),
         added: RecordBatch::try_new(Arc::new(Schema::new(operator.added_fields())), probe.added_columns(&outcomes)?)?,
         pairs_scored: context.progress.take_pairs_scored(),
+        was_in_segments: probe.works_in_segments(),
     })
 }

@@ -12,7 +12,7 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
 use linkage_engine::column::{Column, Interner, Rows};
-use linkage_engine::runtime::{Listener, Progress};
+use linkage_engine::runtime::{Listener, Memory, Progress};
 use linkage_engine::side::Side;
 use rayon::prelude::*;
 
@@ -35,8 +35,6 @@ pub struct MaterializedRows {
     pub rows: Rows,
     pub payload: Payload,
     pub key_violations: KeyViolations,
-    /// The reservation for `rows` alone, because the build side drops them once it has encoded them.
-    pub rows_reservation: MemoryReservation,
 }
 
 /// Collects the batches of one partition into [`MaterializedRows`].
@@ -50,12 +48,15 @@ pub struct Materializer {
     payload: Payload,
     /// Whether the rows stay in memory long enough to be worth sorting by key and storing compactly.
     is_long_lived: bool,
+    /// Pays for the interners and the keys.
     rows_reservation: MemoryReservation,
+    /// Pays for the finished rows.
+    memory: Memory,
 }
 
 impl Materializer {
-    pub fn new(schema: SchemaRef, reservation: &MemoryReservation, is_long_lived: bool) -> Self {
-        let layout = InputLayout::of(&schema);
+    pub fn new(schema: SchemaRef, execution: &Execution, is_long_lived: bool) -> Self {
+        let (layout, reservation) = (InputLayout::of(&schema), &execution.reservation);
         Self {
             len: 0,
             small_batches: Vec::new(),
@@ -67,6 +68,7 @@ impl Materializer {
             ),
             is_long_lived,
             rows_reservation: reservation.new_empty(),
+            memory: Memory::new(execution.new_pool()),
             schema,
             layout,
         }
@@ -132,8 +134,11 @@ impl Materializer {
         let (columns, key_order) =
             rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(&self.keys));
         let (key_order, key_violations) = key_order?;
-        let rows = Rows { len: self.payload.len(), columns, key_order, repeats_key: key_violations.has_any() };
-        Ok(MaterializedRows { rows, key_violations, payload: self.payload, rows_reservation: self.rows_reservation })
+        let mut rows =
+            Rows { key_order, repeats_key: key_violations.has_any(), ..Rows::unordered(self.payload.len(), columns) };
+        self.rows_reservation.free();
+        rows.reservation = Some(Arc::new(self.memory.reserve(rows.bytes()).map_err(from_engine)?));
+        Ok(MaterializedRows { rows, key_violations, payload: self.payload })
     }
 }
 
@@ -145,7 +150,7 @@ pub async fn materialize(
 ) -> Result<MaterializedRows> {
     let input = execution.params.input(side);
     let (total, done) = (expected_rows(&**input).map(|rows| rows as u64), Arc::new(AtomicU64::new(0)));
-    let new_materializer = || Materializer::new(input.schema(), &execution.reservation, true);
+    let new_materializer = || Materializer::new(input.schema(), execution, true);
     let read = |mut batches: SendableRecordBatchStream| {
         let (mut materializer, done, listener) =
             (new_materializer(), Arc::clone(&done), Arc::clone(&execution.listener));

@@ -75,7 +75,7 @@ impl SpilledBuildSide {
             }
             pending.iter().for_each(|&row| searched_depths[row as usize] = depth);
             let (batch, outcomes) =
-                execution.cores.run(move || batch.all_matches().map(|outcomes| (batch, outcomes))).await?;
+                execution.cores.run(move || batch.all_matches(&[]).map(|outcomes| (batch, outcomes))).await?;
             // A row that lost all its shortlisted candidates may have missed a better one that was cut.
             let needs_deeper_search = |outcome: &&Outcome| {
                 let depth = searched_depths[outcome.left as usize];

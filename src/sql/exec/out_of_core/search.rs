@@ -99,7 +99,7 @@ impl SegmentSearch<'_> {
 
     /// Reads the right rows at these positions, which must be ascending.
     pub async fn fetch(&self, positions: Vec<usize>) -> Result<MaterializedRows> {
-        let mut materializer = Materializer::new(Arc::clone(&self.right.schema), &self.execution.reservation, true);
+        let mut materializer = Materializer::new(Arc::clone(&self.right.schema), self.execution, true);
         let (mut cursor, mut start, mut rest) = (BatchCursor::new(self.right.streams()?), 0, &positions[..]);
         while let Some(batch) = cursor.next(usize::MAX).await?
             && !rest.is_empty()

@@ -27,7 +27,7 @@ pub async fn read_segment(
     rows: usize,
     is_long_lived: bool,
 ) -> Result<MaterializedRows> {
-    let mut materializer = Materializer::new(Arc::clone(&input.schema), &execution.reservation, is_long_lived);
+    let mut materializer = Materializer::new(Arc::clone(&input.schema), execution, is_long_lived);
     while materializer.len() < rows {
         let Some(batch) = cursor.next(rows - materializer.len()).await? else { break };
         materializer.push(batch)?;

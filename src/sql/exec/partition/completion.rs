@@ -42,20 +42,25 @@ impl CompletionTracker {
     }
 
     /// Records that a stream has sent its last result. After the last partition, all remaining warnings are reported.
-    pub fn finish(&self, scope: &ProbeScope) {
-        self.count_down(scope, &self.still_running, &[Subject::Left, Subject::Result]);
+    /// Returns whether it was the last.
+    pub fn finish(&self, scope: &ProbeScope) -> bool {
+        self.count_down(scope, &self.still_running, &[Subject::Left, Subject::Result])
     }
 
-    fn count_down(&self, scope: &ProbeScope, remaining: &AtomicUsize, subjects: &[Subject]) {
+    fn count_down(&self, scope: &ProbeScope, remaining: &AtomicUsize, subjects: &[Subject]) -> bool {
         if scope.share().is_some() {
             // A share leaves its counts in the diagnostics, because only the client can add up all shares.
             self.add_key_violations();
-        } else if remaining.fetch_sub(1, AcqRel) == 1 {
+            return false;
+        }
+        let is_last = remaining.fetch_sub(1, AcqRel) == 1;
+        if is_last {
             self.add_key_violations();
             for &subject in subjects {
                 self.execution.diagnostics.report(subject, &*self.execution.listener);
             }
         }
+        is_last
     }
 
     fn add_key_violations(&self) {

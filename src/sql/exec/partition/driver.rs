@@ -13,7 +13,9 @@ use super::reader::{LeftBatch, MAX_LEFT_ROWS, ProbeReader};
 use super::scope::ProbeScope;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::execution::Execution;
+use crate::sql::exec::input::MaterializedRows;
 use crate::sql::exec::probe_batch::ProbeBatch;
+use crate::sql::exec::share::Step;
 
 pub struct SearchDriver<'a> {
     pub execution: &'a Arc<Execution>,
@@ -35,6 +37,11 @@ impl SearchDriver<'_> {
         {
             self.output.send_rows(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns.to_vec())?).await;
             return Ok(());
+        }
+        if let Some((share, left)) = self.scope.share().zip(inputs.preloaded.left.as_ref())
+            && matches!(share.step, Step::Candidates)
+        {
+            return self.send_candidates(left, share.own_positions(&left.rows)).await;
         }
         let _search_lock = match (self.scope, &inputs.build_side) {
             (ProbeScope::Share(_), BuildSide::OutOfCore(spilled)) => Some(spilled.search_lock.lock().await),
@@ -74,17 +81,32 @@ impl SearchDriver<'_> {
         if left.is_last {
             self.completion.finish_reading(self.scope);
         }
-        if let Some(outcomes) = outcomes {
-            self.output.send_outcomes(&batch, &outcomes).await?;
-        } else if batch.needs_all_rows() {
-            let searched = Arc::clone(&batch);
-            let outcomes = self.execution.cores.run(move || searched.all_matches()).await?;
-            self.output.send_outcomes(&batch, &outcomes).await?;
-        } else {
-            self.search_top_k(&batch).await?;
+        match (outcomes, self.scope.step(), &inputs.build_side) {
+            (Some(outcomes), ..) => self.output.send_outcomes(&batch, &outcomes).await?,
+            (None, Step::Resolve(known), BuildSide::InMemory(_)) => self.resolve(&batch, Arc::clone(known)).await?,
+            _ if batch.needs_all_rows() => self.resolve(&batch, Arc::default()).await?,
+            _ => self.search_top_k(&batch).await?,
         }
         self.collect_diagnostics(&batch);
         Ok(())
+    }
+
+    /// Sends nothing if the rows have no ranks that another machine knows. The share that resolves then searches them.
+    async fn send_candidates(&self, left: &Arc<MaterializedRows>, rows: Arc<[u32]>) -> Result<()> {
+        let BuildSide::InMemory(build_table) = &self.inputs.build_side else { return Ok(()) };
+        let batch = ProbeBatch::prepare(self.execution, build_table, left, self.cancel).await?;
+        // The share that resolves looks at all left rows again, and they must count once for the warnings.
+        build_table.query.diagnostics.take();
+        if batch.has_fixed_ranks() {
+            self.output.send_rows(self.execution.cores.run(move || batch.candidates(&rows)).await?).await;
+        }
+        Ok(())
+    }
+
+    async fn resolve(&self, batch: &Arc<ProbeBatch>, known: Arc<[RecordBatch]>) -> Result<()> {
+        let searched = Arc::clone(batch);
+        let outcomes = self.execution.cores.run(move || searched.all_matches(&known)).await?;
+        self.output.send_outcomes(batch, &outcomes).await
     }
 
     /// Searches a slice of the rows at a time, and sends each slice's result before it starts the next.

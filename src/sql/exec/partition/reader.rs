@@ -38,6 +38,8 @@ pub struct ProbeReader<'a> {
     target_rows: usize,
     /// A batch also ends once it takes more than this many bytes.
     max_bytes: usize,
+    /// A matcher that works in segments encodes only a few rows of a batch at a time.
+    is_encoded_at_once: bool,
 }
 
 enum LeftSource {
@@ -55,7 +57,7 @@ impl<'a> ProbeReader<'a> {
     ) -> Result<Self> {
         let params = &execution.params;
         // The preloaded rows may be in any order, so a share reads its own rows again. The exceptions are
-        // rows that compete, which make one share, and a self-join, whose shares pick their rows by key.
+        // rows that compete and a self-join, whose shares pick their rows by key.
         let can_use_preloaded = scope.share().is_none() || params.left_rows_compete() || params.operator.is_self_join();
         let source = match &inputs.preloaded.left {
             Some(left) if can_use_preloaded => {
@@ -65,7 +67,9 @@ impl<'a> ProbeReader<'a> {
             _ => LeftSource::Streamed(open_cursor(execution, &inputs.build_side, scope)?),
         };
         let (target_rows, max_bytes) = batch_limits(execution, &inputs.build_side);
-        Ok(Self { execution, scope, completion, source, target_rows, max_bytes })
+        let is_encoded_at_once =
+            !matches!(&inputs.build_side, BuildSide::InMemory(table) if table.matcher.works_in_segments());
+        Ok(Self { execution, scope, completion, source, target_rows, max_bytes, is_encoded_at_once })
     }
 
     /// Reads the next batch, which may be empty. It must not be called again after the last batch.
@@ -74,12 +78,19 @@ impl<'a> ProbeReader<'a> {
             LeftSource::Preloaded(rows) => return Ok(LeftBatch { materialized: Arc::clone(rows), is_last: true }),
             LeftSource::Streamed(cursor) => cursor,
         };
-        let Execution { params, reservation, memory_limit, .. } = self.execution;
+        let Execution { params, memory_limit, .. } = self.execution;
         let mut materializer =
-            Materializer::new(params.input(Side::Left).schema(), reservation, memory_limit.is_some());
+            Materializer::new(params.input(Side::Left).schema(), self.execution, memory_limit.is_some());
         // The size is checked only between reads, so each read takes about a quarter of what fits.
         let rows_per_read = (self.max_bytes / params.operator.probe_bytes(1, 0) / 4).max(1);
-        let bytes = |read: &Materializer| read.bytes() + params.operator.probe_bytes(read.len(), read.compared_bytes());
+        let bytes = |read: &Materializer| {
+            read.bytes()
+                + if self.is_encoded_at_once {
+                    params.operator.probe_bytes(read.len(), read.compared_bytes())
+                } else {
+                    0
+                }
+        };
         let mut is_last = false;
         while materializer.len() < self.target_rows && bytes(&materializer) <= self.max_bytes {
             let Some(mut batch) = cursor.next(rows_per_read).await? else {
@@ -111,13 +122,12 @@ fn open_cursor(execution: &Execution, build_side: &BuildSide, scope: &ProbeScope
 
 /// Returns which of the left input's `count` partitions the stream reads.
 fn partitions_to_read(count: usize, build_side: &BuildSide, scope: &ProbeScope) -> Range<usize> {
-    match (scope, build_side) {
-        (ProbeScope::Share(share), _) => share.partitions(0..count),
+    match scope {
+        ProbeScope::Share(share) => share.partitions(0..count),
+        // Each segment should serve as many left rows as it can, so one partition takes all.
+        ProbeScope::Partition(own) if build_side.works_in_segments() => 0..if *own == 0 { count } else { 0 },
         // The plan may have more output partitions than its input has. Those stay empty.
-        (ProbeScope::Partition(own), BuildSide::InMemory(_)) => *own..count.min(own + 1),
-        // Each reading of the spilled rows should serve as many left rows as it can, so one partition takes all.
-        (ProbeScope::Partition(0), BuildSide::OutOfCore(_)) => 0..count,
-        (ProbeScope::Partition(_), BuildSide::OutOfCore(_)) => 0..0,
+        ProbeScope::Partition(own) => *own..count.min(own + 1),
     }
 }
 
@@ -129,6 +139,7 @@ fn batch_limits(execution: &Execution, build_side: &BuildSide) -> (usize, usize)
         return (1, max_bytes);
     }
     match build_side {
+        BuildSide::InMemory(_) if build_side.works_in_segments() => (MAX_LEFT_ROWS, max_bytes),
         BuildSide::InMemory(_) => {
             let target_rows = (LEFT_ROWS_PER_THREAD * rayon::current_num_threads()).min(MAX_LEFT_ROWS);
             (target_rows, max_bytes / execution.params.partitions)

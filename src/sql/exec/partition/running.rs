@@ -1,52 +1,72 @@
 //! The state of a plan whose first partition has started, and the task behind each of its streams.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use linkage_engine::link::model::{Model, Thresholds};
+use linkage_engine::link::model_of;
 use linkage_engine::runtime::Cancel;
 use linkage_engine::select::Pace;
+use parking_lot::Mutex;
 
 use super::completion::CompletionTracker;
 use super::driver::SearchDriver;
 use super::output::OutputSender;
 use super::scope::ProbeScope;
-use crate::sql::exec::build_side::{self, PreparedInputs};
+use crate::sql::exec::build_side::{self, BuildSide, PreparedInputs};
+use crate::sql::exec::candidate_batch::candidate_schema;
 use crate::sql::exec::execution::Execution;
+use crate::sql::exec::share::Step;
+
+type SharedInputs = Shared<BoxFuture<'static, Result<Arc<PreparedInputs>, Arc<DataFusionError>>>>;
 
 pub struct RunningPlan {
     pub execution: Arc<Execution>,
-    /// All streams await this one future, so the build side is prepared once.
-    inputs: Shared<BoxFuture<'static, Result<Arc<PreparedInputs>, Arc<DataFusionError>>>>,
+    /// All streams await this one future, so the build side is prepared once. The last partition to end drops it,
+    /// because the plan lives on while the operators above it need the memory.
+    inputs: Mutex<Option<SharedInputs>>,
+    /// The model that a linkage goes by, once its build side is ready.
+    pub model: OnceLock<(Model, Thresholds)>,
     completion: CompletionTracker,
 }
 
 impl RunningPlan {
     pub fn new(execution: Execution) -> Self {
         let execution = Arc::new(execution);
-        let inputs = build_side::prepare(Arc::clone(&execution)).map(|inputs| inputs.map(Arc::new).map_err(Arc::new));
-        Self { inputs: inputs.boxed().shared(), completion: CompletionTracker::new(Arc::clone(&execution)), execution }
+        let completion = CompletionTracker::new(Arc::clone(&execution));
+        Self { execution, inputs: Mutex::default(), model: OnceLock::new(), completion }
     }
 
-    #[cfg(feature = "report")]
-    pub fn matcher(&self) -> Option<Arc<dyn linkage_engine::operator::Matcher>> {
-        match &self.inputs.peek()?.as_ref().ok()?.build_side {
-            build_side::BuildSide::InMemory(table) => Some(Arc::clone(&table.matcher)),
-            build_side::BuildSide::OutOfCore(_) => None,
+    async fn inputs(&self) -> Result<Arc<PreparedInputs>> {
+        let prepare =
+            || build_side::prepare(Arc::clone(&self.execution)).map(|inputs| inputs.map(Arc::new).map_err(Arc::new));
+        let inputs = self.inputs.lock().get_or_insert_with(|| prepare().boxed().shared()).clone();
+        let inputs = inputs.await.map_err(DataFusionError::Shared)?;
+        if let BuildSide::InMemory(table) = &inputs.build_side
+            && let Some((model, thresholds)) = model_of(&*table.matcher)
+        {
+            self.model.get_or_init(|| (model.clone(), thresholds));
         }
+        Ok(inputs)
     }
 
     /// Starts the search for the scope's left rows. Dropping the stream aborts its task, which cancels the search.
     pub fn stream(self: Arc<Self>, scope: ProbeScope) -> SendableRecordBatchStream {
-        let mut builder = RecordBatchReceiverStream::builder(Arc::clone(&self.execution.schema), 2);
+        let schema = if matches!(scope.step(), Step::Candidates) {
+            candidate_schema()
+        } else {
+            Arc::clone(&self.execution.schema)
+        };
+        let mut builder = RecordBatchReceiverStream::builder(schema, 2);
         let output = OutputSender::new(&self.execution, scope.metrics_partition(), builder.tx());
         builder.spawn(async move {
             let cancel = Cancel::default();
             let _guard = cancel.on_drop();
-            let inputs = self.inputs.clone().await.map_err(DataFusionError::Shared)?;
+            let inputs = self.inputs().await?;
             let driver = SearchDriver {
                 execution: &self.execution,
                 inputs: &inputs,
@@ -57,7 +77,9 @@ impl RunningPlan {
                 pace: Pace::default(),
             };
             driver.run().await?;
-            self.completion.finish(&scope);
+            if self.completion.finish(&scope) {
+                self.inputs.lock().take();
+            }
             Ok(())
         });
         builder.build()

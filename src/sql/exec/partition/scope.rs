@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::sql::exec::share::Share;
+use crate::sql::exec::share::{Share, Step};
 
 pub enum ProbeScope {
     /// The rows of one output partition of a query that runs in this process.
@@ -18,6 +18,10 @@ impl ProbeScope {
             Self::Partition(_) => None,
             Self::Share(share) => Some(share),
         }
+    }
+
+    pub fn step(&self) -> &Step {
+        self.share().map_or(&Step::All, |share| &share.step)
     }
 
     /// Returns the partition under which the stream's metrics are recorded.

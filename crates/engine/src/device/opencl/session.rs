@@ -102,6 +102,11 @@ impl DeviceSession {
         Ok(residents.last().cloned())
     }
 
+    /// Frees the copies of arrays that nobody else holds any more, and those arrays with them.
+    pub fn drop_unused_buffers(&self) {
+        self.residents.lock().retain(|buffer| !buffer.is_orphaned());
+    }
+
     /// Launches some queries against some tiles, and halves the launch until its pairs fit. `launch`
     /// numbers its queries from 0, and returns `None` if they do not fit.
     pub fn launch_in_pieces(

@@ -1,7 +1,7 @@
 //! The codes of one attribute's values, and how often the right side holds each.
 
 use crate::column::{Column, StringSet, Strings};
-use crate::link::values::Domain;
+use crate::link::values::{Domain, Values};
 
 /// The code of a missing value.
 pub const MISSING: u32 = 0;
@@ -24,6 +24,24 @@ impl Dictionary {
         let code_of =
             |(index, spelling)| if domain.is_missing(index, spelling) { MISSING } else { values.insert(spelling) };
         column.translate(&spellings.iter().enumerate().map(code_of).collect::<Vec<_>>(), codes);
+        Self::counting(values, codes)
+    }
+
+    /// Numbers anew the values that have these codes here, and replaces the codes.
+    pub fn take(&self, codes: &mut [u32]) -> Self {
+        let (mut values, mut new_codes) = (StringSet::default(), vec![MISSING; self.len()]);
+        for code in codes.iter_mut().filter(|code| **code != MISSING) {
+            let new_code = &mut new_codes[*code as usize];
+            if *new_code == MISSING {
+                *new_code = values.insert(self.texts().get(*code as usize));
+            }
+            *code = *new_code;
+        }
+        Self::counting(values, codes)
+    }
+
+    fn counting(mut values: StringSet, codes: &[u32]) -> Self {
+        values.shrink_to_fit();
         let mut counts = vec![0; values.len()];
         let mut present = 0;
         for &code in codes.iter().filter(|&&code| code != MISSING) {
@@ -60,6 +78,12 @@ impl Dictionary {
     /// The code of a value that some right row holds.
     pub fn find(&self, value: &str) -> Option<u32> {
         self.values.find(value).filter(|&code| self.count(code) > 0)
+    }
+
+    /// Each row's code. A value that no right row holds counts as missing.
+    pub fn codes_of(&self, values: &Values) -> Vec<u32> {
+        let codes: Vec<u32> = values.texts.iter().map(|text| self.find(text).unwrap_or(MISSING)).collect();
+        values.entries.iter().map(|&entry| if entry == 0 { MISSING } else { codes[entry as usize] }).collect()
     }
 
     pub fn count(&self, code: u32) -> u32 {

@@ -78,7 +78,7 @@ impl Fingerprints {
     /// `axes` has one entry for each attribute.
     pub(super) fn build(right: &RightCodes, axes: &[Option<Axis>], memory: &Memory) -> Result<Self> {
         let scale = |(axis, dictionary): (&Option<Axis>, _)| axis.map(|axis| Scale::new(axis, dictionary, memory));
-        let scales = axes.iter().zip(&right.dictionaries).map(|own| scale(own).transpose());
+        let scales = axes.iter().zip(&*right.dictionaries).map(|own| scale(own).transpose());
         let scales: Vec<Option<Scale>> = scales.collect::<Result<_>>()?;
         let mut by_row = AlignedArray::zeroed((right.len * axes.len()).div_ceil(size_of::<u32>()), memory)?;
         let tiles = bytemuck::cast_slice_mut::<_, u8>(&mut by_row).par_chunks_mut(TILE * axes.len());

@@ -2,12 +2,14 @@
 
 mod dictionary;
 mod fingerprints;
+mod frequencies;
 mod hash_index;
 mod right_codes;
 mod right_index;
 
 pub use dictionary::{Dictionary, MISSING};
 pub use fingerprints::{BLOCK_ROWS, Fingerprints};
+pub use frequencies::Frequencies;
 pub use hash_index::{HashIndex, LazyIndex, mix};
 pub use right_codes::{LINE, RightCodes, TILE};
 pub use right_index::{REORDERED_BYTES_PER_ROW, RightIndex};

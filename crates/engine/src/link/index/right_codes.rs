@@ -22,7 +22,7 @@ pub const LINE: usize = 16;
 pub struct RightCodes {
     pub len: usize,
     /// One for each attribute.
-    pub dictionaries: Vec<Dictionary>,
+    pub dictionaries: Arc<[Dictionary]>,
     /// Column `a` starts at `a * stride`, and is padded to whole tiles.
     pub by_column: Arc<AlignedArray>,
     pub stride: usize,
@@ -31,23 +31,38 @@ pub struct RightCodes {
 
 impl RightCodes {
     pub fn encode(rows: &Rows, attributes: &[Attribute], memory: &Memory) -> Result<Self> {
-        let len = rows.len;
+        Self::from_columns(rows.len, attributes.len(), memory, |attribute, codes| {
+            let attribute = &attributes[attribute];
+            let (column, domain) = (attribute.column(rows, Side::Right), attribute.domains[Side::Right]);
+            let Some(order) = &rows.key_order else { return Dictionary::encode(domain, &column, codes) };
+            let mut unordered = vec![0; rows.len];
+            let dictionary = Dictionary::encode(domain, &column, &mut unordered);
+            codes.iter_mut().zip(order).for_each(|(code, &position)| *code = unordered[position as usize]);
+            dictionary
+        })
+    }
+
+    /// Only these rows, with codes of their own.
+    pub fn take(&self, rows: &[u32], memory: &Memory) -> Result<Self> {
+        Self::from_columns(rows.len(), self.attributes(), memory, |attribute, codes| {
+            codes.iter_mut().zip(rows).for_each(|(code, &row)| *code = self.column(attribute)[row as usize]);
+            self.dictionaries[attribute].take(codes)
+        })
+    }
+
+    /// `encode` writes one attribute's codes, and returns their dictionary.
+    fn from_columns(
+        len: usize,
+        attributes: usize,
+        memory: &Memory,
+        encode: impl Fn(usize, &mut [u32]) -> Dictionary + Sync,
+    ) -> Result<Self> {
         // An odd number of tiles keeps the columns out of each other's cache sets.
         let stride = (len.div_ceil(TILE) | 1) * TILE;
-        let mut by_column = AlignedArray::zeroed(attributes.len() * stride, memory)?;
-        let jobs = by_column.par_chunks_mut(stride).zip(attributes).with_max_len(1);
-        let dictionaries: Vec<Dictionary> = jobs
-            .map(|(codes, attribute)| {
-                let (column, domain) = (attribute.column(rows, Side::Right), attribute.domains[Side::Right]);
-                let Some(order) = &rows.key_order else {
-                    return Dictionary::encode(domain, &column, &mut codes[..len]);
-                };
-                let mut unordered = vec![0; len];
-                let dictionary = Dictionary::encode(domain, &column, &mut unordered);
-                codes.iter_mut().zip(order).for_each(|(code, &position)| *code = unordered[position as usize]);
-                dictionary
-            })
-            .collect();
+        let mut by_column = AlignedArray::zeroed(attributes * stride, memory)?;
+        let jobs = by_column.par_chunks_mut(stride).enumerate().with_max_len(1);
+        let dictionaries: Arc<[Dictionary]> =
+            jobs.map(|(attribute, codes)| encode(attribute, &mut codes[..len])).collect();
         let _dictionary_reservation = memory.reserve(dictionaries.iter().map(Dictionary::bytes).sum())?;
         Ok(Self { len, dictionaries, by_column: Arc::new(by_column), stride, _dictionary_reservation })
     }

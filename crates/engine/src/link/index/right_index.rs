@@ -36,16 +36,20 @@ pub struct RightIndex {
 
 impl RightIndex {
     pub fn build(rows: &Rows, attributes: &[Attribute], memory: &Memory) -> Result<Self> {
-        Ok(Self {
-            codes: Arc::new(RightCodes::encode(rows, attributes, memory)?),
+        Ok(Self::new(RightCodes::encode(rows, attributes, memory)?, attributes, memory))
+    }
+
+    pub fn new(codes: RightCodes, attributes: &[Attribute], memory: &Memory) -> Self {
+        Self {
             memory: memory.clone(),
             by_row: Mutex::default(),
             axes: attributes.iter().map(|attribute| attribute.axis).collect(),
             fingerprints: Mutex::default(),
-            reordered_memory: memory.at_most(rows.len.next_multiple_of(TILE) * REORDERED_BYTES_PER_ROW),
+            reordered_memory: memory.at_most(codes.len.next_multiple_of(TILE) * REORDERED_BYTES_PER_ROW),
             hash_indexes: Mutex::default(),
             measure_caches: attributes.iter().map(|_| MeasureCache::new(memory)).collect(),
-        })
+            codes: Arc::new(codes),
+        }
     }
 
     /// An attribute's distinct values, in the order of their codes.

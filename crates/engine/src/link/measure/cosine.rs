@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::contract::ROUNDING;
-use super::prepared::ValueList;
+use super::prepared::{MeasureCache, ValueList};
 use super::token_vectors::{TokenVectors, Tokens, Vocabulary};
 use crate::column::Groups;
 use crate::error::Result;
@@ -51,14 +51,16 @@ struct Postings {
 }
 
 impl Cosines {
-    /// `counted` lists the distinct values of the whole right side, of which `right` may be a segment.
+    /// `counted` lists the distinct values of the whole right side, of which `right` may be a part. Their tokens are
+    /// counted once, and kept in `whole`.
     pub fn bind<'a>(
         kind: Tokens,
         [left, right]: [ValueList<'_>; 2],
         counted: impl Iterator<Item = &'a str>,
+        whole: &MeasureCache,
     ) -> Result<Self> {
-        let count = || Vocabulary::count(kind, &counted.collect::<Vec<_>>(), &right.cache.memory);
-        let vocabulary = right.cache.get_or_build(|known: &Vocabulary| known.tokens == kind, count)?;
+        let count = || Vocabulary::count(kind, &counted.collect::<Vec<_>>(), &whole.memory);
+        let vocabulary = whole.get_or_build(|known: &Vocabulary| known.tokens == kind, count)?;
         let vectors = |values: ValueList<'_>| {
             let build = || TokenVectors::of(values.texts, &vocabulary, &values.cache.memory);
             values.cache.get_or_build(|known: &TokenVectors| known.kind == kind, build)
@@ -179,7 +181,6 @@ mod tests {
 
     use super::*;
     use crate::column::Column;
-    use crate::link::measure::MeasureCache;
     use crate::runtime::Memory;
 
     #[test]
@@ -194,7 +195,7 @@ mod tests {
         let caches = [(); 2].map(|()| MeasureCache::new(&Memory::default()));
         let sides = [(&left, &caches[0]), (&right, &caches[1])];
         let sides = sides.map(|(column, cache)| ValueList { texts: column.values(), cache });
-        let cosines = Cosines::bind(Tokens::Trigrams, sides, right.values().iter()).unwrap();
+        let cosines = Cosines::bind(Tokens::Trigrams, sides, right.values().iter(), &caches[1]).unwrap();
         let postings = cosines.right.tokens.inverted(cosines.vocabulary.squares.len());
         let mut tally = Tally::new(right.values().len());
         for (index, budget) in (0..left.values().len() as u32).flat_map(|index| [0, 30, 300, 9999].map(|b| (index, b)))

@@ -10,15 +10,13 @@ use rayon::prelude::*;
 
 use super::linker::Linker;
 use super::options::LinkOptions;
-use super::output::first_rule;
 use super::setup::{Linkage, TrainingPairs};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::imported::Importer;
-use crate::link::index::RightCodes;
+use crate::link::index::{MISSING, RightCodes};
 use crate::link::model::Status;
-use crate::link::score::LeftRows;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, Summary};
 use crate::select::{Selector, Wanted};
 use crate::topk::Outcome;
@@ -57,17 +55,25 @@ impl Operator for CountBlocks {
 
         let sums = new_pairs_as_joins(rules)?;
         let all_joins: BTreeSet<AttributeSet> = sums.iter().flatten().map(|&(attributes, _)| attributes).collect();
-        let join = |attributes| cancel.check().map(|()| (attributes, join_sizes(&probe.left, &right, attributes)));
+        let search = &probe.linker.search;
+        let blocked = members(rules.iter().fold(0, |all, rule| all | rule));
+        let left_codes = blocked.map(|attribute| (attribute, search.codes(&probe.left, attribute))).collect();
+        let join = |attributes| {
+            cancel.check().map(|()| (attributes, join_sizes(left_rows.len, &left_codes, &right, attributes)))
+        };
         let joins: BTreeMap<AttributeSet, (i64, i64)> = all_joins.into_par_iter().map(join).collect::<Result<_>>()?;
 
         // Each left row's best link counts for the first rule that it satisfies, or in one more place if there is none.
         let mut links_by_stage = vec![0; rules.len() + 1];
         let selector = Selector { probe: &probe, only_if: None, only_pass: None, cancel };
         let wanted = Wanted { top_k: 1, one_to_one: false, keeps_unmatched: false };
-        for Outcome { left, found, .. } in selector.all_outcomes(left_rows, wanted, context)? {
-            if let Some(link) = found.filter(|found| thresholds.status(found) == Some(Status::Link)) {
-                links_by_stage[first_rule(&probe.left, left, &right, link.hit.row, rules).unwrap_or(rules.len())] += 1;
-            }
+        let link = |Outcome { left, found, .. }| {
+            found.filter(|found| thresholds.status(found) == Some(Status::Link)).map(|link| [left, link.hit.row])
+        };
+        let links: Vec<[u32; 2]> =
+            selector.all_outcomes(left_rows, wanted, context)?.into_iter().filter_map(link).collect();
+        for rule in search.map_pairs(&probe.left, &links, |links| Ok(links.first_rules(rules)))? {
+            links_by_stage[rule.unwrap_or(rules.len())] += 1;
         }
 
         let column = |value: &dyn Fn(usize) -> i64| {
@@ -106,17 +112,22 @@ fn new_pairs_as_joins(rules: &[AttributeSet]) -> Result<Vec<Vec<(AttributeSet, i
 }
 
 /// Counts the pairs that agree on all these attributes, and the pairs of the largest block.
-fn join_sizes(left: &LeftRows, right: &RightCodes, attributes: AttributeSet) -> (i64, i64) {
+fn join_sizes(
+    left_len: usize,
+    left_codes: &HashMap<usize, Vec<u32>>,
+    right: &RightCodes,
+    attributes: AttributeSet,
+) -> (i64, i64) {
     // Each attribute splits the blocks so far, which numbers them exactly. Block 0 has no pairs.
-    let (mut left_blocks, mut right_blocks, mut blocks) = (vec![1u32; left.len()], vec![1u32; right.len], 2);
+    let (mut left_blocks, mut right_blocks, mut blocks) = (vec![1u32; left_len], vec![1u32; right.len], 2);
     for attribute in members(attributes) {
-        let mut numbers: HashMap<(u32, i32), u32> = HashMap::new();
-        for (row, block) in (0..).zip(&mut left_blocks).filter(|(_, block)| **block != 0) {
-            let (code, next) = (left.row(row).codes[attribute], numbers.len() as u32 + 1);
-            *block = if code > 0 { *numbers.entry((*block, code)).or_insert(next) } else { 0 };
+        let mut numbers: HashMap<(u32, u32), u32> = HashMap::new();
+        for (&code, block) in left_codes[&attribute].iter().zip(&mut left_blocks).filter(|(_, block)| **block != 0) {
+            let next = numbers.len() as u32 + 1;
+            *block = if code != MISSING { *numbers.entry((*block, code)).or_insert(next) } else { 0 };
         }
         for (block, &code) in right_blocks.iter_mut().zip(right.column(attribute)).filter(|(block, _)| **block != 0) {
-            *block = numbers.get(&(*block, code as i32)).copied().unwrap_or(0);
+            *block = numbers.get(&(*block, code)).copied().unwrap_or(0);
         }
         blocks = numbers.len() + 1;
     }

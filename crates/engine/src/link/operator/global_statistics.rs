@@ -86,7 +86,7 @@ impl GlobalStatistics for LinkStatistics {
             Pass::Voting(votes) => self.start_counting(left, votes)?,
             Pass::Counting { rows, votes, dictionaries, .. } => {
                 let decided_keys = self.decided.take().map(|(_, keys)| keys);
-                Pass::Done(GlobalCounts { rows, votes, dictionaries: Arc::new(dictionaries), decided_keys })
+                Pass::Done(GlobalCounts { rows, votes, dictionaries: dictionaries.into(), decided_keys })
             }
             done => done,
         };

@@ -8,20 +8,14 @@ use super::global_statistics::LinkStatistics;
 use super::linker::Linker;
 use super::options::LinkOptions;
 use super::output;
-use super::setup::{Linkage, TrainingPairs};
+use super::setup::{Linkage, TrainingPairs, probe_bytes};
 use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::link::imported::Importer;
-use crate::link::score::NEAR_BYTES_PER_ROW;
-use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator, PROBE_ROW_BYTES};
+use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
-
-/// A fuzzy comparison keeps about this much for each value, in the form that its measures have prepared.
-const PREPARED_VALUE_BYTES: usize = 100;
-/// Grams and words take up to this many times the memory of the text that they come from.
-const PREPARED_TEXT_FACTOR: usize = 8;
 
 pub struct Link(Linkage);
 
@@ -62,6 +56,10 @@ impl Operator for Link {
             .then(|| format!("{:?}", Vec::from_iter(self.0.options.text_dates(Side::Left).map(orders))))
     }
 
+    fn trains(&self) -> bool {
+        self.0.options.needs_training()
+    }
+
     fn is_self_join(&self) -> bool {
         self.0.options.is_self_join
     }
@@ -75,9 +73,7 @@ impl Operator for Link {
     }
 
     fn probe_bytes(&self, rows: usize, column_bytes: usize) -> usize {
-        let fuzzy = self.0.options.model.comparisons.iter().filter(|comparison| comparison.is_fuzzy()).count();
-        let fuzzy_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR + rows * NEAR_BYTES_PER_ROW } else { 0 };
-        rows * (PROBE_ROW_BYTES + fuzzy * PREPARED_VALUE_BYTES) + fuzzy_bytes
+        probe_bytes(&self.0.options.model, rows, column_bytes)
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
@@ -88,7 +84,7 @@ impl Operator for Link {
 
     fn global_statistics(&self) -> Result<Box<dyn GlobalStatistics>> {
         if self.is_self_join() {
-            Err(Error::Memory("A table that is matched with itself must fit in memory".to_owned()))
+            Err(Error::Memory("A table that is matched with itself must fit in memory once it is encoded".to_owned()))
         } else if self.0.options.needs_training() {
             Err(super::train::needs_memory())
         } else {

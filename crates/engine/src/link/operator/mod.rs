@@ -8,6 +8,7 @@ mod linker;
 mod options;
 mod output;
 mod rivalry;
+mod self_join;
 mod setup;
 mod train;
 mod warnings;

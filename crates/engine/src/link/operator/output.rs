@@ -12,12 +12,10 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
 use super::options::LinkOptions;
 use crate::error::Result;
-use crate::link::attribute_set::{AttributeSet, members};
-use crate::link::index::RightCodes;
-use crate::link::model::{Model, Status, Thresholds};
+use crate::link::attribute_set::AttributeSet;
+use crate::link::model::{Status, Thresholds};
 use crate::link::score::imported::LevelWeight;
-use crate::link::score::{LeftRows, Scorer};
-use crate::link::search::SelfJoin;
+use crate::link::search::{LeftSide, ModelSearch, SelfJoin};
 use crate::link::weight;
 use crate::topk::{Hit, Outcome, rank_columns, rank_fields};
 
@@ -44,36 +42,21 @@ fn detail_field() -> FieldRef {
     Arc::new(Field::new_list_field(DataType::Struct(detail_parts()), true))
 }
 
-/// The position of the first rule that the pair satisfies.
-pub fn first_rule(
-    left: &LeftRows,
-    row: u32,
-    right: &RightCodes,
-    right_row: u32,
-    rules: &[AttributeSet],
-) -> Option<usize> {
-    let codes = left.row(row).codes;
-    rules.iter().position(|&rule| {
-        members(rule).all(|attribute| codes[attribute] == right.column(attribute)[right_row as usize] as i32)
-    })
-}
-
-fn total(levels: &[LevelWeight]) -> i64 {
-    levels.iter().map(|level| i64::from(level.weight)).sum()
-}
-
 pub struct LinkOutput<'a> {
-    pub left: &'a LeftRows,
-    pub scorer: &'a Scorer,
+    pub search: &'a ModelSearch,
+    pub left: &'a LeftSide,
     pub self_join: Option<&'a SelfJoin>,
     pub outcomes: &'a [Outcome],
 }
 
 impl LinkOutput<'_> {
     /// Computes the columns that every result has.
-    pub fn columns(&self, thresholds: &Thresholds, rules: &[AttributeSet], stages: &[Range<usize>]) -> Vec<ArrayRef> {
-        let weights =
-            self.outcomes.iter().map(|outcome| Some(weight::to_bits(self.score(outcome.left, outcome.found?.hit))));
+    pub fn columns(
+        &self,
+        thresholds: &Thresholds,
+        rules: &[AttributeSet],
+        stages: &[Range<usize>],
+    ) -> Result<Vec<ArrayRef>> {
         let probabilities = self.outcomes.iter().map(|outcome| Some(thresholds.probability(&outcome.found?)));
         let status = |outcome: &Outcome| match outcome.found.and_then(|found| thresholds.status(&found)) {
             Some(Status::Link) => "link",
@@ -82,27 +65,44 @@ impl LinkOutput<'_> {
             None => "non_link",
         };
         let mut columns: Vec<ArrayRef> = vec![
-            Arc::new(weights.collect::<Float64Array>()),
+            Arc::new(self.weights()?),
             Arc::new(probabilities.collect::<Float64Array>()),
             Arc::new(StringArray::from_iter_values(self.outcomes.iter().map(status))),
         ];
         columns.extend(rank_columns(self.outcomes));
-        let stages = self.outcomes.iter().map(|outcome| self.stage(outcome, rules, stages));
-        columns.push(Arc::new(stages.collect::<Int64Array>()));
-        columns
+        columns.push(Arc::new(self.stages(rules, stages)?));
+        Ok(columns)
     }
 
-    /// A decided pair was not scored by the search.
-    fn score(&self, left: u32, hit: Hit) -> i64 {
-        if hit.is_decided() { total(&self.levels(left, hit)) } else { hit.score }
+    /// The left and the right row of each outcome that has a hit of this kind.
+    fn pairs(&self, is_wanted: impl Fn(Hit) -> bool) -> Vec<[u32; 2]> {
+        let pair = |outcome: &Outcome| {
+            outcome.found.filter(|found| is_wanted(found.hit)).map(|found| [outcome.left, found.hit.row])
+        };
+        self.outcomes.iter().filter_map(pair).collect()
     }
 
-    /// Within one table, these are of the direction that weighs less.
-    fn levels(&self, left: u32, hit: Hit) -> Vec<LevelWeight> {
-        let reversed = self.self_join.and_then(|self_join| self_join.reversed(left, hit.row));
-        let directions = [(left, hit.row)].into_iter().chain(reversed);
-        let details = directions.map(|(left, right)| self.scorer.details(self.left, left, right));
-        details.min_by_key(|details| total(details)).unwrap_or_default()
+    /// The levels of each pair. Within one table, these are of the direction that weighs less.
+    fn levels(&self, pairs: &[[u32; 2]]) -> Result<Vec<Vec<LevelWeight>>> {
+        let details = |pairs: &[[u32; 2]]| self.search.map_pairs(self.left, pairs, |pairs| Ok(pairs.details()));
+        let mut levels = details(pairs)?;
+        let reversed: Vec<[u32; 2]> = pairs.iter().filter_map(|&pair| self.self_join?.reversed(pair)).collect();
+        for (levels, reversed) in levels.iter_mut().zip(details(&reversed)?) {
+            if LevelWeight::total(&reversed) < LevelWeight::total(levels) {
+                *levels = reversed;
+            }
+        }
+        Ok(levels)
+    }
+
+    fn weights(&self) -> Result<Float64Array> {
+        // A decided pair was not scored by the search.
+        let mut decided = self.levels(&self.pairs(Hit::is_decided))?.into_iter();
+        let weight = |outcome: &Outcome| {
+            let hit = outcome.found?.hit;
+            Some(weight::to_bits(if hit.is_decided() { LevelWeight::total(&decided.next()?) } else { hit.score }))
+        };
+        Ok(self.outcomes.iter().map(weight).collect())
     }
 
     pub fn decided(&self) -> ArrayRef {
@@ -115,16 +115,22 @@ impl LinkOutput<'_> {
         Arc::new(self.outcomes.iter().map(is_copy).collect::<BooleanArray>())
     }
 
-    fn stage(&self, outcome: &Outcome, rules: &[AttributeSet], stages: &[Range<usize>]) -> Option<i64> {
-        let rule = first_rule(self.left, outcome.left, &self.scorer.right().codes, outcome.found?.hit.row, rules)?;
-        stages.iter().position(|stage| stage.contains(&rule)).map(|index| index as i64 + 1)
+    fn stages(&self, rules: &[AttributeSet], stages: &[Range<usize>]) -> Result<Int64Array> {
+        let pairs = self.pairs(|_| !rules.is_empty());
+        let mut first_rules =
+            self.search.map_pairs(self.left, &pairs, |pairs| Ok(pairs.first_rules(rules)))?.into_iter();
+        let stage = |outcome: &Outcome| {
+            let rule = outcome.found.and_then(|_| first_rules.next()?)?;
+            stages.iter().position(|stage| stage.contains(&rule)).map(|index| index as i64 + 1)
+        };
+        Ok(self.outcomes.iter().map(stage).collect())
     }
 
-    pub fn details(&self, model: &Model) -> Result<ArrayRef> {
+    pub fn details(&self) -> Result<ArrayRef> {
         let (mut fields, mut levels, mut weights) = (StringBuilder::new(), StringBuilder::new(), Float64Builder::new());
-        for outcome in self.outcomes {
-            let Some(found) = outcome.found else { continue };
-            for (comparison, detail) in model.comparisons.iter().zip(self.levels(outcome.left, found.hit)) {
+        let model = &self.search.model;
+        for details in self.levels(&self.pairs(|_| true))? {
+            for (comparison, detail) in model.comparisons.iter().zip(details) {
                 fields.append_value(&comparison.field);
                 levels.append_value(detail.level.map_or("missing", |level| &comparison.levels[level].name));
                 weights.append_value(weight::to_bits(detail.weight.into()));

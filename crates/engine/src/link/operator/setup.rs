@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Instant;
 
 use arrow::array::RecordBatch;
 
@@ -12,18 +14,24 @@ use crate::column::{Interner, KEY_NOT_UNIQUE, Rows};
 use crate::constraints::KeyRows;
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
-use crate::link::attribute_set::AttributeSet;
+use crate::link::attribute_set::{AttributeSet, set_of};
 use crate::link::choose::choose_comparisons;
 use crate::link::imported::Importer;
-use crate::link::index::{Dictionary, RightIndex};
+use crate::link::index::{Dictionary, Frequencies, RightIndex};
 use crate::link::model::{Model, TestKind, Thresholds};
 use crate::link::sample::RowHashes;
-use crate::link::score::{GivenFrequencies, Scorer, ScoringInputs};
+use crate::link::score::{GivenFrequencies, NEAR_BYTES_PER_ROW, ScoringInputs};
+use crate::link::search::segment_row_bytes;
 use crate::link::train::{TrainingData, train};
 use crate::link::values::{Pairing, with_pairings};
-use crate::operator::BuildInputs;
+use crate::operator::{BuildInputs, PROBE_ROW_BYTES};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
+
+/// A fuzzy comparison keeps about this much for each value, in the form that its measures have prepared.
+const PREPARED_VALUE_BYTES: usize = 100;
+/// Grams and words take up to this many times the memory of the text that they come from.
+const PREPARED_TEXT_FACTOR: usize = 8;
 
 /// All that weights take from the whole right side, for when only a segment of it is indexed.
 pub struct GlobalCounts {
@@ -31,7 +39,7 @@ pub struct GlobalCounts {
     /// For each side and column, what its dates show about the order of day and month.
     pub votes: [Vec<ColumnVotes>; 2],
     /// One for each comparison.
-    pub dictionaries: Arc<Vec<Dictionary>>,
+    pub dictionaries: Arc<[Dictionary]>,
     /// This shows which decided keys the right side has.
     pub decided_keys: Option<KeyRows>,
 }
@@ -83,6 +91,7 @@ impl Linkage {
         let (options, cancel) = (&self.options, inputs.cancel);
         let left = inputs.left.ok_or_else(|| Error::Other("training needs all left rows".into()))?;
         self.check_keys(&inputs.right)?;
+        let start = Instant::now();
         let (sides, room) = ([left, &inputs.right], options.room_for_comparisons());
         let choose = |inference| choose_comparisons(inference, &options.columns, sides, options.is_self_join, room);
         let choice = options.inference.as_ref().map(choose).transpose()?;
@@ -99,13 +108,18 @@ impl Linkage {
         let compared: Vec<usize> =
             model.comparisons.iter().flat_map(|comparison| options.positions(comparison)).collect();
         let hashes = RowHashes::of(&compared, left, &inputs.right);
+        let _hashes_reservation =
+            context.memory.reserve(size_of_val(&hashes.left[..]) + size_of_val(&hashes.right[..]))?;
+        let choosing_time = start.elapsed();
         let setup = linkage.index(model, inputs, None, context)?;
 
         let rules = if pairs == TrainingPairs::WithinRules { &setup.rules[..] } else { &[] };
         let is_self_join = options.is_self_join;
         let labels = setup.decided.as_ref().map_or(Vec::new(), |decided| decided.pairs(left));
         let data = TrainingData { inputs: &setup.inputs, left, hashes, labels, rules, is_self_join, context, cancel };
+        let start = Instant::now();
         let model = train(&data, setup.model.clone(), choice)?;
+        context.progress.finish_training(choosing_time + start.elapsed());
         Ok(Setup { model, added, ..setup })
     }
 
@@ -140,27 +154,39 @@ impl Linkage {
             sides[side].map_or(Ok(()), |rows| warnings::check_lengths(&model, &attributes, rows, side))?;
         }
         let given_frequencies = GivenFrequencies::read(tables.first(), &model.comparisons, &attributes)?;
-        let right = Arc::new(RightIndex::build(&right, &attributes, &context.memory)?);
+        let index = RightIndex::build(&right, &attributes, &context.memory)?;
+        // What is free without the rows decides whether the index is built in segments.
+        drop(right);
+        let right = index;
         cancel.check()?;
 
         warnings::about_model(&model, &*context.listener);
         // The segments of a right side were looked at when they were counted.
         if global.is_none() {
             for ((comparison, attribute), dictionary) in
-                model.comparisons.iter().zip(&attributes).zip(&right.codes.dictionaries)
+                model.comparisons.iter().zip(&attributes).zip(&*right.codes.dictionaries)
             {
                 warnings::about_right(comparison, attribute, dictionary, &context.diagnostics);
             }
         }
         let right_rows = global.map_or(right.codes.len, |global| global.rows);
-        let inputs = ScoringInputs {
+        let counted = global.map_or(&right.codes.dictionaries, |global| &global.dictionaries);
+        let mut inputs = ScoringInputs {
             columns: self.options.columns.clone(),
             attributes,
-            given_frequencies,
-            right,
-            global_counts: global.map(|global| Arc::clone(&global.dictionaries)),
+            given_frequencies: given_frequencies.into(),
+            counts: Frequencies::new(counted, &context.memory),
+            right: Arc::new(right),
+            segment_row_bytes: AtomicUsize::new(0),
             importer: self.importer,
         };
+        // An imported comparison is set up from all right values, which would be too slow for each segment.
+        if global.is_none() && !model.is_imported() {
+            let fuzzy = set_of((0..model.comparisons.len()).filter(|&own| model.comparisons[own].is_fuzzy()));
+            let left_bytes = left.map_or(0, |left| probe_bytes(&model, left.len, left.bytes()));
+            let row_bytes = segment_row_bytes(&inputs, fuzzy, rules.len(), left_bytes, &context.memory);
+            inputs.segment_row_bytes = AtomicUsize::new(row_bytes.unwrap_or(0));
+        }
         Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), decided, right_rows })
     }
 
@@ -188,10 +214,11 @@ impl Setup {
     pub fn thresholds(&self, options: &LinkOptions) -> Result<Thresholds> {
         Thresholds::of(&self.model, self.right_rows, options.minimums)
     }
+}
 
-    pub fn scorer(&self, options: &LinkOptions, left: Option<&Rows>, context: &QueryContext) -> Result<Scorer> {
-        // In a self-join the left rows are the right rows, and must not be counted again.
-        let further_rows = if options.is_self_join { None } else { left };
-        Scorer::new(&self.inputs, &self.model, further_rows, &context.memory)
-    }
+/// Estimates the memory of this many encoded left rows, whose compared columns take `column_bytes`.
+pub fn probe_bytes(model: &Model, rows: usize, column_bytes: usize) -> usize {
+    let fuzzy = model.comparisons.iter().filter(|comparison| comparison.is_fuzzy()).count();
+    let fuzzy_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR + rows * NEAR_BYTES_PER_ROW } else { 0 };
+    rows * (PROBE_ROW_BYTES + fuzzy * PREPARED_VALUE_BYTES) + fuzzy_bytes
 }

@@ -29,6 +29,10 @@ impl Operator for Train {
         true
     }
 
+    fn trains(&self) -> bool {
+        true
+    }
+
     fn is_self_join(&self) -> bool {
         self.0.options.is_self_join
     }
@@ -43,9 +47,9 @@ impl Operator for Train {
     }
 }
 
-/// Tells the user that training cannot take the right side in segments, and what to do instead.
+/// Tells the user that training cannot take the right side from disk, and what to do instead.
 pub(super) fn needs_memory() -> Error {
-    let advice = "A model is learned in memory. Learn it from a part of the data with PRL_TRAIN; with model => ..., \
-                  the right side can be of any size";
+    let advice = "To learn a model, both inputs must fit in memory once they are encoded. Learn it from a part of the \
+                  data with PRL_TRAIN; with model => ..., the right side can be of any size";
     Error::Memory(advice.to_owned())
 }

@@ -7,7 +7,7 @@ use crate::error::{Result, invalid};
 use crate::link::index::Dictionary;
 use crate::link::measure::MAX_CHARACTERS;
 use crate::link::model::{Comparison, Frequency, Model, Reading, Status, TestKind, Thresholds};
-use crate::link::score::{LeftRows, ScoringInputs};
+use crate::link::search::{LeftSide, ModelSearch};
 use crate::link::values::{Attribute, Domain};
 use crate::runtime::{Diagnostic, Diagnostics, Listener, Subject, When};
 use crate::side::Side;
@@ -129,9 +129,10 @@ pub fn about_ties(outcomes: &[Outcome], thresholds: &Thresholds, diagnostics: &D
     diagnostics.add(diagnostic.with_unit("link is", "links are"));
 }
 
-pub fn about_left(model: &Model, inputs: &ScoringInputs, left: &LeftRows, diagnostics: &Diagnostics) {
-    for (index, comparison) in model.comparisons.iter().enumerate() {
-        let (values, right) = (&left.values.attributes[index].values, inputs.frequencies(index));
+pub fn about_left(search: &ModelSearch, left: &LeftSide, diagnostics: &Diagnostics) {
+    let inputs = &search.inputs;
+    for (index, comparison) in search.model.comparisons.iter().enumerate() {
+        let (values, right) = (search.values(left, index), inputs.frequencies(index));
         let mut rows = vec![0; values.texts.len()];
         values.entries.iter().for_each(|&entry| rows[entry as usize] += 1);
         let counted = || values.texts.iter().zip(rows.iter().copied()).skip(1).filter(|&(_, rows)| rows > 0);
@@ -150,7 +151,7 @@ pub fn about_left(model: &Model, inputs: &ScoringInputs, left: &LeftRows, diagno
             );
             // A column that few rows fill, such as a third forename, may well be empty on one side.
             let expected =
-                if 2 * right.present > right.rows { left.len() } else { counted().map(|(_, rows)| rows).sum() };
+                if 2 * right.present > right.rows { left.rows.len } else { counted().map(|(_, rows)| rows).sum() };
             diagnostics.add(Diagnostic::rows(Subject::Left, When::Never, agrees.into(), expected, text));
         }
     }

@@ -199,7 +199,13 @@ impl ComparisonScorer {
             (Some(imported), _) => Decider::Imported(Arc::clone(imported).bind(left.texts, memory)?),
             (None, Some((tokens, _))) => {
                 let held = self.inputs.frequencies(self.position).counted().filter(|&(_, rows)| rows > 0);
-                Decider::Cosines(Cosines::bind(*tokens, sides, held.map(|(text, _)| text))?, self.tests.bind(sides)?)
+                let cosines = Cosines::bind(
+                    *tokens,
+                    sides,
+                    held.map(|(text, _)| text),
+                    &self.inputs.counts.caches[self.position],
+                )?;
+                Decider::Cosines(cosines, self.tests.bind(sides)?)
             }
             (None, None) => Decider::Tests(self.tests.bind(sides)?),
         };

@@ -1,36 +1,59 @@
 //! What scoring needs besides a model. It stays the same while training tries one model after another.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::given_frequencies::GivenFrequencies;
 use super::imported::Importer;
-use crate::link::index::{Dictionary, RightIndex};
+use crate::error::Result;
+use crate::link::index::{Dictionary, Frequencies, RightIndex};
 use crate::link::measure::Value;
 use crate::link::values::{Attribute, InputColumn};
+use crate::runtime::Memory;
 
 pub struct ScoringInputs {
     pub columns: Vec<InputColumn>,
     /// One for each comparison, and then those that only blocking rules read.
     pub attributes: Vec<Attribute>,
     /// One for each comparison.
-    pub given_frequencies: Vec<GivenFrequencies>,
+    pub given_frequencies: Arc<[GivenFrequencies]>,
     pub right: Arc<RightIndex>,
-    /// The counts of the whole right side, if `right` is only a segment of it. There is one for each comparison.
-    pub global_counts: Option<Arc<Vec<Dictionary>>>,
+    /// These are of the whole right side, of which `right` may be only a part.
+    pub counts: Arc<Frequencies>,
+    /// If `right` is too large to be indexed at once, this is the memory that a row takes in a segment. Otherwise it is 0.
+    pub segment_row_bytes: AtomicUsize,
     pub importer: Importer,
 }
 
 impl ScoringInputs {
+    pub fn is_in_segments(&self) -> bool {
+        self.segment_row_bytes.load(Relaxed) > 0
+    }
+
+    /// The inputs for only these right rows, which are numbered anew. Their pairs score as they do in the whole.
+    pub fn part(&self, right_rows: &[u32], memory: &Memory) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            columns: self.columns.clone(),
+            attributes: self.attributes.clone(),
+            given_frequencies: Arc::clone(&self.given_frequencies),
+            right: Arc::new(RightIndex::new(self.right.codes.take(right_rows, memory)?, &self.attributes, memory)),
+            counts: Arc::clone(&self.counts),
+            segment_row_bytes: AtomicUsize::new(0),
+            importer: self.importer,
+        }))
+    }
+
     /// The dictionary that a comparison's frequencies come from.
     pub fn frequencies(&self, comparison: usize) -> &Dictionary {
-        self.global_counts.as_ref().map_or(&self.right.codes.dictionaries[comparison], |counts| &counts[comparison])
+        &self.counts.dictionaries[comparison]
     }
 
     /// The share of the whole right side's values that equal this one. `code` is its code in `right`, if it has one.
     #[inline]
     pub fn share(&self, comparison: usize, value: Value<'_>, code: Option<u32>) -> f64 {
         let frequencies = self.frequencies(comparison);
-        // The counts of a whole right side number their values differently than the segment does.
-        frequencies.frequency(if self.global_counts.is_some() { frequencies.find(value.text()) } else { code })
+        // A part numbers its values differently than the whole does.
+        let is_whole = Arc::ptr_eq(&self.counts.dictionaries, &self.right.codes.dictionaries);
+        frequencies.frequency(if is_whole { code } else { frequencies.find(value.text()) })
     }
 }

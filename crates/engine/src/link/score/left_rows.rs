@@ -188,9 +188,7 @@ fn encode_values(
 }
 
 /// Reads another left column as if it were this attribute, and returns each row's code.
-fn codes_of_column(rows: &Rows, column: usize, attribute: usize, inputs: &ScoringInputs) -> Vec<u32> {
+pub fn codes_of_column(rows: &Rows, column: usize, attribute: usize, inputs: &ScoringInputs) -> Vec<u32> {
     let values = Values::read(&rows.columns[column], inputs.attributes[attribute].domains[Side::Left]);
-    let dictionary = &inputs.right.codes.dictionaries[attribute];
-    let codes: Vec<u32> = values.texts.iter().map(|text| dictionary.find(text).unwrap_or(MISSING)).collect();
-    values.entries.iter().map(|&entry| codes[entry as usize]).collect()
+    inputs.right.codes.dictionaries[attribute].codes_of(&values)
 }

@@ -9,6 +9,11 @@ pub struct LevelWeight {
 }
 
 impl LevelWeight {
+    /// The score of a pair whose comparisons have these weights.
+    pub fn total(levels: &[Self]) -> i64 {
+        levels.iter().map(|level| i64::from(level.weight)).sum()
+    }
+
     pub const MISSING: Self = Self { level: None, weight: 0 };
 }
 

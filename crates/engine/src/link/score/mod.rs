@@ -2,6 +2,7 @@
 
 mod comparison_scorer;
 mod curve;
+mod encoded_pairs;
 mod given_frequencies;
 pub mod imported;
 mod inputs;
@@ -15,9 +16,10 @@ mod near_values;
 mod scorer;
 
 pub use curve::{Curve, Grade};
+pub use encoded_pairs::EncodedPairs;
 pub use given_frequencies::GivenFrequencies;
 pub use inputs::ScoringInputs;
-pub use left_rows::{LeftRow, LeftRows, NEAR_BYTES_PER_ROW, UNMATCHABLE};
+pub use left_rows::{LeftRow, LeftRows, NEAR_BYTES_PER_ROW, UNMATCHABLE, codes_of_column};
 pub use left_values::LeftValues;
 pub use loss_tables::{LossTables, RowLosses, SieveTerm};
 pub use near_table::NearTable;

@@ -199,6 +199,7 @@ impl Scorer {
                 Some(None) => comparison.decide(pairs, values(), comparison.near.end, false).weight,
                 None => self.compare(left, pair.left, attribute, code).weight,
             };
+            debug_assert!(weight <= assumed, "comparison {attribute} weighs {weight}, above its bound of {assumed}");
             score += i64::from(weight - assumed);
             if score < min_score {
                 return None;

@@ -32,8 +32,8 @@ pub struct SelfJoin {
 
 impl SelfJoin {
     /// The pair's left and right row in the other direction.
-    pub fn reversed(&self, left: u32, right: u32) -> Option<(u32, u32)> {
-        Some((self.positions.as_ref()?[right as usize], self.ranks[left as usize]))
+    pub fn reversed(&self, [left, right]: [u32; 2]) -> Option<[u32; 2]> {
+        Some([self.positions.as_ref()?[right as usize], self.ranks[left as usize]])
     }
 
     fn original(&self, right: u32) -> u32 {
@@ -48,16 +48,28 @@ impl SelfJoin {
         self.is_settled.as_ref().is_some_and(|is_settled| is_settled[right as usize])
     }
 
-    fn is_searched(&self, left: u32) -> bool {
+    /// No right row before this one is a candidate of the left row. It is `None` if the row is not searched for.
+    pub(super) fn first_candidate(&self, left: u32) -> Option<u32> {
         let own = self.ranks[left as usize];
-        !self.is_copy(own) && !self.is_settled(own)
+        let finds_only_later_rows = self.positions.is_some() && self.is_settled.is_none();
+        (!self.is_copy(own) && !self.is_settled(own)).then_some(if finds_only_later_rows { own + 1 } else { 0 })
     }
 
-    fn leaves_out(&self, left: u32, right: u32) -> bool {
+    fn leaves_out(&self, [left, right]: [u32; 2]) -> bool {
         let own = self.ranks[left as usize];
         let finds_own = right < own && self.positions.is_some() && !self.is_settled(right);
         right == own || finds_own || ![right, own].contains(&self.original(right))
     }
+}
+
+/// Where the rows of a job stand, if they are only some of the left rows and a segment of the right ones.
+#[derive(Clone, Copy)]
+pub struct Excerpt<'a> {
+    /// Each left row's position among all left rows.
+    pub positions: &'a [u32],
+    pub first_right: u32,
+    /// For each left row, the least score that can still matter after the earlier segments.
+    pub min_scores: &'a [i64],
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +81,8 @@ pub struct SearchJob<'a> {
     pub min_score: i64,
     pub left: &'a LeftRows,
     pub self_join: Option<&'a SelfJoin>,
+    /// With this, a pair of a self-join is scored in one direction only.
+    pub excerpt: Option<Excerpt<'a>>,
     pub rules: &'a [AttributeSet],
     pub request: &'a Request<'a>,
     /// The right codes row by row. A job that only scans, and trusts its kernels, does without them.
@@ -98,19 +112,25 @@ impl<'a> SearchJob<'a> {
     }
 
     pub fn start(&self, rows: &[u32]) -> Vec<RowSearch> {
-        let best = TopK::within(self.request.k, self.request.margin, self.min_score);
-        let scan_bound =
-            |left: u32| self.self_join.is_none_or(|self_join| self_join.is_searched(left)).then_some(i64::MAX);
+        let min_score = |left: u32| self.excerpt.map_or(self.min_score, |excerpt| excerpt.min_scores[left as usize]);
+        let is_searched =
+            |left: u32| self.self_join.is_none_or(|own| own.first_candidate(self.in_whole([left, 0])[0]).is_some());
         (0..)
             .zip(rows)
             .map(|(place, &left)| RowSearch {
                 left,
                 place,
-                best: best.clone(),
+                best: TopK::within(self.request.k, self.request.margin, min_score(left)),
                 probes: Vec::new(),
-                scan_bound: scan_bound(left),
+                scan_bound: is_searched(left).then_some(i64::MAX),
             })
             .collect()
+    }
+
+    /// A pair's rows as the whole inputs number them.
+    #[inline]
+    fn in_whole(&self, [left, right]: [u32; 2]) -> [u32; 2] {
+        self.excerpt.map_or([left, right], |excerpt| [excerpt.positions[left as usize], excerpt.first_right + right])
     }
 
     /// Whether every pair that a kernel reports is a candidate, with its true score.
@@ -154,6 +174,7 @@ impl<'a> SearchJob<'a> {
                 && let Some(score) =
                     by_row.map_or(Some(hit.value.into()), |by_row| self.true_score(by_row, row, hit.right))
             {
+                debug_assert!(score <= hit.value.into(), "a pair scores {score}, above its kernel's {}", hit.value);
                 let before = row.best.len();
                 row.best.push(Hit { score, row: hit.right });
                 added += row.best.len().saturating_sub(before);
@@ -165,7 +186,7 @@ impl<'a> SearchJob<'a> {
     /// Returns `None` for a pair that is no candidate, or that cannot matter.
     #[inline]
     fn true_score(&self, by_row: &[u32], row: &RowSearch, right: u32) -> Option<i64> {
-        if self.self_join.is_some_and(|self_join| self_join.leaves_out(row.left, right)) {
+        if self.self_join.is_some_and(|self_join| self_join.leaves_out(self.in_whole([row.left, right]))) {
             return None;
         }
         let width = self.right().width();
@@ -178,7 +199,8 @@ impl<'a> SearchJob<'a> {
         if is_known || (!self.rules.is_empty() && !self.rules.iter().copied().any(holds)) {
             return None;
         }
-        let reversed = || self.self_join?.reversed(row.left, right).map(|(left, right)| pair_of(left, right));
+        let two_way = self.self_join.filter(|_| self.excerpt.is_none());
+        let reversed = || two_way?.reversed([row.left, right]).map(|[left, right]| pair_of(left, right));
         let min_score = row.best.min_score_from(right);
         let near = self.near.of(row.place);
         let bound = self.scorer.bound(self.left, pair, near);

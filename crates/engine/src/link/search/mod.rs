@@ -5,12 +5,17 @@ mod batch;
 mod costs;
 mod index_selection;
 mod job;
+mod model_search;
 mod next_step;
 mod probe;
 mod scan;
 mod searcher;
+mod segments;
 mod stages;
 mod upper_bound;
 
 pub use job::SelfJoin;
+pub use model_search::{LeftSide, ModelSearch};
+#[cfg(test)]
 pub use searcher::Searcher;
+pub use segments::segment_row_bytes;

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::index_selection::{MAX_ADDED_INDEXES, choose_indexes};
-use super::job::{SearchJob, SelfJoin};
+use super::job::{Excerpt, SearchJob, SelfJoin};
 use super::next_step::SelectedIndexes;
 use super::stages::Stages;
 use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
-use crate::link::index::REORDERED_BYTES_PER_ROW;
+use crate::link::index::{REORDERED_BYTES_PER_ROW, RightCodes};
 use crate::link::score::{LeftRows, NearTable, Scorer};
 use crate::operator::Request;
 use crate::topk::Hit;
@@ -32,10 +32,16 @@ pub struct Searcher {
     pub context: Arc<QueryContext>,
     /// The blocking rules. Without any, all pairs are candidates.
     pub rules: Vec<AttributeSet>,
-    min_score: i64,
+    pub(super) min_score: i64,
     strategy: SearchStrategy,
-    is_training: bool,
+    /// The number of left rows that indexes are chosen for, unless they are the rest of the query's.
+    planned_rows: Option<u64>,
     selected: Arc<Mutex<Option<Selection>>>,
+    scans: Arc<ScanCounts>,
+}
+
+#[derive(Default)]
+struct ScanCounts {
     searched_rows: AtomicU64,
     scanned_rows: AtomicU64,
     has_warned: AtomicBool,
@@ -54,11 +60,9 @@ impl Searcher {
             rules,
             min_score,
             strategy: context.strategy,
-            is_training: false,
+            planned_rows: None,
             selected: Arc::default(),
-            searched_rows: AtomicU64::new(0),
-            scanned_rows: AtomicU64::new(0),
-            has_warned: AtomicBool::new(false),
+            scans: Arc::default(),
         }
     }
 
@@ -71,18 +75,17 @@ impl Searcher {
     /// Prunes whatever `linkage.search` says, and plans for no more rows than it is given. That setting and the
     /// query's rows are about the query's own search.
     pub fn for_training(self) -> Self {
-        Self { strategy: SearchStrategy::Auto, is_training: true, ..self }
+        Self { strategy: SearchStrategy::Auto, planned_rows: Some(0), ..self }
     }
 
-    /// The memory for the codes by row, and for every index that may be built.
+    /// The same search in a segment, for this many left rows.
+    pub(super) fn for_segment(&self, scorer: Scorer, left_rows: usize) -> Self {
+        let new = Self::new(scorer, self.rules.clone(), self.min_score, &self.context);
+        Self { strategy: self.strategy, planned_rows: Some(left_rows as u64), scans: Arc::clone(&self.scans), ..new }
+    }
+
     pub fn bytes_to_come(&self) -> usize {
-        let right = &self.scorer.right().codes;
-        let indexes = right.attributes() + self.rules.len() + MAX_ADDED_INDEXES.min(1 << right.attributes().min(16));
-        let fuzzy_values: usize = members(self.scorer.fuzzy).map(|attribute| right.dictionaries[attribute].len()).sum();
-        let fingerprint_bytes =
-            if self.scorer.fuzzy == 0 { 0 } else { 2 * right.attributes() + REORDERED_BYTES_PER_ROW };
-        right.len * ((right.width() + indexes + indexes / 16) * size_of::<u32>() + fingerprint_bytes)
-            + fuzzy_values * SIMILARITY_INDEX_BYTES_PER_VALUE
+        index_bytes(&self.scorer.right().codes, self.scorer.fuzzy, self.rules.len())
     }
 
     /// Returns the best hits of each of the `rows`. If there are `rules`, which must be among the searcher's own,
@@ -91,6 +94,30 @@ impl Searcher {
         &self,
         left: &LeftRows,
         self_join: Option<&SelfJoin>,
+        rows: &[u32],
+        rules: &[AttributeSet],
+        request: &Request<'_>,
+    ) -> Result<Vec<Vec<Hit>>> {
+        self.run(left, self_join, None, rows, rules, request)
+    }
+
+    /// Like [`Self::search`] for all rows of `left`, in a segment.
+    pub(super) fn search_excerpt(
+        &self,
+        left: &LeftRows,
+        self_join: Option<&SelfJoin>,
+        excerpt: Excerpt<'_>,
+        rules: &[AttributeSet],
+        request: &Request<'_>,
+    ) -> Result<Vec<Vec<Hit>>> {
+        self.run(left, self_join, Some(excerpt), &Vec::from_iter(0..left.len() as u32), rules, request)
+    }
+
+    fn run(
+        &self,
+        left: &LeftRows,
+        self_join: Option<&SelfJoin>,
+        excerpt: Option<Excerpt<'_>>,
         rows: &[u32],
         rules: &[AttributeSet],
         request: &Request<'_>,
@@ -106,6 +133,7 @@ impl Searcher {
             min_score,
             left,
             self_join,
+            excerpt,
             rules,
             request,
             by_row,
@@ -113,7 +141,7 @@ impl Searcher {
             near,
         };
         let rows_to_come =
-            if self.is_training { 0 } else { context.progress.left_rows_to_come() }.max(left.len() as u64);
+            self.planned_rows.unwrap_or_else(|| context.progress.left_rows_to_come()).max(left.len() as u64);
         let is_worth_pruning = scorer.fuzzy != 0 || rows_to_come >= MIN_ROWS_TO_PRUNE;
         let uses_indexes = !rules.is_empty() || (strategy == SearchStrategy::Auto && is_worth_pruning);
         let by_row = (uses_indexes || !job.trusts_kernels()).then(|| scorer.right().by_row()).transpose()?;
@@ -146,11 +174,11 @@ impl Searcher {
 
     fn warn_of_long_scans(&self, searched: usize, scanned: usize) {
         let QueryContext { progress, listener, .. } = &*self.context;
-        let searched = self.searched_rows.fetch_add(searched as u64, Relaxed) + searched as u64;
-        let scanned = self.scanned_rows.fetch_add(scanned as u64, Relaxed) + scanned as u64;
+        let searched = self.scans.searched_rows.fetch_add(searched as u64, Relaxed) + searched as u64;
+        let scanned = self.scans.scanned_rows.fetch_add(scanned as u64, Relaxed) + scanned as u64;
         let percent = 100.0 * scanned as f64 / searched.max(1) as f64;
         if let Some(seconds) = progress.seconds_to_come().filter(|&seconds| seconds > LONG_SECONDS && percent >= 0.1)
-            && !self.has_warned.swap(true, Relaxed)
+            && !self.scans.has_warned.swap(true, Relaxed)
         {
             listener.warning(&format!(
                 "{percent:.1}% of the left rows must be compared with every right row, which will take about {:.0} more minutes. \
@@ -159,4 +187,13 @@ impl Searcher {
             ));
         }
     }
+}
+
+/// The memory for the codes by row, and for every index that may be built.
+pub(super) fn index_bytes(right: &RightCodes, fuzzy: AttributeSet, rules: usize) -> usize {
+    let indexes = right.attributes() + rules + MAX_ADDED_INDEXES.min(1 << right.attributes().min(16));
+    let fuzzy_values: usize = members(fuzzy).map(|attribute| right.dictionaries[attribute].len() - 1).sum();
+    let fingerprint_bytes = if fuzzy == 0 { 0 } else { 2 * right.attributes() + REORDERED_BYTES_PER_ROW };
+    right.len * ((right.width() + indexes + indexes / 16) * size_of::<u32>() + fingerprint_bytes)
+        + fuzzy_values * SIMILARITY_INDEX_BYTES_PER_VALUE
 }

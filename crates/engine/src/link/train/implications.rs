@@ -50,14 +50,17 @@ impl Strangers {
 
 /// Finds the implications between the `learned` comparisons. The model must have every `u`.
 pub fn find_implications(data: &TrainingData<'_>, model: &Model, learned: &[usize]) -> Result<Vec<Implied>> {
-    let scorer = data.scorer(model)?;
-    let (grade, count) = (scorer.grades_among_right_rows(&data.context.memory)?, model.comparisons.len());
+    let count = model.comparisons.len();
+    let agreeing: Vec<Agreeing> = (0..count).into_par_iter().map(|attribute| Agreeing::draw(data, attribute)).collect();
+    let right =
+        data.sample_of_right(agreeing.iter().flat_map(|own| own.pairs.as_flattened()).copied().collect(), model)?;
+    let grade = right.scorer.grades_among_right_rows(&data.context.memory)?;
     let levels_of = |rows: [u32; 2]| {
-        let level = |attribute| data.cancel.check().ok().and_then(|()| grade(attribute, rows));
+        let places = rows.map(|row| right.place(row));
+        let level = |attribute| data.cancel.check().ok().and_then(|()| grade(attribute, places));
         (0..count).map(|attribute| Some(level(attribute)?.level.into())).collect()
     };
-    let strangers: Vec<Strangers> =
-        (0..count).into_par_iter().map(|attribute| agreeing_strangers(data, &levels_of, model, attribute)).collect();
+    let strangers: Vec<Strangers> = agreeing.par_iter().map(|own| own.strangers(&levels_of, model)).collect();
     data.cancel.check()?;
 
     // This gives the bits that closeness in `other` is still worth once `source` agrees, if `source` implies it.
@@ -88,56 +91,63 @@ pub fn find_implications(data: &TrainingData<'_>, model: &Model, learned: &[usiz
     Ok(found)
 }
 
-/// Samples pairs of right rows that agree on the attribute, and keeps those that look like different people. If
-/// most look like one person, the rest probably are too, and none is kept.
-fn agreeing_strangers(
-    data: &TrainingData<'_>,
-    levels_of: &impl Fn([u32; 2]) -> Vec<Option<usize>>,
-    model: &Model,
-    attribute: usize,
-) -> Strangers {
-    let (right, hashes) = (&data.inputs.right.codes, &data.hashes.right);
-    let codes = right.column(attribute);
-    let rows = data.right_rows_with(attribute);
-    // For each sampled value, the two rows with the smallest priorities are kept. One may be the sampled row itself.
-    let (mut partners, mut place_of_code) = (Vec::new(), vec![None; right.dictionaries[attribute].len()]);
-    for &row in &rows {
-        place_of_code[codes[row as usize] as usize] = Some(partners.len() as u16);
-        partners.push([(u64::MAX, row); 2]);
-    }
-    for (row, &code) in (0..).zip(codes) {
-        if let Some(place) = place_of_code[code as usize] {
-            let (own, two) =
-                ((priority(hashes[row as usize], Purpose::Partners), row), &mut partners[usize::from(place)]);
-            if own < two[1] {
-                *two = [own.min(two[0]), own.max(two[0])];
+/// Pairs of right rows that agree on one attribute.
+struct Agreeing {
+    pairs: Vec<[u32; 2]>,
+    /// The number of rows for which a partner was looked for.
+    rows: usize,
+}
+
+impl Agreeing {
+    fn draw(data: &TrainingData<'_>, attribute: usize) -> Self {
+        let (right, hashes) = (&data.inputs.right.codes, &data.hashes.right);
+        let codes = right.column(attribute);
+        let rows = data.right_rows_with(attribute);
+        // For each sampled value, the two rows with the smallest priorities are kept. One may be the sampled row itself.
+        let (mut partners, mut place_of_code) = (Vec::new(), vec![None; right.dictionaries[attribute].len()]);
+        for &row in &rows {
+            place_of_code[codes[row as usize] as usize] = Some(partners.len() as u16);
+            partners.push([(u64::MAX, row); 2]);
+        }
+        for (row, &code) in (0..).zip(codes) {
+            if let Some(place) = place_of_code[code as usize] {
+                let (own, two) =
+                    ((priority(hashes[row as usize], Purpose::Partners), row), &mut partners[usize::from(place)]);
+                if own < two[1] {
+                    *two = [own.min(two[0]), own.max(two[0])];
+                }
             }
         }
+        let pair = |&row: &u32| {
+            let two = partners[usize::from(place_of_code[codes[row as usize] as usize]?)];
+            Some([row, two.iter().find(|partner| partner.1 != row)?.1])
+        };
+        Self { pairs: rows.iter().filter_map(pair).collect(), rows: rows.len() }
     }
-    let pair = |&row: &u32| {
-        let two = partners[usize::from(place_of_code[codes[row as usize] as usize]?)];
-        Some([row, two.iter().find(|partner| partner.1 != row)?.1])
-    };
 
-    let count = model.comparisons.len();
-    let mut levels: Vec<Vec<Option<usize>>> = rows.iter().filter_map(pair).map(levels_of).collect();
-    let pairs = levels.len();
+    /// Keeps the pairs that look like different people. If most look like one person, the rest probably are too, and
+    /// none is kept.
+    fn strangers(&self, levels_of: &impl Fn([u32; 2]) -> Vec<Option<usize>>, model: &Model) -> Strangers {
+        let count = model.comparisons.len();
+        let mut levels: Vec<Vec<Option<usize>>> = self.pairs.iter().copied().map(levels_of).collect();
 
-    let differs = |levels: &[Option<usize>], other: usize| {
-        levels[other].is_some_and(|level| level > 0 && model.comparisons[other].levels[level].u > Some(COMMON_LEVEL))
-    };
-    // Errors strike any column, but the people of one household all differ in the same name. Other columns tell
-    // less, because the rows of one person may well differ in their dates and titles.
-    let names = (0..count).filter(|&other| model.comparisons[other].is_of_names());
-    match names.max_by_key(|&name| levels.iter().filter(|levels| differs(levels, name)).count()) {
-        Some(name) => levels.retain(|levels| differs(levels, name)),
-        None => {
-            let min_differences = if count <= 3 { 1 } else { (count / 3).clamp(2, 3) };
-            levels.retain(|levels| (0..count).filter(|&other| differs(levels, other)).count() >= min_differences);
+        let differs = |levels: &[Option<usize>], other: usize| {
+            levels[other]
+                .is_some_and(|level| level > 0 && model.comparisons[other].levels[level].u > Some(COMMON_LEVEL))
+        };
+        // Errors strike any column, but the people of one household all differ in the same name. Other columns tell
+        // less, because the rows of one person may well differ in their dates and titles.
+        let names = (0..count).filter(|&other| model.comparisons[other].is_of_names());
+        match names.max_by_key(|&name| levels.iter().filter(|levels| differs(levels, name)).count()) {
+            Some(name) => levels.retain(|levels| differs(levels, name)),
+            None => {
+                let min_differences = if count <= 3 { 1 } else { (count / 3).clamp(2, 3) };
+                levels.retain(|levels| (0..count).filter(|&other| differs(levels, other)).count() >= min_differences);
+            }
         }
+        if 2 * levels.len() < self.pairs.len() {
+            levels.clear();
+        }
+        Strangers { coverage: levels.len() as f64 / self.rows.max(1) as f64, levels }
     }
-    if 2 * levels.len() < pairs {
-        levels.clear();
-    }
-    Strangers { coverage: levels.len() as f64 / rows.len().max(1) as f64, levels }
 }

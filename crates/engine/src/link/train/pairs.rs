@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::link::model::Model;
 use crate::link::rivals::{Claim, Rivals, odds_of};
 use crate::link::sample::{Purpose, draw};
-use crate::link::score::{Grade, LeftRows, LeftValues, Scorer};
-use crate::link::search::{Searcher, SelfJoin};
+use crate::link::score::{EncodedPairs, Grade, LeftValues, Scorer};
+use crate::link::search::{LeftSide, ModelSearch, SelfJoin};
 use crate::link::weight;
 use crate::operator::Request;
 use crate::runtime::Progress;
@@ -142,16 +142,18 @@ impl<'a> Sample<'a> {
     /// Searches for the pairs that reach `min_bits` under a model whose learned comparisons have their weights.
     pub fn find_pairs(&mut self, model: &Model, min_bits: f64) -> Result<Pairs> {
         let (data, min_score) = (self.data, weight::at_least(min_bits));
-        let searcher = Searcher::new(data.scorer(model)?, data.rules.to_vec(), min_score, data.context).for_training();
-        let left = searcher.scorer.encode_values(&self.rows, &self.values, &data.context.memory)?;
+        let search =
+            ModelSearch::new(data.inputs, model, None, data.rules.to_vec(), min_score, data.context)?.for_training();
+        let left = search.prepare(self.rows.clone(), Some(&self.values), &data.context.memory)?;
         let k = if data.is_self_join { MAX_SELF_JOIN_CANDIDATES } else { MAX_CANDIDATES };
 
         // For each row whose list is full, this is the score of the best pairs that are not in it.
         let (mut listed, mut cut_scores) = (Vec::new(), Vec::new());
-        for rows in (0..left.len() as u32).collect::<Vec<_>>().chunks(ROWS_PER_SEARCH) {
+        let rows_per_search = if data.inputs.is_in_segments() { usize::MAX } else { ROWS_PER_SEARCH };
+        for rows in (0..self.rows.len as u32).collect::<Vec<_>>().chunks(rows_per_search) {
             let request = Request::unlimited(k + 1, data.cancel);
             for (&row, hits) in
-                rows.iter().zip(searcher.search(&left, self.self_join.as_ref(), rows, data.rules, &request)?)
+                rows.iter().zip(search.hits(&left, self.self_join.as_ref(), rows, data.rules, &request)?)
             {
                 // Which of several tied rows made the list depends on their order, so none is used.
                 let cut_score = hits.get(k).map(|hit| hit.score);
@@ -161,19 +163,19 @@ impl<'a> Sample<'a> {
             self.searched_rows += rows.len() as u64;
             data.context.listener.progress(&Progress::new("learning", self.searched_rows, None));
         }
-        let mut all = self.grade(&searcher.scorer, &left, &listed, 1.0)?;
-        let (decided, labelled) = self.split_labels(&searcher.scorer, &listed)?;
+        let mut all = self.grade(&search, &left, &listed, 1.0)?;
+        let (decided, labelled) = self.split_labels(&search, &listed)?;
         let rivals = Rivals::among(listed.into_iter().map(|rows| Claim { rows, is_rival: true }).collect());
 
-        let rows = [left.len(), data.right_rows()].map(|rows| rows as f64);
+        let rows = [self.rows.len, data.right_rows()].map(|rows| rows as f64);
         if self.random_pairs.is_empty() {
             let drawn = self.draw_random_pairs();
-            self.random_pairs = self.grade(&searcher.scorer, &left, &drawn, rows[0] * rows[1] / drawn.len() as f64)?;
+            self.random_pairs = self.grade(&search, &left, &drawn, rows[0] * rows[1] / drawn.len() as f64)?;
         }
         let (candidates, mut strangers) = (all.len(), Vec::new());
         let prior_bits = model.prior.map_or(0.0, weight::log_odds);
         for pair in &self.random_pairs {
-            let score = self.score(&searcher.scorer, pair);
+            let score = self.score(&search.searcher.scorer, pair);
             let odds = odds_of(prior_bits + weight::to_bits(score));
             let [least, most] = EXPECTED_MATCHES;
             match cut_scores[pair.rows[Side::Left] as usize] {
@@ -185,12 +187,12 @@ impl<'a> Sample<'a> {
         }
         let possible = all.len();
         all.extend(strangers);
-        let sampled_share = left.len() as f64 / data.left.len as f64;
+        let sampled_share = self.rows.len as f64 / data.left.len as f64;
         Ok(Pairs { all, candidates, possible, rivals, rows, sampled_share, decided, labelled })
     }
 
     /// Returns [`Pairs::decided`] and [`Pairs::labelled`] for these candidates.
-    fn split_labels(&self, scorer: &Scorer, listed: &[[u32; 2]]) -> Result<(Labels<usize>, Labels<Pair>)> {
+    fn split_labels(&self, search: &ModelSearch, listed: &[[u32; 2]]) -> Result<(Labels<usize>, Labels<Pair>)> {
         let data = self.data;
         if data.labels.is_empty() {
             return Ok(Default::default());
@@ -201,7 +203,7 @@ impl<'a> Sample<'a> {
         let others: Vec<_> = data.labels.iter().filter(|label| !place_of.contains_key(&label.rows)).collect();
         let rows = data.left.take(&Vec::from_iter(others.iter().map(|label| label.rows[Side::Left])));
         let pairs: Vec<[u32; 2]> = (0..).zip(&others).map(|(row, label)| [row, label.rows[Side::Right]]).collect();
-        let graded = self.grade(scorer, &scorer.encode(&rows, &data.context.memory)?, &pairs, 1.0)?;
+        let graded = self.grade(search, &search.prepare(rows, None, &data.context.memory)?, &pairs, 1.0)?;
         Ok((decided.collect(), graded.into_iter().zip(others.iter().map(|label| label.is_match)).collect()))
     }
 
@@ -217,7 +219,16 @@ impl<'a> Sample<'a> {
         (0..self.rows.len as u32).flat_map(of_row).collect()
     }
 
-    fn grade(&self, scorer: &Scorer, left: &LeftRows, pairs: &[[u32; 2]], count: f64) -> Result<Vec<Pair>> {
+    fn grade(&self, search: &ModelSearch, left: &LeftSide, pairs: &[[u32; 2]], count: f64) -> Result<Vec<Pair>> {
+        let graded = search.map_pairs(left, pairs, |pairs| self.grade_encoded(pairs, count))?;
+        Ok(graded.into_iter().zip(pairs).map(|(pair, &rows)| Pair { rows, ..pair }).collect())
+    }
+
+    fn grade_encoded(
+        &self,
+        EncodedPairs { scorer, left, rows: pairs }: EncodedPairs<'_>,
+        count: f64,
+    ) -> Result<Vec<Pair>> {
         let given: Vec<usize> = (0..scorer.comparisons.len()).filter(|other| !self.learned.contains(other)).collect();
         let grade = |&rows: &[u32; 2]| {
             let code = |attribute: usize| scorer.right().codes.column(attribute)[rows[Side::Right] as usize];

@@ -30,9 +30,26 @@ pub struct TrainingData<'a> {
     pub cancel: &'a Cancel,
 }
 
+pub(super) struct RightSample {
+    pub scorer: Scorer,
+    /// The scorer's right rows, as the whole right side numbers them.
+    rows: Vec<u32>,
+}
+
+impl RightSample {
+    /// The scorer's number for one of the sampled rows.
+    pub fn place(&self, row: u32) -> u32 {
+        self.rows.partition_point(|&earlier| earlier < row) as u32
+    }
+}
+
 impl TrainingData<'_> {
-    pub(super) fn scorer(&self, model: &Model) -> Result<Scorer> {
-        Scorer::new(self.inputs, model, None, &self.context.memory)
+    /// Prepares only these right rows for scoring, so that it takes little memory however large the right side is.
+    pub(super) fn sample_of_right(&self, mut rows: Vec<u32>, model: &Model) -> Result<RightSample> {
+        rows.sort_unstable();
+        rows.dedup();
+        let memory = &self.context.memory;
+        Ok(RightSample { scorer: Scorer::new(&self.inputs.part(&rows, memory)?, model, None, memory)?, rows })
     }
 
     /// Draws left rows that have a value in this attribute.

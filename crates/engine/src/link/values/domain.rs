@@ -61,6 +61,7 @@ impl Domain {
 }
 
 /// One side's values of an attribute.
+#[derive(Clone)]
 pub struct Values {
     /// The distinct values, in their canonical spelling.
     pub texts: Strings,
