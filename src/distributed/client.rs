@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::writer::StreamWriter;
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
@@ -22,10 +24,11 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Pla
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::bytes::logical_plan_to_bytes_with_extension_codec;
 use datafusion_proto::protobuf::LogicalPlanNode;
+use futures::future::try_join;
 use futures::stream::Peekable;
 use futures::{StreamExt, TryStreamExt};
 use linkage_engine::runtime::Cancel;
-use tokio::sync::mpsc::Sender;
+use tokio::sync::mpsc::{Sender, channel};
 
 use super::collector::ResultCollector;
 use super::heartbeat::start_beating;
@@ -38,6 +41,7 @@ use super::shares_table::SharesTable;
 use crate::block_on::{block_on, clean_up};
 use crate::blocking::spawn_blocking;
 use crate::error::invalid;
+use crate::sql::exec::candidate_schema;
 use crate::sql::listener_of;
 
 const MAX_ATTEMPTS: usize = 3;
@@ -52,14 +56,29 @@ type Batches = Peekable<SendableRecordBatchStream>;
 pub struct DistributedExec {
     plan: LogicalPlan,
     shares: u32,
+    /// Whether the shares find only candidates, which a second job resolves.
+    resolves: bool,
     scheduler: Arc<SchedulerAddress>,
     state: Arc<SessionState>,
     properties: Arc<PlanProperties>,
 }
 
 impl DistributedExec {
-    pub fn new(plan: LogicalPlan, shares: u32, scheduler: Arc<SchedulerAddress>, state: SessionState) -> Self {
-        Self { properties: job_properties(plan.schema().inner(), 1), plan, shares, scheduler, state: Arc::new(state) }
+    pub fn new(
+        plan: LogicalPlan,
+        shares: u32,
+        resolves: bool,
+        scheduler: Arc<SchedulerAddress>,
+        state: SessionState,
+    ) -> Self {
+        Self {
+            properties: job_properties(plan.schema().inner(), 1),
+            plan,
+            shares,
+            resolves,
+            scheduler,
+            state: Arc::new(state),
+        }
     }
 
     async fn job(&self) -> Result<Job> {
@@ -76,7 +95,7 @@ impl DistributedExec {
             settings: settings.filter_map(|entry| Some((entry.key, entry.value?))).collect(),
             plan: logical_plan_to_bytes_with_extension_codec(&plan, &LogicalCodec::default())?,
             schema: write_batches(&with_trailer_column(&self.schema()), &[])?,
-            shares_to_run: Vec::new(),
+            ..Job::default()
         })
     }
 
@@ -110,8 +129,39 @@ impl DistributedExec {
     }
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
-        let (job, mut collector) =
-            (self.job().await?, ResultCollector::new(self.shares, listener_of(self.state.config())));
+        let (mut job, mut collector) = (self.job().await?, ResultCollector::new(listener_of(self.state.config())));
+        if self.resolves {
+            job.candidates = Some(self.find_candidates(&job, &mut collector).await?.into());
+        }
+        collector.expect_shares(if self.resolves { 1 } else { self.shares });
+        self.run_job(&job, &self.schema(), &mut collector, output).await
+    }
+
+    /// Returns as many candidates as fit into a message beside the plan. The job that resolves them finds the rest.
+    async fn find_candidates(&self, job: &Job, collector: &mut ResultCollector) -> Result<Vec<u8>> {
+        let (schema, (sender, mut receiver)) = (candidate_schema(), channel::<Result<RecordBatch>>(2));
+        let search =
+            Job { finds_candidates: true, schema: write_batches(&with_trailer_column(&schema), &[])?, ..job.clone() };
+        collector.expect_shares(self.shares);
+        let gather = async {
+            let mut writer = StreamWriter::try_new(Vec::new(), &schema)?;
+            while let Some(batch) = receiver.recv().await {
+                if job.plan.len() + writer.get_ref().len() < MAX_MESSAGE_BYTES / 2 {
+                    writer.write(&batch?)?;
+                }
+            }
+            Ok(writer.into_inner()?)
+        };
+        Ok(try_join(self.run_job(&search, &schema, collector, sender), gather).await?.1)
+    }
+
+    async fn run_job(
+        &self,
+        job: &Job,
+        schema: &SchemaRef,
+        collector: &mut ResultCollector,
+        output: Sender<Result<RecordBatch>>,
+    ) -> Result<()> {
         let SchedulerAddress { host, port } = &*self.scheduler;
         for attempt in 1.. {
             self.scheduler.wait_for_executors().await?;
@@ -121,7 +171,7 @@ impl DistributedExec {
                 match batches.try_next().await {
                     Ok(Some(batch)) => {
                         submitted.has_finished = true;
-                        let _ = output.send(Ok(collector.receive(batch, self.schema())?)).await;
+                        let _ = output.send(Ok(collector.receive(batch, Arc::clone(schema))?)).await;
                     }
                     Ok(None) => return collector.finish(),
                     Err(error) => break error.find_root().message().into_owned(),

@@ -22,8 +22,13 @@ pub struct ResultCollector {
 }
 
 impl ResultCollector {
-    pub fn new(shares: u32, listener: Arc<dyn Listener>) -> Self {
-        Self { shares, listener, trailers: BTreeMap::new(), rows: 0, forwarded: HashSet::new() }
+    pub fn new(listener: Arc<dyn Listener>) -> Self {
+        Self { shares: 0, listener, trailers: BTreeMap::new(), rows: 0, forwarded: HashSet::new() }
+    }
+
+    /// Gets ready for the next job of the query.
+    pub fn expect_shares(&mut self, shares: u32) {
+        (self.shares, self.rows) = (shares, 0);
     }
 
     /// Records the batch's trailers, and returns its other rows.
@@ -66,7 +71,7 @@ impl ResultCollector {
     }
 
     /// Fails if the result is incomplete, and otherwise reports the warnings that rest on counts over all shares.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(&mut self) -> Result<()> {
         if !self.missing_shares().is_empty() || !self.is_between_shares() {
             invalid!("a part of the result was lost in the cluster. Run the query again");
         }
@@ -75,7 +80,7 @@ impl ResultCollector {
             invalid!("the executors saw different left rows. Store that input in a file first");
         }
         let diagnostics = Diagnostics::default();
-        self.trailers.into_values().for_each(|trailer| diagnostics.extend(trailer.diagnostics));
+        std::mem::take(&mut self.trailers).into_values().for_each(|trailer| diagnostics.extend(trailer.diagnostics));
         [Subject::Left, Subject::Result].into_iter().for_each(|subject| diagnostics.report(subject, &*self.listener));
         Ok(())
     }

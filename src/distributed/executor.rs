@@ -91,14 +91,23 @@ impl Executor {
             .await
             .map_err(|error| Error::Invalid(format!("on an executor: {}", message_of(&error))))?;
         let mut lease = Lease::new(self, &planned);
-        (self.log)(&format!("Job {:x}: share {} of {}", job.id, trailer.share + 1, job.shares));
+        (self.log)(&match job.candidates {
+            Some(_) => format!("Job {:x}: resolving the candidates", job.id),
+            None => format!("Job {:x}: share {} of {}", job.id, trailer.share + 1, job.shares),
+        });
         let exec = planned
             .plan
             .downcast_ref::<MatchExec>()
             .ok_or_else(|| internal_datafusion_err!("a job is one operator"))?;
         let (count, left) = (job.shares as usize, exec.children()[0]);
         let is_partition = only_scans(left) && left.output_partitioning().partition_count() == count;
-        let share = Arc::new(Share { index: trailer.share as usize, count, is_partition, ..Share::default() });
+        let share = Arc::new(Share {
+            step: job.step()?,
+            index: trailer.share as usize,
+            count,
+            is_partition,
+            ..Share::default()
+        });
         let mut batches = exec.execute_share(Arc::clone(&share), &planned.context)?;
         while let Some(batch) = batches.try_next().await? {
             trailer.result_rows += batch.num_rows();

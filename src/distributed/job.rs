@@ -12,6 +12,8 @@ use datafusion::error::{DataFusionError, Result};
 use linkage_engine::runtime::Diagnostic;
 use serde::{Deserialize, Serialize};
 
+use crate::sql::exec::Step;
+
 /// The limit on a gRPC message is this high because tables in memory travel within the plan.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
@@ -37,9 +39,23 @@ pub struct Job {
     /// The first attempt runs all shares, and a later one those whose results were lost.
     #[prost(uint32, repeated, tag = "7")]
     pub shares_to_run: Vec<u32>,
+    /// Whether the shares return only the candidates of their rows.
+    #[prost(bool, tag = "8")]
+    pub finds_candidates: bool,
+    /// What those have returned, as an Arrow stream. With it, a single share resolves all rows.
+    #[prost(bytes = "bytes", optional, tag = "9")]
+    pub candidates: Option<Bytes>,
 }
 
 impl Job {
+    pub fn step(&self) -> Result<Step> {
+        Ok(match &self.candidates {
+            Some(candidates) => Step::Resolve(read_batches(candidates)?.1.into()),
+            None if self.finds_candidates => Step::Candidates,
+            None => Step::All,
+        })
+    }
+
     /// Decodes the schema of the rows that the shares send, which includes the trailer's column.
     pub fn result_schema(&self) -> Result<SchemaRef> {
         Ok(read_batches(&self.schema)?.0)

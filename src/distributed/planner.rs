@@ -30,7 +30,7 @@ struct DistributedPlanner {
 impl RemotePlanner for DistributedPlanner {
     fn plan(&self, node: &MatchNode, session: &dyn Session) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else { return Ok(None) };
-        let has_independent_left_rows = match node.spec.operator {
+        let can_search_in_shares = match node.spec.operator {
             OperatorSpec::Link(_) | OperatorSpec::NgramMatch(_) | OperatorSpec::Join(_) => true,
             OperatorSpec::Train(_) | OperatorSpec::CountBlocks(_) => false,
             // These operators do not search, so they stay on the client.
@@ -40,8 +40,9 @@ impl RemotePlanner for DistributedPlanner {
         node.output_filters.clear();
         let left_rows_compete = node.spec.one_to_one || node.spec.operator.create().left_rows_may_compete();
         let plan = node.into_plan();
-        let can_split = has_independent_left_rows && !left_rows_compete && is_repeatable(&plan)?;
+        let can_split = can_search_in_shares && is_repeatable(&plan)?;
         let shares = if can_split { session.config().target_partitions().max(MIN_SHARES) as u32 } else { 1 };
-        Ok(Some(Arc::new(DistributedExec::new(plan, shares, Arc::clone(&self.scheduler), state.clone()))))
+        let (resolves, scheduler) = (can_split && left_rows_compete, Arc::clone(&self.scheduler));
+        Ok(Some(Arc::new(DistributedExec::new(plan, shares, resolves, scheduler, state.clone()))))
     }
 }
