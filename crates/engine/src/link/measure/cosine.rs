@@ -100,9 +100,11 @@ impl Cosines {
             Ok(Postings { kind, values: self.right.tokens.inverted(self.vocabulary.squares.len()), _reservation })
         };
         let postings = right.cache.get_or_build(|known: &Postings| known.kind == kind, build)?;
+        // A segment gets its share of the work, so that all segments together do as much as the whole would.
+        let budget = MAX_POSTINGS.min(MAX_POSTINGS * right.texts.len() / self.vocabulary.values.max(1));
         let find = |wanted: &[u32]| -> Result<Vec<Nearest>> {
             let one = |tally: &mut Tally, &left: &u32| {
-                cancel.check().map(|()| self.nearest_to(left, &postings.values, tally, MAX_POSTINGS))
+                cancel.check().map(|()| self.nearest_to(left, &postings.values, tally, budget))
             };
             wanted.par_iter().with_min_len(VALUES_PER_JOB).map_init(|| Tally::new(right.texts.len()), one).collect()
         };

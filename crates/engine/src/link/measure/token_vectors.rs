@@ -58,6 +58,8 @@ pub struct Vocabulary {
     pub squares: Vec<u32>,
     /// The same for a token that the right side lacks.
     unseen_square: u32,
+    /// The number of values that were counted.
+    pub values: usize,
     _reservation: Reservation,
 }
 
@@ -93,6 +95,7 @@ impl Vocabulary {
             numbers: rarest_first.iter().map(|&(_, token)| token).zip(0..).collect(),
             squares: rarest_first.iter().map(|&(count, _)| square(count)).collect(),
             unseen_square: square(0),
+            values: values.len(),
             _reservation,
         })
     }
