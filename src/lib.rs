@@ -70,7 +70,8 @@ pub fn set_listener(context: &SessionContext, listener: Arc<dyn Listener>) {
 /// Runs the matching in the context's queries on the Ballista cluster whose scheduler is at `url`, such
 /// as `df://localhost:50050`. Its processes are `linkage scheduler` and `linkage executor`.
 ///
-/// Call it after [`register`]. The first query connects.
+/// Call it after [`register`]. The first query connects. The cluster's token is the variable `LINKAGE_TOKEN`, or else
+/// the file that those processes make for their user.
 #[cfg(feature = "cluster")]
 pub fn use_cluster(context: &SessionContext, url: &str) -> Result<()> {
     Ok(distributed::use_cluster(context, url)?)

@@ -11,7 +11,6 @@ use arrow::ipc::writer::StreamWriter;
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
-use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::provider_as_source;
@@ -35,7 +34,7 @@ use super::heartbeat::start_beating;
 use super::job::{Job, MAX_MESSAGE_BYTES, with_trailer_column, write_batches};
 use super::logical_codec::LogicalCodec;
 use super::portable;
-use super::scheduler_address::SchedulerAddress;
+use super::scheduler::Scheduler;
 use super::shares_exec::job_properties;
 use super::shares_table::SharesTable;
 use crate::block_on::{block_on, clean_up};
@@ -58,19 +57,13 @@ pub struct DistributedExec {
     shares: u32,
     /// Whether the shares find only candidates, which a second job resolves.
     resolves: bool,
-    scheduler: Arc<SchedulerAddress>,
+    scheduler: Arc<Scheduler>,
     state: Arc<SessionState>,
     properties: Arc<PlanProperties>,
 }
 
 impl DistributedExec {
-    pub fn new(
-        plan: LogicalPlan,
-        shares: u32,
-        resolves: bool,
-        scheduler: Arc<SchedulerAddress>,
-        state: SessionState,
-    ) -> Self {
+    pub fn new(plan: LogicalPlan, shares: u32, resolves: bool, scheduler: Arc<Scheduler>, state: SessionState) -> Self {
         Self {
             properties: job_properties(plan.schema().inner(), 1),
             plan,
@@ -107,17 +100,18 @@ impl DistributedExec {
             .with_ballista_job_name(&session_id)
             .with_ballista_adaptive_query_planner(false)
             .with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES)
+            .with_ballista_override_create_grpc_client_endpoint(self.scheduler.token.signer())
             .with_target_partitions(self.shares as usize)
             .set_str("ballista.scheduler.max_partitions_per_task", "1")
             // Only a client that polls notices that the scheduler has gone, and learns the job's id at once.
             .set_str("ballista.client.pull", "true");
-        let (url, codec) = (self.scheduler.url(), Arc::new(LogicalCodec::default()));
-        let _heartbeat = start_beating(url.clone(), session_id.clone())?;
+        let (scheduler, codec) = (Arc::clone(&self.scheduler), Arc::new(LogicalCodec::default()));
+        let _heartbeat = start_beating(Arc::clone(&scheduler), session_id.clone())?;
         let query =
-            DistributedQueryExec::with_extension(url.clone(), config.ballista_config(), scan, codec, session_id);
+            DistributedQueryExec::with_extension(scheduler.url(), config.ballista_config(), scan, codec, session_id);
         let batches = query.execute(0, Arc::new(TaskContext::default().with_session_config(config)))?;
         let (submitted, mut batches) =
-            (SubmittedJob { query, url, has_finished: false, _heartbeat }, batches.peekable());
+            (SubmittedJob { query, scheduler, has_finished: false, _heartbeat }, batches.peekable());
         // Executors may start before the client learns the job's id, without which it cannot cancel the job. A
         // blocking task is not aborted with the query, so it still gets the id, and then drops the job.
         spawn_blocking(move || {
@@ -162,7 +156,6 @@ impl DistributedExec {
         collector: &mut ResultCollector,
         output: Sender<Result<RecordBatch>>,
     ) -> Result<()> {
-        let SchedulerAddress { host, port } = &*self.scheduler;
         for attempt in 1.. {
             self.scheduler.wait_for_executors().await?;
             let (mut submitted, mut batches) =
@@ -181,7 +174,7 @@ impl DistributedExec {
             // The lost shares are then submitted again. A job that itself failed is not repeated.
             let has_failed = reason.starts_with("Job ");
             if has_failed || !collector.is_between_shares() || attempt == MAX_ATTEMPTS {
-                invalid!("the cluster at {host}:{port} could not finish the query: {reason}");
+                invalid!("the cluster at {} could not finish the query: {reason}", self.scheduler);
             }
         }
         Ok(())
@@ -191,7 +184,7 @@ impl DistributedExec {
 /// Dropping this cancels the job if it is still running, because nobody waits for its result any more.
 struct SubmittedJob {
     query: DistributedQueryExec<LogicalPlanNode>,
-    url: String,
+    scheduler: Arc<Scheduler>,
     has_finished: bool,
     _heartbeat: SpawnedTask<()>,
 }
@@ -213,10 +206,8 @@ impl Drop for SubmittedJob {
             return;
         }
         let Some(job) = self.query.job_id() else { return };
-        let cancel = async {
-            let mut scheduler = SchedulerGrpcClient::connect(self.url.clone()).await.ok()?;
-            scheduler.cancel_job(CancelJobParams { job_id: job.into() }).await.ok()
-        };
+        let cancel =
+            async { self.scheduler.connect().await?.cancel_job(CancelJobParams { job_id: job.into() }).await.ok() };
         clean_up(cancel);
     }
 }

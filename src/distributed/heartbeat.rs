@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ballista_core::config::BALLISTA_JOB_NAME;
-use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use ballista_core::serde::protobuf::{CreateUpdateSessionParams, KeyValuePair};
 use ballista_core::utils::default_session_builder;
 use ballista_scheduler::scheduler_server::{SchedulerServer, SessionBuilder};
@@ -17,6 +16,7 @@ use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use parking_lot::Mutex;
 
+use super::scheduler::Scheduler;
 use crate::block_on::io_runtime;
 use crate::error::Result;
 
@@ -24,8 +24,8 @@ const INTERVAL: Duration = Duration::from_millis(500);
 /// A client on a busy machine may miss some beats.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Tells the scheduler at `url` that the job is still wanted, until the task is dropped.
-pub fn start_beating(url: String, job_name: String) -> Result<SpawnedTask<()>> {
+/// Tells the scheduler that the job is still wanted, until the task is dropped.
+pub fn start_beating(scheduler: Arc<Scheduler>, job_name: String) -> Result<SpawnedTask<()>> {
     let settings = vec![KeyValuePair { key: BALLISTA_JOB_NAME.to_owned(), value: Some(job_name.clone()) }];
     let beat = CreateUpdateSessionParams { session_id: job_name, settings };
     // The client's own threads may be computing for longer than the timeout.
@@ -33,8 +33,8 @@ pub fn start_beating(url: String, job_name: String) -> Result<SpawnedTask<()>> {
     Ok(SpawnedTask::spawn(async move {
         loop {
             tokio::time::sleep(INTERVAL).await;
-            let Ok(mut scheduler) = SchedulerGrpcClient::connect(url.clone()).await else { continue };
-            while scheduler.create_update_session(beat.clone()).await.is_ok() {
+            let Some(mut connection) = scheduler.connect().await else { continue };
+            while connection.create_update_session(beat.clone()).await.is_ok() {
                 tokio::time::sleep(INTERVAL).await;
             }
         }

@@ -17,9 +17,10 @@ mod physical_codec;
 mod planner;
 mod portable;
 mod processes;
-mod scheduler_address;
+mod scheduler;
 mod shares_exec;
 mod shares_table;
+mod token;
 
 pub use self::planner::use_cluster;
 pub use self::processes::{ExecutorOptions, run_executor, run_scheduler};

@@ -10,7 +10,7 @@ use datafusion::prelude::SessionContext;
 
 use super::client::DistributedExec;
 use super::portable::is_repeatable;
-use super::scheduler_address::SchedulerAddress;
+use super::scheduler::Scheduler;
 use crate::sql::logical::{MatchNode, OperatorSpec};
 use crate::sql::physical::{RemotePlanner, set_remote_planner};
 
@@ -19,12 +19,12 @@ const MIN_SHARES: usize = 8;
 
 /// Makes the session send its searches to the scheduler at `url`.
 pub fn use_cluster(context: &SessionContext, url: &str) -> crate::error::Result<()> {
-    set_remote_planner(context, DistributedPlanner { scheduler: Arc::new(SchedulerAddress::parse(url)?) });
+    set_remote_planner(context, DistributedPlanner { scheduler: Arc::new(Scheduler::at(url)?) });
     Ok(())
 }
 
 struct DistributedPlanner {
-    scheduler: Arc<SchedulerAddress>,
+    scheduler: Arc<Scheduler>,
 }
 
 impl RemotePlanner for DistributedPlanner {

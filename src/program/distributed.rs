@@ -10,7 +10,7 @@ use crate::program::memory_limit::parse_memory;
 
 #[derive(Args)]
 pub struct SchedulerArgs {
-    /// The address to listen on. There is no password, so use only a network that you trust
+    /// The address to listen on. Nothing is encrypted, so use only a network that you trust
     #[arg(long, default_value_t = Ipv4Addr::LOCALHOST.into())]
     host: IpAddr,
     /// 0 takes a free one

@@ -5,6 +5,11 @@ use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
+use arrow_flight::Ticket;
+use arrow_flight::flight_service_client::FlightServiceClient;
+use tonic::Code;
+use tonic::transport::Endpoint;
+
 use crate::support::{Output, Program};
 
 const SIDES: &str = "'sample/reports.parquet', 'sample/registry.parquet'";
@@ -95,10 +100,13 @@ fn assert_same(found: &Output, expected: &Output, sql: &str) {
 #[test]
 fn the_result_is_that_of_one_machine() {
     let (client, cluster) = (Program::with_sample(6000), Cluster::start(&[]));
-    // With a given prior the left rows are no rivals, so each executor learns the model and takes shares.
-    cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES}, prior => 0.0001)"));
-    let logs = cluster.logs();
-    assert!(logs.iter().all(|log| log.matches("preparing").count() == 1 && log.contains("share")), "{logs:?}");
+    // With a given prior the left rows are no rivals, so there is nothing to resolve.
+    for (arguments, resolves) in [(", prior => 0.0001", 0), ("", 1), (", one_to_one => true", 1)] {
+        cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES}{arguments})"));
+        let logs = cluster.logs();
+        assert!(logs.iter().all(|log| log.matches("preparing").count() == 1 && log.contains("share")), "{logs:?}");
+        assert_eq!(logs.concat().matches("resolving").count(), resolves, "{logs:?}");
+    }
 
     client.succeed(&["-c", "COPY (SELECT *, id % 8 AS part FROM 'sample/reports.parquet') TO 'parts/' STORED AS PARQUET PARTITIONED BY (part)"]);
     client.succeed(&["-c", "COPY (SELECT * FROM 'sample/reports.parquet') TO 'reports.csv'"]);
@@ -106,7 +114,8 @@ fn the_result_is_that_of_one_machine() {
     let both = "(SELECT * FROM 'sample/registry.parquet' UNION ALL SELECT * REPLACE (-id AS id) FROM 'sample/reports.parquet')";
     let decisions = "(SELECT report_id AS a_id, patient_id + report_id % 2 * 100000 + 1 AS b_id, report_id % 3 = 0 AS is_match FROM 'sample/true_links.parquet' WHERE report_id < 90)";
     for sql in [
-        format!("SELECT * FROM PRL_LINK({SIDES})"),
+        format!("SELECT * FROM NGRAM_MATCH({SIDES}, on => surname1, one_to_one => true)"),
+        "SELECT a_x, b_x FROM NGRAM_MATCH((SELECT DISTINCT surname1 AS x FROM 'reports.csv'), (SELECT DISTINCT surname1 AS x FROM 'reports.csv'), on => x, threshold => 1, one_to_one => true, only_if => a_x = b_x)".to_owned(),
         "SET linkage.device = 'opencl'; SELECT * FROM PRL_LINK('parts', 'sample/registry.parquet', model => 'ekr', top_k => 2, details => true)".to_owned(),
         "SELECT * FROM PRL_LINK('reports.csv', 'sample/registry.parquet', model => 'ekr', one_to_one => true)".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', only_if => b_birth_year > (SELECT avg(birth_year) FROM 'reports.csv'))"),
@@ -143,6 +152,49 @@ fn a_right_side_too_large_for_an_executor_is_split() {
     cluster.agrees(&client, sql);
     let refused = cluster.run(&client, &format!("SELECT * FROM PRL_LINK({SIDES})"));
     assert!(refused.code == Some(1) && refused.err.contains("memory"), "{}", refused.err);
+}
+
+#[test]
+fn every_port_asks_for_the_token() {
+    let (client, cluster) = (Program::new(), Cluster::start(&[]));
+    let sql = "SELECT * FROM NGRAM_MATCH((SELECT 'a' AS x), (SELECT 'a' AS x), on => x)";
+    for arguments in [&["--cluster", &cluster.url, "-c", sql][..], &["executor", "--scheduler", &cluster.url]] {
+        let refused = client.run(arguments, &[("LINKAGE_TOKEN", "the-token-of-the-tests-and-more")]);
+        assert!(refused.code == Some(1) && refused.err.contains("another token"), "{}", refused.err);
+    }
+    assert!(client.run(&["scheduler"], &[("LINKAGE_TOKEN", "short")]).err.contains("at least 16"));
+
+    let executor = Service::start(&client, &["executor", "--scheduler", &cluster.url]);
+    let line = executor.wait_for("Listening on ");
+    let url = format!("http://{}", line.trim_start_matches("Listening on ").split(',').next().unwrap());
+    let fetch = async {
+        loop {
+            let Ok(channel) = Endpoint::from_shared(url.clone()).unwrap().connect().await else { continue };
+            return FlightServiceClient::new(channel).do_get(Ticket::default()).await.err().map(|status| status.code());
+        }
+    };
+    assert_eq!(tokio::runtime::Runtime::new().unwrap().block_on(fetch), Some(Code::Unauthenticated));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_default_token_is_a_file_that_only_its_owner_can_read() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let home = Program::new();
+    let path = home.folder().join("datafusion-linkage/cluster-token");
+    let run = || {
+        let mut client = home.command(&["--cluster", "df://localhost", "-c", "SELECT 1"]);
+        client.env_remove("LINKAGE_TOKEN").env("XDG_CONFIG_HOME", home.folder()).output().unwrap()
+    };
+    assert!(run().status.success());
+    let token = std::fs::read_to_string(&path).unwrap();
+    assert_eq!((token.trim().len(), path.metadata().unwrap().permissions().mode() & 0o777), (32, 0o600));
+    assert!(run().status.success());
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), token);
+
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
+    assert!(String::from_utf8(run().stderr).unwrap().contains("chmod 600"));
 }
 
 #[test]

@@ -161,6 +161,7 @@ impl Program {
             .args(arguments)
             .current_dir(self.folder())
             .env("LINKAGE_CACHE_DIR", self.folder().join("cache"))
+            .env("LINKAGE_TOKEN", "the-token-of-the-tests")
             .stdin(Stdio::null());
         command
     }
