@@ -26,12 +26,8 @@
 // Some helpers serve only the program or its server. The build with all features still finds code that nothing uses.
 #![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
 
-mod block_on;
-mod blocking;
 #[cfg(feature = "cluster")]
 mod distributed;
-mod error;
-mod files;
 #[doc(hidden)]
 pub mod internal;
 mod model_source;
@@ -51,6 +47,7 @@ use datafusion::prelude::SessionContext;
 pub use linkage_engine::device::{DeviceInfo, devices};
 pub use linkage_engine::runtime::{Listener, Progress};
 pub use linkage_engine::tune::Tuning;
+use linkage_io::{block_on, blocking, error, files};
 
 /// Adds the table functions, the scalar functions, quoted file paths as tables, and the `linkage.*`
 /// settings to the context. Calling it again changes nothing.

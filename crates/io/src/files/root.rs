@@ -22,7 +22,7 @@ pub enum Root {
 }
 
 impl Root {
-    pub(crate) fn of(config: &SessionConfig) -> Self {
+    pub fn of(config: &SessionConfig) -> Self {
         config.get_extension::<Self>().map_or_else(Self::default, |root| Self::clone(&root))
     }
 

@@ -1,4 +1,4 @@
-//! This crate's errors, and how they pass between the engine and DataFusion.
+//! Our errors, and how they pass between the engine and DataFusion.
 //!
 //! A lack of memory keeps its kind in every direction, because execution reacts to it by spilling.
 
@@ -24,12 +24,13 @@ pub enum Error {
 }
 
 /// Returns early with [`Error::Invalid`].
+#[macro_export]
 macro_rules! invalid {
     ($($message:tt)*) => {
         return Err($crate::error::Error::Invalid(format!($($message)*)).into())
     };
 }
-pub(crate) use invalid;
+pub use invalid;
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -121,7 +122,7 @@ pub fn message_of(error: &DataFusionError) -> String {
     }
 }
 
-/// Returns whether this crate wrote the error's message. Such a message quotes no value of a row.
+/// Returns whether we wrote the error's message. Such a message quotes no value of a row.
 pub fn is_own(error: &DataFusionError) -> bool {
     matches!(error.find_root(), DataFusionError::External(reason)
         if matches!(reason.downcast_ref(), Some(Error::Invalid(_) | Error::Cancelled)))

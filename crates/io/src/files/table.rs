@@ -42,7 +42,7 @@ impl FileTable {
         Self::open_columns(path, None, root, session).await
     }
 
-    pub(crate) async fn open_columns(
+    pub async fn open_columns(
         path: &str,
         only_columns: Option<Vec<String>>,
         root: Root,
@@ -58,8 +58,7 @@ impl FileTable {
     }
 
     /// The files as they were when the path was listed. Each has a name for people, and its place in a store.
-    #[cfg(feature = "report")]
-    pub(crate) fn files(
+    pub fn files(
         &self,
     ) -> impl Iterator<Item = (String, Arc<dyn object_store::ObjectStore>, object_store::path::Path)> {
         let listing = &self.snapshot.listing;

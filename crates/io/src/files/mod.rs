@@ -28,7 +28,6 @@ mod workbook;
 pub use self::format::{Format, compression_of, quoting_advice, table_name};
 pub use self::listing::{Listing, files_in, is_hidden, may_be_note};
 pub use self::location::Location;
-#[cfg(feature = "report")]
 pub use self::reader::with_bytes;
 pub use self::root::Root;
 #[cfg(feature = "fuzzing")]
