@@ -5,8 +5,8 @@ use datafusion::sql::parser::{ResetStatement, Statement};
 use datafusion::sql::sqlparser::ast::{
     self, CloseCursor, ContextModifier, CopySource, CopyTarget, DiscardObject, Expr, FetchDirection, Ident, Set, Value,
 };
-use datafusion_postgres::pgwire::error::PgWireResult;
 use linkage_postgres::{Dialect, Lifetime, Settings, name_of, parse_statement};
+use pgwire::error::PgWireResult;
 
 use super::copy::CopyFormat;
 use super::errors::{client_error, planning_error, read_only};

@@ -4,13 +4,11 @@ use std::panic::AssertUnwindSafe;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use datafusion_postgres::pgwire::error::PgWireResult;
-use datafusion_postgres::pgwire::messages::{
-    PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage,
-};
-use datafusion_postgres::pgwire::tokio::server::negotiate_tls;
 use futures::{FutureExt, SinkExt, StreamExt};
 use linkage_postgres::Backend;
+use pgwire::error::PgWireResult;
+use pgwire::messages::{PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage};
+use pgwire::tokio::server::negotiate_tls;
 use tokio::io::Interest;
 use tokio::net::TcpStream;
 

@@ -2,13 +2,13 @@
 
 use bytes::Buf;
 use datafusion::sql::sqlparser::ast::{CopyLegacyCsvOption, CopyLegacyOption, CopyOption, Ident};
-use datafusion_postgres::pgwire::api::portal::Format;
-use datafusion_postgres::pgwire::error::{PgWireError, PgWireResult};
-use datafusion_postgres::pgwire::messages::PgWireBackendMessage as BackendMessage;
-use datafusion_postgres::pgwire::messages::copy::{CopyData, CopyDone, CopyOutResponse};
-use datafusion_postgres::pgwire::messages::data::DataRow;
 use futures::SinkExt;
 use linkage_postgres::name_of;
+use pgwire::api::portal::Format;
+use pgwire::error::{PgWireError, PgWireResult};
+use pgwire::messages::PgWireBackendMessage as BackendMessage;
+use pgwire::messages::copy::{CopyData, CopyDone, CopyOutResponse};
+use pgwire::messages::data::DataRow;
 
 use super::errors::client_error;
 use super::rows::{Columns, RowStream};

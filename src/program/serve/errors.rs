@@ -2,8 +2,8 @@
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
-use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError};
 use linkage_postgres::SqlError;
+use pgwire::error::{ErrorInfo, PgWireError};
 
 use crate::error::is_own;
 use crate::program::failure::user_message;

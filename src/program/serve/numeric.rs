@@ -7,8 +7,8 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::error::Result;
-use datafusion_postgres::pgwire::api::Type;
 use linkage_engine::text::canonical_number;
+use pgwire::api::Type;
 
 const POSITIVE: u16 = 0;
 const NEGATIVE: u16 = 0x4000;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, TableFactor, Value};
-use datafusion_postgres::pgwire::api::Type;
-use datafusion_postgres::pgwire::error::PgWireResult;
 use linkage_postgres::{pg_type_of, written_type};
 use linkage_syntax::{each_expression, each_part, each_table, parse_expression};
+use pgwire::api::Type;
+use pgwire::error::PgWireResult;
 
 use super::action::Action;
 use super::parameters::{bound, inner_statement, parameter_index};

@@ -4,21 +4,21 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DECIMAL128_MAX_PRECISION;
+use arrow_pg::datatypes::df::deserialize_parameters;
 use bytes::{Buf, Bytes};
 use chrono::DateTime;
 use datafusion::common::{ParamValues, ScalarValue};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, Expr, Value};
-use datafusion_postgres::arrow_pg::datatypes::df::deserialize_parameters;
-use datafusion_postgres::pgwire::api::Type;
-use datafusion_postgres::pgwire::api::portal::Portal;
-use datafusion_postgres::pgwire::api::results::FieldFormat;
-use datafusion_postgres::pgwire::api::stmt::StoredStatement;
-use datafusion_postgres::pgwire::error::PgWireResult;
-use datafusion_postgres::pgwire::messages::extendedquery::Bind;
 use linkage_engine::text::canonical_number;
 use linkage_postgres::{element_of, read_array};
 use linkage_syntax::{each_expression, each_part, parse_expression, placeholder_index, replace_placeholder};
+use pgwire::api::Type;
+use pgwire::api::portal::Portal;
+use pgwire::api::results::FieldFormat;
+use pgwire::api::stmt::StoredStatement;
+use pgwire::error::PgWireResult;
+use pgwire::messages::extendedquery::Bind;
 use uuid::Uuid;
 
 use super::errors::client_error;

@@ -3,20 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 
 use datafusion::sql::parser::Statement;
-use datafusion_postgres::pgwire::api::Type;
-use datafusion_postgres::pgwire::api::portal::Format;
-use datafusion_postgres::pgwire::api::results::Tag;
-use datafusion_postgres::pgwire::error::{ErrorInfo, PgWireError, PgWireResult};
-use datafusion_postgres::pgwire::messages::data::{NoData, ParameterDescription};
-use datafusion_postgres::pgwire::messages::extendedquery::{
+use futures::SinkExt;
+use pgwire::api::Type;
+use pgwire::api::portal::Format;
+use pgwire::api::results::Tag;
+use pgwire::error::{ErrorInfo, PgWireError, PgWireResult};
+use pgwire::messages::data::{NoData, ParameterDescription};
+use pgwire::messages::extendedquery::{
     Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended, TARGET_TYPE_BYTE_STATEMENT,
 };
-use datafusion_postgres::pgwire::messages::response::{EmptyQueryResponse, ReadyForQuery, TransactionStatus};
-use datafusion_postgres::pgwire::messages::startup::ParameterStatus;
-use datafusion_postgres::pgwire::messages::{
-    PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage,
-};
-use futures::SinkExt;
+use pgwire::messages::response::{EmptyQueryResponse, ReadyForQuery, TransactionStatus};
+use pgwire::messages::startup::ParameterStatus;
+use pgwire::messages::{PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage};
 
 use super::action::{Action, parse};
 use super::errors::{client_error, planning_error};

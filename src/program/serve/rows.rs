@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema};
+use arrow_pg::datatypes::encode_recordbatch;
 use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
-use datafusion_postgres::arrow_pg::datatypes::encode_recordbatch;
-use datafusion_postgres::pgwire::api::Type;
-use datafusion_postgres::pgwire::api::portal::Format;
-use datafusion_postgres::pgwire::api::results::{FieldFormat, FieldInfo};
-use datafusion_postgres::pgwire::error::PgWireResult;
-use datafusion_postgres::pgwire::messages::data::{DataRow, FieldDescription, RowDescription};
 use futures::stream::Fuse;
 use futures::{StreamExt, TryStreamExt};
 use linkage_postgres::ResultColumn;
+use pgwire::api::Type;
+use pgwire::api::portal::Format;
+use pgwire::api::results::{FieldFormat, FieldInfo};
+use pgwire::error::PgWireResult;
+use pgwire::messages::data::{DataRow, FieldDescription, RowDescription};
 
 use super::errors::{client_error, execution_error, redacted_error};
 use super::numeric;

@@ -8,9 +8,9 @@ use datafusion::execution::context::SQLOptions;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion_postgres::pgwire::error::PgWireResult;
 use linkage_postgres::{Backend, Catalog, ResultColumn, Scope, Settings, translate};
 use parking_lot::{Mutex, MutexGuard};
+use pgwire::error::PgWireResult;
 
 use super::errors::{planning_error, read_only};
 use super::rows::{Columns, RowStream};

@@ -1,11 +1,9 @@
 //! A short name for the bounds that pgwire's socket meets.
 
-use datafusion_postgres::pgwire::api::ClientInfo;
-use datafusion_postgres::pgwire::error::PgWireResult;
-use datafusion_postgres::pgwire::messages::{
-    PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage,
-};
 use futures::{Sink, Stream};
+use pgwire::api::ClientInfo;
+use pgwire::error::PgWireResult;
+use pgwire::messages::{PgWireBackendMessage as BackendMessage, PgWireFrontendMessage as FrontendMessage};
 
 pub trait Socket:
     ClientInfo

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use datafusion_postgres::pgwire::error::PgWireResult;
 use linkage_postgres::Settings;
+use pgwire::error::PgWireResult;
 
 use super::errors::{client_error, planning_error};
 

@@ -14,7 +14,7 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::sqlparser::ast::Statement;
-use datafusion_postgres::datafusion_pg_catalog::pg_catalog::{ArrowTable, PgCatalogStaticTables};
+use datafusion_pg_catalog::pg_catalog::{ArrowTable, PgCatalogStaticTables};
 use linkage_syntax::fragment_parser;
 use postgres_types::Type;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use arrow::datatypes::{DataType, TimeUnit};
+use arrow_pg::datatypes::into_pg_type;
 use datafusion::sql::sqlparser::ast;
-use datafusion_postgres::arrow_pg::datatypes::into_pg_type;
 use postgres_types::{Kind, Type};
 use regex::Regex;
 
