@@ -6,7 +6,7 @@ pub use linkage_syntax::{each_expression, fragment_parser, replace_placeholder};
 pub use crate::error::message_of;
 pub use crate::files::{FileTable, Root};
 #[cfg(feature = "cli")]
-pub use crate::program::{restart_with_short_purge_delay, run_program};
+pub use crate::program::{restart_with_frugal_allocator, run_program};
 #[cfg(feature = "report")]
 pub use crate::report::{ReportRequest, ReportSubject, write_report};
 pub use crate::sql::exec::BuildCache;

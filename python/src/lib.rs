@@ -244,7 +244,7 @@ fn with_plain_text((schema, batches): QueryResult) -> Result<QueryResult> {
 /// Runs the `linkage` program, and returns its exit status.
 #[pyfunction]
 fn run_program(py: Python<'_>, command_line: Vec<OsString>) -> u8 {
-    py.detach(|| datafusion_linkage::internal::run_program(command_line, || ()))
+    py.detach(|| datafusion_linkage::internal::run_program(command_line, |_| ()))
 }
 
 #[pymodule]

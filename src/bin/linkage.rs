@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
-use datafusion_linkage::internal::{restart_with_short_purge_delay, run_program};
+use datafusion_linkage::internal::{restart_with_frugal_allocator, run_program};
 
 /// Arrow allocates and frees large buffers all the time, which the system allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    run_program(std::env::args_os().collect(), restart_with_short_purge_delay).into()
+    run_program(std::env::args_os().collect(), restart_with_frugal_allocator).into()
 }

@@ -85,12 +85,12 @@ enum Command {
     Executor(distributed::ExecutorArgs),
 }
 
-/// Returns the exit status. `before_memory_limit` is called first if the command has the flag `-m`.
-pub fn run_program(command_line: Vec<OsString>, before_memory_limit: fn()) -> u8 {
+/// Returns the exit status. `before_memory_limit` is called first with the flag `-m`, if the command has it.
+pub fn run_program(command_line: Vec<OsString>, before_memory_limit: fn(usize)) -> u8 {
     let matches = ProgramArgs::command().get_matches_from(command_line);
     let arguments = ProgramArgs::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    if matches.subcommand().map_or(&matches, |(_, inner)| inner).try_contains_id("memory_limit").unwrap_or(false) {
-        before_memory_limit();
+    if let Ok(Some(&limit)) = matches.subcommand().map_or(&matches, |(_, inner)| inner).try_get_one("memory_limit") {
+        before_memory_limit(limit);
     }
     // The default hook is silenced, so that a panic is reported only once: as the error of the work that it ended.
     if std::env::var_os("RUST_BACKTRACE").is_none() {

@@ -20,4 +20,4 @@ mod shell;
 mod table_layout;
 
 pub use self::command_line::run_program;
-pub use self::memory_limit::restart_with_short_purge_delay;
+pub use self::memory_limit::restart_with_frugal_allocator;
