@@ -285,3 +285,15 @@ fn blocks_are_counted_as_joins_count_them() {
         session.rows("SELECT 'municipality', count(*) FROM reports JOIN registry USING (municipality) GROUP BY municipality ORDER BY 2 DESC LIMIT 1"),
     );
 }
+
+#[test]
+fn explain_lists_the_steps_and_times_each() {
+    let program = crate::support::Program::with_sample(2000);
+    let link = "EXPLAIN ANALYZE SELECT a_id FROM PRL_LINK('sample/reports.parquet', 'sample/registry.parquet'";
+    let learned = program.succeed(&["-c", &format!("{link})")]);
+    let words =
+        ["steps=build > train > search > resolve", "build_time=", "train_time=", "search_time=", "resolve_time="];
+    assert!(words.iter().all(|word| learned.contains(word)), "{learned}");
+    let given = program.succeed(&["-c", &format!("{link}, model => 'ekr')")]);
+    assert!(given.contains("steps=build > search,") && !given.contains("train_time"), "{given}");
+}

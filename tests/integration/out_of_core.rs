@@ -14,7 +14,11 @@ const LIMIT: usize = 3 << 19;
 const RIGHT_ROWS: usize = 9000;
 
 fn limited() -> Session {
-    let runtime = RuntimeEnvBuilder::new().with_memory_limit(LIMIT, 1.0).build_arc().unwrap();
+    limited_to(LIMIT)
+}
+
+fn limited_to(bytes: usize) -> Session {
+    let runtime = RuntimeEnvBuilder::new().with_memory_limit(bytes, 1.0).build_arc().unwrap();
     Session::around(SessionContext::new_with_config_rt(SessionConfig::new().with_target_partitions(3), runtime))
 }
 
@@ -28,7 +32,7 @@ fn segments_give_the_result_and_the_warnings_of_the_whole() {
         assert_same_rows(&out_of_core.sorted_rows(&sql), &whole.sorted_rows(&sql), &format!("seed {seed}: {sql}"));
 
         let is_segment = |progress: &Progress| {
-            progress.step == "matching"
+            ["matching", "searching segments"].contains(&progress.step)
                 && progress.total == Some(RIGHT_ROWS as u64)
                 && progress.done < RIGHT_ROWS as u64
         };
@@ -55,6 +59,36 @@ fn a_large_left_side_goes_through_in_batches_and_equal_rows_find_their_own_match
         "SELECT * FROM PRL_LINK((SELECT n, '7' AS y FROM a WHERE n < 100), b, compare => [exact(y, m => 0.9)], lower => 1, upper => 2, one_to_one => true)",
     ] {
         assert_same_rows(&out_of_core.sorted_rows(sql), &whole.sorted_rows(sql), sql);
+    }
+}
+
+#[test]
+fn learning_and_clustering_in_segments_give_the_result_of_the_whole() {
+    let program = Program::with_sample(12_000);
+    let [reports, registry, truth] = ["reports", "registry", "true_links"]
+        .map(|name| format!("'{}/sample/{name}.parquet'", program.folder().display()));
+    let both =
+        format!("(SELECT * FROM {registry} WHERE id % 2 = 0 UNION ALL SELECT * REPLACE (-id AS id) FROM {reports})");
+    let decisions = format!(
+        "(SELECT report_id AS a_id, patient_id AS b_id, report_id % 3 = 0 AS is_match FROM {truth} WHERE report_id < 90)"
+    );
+    for sql in [
+        format!(
+            "SELECT a_id, b_id, weight, probability, status, details FROM PRL_LINK({reports}, {registry}, details => true, decisions => {decisions})"
+        ),
+        format!(
+            "SELECT a_id, b_id, weight, probability, status FROM PRL_LINK({reports}, {registry}, one_to_one => true)"
+        ),
+        format!("SELECT * FROM PRL_BLOCKS({reports}, {registry}, block => [surname1, (forename1, birth_year)])"),
+        format!("SELECT id, cluster_id FROM PRL_CLUSTER({both})"),
+    ] {
+        let (whole, limited) = (Session::new(), limited_to(12 << 20));
+        assert_same_rows(&limited.sorted_rows(&sql), &whole.sorted_rows(&sql), &sql);
+        let is_segment =
+            |progress: &Progress| progress.step == "searching segments" && Some(progress.done) < progress.total;
+        assert!(limited.messages.progress.lock().unwrap().iter().any(is_segment), "{sql} was not in segments");
+        assert_eq!(*limited.messages.warnings.lock().unwrap(), *whole.messages.warnings.lock().unwrap(), "{sql}");
+        assert_eq!(limited.context.runtime_env().memory_pool.reserved(), 0);
     }
 }
 
