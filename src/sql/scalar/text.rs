@@ -40,10 +40,9 @@ pub fn functions() -> [ScalarUDF; 4] {
 }
 
 pub fn edit_distances(values: &[ColumnarValue], edits: Edits) -> Result<ColumnarValue> {
-    each_row::<Int64Array, _, _>(
-        values,
-        |[a, b], cancel| Ok(stoppable_distance(a, b, edits, || cancel.check())? as i64),
-    )
+    each_row::<Int64Array, _, _>(values, |[a, b], cancel| {
+        Ok(stoppable_distance(a, b, edits, &|| cancel.check())? as i64)
+    })
 }
 
 /// Computes a value from the `N` texts of each row, until the statement is cancelled.

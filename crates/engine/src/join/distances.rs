@@ -44,7 +44,7 @@ impl Distance {
     fn holds(self, left: &str, right: &str, cancel: &Cancel) -> bool {
         match self {
             Self::Edits { edits, max } => {
-                let in_full = |a: &str, b: &str| stoppable_distance(a, b, edits, || cancel.check()).ok();
+                let in_full = |a: &str, b: &str| stoppable_distance(a, b, edits, &|| cancel.check()).ok();
                 edit_distance_by(left, right, max, edits, in_full).is_some()
             }
             Self::JaroWinkler { min } => jaro_winkler(left, right) >= min,
@@ -56,7 +56,7 @@ impl DistanceMatcher {
     pub fn build(distance: Distance, rows: &Rows, context: &QueryContext) -> Result<Self> {
         let (right, _reservation) = texts_of(&rows.columns[0], &context.memory)?;
         let entries: Vec<u32> = rows.columns[0].entries().collect();
-        let by_rank = (0..rows.len).map(|rank| (entries[rows.position(rank)], rank as u32));
+        let by_rank = rows.positions().map(|position| entries[position]).zip(0..);
         let index = level_tests([distance.test()], &Arc::default()).index(0);
         let index = index.filter(|_| context.strategy == SearchStrategy::Auto);
         let matcher =

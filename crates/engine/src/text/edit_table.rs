@@ -12,15 +12,25 @@ pub enum Edits {
 }
 
 pub fn full_distance(a: &str, b: &str, edits: Edits) -> usize {
-    let Ok(distance) = stoppable_distance(a, b, edits, || Ok::<(), Infallible>(()));
+    let Ok(distance) = fill_table(a, b, edits, || Ok::<(), Infallible>(()));
     distance
+}
+
+/// Like [`full_distance`], but an error of `check` stops it. It is not generic, so it is optimised with this crate.
+pub fn stoppable_distance(
+    a: &str,
+    b: &str,
+    edits: Edits,
+    check: &dyn Fn() -> crate::error::Result<()>,
+) -> crate::error::Result<usize> {
+    fill_table(a, b, edits, check)
 }
 
 /// Fills the table of the distances between all beginnings of the two texts, and calls `check` before each row.
 ///
 /// A swap may have other edits between its two characters. It is enough to try those with a gap in only one of the
 /// texts, so that two earlier rows suffice (Zhao and Sahni, "String correction using the Damerau-Levenshtein distance").
-pub fn stoppable_distance<E>(a: &str, b: &str, edits: Edits, check: impl Fn() -> Result<(), E>) -> Result<usize, E> {
+fn fill_table<E>(a: &str, b: &str, edits: Edits, check: impl Fn() -> Result<(), E>) -> Result<usize, E> {
     /// What the table holds for one character of `b`.
     struct Column {
         character: char,
