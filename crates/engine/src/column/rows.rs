@@ -36,8 +36,13 @@ impl Rows {
     /// Returns for each input position the row's place in the order of the keys.
     pub fn ranks(&self) -> Vec<u32> {
         let mut ranks = vec![0; self.len];
-        (0..self.len).for_each(|rank| ranks[self.position(rank)] = rank as u32);
+        self.positions().zip(0..).for_each(|(position, rank)| ranks[position] = rank);
         ranks
+    }
+
+    /// The input positions, in the order of the keys.
+    pub fn positions(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.len).map(|rank| self.position(rank))
     }
 
     /// The input position of the row that is `rank`-th by key.

@@ -28,7 +28,7 @@ impl Previous {
     pub fn read(rows: &Rows, columns: PreviousColumns) -> Result<Self> {
         let in_key_order = |column: usize| {
             let texts: Vec<&str> = rows.columns[column].texts().collect();
-            (0..rows.len).map(move |rank| texts[rows.position(rank)])
+            rows.positions().map(move |position| texts[position])
         };
         let mut ids = StringSet::default();
         let clusters: Vec<_> = in_key_order(columns.id).map(|id| (!id.is_empty()).then(|| ids.insert(id))).collect();

@@ -60,8 +60,7 @@ impl Operator for Cluster {
         let (rows, table) = (&inputs.right, &inputs.tables[0]);
         // Keys are numbered in their order, so a key's number is its row plus one.
         let (mut keys, entries) = (StringSet::default(), rows.columns[0].entries().collect::<Vec<_>>());
-        (0..rows.len)
-            .for_each(|rank| _ = keys.insert(rows.columns[0].values().get(entries[rows.position(rank)] as usize)));
+        rows.positions().for_each(|position| _ = keys.insert(rows.columns[0].values().get(entries[position] as usize)));
         if rows.repeats_key || keys.len() != rows.len + 1 {
             invalid!("{KEY_NOT_UNIQUE}");
         }
@@ -137,7 +136,7 @@ impl Cluster {
 /// Numbers each row's value of `unique_in`, in the order of the keys.
 fn sources(rows: &Rows, column: usize) -> Vec<u32> {
     let (values, mut numbers) = (Values::read(&rows.columns[column], Domain::Text), StringSet::default());
-    (0..rows.len).map(|rank| values.of_row(rows.position(rank)).map_or(0, |value| numbers.insert(value))).collect()
+    rows.positions().map(|position| values.of_row(position).map_or(0, |value| numbers.insert(value))).collect()
 }
 
 fn contradiction(SourceClash { decided, same_source }: SourceClash, keys: &StringSet) -> Error {

@@ -37,7 +37,7 @@ impl RowHashes {
     /// `positions` are those of the compared columns.
     pub fn of(positions: &[usize], left: &Rows, right: &Rows) -> Self {
         let (mut left, by_position) = rayon::join(|| hash_rows(left, positions), || hash_rows(right, positions));
-        let mut right: Vec<u64> = (0..right.len).map(|rank| by_position[right.position(rank)]).collect();
+        let mut right: Vec<u64> = right.positions().map(|position| by_position[position]).collect();
         let (_, distinct_right) = rayon::join(|| number_copies(&mut left), || number_copies(&mut right));
         let first_non_matches = rayon::join(
             || draw(&left, Purpose::LeftNonMatches, FIRST_ROWS, |_| true),

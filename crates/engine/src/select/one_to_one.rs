@@ -53,9 +53,9 @@ pub fn one_to_one(
 ) -> Result<Vec<Outcome>> {
     let _reservation = context.memory.reserve(left.len * size_of::<Proposer>())?;
     let mut matching = StableMatching { proposers: vec![Proposer::default(); left.len], ..StableMatching::default() };
-    for place in 0..left.len {
-        matching.proposers[left.position(place)].place = place as u32;
-        matching.waiting.push(left.position(place) as u32);
+    for (position, place) in left.positions().zip(0..) {
+        matching.proposers[position].place = place;
+        matching.waiting.push(position as u32);
     }
     let (originals, mut pace) = (selector.originals(&Vec::from_iter(0..left.len as u32)), Pace::default());
     let are_copies = |a: &u32, b: &u32| originals[*a as usize] == originals[*b as usize];

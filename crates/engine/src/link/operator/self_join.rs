@@ -24,7 +24,7 @@ pub fn self_join(
     copies: Option<Copies<'_>>,
 ) -> Result<SelfJoin> {
     let (rows, right, attributes) = (&left.rows, &search.inputs.right.codes, &search.inputs.attributes);
-    let positions: Vec<u32> = (0..rows.len).map(|rank| rows.position(rank) as u32).collect();
+    let positions: Vec<u32> = rows.positions().map(|position| position as u32).collect();
     let is_same = |attribute: usize| {
         let codes = search.codes(left, attribute);
         positions.iter().map(|&position| &codes[position as usize]).eq(right.column(attribute))
