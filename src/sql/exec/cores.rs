@@ -18,8 +18,8 @@ static GLOBAL_POOL_USER: Mutex<Weak<Cores>> = Mutex::new(Weak::new());
 
 #[derive(Clone, Default)]
 pub struct Cores {
-    /// It is locked for each piece of work. The engine takes locks around its parallel loops, and a thread that waits
-    /// in such a loop must not pick up another piece that wants the same lock.
+    /// It is locked for each piece of work. Otherwise a thread that waits in one piece's parallel loop would pick
+    /// up another piece, and hold up the first until that is done.
     own_pool: Arc<Mutex<Option<ThreadPool>>>,
 }
 

@@ -142,9 +142,13 @@ impl<'a> Pairer<'a> {
         self.paired.push(Paired { pairing: Pairing::new(expressions, self.input.columns), reason });
     }
 
-    /// This must not be called from the thread pool.
     fn profile(&self, side: Side, column: usize) -> &Profile {
-        self.input.profiles[side][column].get_or_init(|| Profile::of(&[&self.evidence.samples[side].columns[column]]))
+        let known = &self.input.profiles[side][column];
+        // Profiling uses the thread pool, so it must not run while the cell is locked.
+        known.get().unwrap_or_else(|| {
+            let profile = Profile::of(&[&self.evidence.samples[side].columns[column]]);
+            known.get_or_init(|| profile)
+        })
     }
 
     fn candidate(&self, expression: Expression, side: Side) -> Candidate<'a> {

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
 use crate::link::measure::{Axis, MeasureCache, ValueList};
 use crate::link::values::Attribute;
-use crate::runtime::Memory;
+use crate::runtime::{BuiltOnce, Memory};
 
 /// The copies of the fingerprints in the orders of hash indexes may take this much for each right row.
 pub const REORDERED_BYTES_PER_ROW: usize = 96;
@@ -24,9 +24,9 @@ pub const REORDERED_BYTES_PER_ROW: usize = 96;
 pub struct RightIndex {
     pub codes: Arc<RightCodes>,
     memory: Memory,
-    by_row: Mutex<Option<Arc<AlignedArray>>>,
+    /// The codes by row, and the fingerprints.
+    derived: BuiltOnce,
     axes: Vec<Option<Axis>>,
-    fingerprints: Mutex<Option<Arc<Fingerprints>>>,
     /// Pays for the hash indexes' fingerprints, which a search can do without.
     reordered_memory: Memory,
     hash_indexes: Mutex<HashMap<AttributeSet, Arc<LazyIndex>>>,
@@ -42,9 +42,8 @@ impl RightIndex {
     pub fn new(codes: RightCodes, attributes: &[Attribute], memory: &Memory) -> Self {
         Self {
             memory: memory.clone(),
-            by_row: Mutex::default(),
+            derived: BuiltOnce::default(),
             axes: attributes.iter().map(|attribute| attribute.axis).collect(),
-            fingerprints: Mutex::default(),
             reordered_memory: memory.at_most(codes.len.next_multiple_of(TILE) * REORDERED_BYTES_PER_ROW),
             hash_indexes: Mutex::default(),
             measure_caches: attributes.iter().map(|_| MeasureCache::new(memory)).collect(),
@@ -58,15 +57,13 @@ impl RightIndex {
         ValueList { texts: self.codes.dictionaries[attribute].texts(), cache: &self.measure_caches[attribute] }
     }
 
-    /// The codes row by row, so that a candidate costs one cache miss. The first call builds them on the thread
-    /// pool, and so must not come from one of its threads.
+    /// The codes row by row, so that a candidate costs one cache miss.
     pub fn by_row(&self) -> Result<Arc<AlignedArray>> {
-        get_or_build(&self.by_row, || self.codes.transposed(&self.memory))
+        self.derived.get_or_build(|_| true, || self.codes.transposed(&self.memory))
     }
 
-    /// Like [`Self::by_row`], this must not be called from the thread pool.
     pub fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
-        get_or_build(&self.fingerprints, || Fingerprints::build(&self.codes, &self.axes, &self.memory))
+        self.derived.get_or_build(|_| true, || Fingerprints::build(&self.codes, &self.axes, &self.memory))
     }
 
     pub fn hash_index(&self, attributes: AttributeSet) -> Arc<LazyIndex> {
@@ -88,13 +85,5 @@ impl RightIndex {
     /// models may have built many that the present one has no use for.
     pub fn evict_hash_indexes(&self, is_wanted: impl Fn(AttributeSet) -> bool) {
         self.hash_indexes.lock().retain(|&attributes, index| is_wanted(attributes) || Arc::strong_count(index) > 1);
-    }
-}
-
-fn get_or_build<T>(cache: &Mutex<Option<Arc<T>>>, build: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-    let mut cache = cache.lock();
-    match &*cache {
-        Some(known) => Ok(Arc::clone(known)),
-        None => Ok(Arc::clone(cache.insert(Arc::new(build()?)))),
     }
 }

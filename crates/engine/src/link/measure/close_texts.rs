@@ -24,8 +24,7 @@ impl CloseTexts {
         tests.index(0).map(|_| Ok(Self { tests, right: OwnedValues::new(right, memory)? })).transpose()
     }
 
-    /// For each left text, the positions of the right texts that pass the test with it, in ascending order. This must
-    /// not be called from the thread pool.
+    /// For each left text, the positions of the right texts that pass the test with it, in ascending order.
     pub fn find(&self, left: Strings, cancel: &Cancel) -> Result<Vec<Vec<u32>>> {
         let (all, left) =
             (Vec::from_iter(0..left.len() as u32), OwnedValues::new(left, &self.right.list().cache.memory)?);

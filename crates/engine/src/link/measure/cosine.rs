@@ -112,9 +112,9 @@ impl Cosines {
             return find(wanted);
         }
         let found = left.cache.get_or_build(|(known, _): &Found| *known == kind, || Ok((kind, Mutex::default())))?;
-        let mut found = found.1.lock();
-        let new: Vec<u32> = wanted.iter().copied().filter(|index| !found.contains_key(index)).collect();
-        found.extend(new.iter().copied().zip(find(&new)?));
+        let new: Vec<u32> = wanted.iter().copied().filter(|index| !found.1.lock().contains_key(index)).collect();
+        let (lists, mut found) = (find(&new)?, found.1.lock());
+        found.extend(new.into_iter().zip(lists));
         Ok(wanted.iter().map(|index| found[index].clone()).collect())
     }
 

@@ -3,31 +3,28 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::contract::{Measure, Operand, Value};
 use crate::column::Strings;
 use crate::device::simd::prefetch;
 use crate::error::Result;
-use crate::runtime::{Cancel, Memory, Reservation};
+use crate::runtime::{BuiltOnce, Cancel, Memory, Reservation};
 
 /// Values are prepared this many at a time, so that a memory limit is noticed early.
 const VALUES_PER_STEP: usize = 1 << 16;
 
 /// What measures have derived from one list of values: prepared values, and similarity indexes.
-///
-/// Entries are built on the thread pool while a lock is held, so the pool's own threads must not ask for them.
 pub struct MeasureCache {
     pub(super) memory: Memory,
     /// Whether these left values are searched for again and again, so that what is found for them is kept too.
     pub is_searched_often: bool,
-    entries: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    entries: BuiltOnce,
 }
 
 impl MeasureCache {
     pub fn new(memory: &Memory) -> Self {
-        Self { memory: memory.clone(), is_searched_often: false, entries: Mutex::default() }
+        Self { memory: memory.clone(), is_searched_often: false, entries: BuiltOnce::default() }
     }
 
     pub(super) fn get_or_build<T: Any + Send + Sync>(
@@ -35,14 +32,7 @@ impl MeasureCache {
         is_wanted: impl Fn(&T) -> bool,
         build: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        let mut entries = self.entries.lock();
-        let mut of_type = entries.iter().filter_map(|entry| Arc::clone(entry).downcast::<T>().ok());
-        if let Some(entry) = of_type.find(|entry| is_wanted(entry)) {
-            return Ok(entry);
-        }
-        let entry = Arc::new(build()?);
-        entries.push(entry.clone());
-        Ok(entry)
+        self.entries.get_or_build(is_wanted, build)
     }
 }
 

@@ -47,6 +47,6 @@ pub trait ImportedPairs: Send + Sync {
     fn value_weights(&self, left: u32) -> ValueWeights;
 
     /// For each of these left values, lists some right values, and gives the most that any different one weighs that is
-    /// not among them. It is not called from the thread pool.
+    /// not among them.
     fn near_values(&self, left: &[u32], cancel: &Cancel) -> Result<Vec<(Vec<u32>, i32)>>;
 }

@@ -31,8 +31,7 @@ impl NearTable {
         Self { lists: vec![None; rows * attributes], attributes }
     }
 
-    /// Looks up the lists of these attributes. Each of `rows` is a place in the table, and a left row. This
-    /// must not be called from the thread pool.
+    /// Looks up the lists of these attributes. Each of `rows` is a place in the table, and a left row.
     pub fn fill(
         &mut self,
         scorer: &Scorer,
@@ -73,12 +72,14 @@ impl Lookup<'_> {
     fn lists_of(&self, mut wanted: Vec<u32>, cancel: &Cancel) -> Result<HashMap<u32, Arc<NearValues>>> {
         wanted.sort_unstable();
         wanted.dedup();
-        let cache = &mut *self.left.near_cache.lock();
+        let cache = self.left.near_cache.lock();
         let cached = |&index: &u32| Some((index, cache.get((self.attribute, index))?));
         let mut lists: HashMap<u32, Arc<NearValues>> = wanted.iter().filter_map(cached).collect();
+        drop(cache);
         wanted.retain(|index| *index != 0 && !lists.contains_key(index));
         if !wanted.is_empty() {
-            for (&index, list) in wanted.iter().zip(self.find(&wanted, cancel)?) {
+            let (found, mut cache) = (self.find(&wanted, cancel)?, self.left.near_cache.lock());
+            for (&index, list) in wanted.iter().zip(found) {
                 cache.offer(
                     (self.attribute, index),
                     &list,

@@ -15,6 +15,7 @@ use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::{REORDERED_BYTES_PER_ROW, RightCodes};
 use crate::link::score::{LeftRows, NearTable, Scorer};
 use crate::operator::Request;
+use crate::runtime::BuildTurn;
 use crate::topk::Hit;
 
 /// For fewer left rows a scan is over before the first index would be built.
@@ -36,7 +37,7 @@ pub struct Searcher {
     strategy: SearchStrategy,
     /// The number of left rows that indexes are chosen for, unless they are the rest of the query's.
     planned_rows: Option<u64>,
-    selected: Arc<Mutex<Option<Selection>>>,
+    selected: Arc<(BuildTurn, Mutex<Option<Selection>>)>,
     scans: Arc<ScanCounts>,
 }
 
@@ -162,14 +163,17 @@ impl Searcher {
 
     /// Indexes are chosen for the rows that are expected, and again when there turn out to be far more.
     fn select_indexes(&self, job: SearchJob<'_>, rows_to_come: u64) -> Result<Arc<SelectedIndexes>> {
-        let mut selected = self.selected.lock();
-        if let Some((selected, _)) = selected.as_ref().filter(|(_, planned_rows)| rows_to_come <= 8 * planned_rows) {
+        let (turn, selected) = &*self.selected;
+        let _turn = turn.take();
+        if let Some((selected, _)) =
+            selected.lock().as_ref().filter(|(_, planned_rows)| rows_to_come <= 8 * planned_rows)
+        {
             return Ok(Arc::clone(selected));
         }
         // Letting go of the old choice lets the new one evict the indexes that it has no use for.
-        *selected = None;
+        *selected.lock() = None;
         let chosen = choose_indexes(SearchJob { rules: &self.rules, ..job }, rows_to_come)?;
-        Ok(Arc::clone(&selected.insert((Arc::new(chosen), rows_to_come)).0))
+        Ok(Arc::clone(&selected.lock().insert((Arc::new(chosen), rows_to_come)).0))
     }
 
     fn warn_of_long_scans(&self, searched: usize, scanned: usize) {
