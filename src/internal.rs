@@ -1,10 +1,10 @@
 //! What the program's `main` and the Python package take from the library. It is no public API, and any
 //! release may change it.
 
+pub use linkage_io::error::message_of;
+pub use linkage_io::files::{FileTable, Root};
 pub use linkage_syntax::{each_expression, fragment_parser, replace_placeholder};
 
-pub use crate::error::message_of;
-pub use crate::files::{FileTable, Root};
 #[cfg(feature = "cli")]
 pub use crate::program::{restart_with_frugal_allocator, run_program};
 #[cfg(feature = "report")]
@@ -23,12 +23,12 @@ pub mod fuzzing {
 
     /// Reads the content as a CSV or JSON file. The ending of `name` tells which.
     pub fn file(name: &str, content: &[u8]) {
-        let _ = crate::files::read_in_memory(name, content);
+        let _ = linkage_io::files::read_in_memory(name, content);
     }
 
     /// Whether the text can be read as a model.
     pub fn is_model(text: &str) -> bool {
-        let (root, runtime) = (crate::files::Root::default(), Default::default());
+        let (root, runtime) = (linkage_io::files::Root::default(), Default::default());
         text.starts_with('{') && crate::model_source::load_model(text, RuleUse::Ignore, &root, &runtime).is_ok()
     }
 

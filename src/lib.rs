@@ -47,7 +47,6 @@ use datafusion::prelude::SessionContext;
 pub use linkage_engine::device::{DeviceInfo, devices};
 pub use linkage_engine::runtime::{Listener, Progress};
 pub use linkage_engine::tune::Tuning;
-use linkage_io::{block_on, blocking, error, files};
 
 /// Adds the table functions, the scalar functions, quoted file paths as tables, and the `linkage.*`
 /// settings to the context. Calling it again changes nothing.
@@ -79,5 +78,5 @@ pub fn use_cluster(context: &SessionContext, url: &str) -> Result<()> {
 ///
 /// It keeps the machine busy and blocks, so do not call it from an async task.
 pub fn tune(budget: Duration, mut report: impl FnMut(&Tuning)) -> Result<()> {
-    linkage_engine::tune::tune(budget, &mut report).map_err(error::from_engine)
+    linkage_engine::tune::tune(budget, &mut report).map_err(linkage_io::error::from_engine)
 }

@@ -5,12 +5,11 @@ use std::io::{Read, read_to_string};
 
 use datafusion::execution::runtime_env::RuntimeEnv;
 use linkage_engine::link::model::{Model, ekr, file};
+use linkage_io::block_on::block_on;
+use linkage_io::error::{Error, Result, invalid};
+use linkage_io::files::{Location, Root};
 use linkage_splink::RuleUse;
 use object_store::{GetOptions, ObjectStore};
-
-use crate::block_on::block_on;
-use crate::error::{Error, Result, invalid};
-use crate::files::{Location, Root};
 
 const MAX_BYTES: u64 = 4 << 20;
 

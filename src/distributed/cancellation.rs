@@ -15,10 +15,10 @@ use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::prelude::SessionConfig;
+use linkage_io::error::Error;
 
 use super::scheduler::Scheduler;
 use super::shares_exec::{SharesExec, TaskEndSignal};
-use crate::error::Error;
 
 const ASKING_INTERVAL: Duration = Duration::from_millis(200);
 

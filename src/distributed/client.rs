@@ -27,6 +27,9 @@ use futures::future::try_join;
 use futures::stream::Peekable;
 use futures::{StreamExt, TryStreamExt};
 use linkage_engine::runtime::Cancel;
+use linkage_io::block_on::{block_on, clean_up};
+use linkage_io::blocking::spawn_blocking;
+use linkage_io::error::invalid;
 use tokio::sync::mpsc::{Sender, channel};
 
 use super::collector::ResultCollector;
@@ -37,9 +40,6 @@ use super::portable;
 use super::scheduler::Scheduler;
 use super::shares_exec::job_properties;
 use super::shares_table::SharesTable;
-use crate::block_on::{block_on, clean_up};
-use crate::blocking::spawn_blocking;
-use crate::error::invalid;
 use crate::sql::exec::candidate_schema;
 use crate::sql::listener_of;
 

@@ -8,9 +8,9 @@ use arrow::compute::{cast, filter_record_batch, is_null};
 use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use linkage_engine::runtime::{Diagnostics, Listener, Subject};
+use linkage_io::error::invalid;
 
 use super::job::{ShareTrailer, external};
-use crate::error::invalid;
 
 pub struct ResultCollector {
     shares: u32,

@@ -16,14 +16,14 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::bytes::logical_plan_from_bytes_with_extension_codec;
 use futures::TryStreamExt;
 use linkage_engine::runtime::Listener;
+use linkage_io::blocking::spawn_blocking;
+use linkage_io::error::{Error, message_of};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::Sender;
 
 use super::job::{Job, ShareTrailer};
 use super::logical_codec::LogicalCodec;
 use super::shares_exec::ShareRunner;
-use crate::blocking::spawn_blocking;
-use crate::error::{Error, message_of};
 use crate::sql::exec::{MatchExec, Share, only_scans};
 use crate::sql::{register, set_listener};
 

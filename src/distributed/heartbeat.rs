@@ -14,11 +14,11 @@ use ballista_scheduler::scheduler_server::{SchedulerServer, SessionBuilder};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
+use linkage_io::block_on::io_runtime;
+use linkage_io::error::Result;
 use parking_lot::Mutex;
 
 use super::scheduler::Scheduler;
-use crate::block_on::io_runtime;
-use crate::error::Result;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// A client on a busy machine may miss some beats.

@@ -11,13 +11,13 @@ use datafusion::execution::{SessionState, TaskContext};
 use datafusion::logical_expr::{Extension, LogicalPlan};
 use datafusion_proto::logical_plan::{LogicalExtensionCodec, from_proto, to_proto};
 use datafusion_proto::protobuf::LogicalExprNode;
+use linkage_io::block_on::block_on;
+use linkage_io::error::Error;
+use linkage_io::files::{FileTable, Root};
 use prost::Message;
 
 use super::job::{Job, external, read_batches, write_batches};
 use super::shares_table::SharesTable;
-use crate::block_on::block_on;
-use crate::error::Error;
-use crate::files::{FileTable, Root};
 use crate::sql::logical::{MatchNode, MatchSpec};
 
 // The first byte of an encoded table tells its kind.

@@ -18,7 +18,7 @@ use crate::sql::physical::{RemotePlanner, set_remote_planner};
 const MIN_SHARES: usize = 8;
 
 /// Makes the session send its searches to the scheduler at `url`.
-pub fn use_cluster(context: &SessionContext, url: &str) -> crate::error::Result<()> {
+pub fn use_cluster(context: &SessionContext, url: &str) -> linkage_io::error::Result<()> {
     set_remote_planner(context, DistributedPlanner { scheduler: Arc::new(Scheduler::at(url)?) });
     Ok(())
 }

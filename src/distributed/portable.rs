@@ -13,8 +13,8 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SubqueryAlias, TableScan, ident, lit};
 use datafusion::physical_plan::collect_partitioned;
+use linkage_io::files::{FileTable, Root};
 
-use crate::files::{FileTable, Root};
 use crate::sql::exec::without_work_stealing;
 
 /// Returns whether every run of the plan gives the same rows. Only then can its left rows be split into shares.

@@ -20,6 +20,7 @@ use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
+use linkage_io::error::Error;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
@@ -33,7 +34,6 @@ use super::logical_codec::LogicalCodec;
 use super::physical_codec::PhysicalCodec;
 use super::scheduler::{NEEDS_EXECUTOR, Scheduler};
 use super::token::Token;
-use crate::error::Error;
 
 /// An executor that is silent for this long counts as lost, and its shares go to others.
 const EXECUTOR_TIMEOUT_SECONDS: u64 = 15;

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use ballista_core::serde::protobuf::GetJobStatusParams;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
+use linkage_io::error::{Result, invalid};
 use tonic::metadata::MetadataValue;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request};
 use url::Url;
 
 use super::token::Token;
-use crate::error::{Result, invalid};
 
 const DEFAULT_PORT: u16 = 50050;
 /// A query waits this long for an executor, which may have been started just before it.

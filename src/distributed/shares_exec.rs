@@ -17,11 +17,11 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, Partitioning, PlanProperties,
 };
 use futures::TryStreamExt;
+use linkage_io::error::Error;
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::Sender;
 
 use super::job::Job;
-use crate::error::Error;
 
 /// Does the work of a [`SharesExec`]. The client and the scheduler only pass that plan on, and have no runner.
 #[async_trait]

@@ -5,11 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ballista_core::extension::EndpointOverrideFn;
+use linkage_io::error::{Error, Result, invalid};
 use subtle::ConstantTimeEq;
 use tonic::transport::Endpoint;
 use tonic::{Request, Status};
-
-use crate::error::{Error, Result, invalid};
 
 const VARIABLE: &str = "LINKAGE_TOKEN";
 /// A shorter one could be guessed.

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::{fmt, io};
 
 use datafusion::error::DataFusionError;
-
-use crate::error::message_of;
+use linkage_io::error::message_of;
 
 pub const INTERRUPTED_STATUS: u8 = 130;
 

@@ -2,9 +2,8 @@
 
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, FunctionArguments};
 use datafusion::sql::sqlparser::tokenizer::Token;
+use linkage_io::error::{Result, invalid};
 use linkage_syntax::fragment_parser;
-
-use crate::error::{Result, invalid};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Function {

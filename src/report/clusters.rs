@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
+use linkage_io::error::Result;
 
 use super::columns::{column, text};
-use crate::error::Result;
 
 #[derive(Default)]
 pub struct ClusterSummary {

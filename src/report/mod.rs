@@ -19,9 +19,9 @@ use std::io::Write;
 use std::path::Path;
 
 use datafusion::prelude::SessionContext;
+use linkage_io::error::Error;
 
 pub use self::data::{ReportRequest, ReportSubject};
-use crate::error::Error;
 
 /// The context must have the linkage functions. It runs the request's scripts too.
 pub async fn write_report(

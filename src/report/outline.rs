@@ -3,10 +3,10 @@
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Comparison, Model, Thresholds, file};
 use linkage_engine::side::Side;
+use linkage_io::error::Result;
 use linkage_syntax::each_part;
 
 use super::columns::{numbers, text};
-use crate::error::Result;
 
 pub struct ModelOutline {
     pub lower: Threshold,

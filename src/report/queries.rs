@@ -12,6 +12,8 @@ use datafusion::sql::sqlparser::ast::Expr;
 use futures::TryStreamExt;
 use linkage_engine::link::model::sql::literal;
 use linkage_engine::link::model::{Minimums, Thresholds};
+use linkage_io::error::{Error, Result, invalid};
+use linkage_io::files::Root;
 use linkage_splink::RuleUse;
 
 use super::call::{Call, Function};
@@ -24,8 +26,6 @@ use super::data::{
 use super::outline::ModelOutline;
 use super::session::ReportSession;
 use super::summary::LinkSummary;
-use crate::error::{Error, Result, invalid};
-use crate::files::Root;
 use crate::model_source::load_model;
 use crate::sql::exec::MatchExec;
 

@@ -13,14 +13,14 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
 use linkage_engine::runtime::{Listener, Progress};
+use linkage_io::blocking::spawn_blocking;
+use linkage_io::error::Result;
+use linkage_io::files::{FileTable, Location, with_bytes};
 use object_store::{ObjectStore, ObjectStoreExt};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::data::FileRecord;
-use crate::blocking::spawn_blocking;
-use crate::error::Result;
-use crate::files::{FileTable, Location, with_bytes};
 use crate::sql::{listener_of, parse_statements, set_listener};
 use crate::statement::{PlannedStatement, plan_statement, scanned_tables};
 

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Float64Type, Int64Type};
-
 use linkage_engine::link::model::sql::plain_name;
+use linkage_io::error::Result;
 
 use super::columns::{column, numbers, text};
 use super::outline::{ModelOutline, Threshold};
-use crate::error::Result;
 
 const EXAMPLES_PER_GROUP: usize = 3;
 /// Weights are counted in bins of this fineness, which the histogram joins into its bars.

@@ -6,6 +6,7 @@ use datafusion::error::Result;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::prelude::SessionContext;
+use linkage_io::files::{Stores, WorkbookFormat};
 
 use super::exec::install_cache;
 use super::logical::{PlainTextInFiles, SimilarityJoinRule};
@@ -13,7 +14,6 @@ use super::parse::{TableFunctionPlanner, list_table_functions};
 use super::physical::{KeepInputOrder, LinkageQueryPlanner};
 use super::settings::Settings;
 use super::{most_common, scalar};
-use crate::files::{Stores, WorkbookFormat};
 
 /// Does nothing if the session has the `linkage.*` settings, because it is then registered already.
 pub fn register(context: &SessionContext) -> Result<()> {

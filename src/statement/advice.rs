@@ -4,10 +4,10 @@ use datafusion::error::DataFusionError;
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, TableFactor};
 use linkage_engine::text::{Edits, edit_distance};
+use linkage_io::error::message_of;
+use linkage_io::files::quoting_advice;
 use linkage_syntax::{each_expression, each_table};
 
-use crate::error::message_of;
-use crate::files::quoting_advice;
 use crate::sql::help::{TABLE_FUNCTIONS, calling_advice};
 
 /// The most typing errors in the name of a function that still lead to a suggestion.

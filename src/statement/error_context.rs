@@ -8,10 +8,10 @@ use std::io;
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::LogicalPlan;
+use linkage_io::error::Error;
+use linkage_io::files::FileTable;
 
 use super::scans::scanned_tables;
-use crate::error::Error;
-use crate::files::FileTable;
 
 pub struct ErrorContext {
     /// The quoted paths of the plan's Parquet and Arrow inputs, any of which may be the damaged one.

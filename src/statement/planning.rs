@@ -6,12 +6,12 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 use linkage_engine::runtime::Cancel;
+use linkage_io::blocking::spawn_blocking;
 use linkage_syntax::written_out_tables;
 
 use super::advice::{plain, with_advice};
 use super::copy::name_format;
 use super::function_list;
-use crate::blocking::spawn_blocking;
 use crate::stack::on_large_stack;
 
 /// A chain of about 450 CTEs reaches this, and takes 0.1 GB to plan.

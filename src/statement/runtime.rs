@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use linkage_io::block_on::io_runtime;
 use parking_lot::{Condvar, Mutex};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::block_on::io_runtime;
 use crate::stack::STACK_BYTES;
 
 /// The number of runtimes that were retired, and still have threads.

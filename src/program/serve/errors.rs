@@ -2,10 +2,10 @@
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use linkage_io::error::is_own;
 use linkage_postgres::SqlError;
 use pgwire::error::{ErrorInfo, PgWireError};
 
-use crate::error::is_own;
 use crate::program::failure::user_message;
 
 pub fn client_error(code: &str, message: impl Into<String>) -> PgWireError {

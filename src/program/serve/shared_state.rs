@@ -8,12 +8,12 @@ use datafusion::common::TableReference;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::prelude::{SessionConfig, SessionContext};
+use linkage_io::error::message_of;
+use linkage_io::files::{FileTable, Root, is_hidden, table_name};
 use linkage_postgres::{Backends, Catalog, DATABASE, Settings, install_catalog};
 
 use super::args::ServeArgs;
 use super::function_limits;
-use crate::error::message_of;
-use crate::files::{FileTable, Root, is_hidden, table_name};
 use crate::program::context::base_context;
 use crate::program::failure::Failure;
 use crate::program::output::OutputFormat;

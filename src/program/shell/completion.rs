@@ -9,12 +9,12 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use linkage_engine::link::model::library;
+use linkage_io::files::{FileTable, Root, table_name};
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
 use rustyline::validate::Validator;
 
-use crate::files::{FileTable, Root, table_name};
 use crate::program::runtime::InterruptibleRuntime;
 use crate::sql::help::TABLE_FUNCTIONS;
 use crate::sql::named_arguments;

@@ -3,8 +3,8 @@
 use datafusion::logical_expr::Documentation;
 use datafusion::prelude::SessionContext;
 use linkage_engine::link::model::library;
+use linkage_io::error::list;
 
-use crate::error::list;
 use crate::sql::help::{FunctionHelp, TABLE_FUNCTIONS, VALUE_FUNCTIONS};
 use crate::sql::named_arguments;
 

@@ -8,11 +8,11 @@ use linkage_engine::context::QueryContext;
 use linkage_engine::operator::{BuildInputs, GlobalStatistics, Matcher};
 use linkage_engine::runtime::{Cancel, Reservation};
 use linkage_engine::side::Side;
+use linkage_io::error::from_engine;
 
 use super::execution::Execution;
 use super::input::{MaterializedRows, Payload};
 use super::input_plan::has_fixed_ranks;
-use crate::error::from_engine;
 
 /// The inputs that are read into memory before the right side, because building needs them.
 #[derive(Clone)]

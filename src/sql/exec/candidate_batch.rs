@@ -9,8 +9,7 @@ use datafusion::error::Result;
 use linkage_engine::column::Rows;
 use linkage_engine::select::Candidates;
 use linkage_engine::topk::Hit;
-
-use crate::error::{from_engine, invalid};
+use linkage_io::error::{from_engine, invalid};
 
 pub fn candidate_schema() -> SchemaRef {
     let list = |name, data_type| Field::new_list(name, Field::new_list_field(data_type, true), false);

@@ -7,10 +7,10 @@ use std::sync::{Arc, Weak};
 
 use datafusion::error::{DataFusionError, Result};
 use linkage_engine::runtime::Cancel;
+use linkage_io::blocking::spawn_blocking;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::blocking::spawn_blocking;
 use crate::stack::on_large_stack;
 
 /// The plan that has work on the global pool. Each piece of that work holds a strong reference.

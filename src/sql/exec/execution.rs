@@ -10,6 +10,7 @@ use datafusion::physical_plan::metrics::{Count, MetricBuilder, MetricType, Time}
 use linkage_engine::context::QueryContext;
 use linkage_engine::device::Dispatcher;
 use linkage_engine::runtime::{Diagnostics, Memory};
+use linkage_io::error::from_engine;
 use parking_lot::Mutex;
 
 use super::cores::Cores;
@@ -17,7 +18,6 @@ use super::input_plan::without_work_stealing;
 use super::memory::EnginePool;
 use super::once_listener::OnceListener;
 use super::params::ExecParams;
-use crate::error::from_engine;
 use crate::sql::listener_of;
 
 pub struct Execution {

@@ -24,9 +24,8 @@ use datafusion::physical_plan::{
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use linkage_engine::runtime::Cancel;
-
-use crate::error::{Error, from_engine};
-use crate::files::check_unchanged;
+use linkage_io::error::{Error, from_engine};
+use linkage_io::files::check_unchanged;
 
 type PlanRef = Arc<dyn ExecutionPlan>;
 

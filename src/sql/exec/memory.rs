@@ -5,9 +5,8 @@ use std::sync::Arc;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::memory_pool::{self, MemoryLimit, MemoryReservation};
 use linkage_engine::runtime::MemoryPool;
+use linkage_io::error::to_engine;
 use parking_lot::Mutex;
-
-use crate::error::to_engine;
 
 /// Under a memory limit, the limit divided by this is kept for the left rows that are being searched.
 pub const PROBE_MEMORY_DIVISOR: usize = 4;

@@ -13,13 +13,13 @@ use linkage_engine::runtime::{Cancel, Memory};
 use linkage_engine::select::{Candidates, Condition, Pace, Selector, Wanted};
 use linkage_engine::side::Side;
 use linkage_engine::topk::{Hit, Outcome};
+use linkage_io::error::{from_engine, to_engine};
 
 use super::build_table::BuildTable;
 use super::candidate_batch;
 use super::execution::Execution;
 use super::input::MaterializedRows;
 use super::input_plan::has_fixed_ranks;
-use crate::error::{from_engine, to_engine};
 
 /// Left rows that are encoded for the search of one build table.
 pub struct ProbeBatch {

@@ -13,8 +13,7 @@ use datafusion::datasource::{MemTable, source_as_provider};
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::streaming::StreamingTableExec;
-
-use crate::files::FileTable;
+use linkage_io::files::FileTable;
 
 /// It holds the tables only weakly, so that it does not keep a dropped one in memory.
 #[derive(Default)]

@@ -9,8 +9,8 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use linkage_engine::join::{Distance, Similarity};
 use linkage_engine::ngram::{NgramMatch, check_threshold};
 use linkage_engine::text::Edits;
+use linkage_io::error::from_engine;
 
-use crate::error::from_engine;
 use crate::sql::scalar::{DAMERAU, JARO_WINKLER, Levenshtein, NgramFunction};
 
 /// No text that fits in memory is further from another.

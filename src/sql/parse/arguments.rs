@@ -5,10 +5,8 @@ use std::ops::RangeInclusive;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Value,
 };
-
+use linkage_io::error::{Result, count_in, invalid, list};
 use linkage_syntax::{each_part, without_parentheses};
-
-use crate::error::{Result, count_in, invalid, list};
 
 pub struct CallArguments {
     pub positional: Vec<Expr>,

@@ -12,13 +12,13 @@ use linkage_engine::link::model::sql::plain_name;
 use linkage_engine::link::model::{Comparison, Model, Reading};
 use linkage_engine::link::{Inference, InputColumn, Rule};
 use linkage_engine::side::Side;
+use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::{each_part, parse_model_expression, split_sql, without_parentheses};
 
 use super::arguments::{column_pair, equality_operands, names_a_column};
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
 use super::input_table::InputTable;
-use crate::error::{Error, Result, invalid, list};
 
 /// Collects the pairs of a left and a right expression that become the operator's attributes.
 pub struct Binding<'a> {

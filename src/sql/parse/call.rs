@@ -9,11 +9,11 @@ use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor};
+use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::plain_table;
 
 use super::arguments::{CallArguments, quoted_path, quoted_text};
 use super::resolver::TableResolver;
-use crate::error::{Error, Result, invalid, list};
 
 pub struct TableFunction {
     pub name: &'static str,

@@ -4,12 +4,12 @@ use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::sql::identifier;
 use linkage_engine::link::model::{Cleaning, Comparison, ComparisonCall, Normalize, library};
+use linkage_io::error::{Error, Result, count_in, invalid};
 use linkage_syntax::without_parentheses;
 
 use super::arguments::{CallArguments, equality_operands, function_call, items, names_a_column, quoted_text};
 use super::call::TableFunctionCall;
 use super::input_table::InputTable;
-use crate::error::{Error, Result, count_in, invalid};
 
 const OPTIONS: &[&str] = &["m", "u", "frequency", "moved_from", "normalize", "digits", "gaps", "aliases", "field"];
 

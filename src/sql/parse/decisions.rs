@@ -4,12 +4,12 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast;
 use linkage_engine::constraints::DecisionKeys;
 use linkage_engine::side::Side;
+use linkage_io::error::{Result, invalid};
 
 use super::arguments::quoted_text;
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
 use super::input_table::InputTable;
-use crate::error::{Result, invalid};
 
 const VERDICT: &str = "is_match";
 

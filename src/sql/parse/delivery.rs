@@ -7,9 +7,9 @@ use datafusion::logical_expr::type_coercion::binary::type_union_coercion;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, Operator, cast, ident, lit};
 use linkage_engine::column::holds_text;
 use linkage_engine::constraints::PreviousColumns;
+use linkage_io::error::{Result, invalid};
 
 use super::input_table::InputTable;
-use crate::error::{Result, invalid};
 
 /// A result with `previous` has these columns. They replace those of its inputs.
 pub const ADDED_COLUMNS: [&str; 4] = ["cluster_id", "cluster_size", PREVIOUS_ID, IS_DELIVERED];

@@ -7,12 +7,12 @@ use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use linkage_engine::link::model::sql::plain_name;
 use linkage_engine::side::Side;
+use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::each_part;
 
 use super::arguments::require_column_pair;
 use super::call::TableFunctionCall;
 use super::input_table::{InputTable, spans_rows};
-use crate::error::{Error, Result, invalid, list};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
 /// [`InputPair`] reads these named arguments itself.

@@ -8,9 +8,8 @@ use datafusion::logical_expr::{Expr as LogicalExpr, ExprSchemable, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use linkage_engine::column::Kind;
 use linkage_engine::link::model::sql::plain_name;
+use linkage_io::error::{Result, invalid, list};
 use linkage_syntax::each_part;
-
-use crate::error::{Result, invalid, list};
 
 #[derive(Clone)]
 pub struct InputTable {

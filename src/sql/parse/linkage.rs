@@ -6,6 +6,7 @@ use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuil
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Minimums, Model, Reading, check_probability};
 use linkage_engine::link::{LinkOptions, MAX_RULES};
+use linkage_io::error::{Error, Result, invalid, list};
 use linkage_splink::RuleUse;
 use linkage_syntax::parse_model_expression;
 
@@ -15,7 +16,6 @@ use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{self, InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::{comparisons, decisions, delivery};
-use crate::error::{Error, Result, invalid, list};
 use crate::model_source;
 use crate::sql::logical::OperatorSpec;
 

@@ -5,13 +5,13 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, LogicalPlan, cast, lit};
 use linkage_engine::entities::MatchQuality;
 use linkage_engine::side::Side;
+use linkage_io::error::{Result, invalid, list};
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::decisions;
 use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::matches::Matches;
-use crate::error::{Result, invalid, list};
 use crate::sql::logical::OperatorSpec;
 
 pub const MATCH_QUALITY: TableFunction =

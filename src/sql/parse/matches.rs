@@ -2,11 +2,11 @@
 
 use datafusion::common::Column;
 use linkage_engine::side::Side;
+use linkage_io::error::Result;
 
 use super::arguments::require_column_pair;
 use super::call::TableFunctionCall;
 use super::input_table::InputTable;
-use crate::error::Result;
 
 pub const PREFIXES: [&str; 2] = ["a_", "b_"];
 

@@ -6,11 +6,11 @@ use linkage_engine::column::holds_text;
 use linkage_engine::ngram::{Aggregate, Coefficient, NgramMatch, check_threshold};
 use linkage_engine::side::Side;
 use linkage_engine::text::{MAX_N, Normalization, Padding, Tokenizer};
+use linkage_io::error::{Result, invalid, list};
 
 use super::arguments::require_column_pair;
 use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{self, InputPair, ResultShape};
-use crate::error::{Result, invalid, list};
 use crate::sql::logical::OperatorSpec;
 
 pub const NGRAM_MATCH: TableFunction = TableFunction {

@@ -11,13 +11,13 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::prelude::SessionContext;
 use datafusion::sql::sqlparser::ast::{ObjectName, TableFactor};
+use linkage_io::error::Error;
 use parking_lot::RwLock;
 
 use super::arguments::{CallArguments, quoted_path};
 use super::call::{TableFunction, TableFunctionCall};
 use super::resolver::TableResolver;
 use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model, prl_review};
-use crate::error::Error;
 
 const TABLE_FUNCTIONS: &[TableFunction] = &[
     linkage::PRL_LINK,

@@ -5,6 +5,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, iden
 use linkage_engine::entities::{Cluster, MergeRule};
 use linkage_engine::link::LinkOptions;
 use linkage_engine::side::Side;
+use linkage_io::error::{Result, invalid, list};
 
 use super::arguments::require_column_pair;
 use super::call::{TableFunction, TableFunctionCall};
@@ -13,7 +14,6 @@ use super::delivery::{self, ADDED_COLUMNS, Delivery, PREVIOUS_ID};
 use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::linkage::{self, DEDUPE_ARGUMENTS};
-use crate::error::{Result, invalid, list};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
 const OWN_ARGUMENTS: &[&str] = &["id", "pairs", "decisions", "unique_in", "previous"];

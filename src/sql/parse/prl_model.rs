@@ -5,11 +5,11 @@ use std::sync::Arc;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use linkage_engine::link::model::file;
+use linkage_io::error::Result;
 use linkage_splink::RuleUse;
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::linkage::load_model;
-use crate::error::Result;
 
 pub const PRL_MODEL: TableFunction = TableFunction { name: "PRL_MODEL", inputs: 1..=1, arguments: &[], plan };
 

@@ -5,10 +5,10 @@ use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, ident, lit};
 use linkage_engine::entities::Review;
 use linkage_engine::side::Side;
+use linkage_io::error::{Result, invalid, list};
 
 use super::call::{TableFunction, TableFunctionCall};
 use super::matches::{Matches, PREFIXES};
-use crate::error::{Result, invalid, list};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
 pub const PRL_REVIEW: TableFunction =

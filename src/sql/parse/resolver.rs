@@ -9,11 +9,11 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
+use linkage_io::block_on::block_on;
+use linkage_io::error::{Result, invalid, list};
+use linkage_io::files::{FileTable, Root};
 use parking_lot::RwLock;
 
-use crate::block_on::block_on;
-use crate::error::{Result, invalid, list};
-use crate::files::{FileTable, Root};
 use crate::sql::listener_of;
 
 #[derive(Debug)]

@@ -9,9 +9,9 @@ use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, dialect_from_
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use linkage_io::error::message_of;
+use linkage_io::files::quoting_advice;
 
-use crate::error::message_of;
-use crate::files::quoting_advice;
 use crate::sql::help::calling_advice;
 
 /// A chain such as `1 + 1 + ...` makes a tree as deep as the chain is long. DataFusion walks that tree

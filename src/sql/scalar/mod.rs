@@ -6,7 +6,6 @@ mod parts;
 mod text;
 
 use datafusion::logical_expr::ScalarUDF;
-
 pub use levenshtein::Levenshtein;
 pub use ngram::NgramFunction;
 pub use text::{DAMERAU, JARO_WINKLER};

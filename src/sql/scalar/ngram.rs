@@ -12,8 +12,8 @@ use datafusion::logical_expr::{
 };
 use linkage_engine::column::{Interner, holds_text};
 use linkage_engine::ngram::{NgramMatch, check_threshold, default_similarities};
+use linkage_io::error::from_engine;
 
-use crate::error::from_engine;
 use crate::sql::help::documentation;
 
 #[derive(Debug, PartialEq, Eq, Hash)]

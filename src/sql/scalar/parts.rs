@@ -12,8 +12,8 @@ use datafusion::logical_expr::{
 use linkage_engine::column::Interner;
 use linkage_engine::text::any_date;
 use linkage_engine::text::names::NamePart;
+use linkage_io::error::from_engine;
 
-use crate::error::from_engine;
 use crate::sql::help::documentation;
 
 #[derive(Debug, PartialEq, Eq, Hash)]

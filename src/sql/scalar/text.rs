@@ -13,8 +13,8 @@ use datafusion::logical_expr::{
 };
 use linkage_engine::runtime::Cancel;
 use linkage_engine::text::{Edits, cologne, jaro_winkler, soundex, stoppable_distance};
+use linkage_io::error::from_engine;
 
-use crate::error::from_engine;
 use crate::sql::help::documentation;
 
 // The optimizer knows a call of these two by comparing its function with them.

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
+use linkage_io::error::{Result, invalid};
+use linkage_io::files::{Format, Location, files_in, may_be_note};
 use object_store::path::Path;
-
-use crate::error::{Result, invalid};
-use crate::files::{Format, Location, files_in, may_be_note};
 
 /// DataFusion puts this prefix before every option that has none.
 const MODE_OPTION: &str = "format.mode";

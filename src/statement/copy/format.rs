@@ -2,8 +2,7 @@
 
 use datafusion::sql::parser::{CopyToStatement, Statement};
 use datafusion::sql::sqlparser::ast::Value;
-
-use crate::files::{Format, compression_of, table_name};
+use linkage_io::files::{Format, compression_of, table_name};
 
 /// Fills in the format, the delimiter and the compression, unless the statement gives them.
 pub fn name_format(statement: &mut Statement) {

@@ -5,12 +5,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use linkage_io::block_on::clean_up;
+use linkage_io::files::Location;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use tokio::time::{Instant, sleep};
-
-use crate::block_on::clean_up;
-use crate::files::Location;
 
 /// A turn takes a few renames or requests, so a lock that stands this long was left by a process that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);

@@ -12,10 +12,10 @@ use datafusion::datasource::listing::ListingTable;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
+use linkage_io::files::{FileTable, Listing, Root};
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 
-use crate::files::{FileTable, Listing, Root};
 use crate::statement::scans::scanned_tables;
 
 #[derive(Clone, Default)]

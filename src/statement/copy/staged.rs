@@ -9,6 +9,8 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::logical_expr::dml::CopyTo;
+use linkage_io::error::{Error, invalid};
+use linkage_io::files::{Format, Location};
 use tempfile::TempDir;
 use url::Url;
 
@@ -17,8 +19,6 @@ use super::local::{files_below, move_into_place, sync_all};
 use super::lock::TargetLock;
 use super::reads::{Reads, StoredReads};
 use super::upload::Upload;
-use crate::error::{Error, invalid};
-use crate::files::{Format, Location};
 use crate::statement::error_context::{full_temporary_folder, lacks_room};
 
 /// A `COPY` that writes to a staging folder until it is committed.

@@ -5,12 +5,11 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
+use linkage_io::block_on::clean_up;
+use linkage_io::error::{Error, Result};
+use linkage_io::files::Location;
 use object_store::path::{Path, PathPart};
 use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
-
-use crate::block_on::clean_up;
-use crate::error::{Error, Result};
-use crate::files::Location;
 
 /// These are the limits of S3. Small parts also stay within a request's timeout on a slow line.
 const MIN_PART_BYTES: u64 = 5 << 20;

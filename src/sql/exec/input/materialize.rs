@@ -14,12 +14,12 @@ use futures::TryStreamExt;
 use linkage_engine::column::{Column, Interner, Rows};
 use linkage_engine::runtime::{Listener, Memory, Progress};
 use linkage_engine::side::Side;
+use linkage_io::error::from_engine;
 use rayon::prelude::*;
 
 use super::keys::{KeyViolations, key_order};
 use super::payload::{Payload, compact, slice_bytes};
 use super::tasks::spawn_all;
-use crate::error::from_engine;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input_plan::expected_rows;
 use crate::sql::logical::InputLayout;

@@ -9,11 +9,11 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use linkage_engine::operator::{GlobalStatistics, MAX_RIVALS};
 use linkage_engine::runtime::{Cancel, Diagnostics, Subject};
 use linkage_engine::topk::Outcome;
+use linkage_io::error::from_engine;
 
 use super::search::SegmentSearch;
 use super::segment::{read_segment, report_progress, segment_rows};
 use super::shortlist::Shortlist;
-use crate::error::from_engine;
 use crate::sql::exec::build_table::PreloadedInputs;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, KeyChecker, MaterializedRows, SpillableInput};

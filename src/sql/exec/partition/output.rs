@@ -6,9 +6,9 @@ use arrow::array::RecordBatch;
 use datafusion::error::Result;
 use datafusion::physical_plan::metrics::{BaselineMetrics, RecordOutput};
 use linkage_engine::topk::Outcome;
+use linkage_io::blocking::spawn_blocking;
 use tokio::sync::mpsc::Sender;
 
-use crate::blocking::spawn_blocking;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::probe_batch::ProbeBatch;
 
