@@ -164,12 +164,24 @@ def growth(program: Program) -> None:
 
 
 def memory(program: Program) -> None:
-    query = link_query(program.sample(REGISTRY_ROWS), "model => 'ekr', block => []")
-    header("Limit", "Time", "Memory", "Matches")
-    for flags in ((), ("-m", "1g")):
-        result = replace(program, flags=flags).copy(query)
-        figures = f"{result.seconds:.1f} s", f"{result.gigabytes:.2f} GB", f"{int(result.last_line):,}"
-        row(f"`{' '.join(flags)}`" if flags else "none", *figures)
+    def with_and_without(name: str, query: str, limit: str) -> None:
+        usual, limited = (replace(program, flags=flags).copy(query) for flags in ((), ("-m", limit)))
+        assert limited.last_line == usual.last_line
+        figures = (f"{result.seconds:.1f} s, {result.gigabytes:.2f} GB" for result in (usual, limited))
+        row(name, f"`-m {limit}`", *figures)
+
+    header("Job", "Limit", "Without it", "With it")
+    link = link_query(program.sample(REGISTRY_ROWS), "model => 'ekr', block => []")
+    with_and_without("`'ekr'`, 1,080,000 × 5,400,000", link, "1g")
+    sample = program.sample(RESIDENTS)
+    call = f"PRL_LINK('{sample}/applicants.parquet', '{sample}/residents.parquet')"
+    with_and_without(
+        "no arguments, 200,000 × 1,000,000", f"SELECT a_id, b_id FROM {call} WHERE status = 'link'", "300m"
+    )
+    sample = program.sample(RESIDENTS // 2)
+    applicants = f"SELECT * REPLACE (-1 - id AS id) FROM '{sample}/applicants.parquet'"
+    call = f"PRL_CLUSTER((SELECT * FROM '{sample}/residents.parquet' UNION ALL {applicants}))"
+    with_and_without("`PRL_CLUSTER`, 600,000", f"SELECT id, cluster_id FROM {call} WHERE cluster_size > 1", "200m")
 
 
 def cluster(program: Program) -> None:
