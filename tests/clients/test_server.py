@@ -235,7 +235,7 @@ def test_a_password_is_made_up_if_none_is_given(program, sample):
 
 
 def test_the_longest_statements_do_not_overflow_a_stack(client):
-    assert one(client, "SELECT max(value" + " + 1" * 1900 + ") FROM range(2)") == 1901
+    assert one(client, "SELECT max(value::text" + " || 'a'" * 1900 + ") FROM range(2)") == "1" + "a" * 1900
 
 
 def test_tls_is_required_once_it_is_on(program, sample, tmp_path):
