@@ -22,7 +22,7 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::grow(LARGE_STACK_BYTES, work)
 }
 
-/// Does as [`on_large_stack`] whenever the future runs. While it waits, it holds no stack.
+/// Does as `on_large_stack` whenever the future runs. While it waits, it holds no stack.
 pub async fn polled_on_large_stack<T>(work: impl Future<Output = T>) -> T {
     let mut work = pin!(work);
     std::future::poll_fn(|context| on_large_stack(|| work.as_mut().poll(context))).await
