@@ -19,6 +19,7 @@ use super::cache::{CacheKey, CachedBuild, cache_of};
 use super::execution::Execution;
 use super::input::{SpillableInput, materialize};
 use super::input_plan::{expected_rows, only_scans};
+use super::kept_left::KeptLeft;
 use super::memory::{EnginePool, PROBE_MEMORY_DIVISOR, is_out_of_memory};
 use super::out_of_core::SpilledBuildSide;
 use super::params::ExecParams;
@@ -35,6 +36,13 @@ const MIN_CACHED_ROWS: usize = 10_000;
 pub struct PreparedInputs {
     pub build_side: BuildSide,
     pub preloaded: PreloadedInputs,
+    pub kept: KeptLeft,
+}
+
+impl PreparedInputs {
+    fn new(build_side: BuildSide, preloaded: PreloadedInputs) -> Self {
+        Self { build_side, preloaded, kept: KeptLeft::default() }
+    }
 }
 
 pub enum BuildSide {
@@ -69,14 +77,14 @@ async fn prepare_or_reuse(execution: &Execution) -> Result<PreparedInputs> {
         if execution.memory_limit.is_some() || !execution.params.settings.keeps_prepared {
             cache.iter().for_each(|cache| cache.clear());
         }
-        return Ok(PreparedInputs { build_side: build(execution, &preloaded).await?, preloaded });
+        return Ok(PreparedInputs::new(build(execution, &preloaded).await?, preloaded));
     };
     let _turn = cache.take_turn(&key).await;
     if let Some(cached) = cache.get(&key)
         && let Some(table) = cached.table.for_query(new_query(execution, &preloaded, execution.new_pool())?)
     {
         cached.warnings.iter().for_each(|warning| execution.listener.warning(warning));
-        return Ok(PreparedInputs { build_side: BuildSide::InMemory(Arc::new(table)), preloaded });
+        return Ok(PreparedInputs::new(BuildSide::InMemory(Arc::new(table)), preloaded));
     }
     if execution.memory_limit.is_some() {
         cache.clear();
@@ -89,7 +97,7 @@ async fn prepare_or_reuse(execution: &Execution) -> Result<PreparedInputs> {
     {
         cache.insert(key, CachedBuild { table, warnings: execution.listener.warnings() });
     }
-    Ok(PreparedInputs { build_side, preloaded })
+    Ok(PreparedInputs::new(build_side, preloaded))
 }
 
 /// Returns `None` if what this query builds can serve no other.

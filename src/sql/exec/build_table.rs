@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
+use linkage_engine::column::Rows;
 use linkage_engine::context::QueryContext;
 use linkage_engine::operator::{BuildInputs, GlobalStatistics, Matcher};
 use linkage_engine::runtime::{Cancel, Reservation};
@@ -33,7 +34,7 @@ pub struct BuildTable {
 pub struct StoredRows {
     pub payload: Payload,
     /// See [`has_fixed_ranks`].
-    pub has_fixed_ranks: bool,
+    has_fixed_ranks: bool,
     /// The input position of each of the matcher's rows. It is `None` if both have the same order.
     order: Option<Vec<u32>>,
     _order_reservation: Reservation,
@@ -77,6 +78,11 @@ impl BuildTable {
     /// The same table for another query, if the matcher allows that.
     pub fn for_query(&self, query: Arc<QueryContext>) -> Option<Self> {
         Some(Self { matcher: self.matcher.for_query(&query)?, query, rows: Arc::clone(&self.rows) })
+    }
+
+    /// Whether candidates of these left rows mean the same rows on every machine.
+    pub fn can_exchange_candidates(&self, execution: &Execution, left: &Rows) -> bool {
+        self.rows.has_fixed_ranks && has_fixed_ranks(execution.params.input(Side::Left), left)
     }
 
     /// Returns the input position of one of the matcher's rows, which are numbered by ascending key.

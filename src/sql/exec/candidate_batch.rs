@@ -17,10 +17,10 @@ pub fn candidate_schema() -> SchemaRef {
     Arc::new(Schema::new(vec![left, list("right", DataType::UInt32), list("scores", DataType::Int64)]))
 }
 
-/// Returns one row for each of these positions among the left rows.
-pub fn write(candidates: &Candidates, left: &Rows, positions: &[u32]) -> Result<RecordBatch> {
-    let (ranks, lists) = (left.ranks(), || positions.iter().map(|&position| candidates.get(position)));
-    let left = UInt32Array::from_iter_values(positions.iter().map(|&position| ranks[position as usize]));
+/// `ranks` has one for each left row of the candidates.
+pub fn write(candidates: &Candidates, ranks: &[u32]) -> Result<RecordBatch> {
+    let lists = || (0..ranks.len() as u32).map(|row| candidates.get(row));
+    let left = UInt32Array::from(ranks.to_vec());
     let right = lists().map(|hits| Some(hits?.iter().map(|hit| Some(hit.row))));
     let scores = lists().map(|hits| Some(hits?.iter().map(|hit| Some(hit.score))));
     let right = ListArray::from_iter_primitive::<UInt32Type, _, _>(right);

@@ -13,6 +13,7 @@ mod execution;
 mod guard;
 mod input;
 mod input_plan;
+mod kept_left;
 mod match_exec;
 mod memory;
 mod once_listener;

@@ -11,7 +11,6 @@ use datafusion::physical_expr::utils::collect_columns;
 use linkage_engine::operator::Probe;
 use linkage_engine::runtime::{Cancel, Memory};
 use linkage_engine::select::{Candidates, Condition, Pace, Selector, Wanted};
-use linkage_engine::side::Side;
 use linkage_engine::topk::{Hit, Outcome};
 use linkage_io::error::{from_engine, to_engine};
 
@@ -19,14 +18,16 @@ use super::build_table::BuildTable;
 use super::candidate_batch;
 use super::execution::Execution;
 use super::input::MaterializedRows;
-use super::input_plan::has_fixed_ranks;
 
 /// Left rows that are encoded for the search of one build table.
+#[derive(Clone)]
 pub struct ProbeBatch {
     execution: Arc<Execution>,
     pub build_table: Arc<BuildTable>,
     pub left: Arc<MaterializedRows>,
-    probe: Box<dyn Probe>,
+    /// This is present if only some of the `left` rows are encoded. The probe's rows are then places in this list.
+    positions: Option<Arc<[u32]>>,
+    probe: Arc<dyn Probe>,
     cancel: Cancel,
 }
 
@@ -37,16 +38,38 @@ impl ProbeBatch {
         left: &Arc<MaterializedRows>,
         cancel: &Cancel,
     ) -> Result<Self> {
+        Self::prepare_some(execution, build_table, left, None, cancel).await
+    }
+
+    /// With `positions`, only those rows are encoded, and the batch serves only for [`Self::candidates`].
+    pub async fn prepare_some(
+        execution: &Arc<Execution>,
+        build_table: &Arc<BuildTable>,
+        left: &Arc<MaterializedRows>,
+        positions: Option<Arc<[u32]>>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let cores = &execution.cores;
         let (execution, build_table, left, cancel) =
             (Arc::clone(execution), Arc::clone(build_table), Arc::clone(left), cancel.clone());
         cores
             .run(move || {
-                let memory = Memory::new(execution.new_pool());
-                let probe = Arc::clone(&build_table.matcher).prepare(&left.rows, &memory).map_err(from_engine)?;
-                Ok(Self { execution, build_table, left, probe, cancel })
+                let (memory, taken) =
+                    (Memory::new(execution.new_pool()), positions.as_ref().map(|own| left.rows.take(own)));
+                let probe = Arc::clone(&build_table.matcher).prepare(taken.as_ref().unwrap_or(&left.rows), &memory);
+                Ok(Self { execution, build_table, left, positions, probe: probe.map_err(from_engine)?.into(), cancel })
             })
             .await
+    }
+
+    /// The same encoded rows for another stream, which is cancelled by itself.
+    pub fn for_stream(&self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self.clone() }
+    }
+
+    /// The position among the `left` rows of one of the probe's rows.
+    fn position(&self, row: u32) -> u32 {
+        self.positions.as_ref().map_or(row, |positions| positions[row as usize])
     }
 
     pub fn passes(&self) -> usize {
@@ -66,33 +89,30 @@ impl ProbeBatch {
         self.wanted().needs_all_rows(&*self.probe)
     }
 
-    /// Whether candidates mean the same rows on every machine, so that they can be exchanged.
-    pub fn has_fixed_ranks(&self) -> bool {
-        self.build_table.rows.has_fixed_ranks
-            && has_fixed_ranks(self.execution.params.input(Side::Left), &self.left.rows)
-    }
-
-    /// Searches these left rows for another machine, which resolves them with all others.
-    pub fn candidates(&self, rows: &[u32]) -> Result<RecordBatch> {
-        candidate_batch::write(&self.find_candidates(rows, &[])?, &self.left.rows, rows)
+    /// Searches the encoded rows for another machine, which resolves them with all others.
+    pub fn candidates(&self) -> Result<RecordBatch> {
+        let rows = 0..self.positions.as_ref().map_or(self.left.rows.len, |positions| positions.len()) as u32;
+        let (candidates, ranks) = (self.find_candidates(rows.len(), &[])?, self.left.rows.ranks());
+        candidate_batch::write(&candidates, &Vec::from_iter(rows.map(|row| ranks[self.position(row) as usize])))
     }
 
     /// `known` holds what [`Self::candidates`] has returned on other machines. Any other rows are searched here.
     pub fn all_matches(&self, known: &[RecordBatch]) -> Result<Vec<Outcome>> {
         let (left, query) = (&self.left.rows, &self.build_table.query);
-        let candidates = self.find_candidates(&Vec::from_iter(0..left.len as u32), known)?;
+        let candidates = self.find_candidates(left.len, known)?;
         let _timer = self.execution.resolve_time.timer();
         self.with_selector(None, |selector| selector.resolve(left, candidates, self.wanted(), query))
     }
 
-    fn find_candidates(&self, rows: &[u32], known: &[RecordBatch]) -> Result<Candidates> {
+    fn find_candidates(&self, rows: usize, known: &[RecordBatch]) -> Result<Candidates> {
         let (left, query) = (&self.left.rows, &self.build_table.query);
-        let mut candidates = Candidates::new(left.len, &query.memory).map_err(from_engine)?;
-        if self.has_fixed_ranks() {
+        let mut candidates = Candidates::new(rows, &query.memory).map_err(from_engine)?;
+        if self.build_table.can_exchange_candidates(&self.execution, left) {
             let right_len = self.build_table.rows.payload.len();
             known.iter().try_for_each(|batch| candidate_batch::read(batch, left, right_len, &mut candidates))?;
         }
-        self.select(None, |selector| selector.find_candidates(rows, self.wanted(), &mut candidates, query))?;
+        let rows = Vec::from_iter(0..rows as u32);
+        self.select(None, |selector| selector.find_candidates(&rows, self.wanted(), &mut candidates, query))?;
         Ok(candidates)
     }
 
@@ -155,7 +175,7 @@ impl ProbeBatch {
     /// Evaluates the condition for each pair of `left[i]` and `right[i]`.
     fn evaluate(&self, only_if: &Arc<dyn PhysicalExpr>, left: &[u32], right: &[u32]) -> Result<BooleanArray> {
         let (left_payload, right_payload) = (&self.left.payload, &self.build_table.rows.payload);
-        let left_locations = left_payload.locate(left.iter().map(|&row| Some(row as usize)));
+        let left_locations = left_payload.locate(left.iter().map(|&row| Some(self.position(row) as usize)));
         let right_locations = right_payload.locate(right.iter().map(|&row| Some(self.build_table.position(row))));
         // Columns that the condition does not read are left as placeholders.
         let width = left_payload.width() + right_payload.width();

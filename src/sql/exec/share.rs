@@ -45,8 +45,13 @@ impl Share {
         if self.is_partition { self.index..self.index + 1 } else { all }
     }
 
+    /// Whether the share reads rows of other shares too.
+    pub(super) fn picks_own_rows(&self) -> bool {
+        !self.is_partition && self.count > 1
+    }
+
     pub(super) fn filter_own_rows(&self, batch: RecordBatch) -> Result<RecordBatch> {
-        if self.is_partition || self.count == 1 {
+        if !self.picks_own_rows() {
             return Ok(batch);
         }
         let layout = InputLayout::of(batch.schema_ref());

@@ -1,5 +1,7 @@
 //! Reads several partitions as one sequence of batches, each no larger than the caller asks for.
 
+use std::task::{Poll, ready};
+
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
@@ -21,6 +23,22 @@ impl BatchCursor {
     /// so reading them one after another might never end.
     pub fn interleaving(partitions: Vec<SendableRecordBatchStream>) -> Self {
         Self { batches: stream::select_all(partitions).fuse().boxed(), rest: None }
+    }
+
+    pub fn of(batches: Vec<RecordBatch>) -> Self {
+        Self { batches: stream::iter(batches).map(Ok).fuse().boxed(), rest: None }
+    }
+
+    /// Calls `watch` with each batch that is still to be read, and with `None` at the end.
+    pub fn watched(mut self, mut watch: impl FnMut(Option<&RecordBatch>) + Send + 'static) -> Self {
+        let batches = stream::poll_fn(move |context| {
+            let next = ready!(self.batches.poll_next_unpin(context));
+            if let Ok(batch) = next.as_ref().map(Result::as_ref).transpose() {
+                watch(batch);
+            }
+            Poll::Ready(next)
+        });
+        Self { batches: batches.fuse().boxed(), rest: self.rest }
     }
 
     pub async fn next(&mut self, max_rows: usize) -> Result<Option<RecordBatch>> {

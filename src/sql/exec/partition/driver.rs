@@ -12,6 +12,7 @@ use super::output::OutputSender;
 use super::reader::{LeftBatch, MAX_LEFT_ROWS, ProbeReader};
 use super::scope::ProbeScope;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
+use crate::sql::exec::build_table::BuildTable;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::MaterializedRows;
 use crate::sql::exec::probe_batch::ProbeBatch;
@@ -61,9 +62,7 @@ impl SearchDriver<'_> {
     async fn search(&mut self, left: LeftBatch) -> Result<()> {
         let (execution, inputs) = (self.execution, self.inputs);
         let (batch, outcomes, _statistics_reservation) = match &inputs.build_side {
-            BuildSide::InMemory(build_table) => {
-                (ProbeBatch::prepare(execution, build_table, &left.materialized, self.cancel).await?, None, None)
-            }
+            BuildSide::InMemory(build_table) => (self.encode(build_table, &left.materialized).await?, None, None),
             // An empty batch is the stream's last, and is not worth a reading of the spilled rows.
             BuildSide::OutOfCore(_) if left.materialized.rows.len == 0 => {
                 self.completion.finish_reading(self.scope);
@@ -94,13 +93,23 @@ impl SearchDriver<'_> {
     /// Sends nothing if the rows have no ranks that another machine knows. The share that resolves then searches them.
     async fn send_candidates(&self, left: &Arc<MaterializedRows>, rows: Arc<[u32]>) -> Result<()> {
         let BuildSide::InMemory(build_table) = &self.inputs.build_side else { return Ok(()) };
-        let batch = ProbeBatch::prepare(self.execution, build_table, left, self.cancel).await?;
+        if !build_table.can_exchange_candidates(self.execution, &left.rows) {
+            return Ok(());
+        }
+        let batch = ProbeBatch::prepare_some(self.execution, build_table, left, Some(rows), self.cancel).await?;
         // The share that resolves looks at all left rows again, and they must count once for the warnings.
         build_table.query.diagnostics.take();
-        if batch.has_fixed_ranks() {
-            self.output.send_rows(self.execution.cores.run(move || batch.candidates(&rows)).await?).await;
-        }
+        self.output.send_rows(self.execution.cores.run(move || batch.candidates()).await?).await;
         Ok(())
+    }
+
+    /// Within one table, a pair is scored in both directions, so a share needs all rows encoded. The first one does that.
+    async fn encode(&self, build_table: &Arc<BuildTable>, left: &Arc<MaterializedRows>) -> Result<ProbeBatch> {
+        let prepare = || ProbeBatch::prepare(self.execution, build_table, left, self.cancel);
+        if self.scope.share().is_some() && self.execution.params.operator.is_self_join() {
+            return Ok(self.inputs.kept.encoded.get_or_try_init(prepare).await?.for_stream(self.cancel));
+        }
+        prepare().await
     }
 
     async fn resolve(&self, batch: &Arc<ProbeBatch>, known: Arc<[RecordBatch]>) -> Result<()> {

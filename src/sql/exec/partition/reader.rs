@@ -16,6 +16,7 @@ use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::{BatchCursor, MaterializedRows, Materializer};
 use crate::sql::exec::input_plan::only_scans;
 use crate::sql::exec::memory::PROBE_MEMORY_DIVISOR;
+use crate::sql::exec::share::Share;
 
 /// A batch has this many left rows for each thread, so that encoding it keeps all threads busy.
 const LEFT_ROWS_PER_THREAD: usize = 16_384;
@@ -64,6 +65,10 @@ impl<'a> ProbeReader<'a> {
                 left.key_violations.report(execution, Subject::Left);
                 LeftSource::Preloaded(Arc::clone(left))
             }
+            _ if scope.share().is_some_and(Share::picks_own_rows) => LeftSource::Streamed(match inputs.kept.replay() {
+                Some(cursor) => cursor,
+                None => inputs.kept.record(open_cursor(execution, &inputs.build_side, scope)?, execution),
+            }),
             _ => LeftSource::Streamed(open_cursor(execution, &inputs.build_side, scope)?),
         };
         let (target_rows, max_bytes) = batch_limits(execution, &inputs.build_side);
