@@ -181,8 +181,8 @@ pub trait Rivalry: Send + Sync {
     fn left_rows_compete(&self) -> bool;
 
     /// Returns the probability of each hit, list after list. Each list is a left row's, is sorted from the best
-    /// down, and holds all its rivals.
-    fn probabilities(&self, lists: &[Vec<Hit>]) -> Vec<f64>;
+    /// down, and holds all its rivals. Lists that no right rows connect must not change each other's probabilities.
+    fn probabilities(&self, lists: &[&[Hit]]) -> Vec<f64>;
 
     fn is_returned(&self, found: &Match) -> bool;
 }

@@ -111,8 +111,7 @@ impl ProbeBatch {
             let right_len = self.build_table.rows.payload.len();
             known.iter().try_for_each(|batch| candidate_batch::read(batch, left, right_len, &mut candidates))?;
         }
-        let rows = Vec::from_iter(0..rows as u32);
-        self.select(None, |selector| selector.find_candidates(&rows, self.wanted(), &mut candidates, query))?;
+        self.select(None, |selector| selector.find_candidates(self.wanted(), &mut candidates, query))?;
         Ok(candidates)
     }
 

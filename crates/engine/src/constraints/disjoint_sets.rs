@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
+use super::components::root;
+
 /// Two clusters clash if they have marks of one kind with different values.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
@@ -36,12 +38,8 @@ impl DisjointSets {
         self.parents.len() as u32
     }
 
-    pub fn root(&mut self, mut row: u32) -> u32 {
-        while self.parents[row as usize] != row {
-            self.parents[row as usize] = self.parents[self.parents[row as usize] as usize];
-            row = self.parents[row as usize];
-        }
-        row
+    pub fn root(&mut self, row: u32) -> u32 {
+        root(&mut self.parents, row)
     }
 
     pub fn size(&self, root: u32) -> u32 {

@@ -1,9 +1,12 @@
 //! What is settled before any pair is scored: what people have decided, and the clusters of an earlier result.
+//! With them come the structures that keep rows together or apart.
 
+mod components;
 mod decisions;
 mod disjoint_sets;
 mod previous;
 
+pub(crate) use components::Components;
 pub use decisions::DecisionKeys;
 pub(crate) use decisions::{DecidedPair, Decisions, KeyRows, read_verdict};
 pub(crate) use disjoint_sets::{DisjointSets, Mark};

@@ -4,17 +4,21 @@
 //! same order, so that result is the only stable matching, and deferred acceptance finds it too:
 //! each left row proposes down its own list, which is fetched only as far as it gets. Copies of a row share
 //! one list, and each starts where the one before it stopped.
+//!
+//! The order of the proposals does not show in the result. So each connected component goes through its known
+//! candidates by itself, and only the rows that need more then propose among all.
 
 use std::cmp::Reverse;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::candidates::Candidates;
 use super::selector::{Pace, Selector};
 use crate::column::Rows;
 use crate::context::QueryContext;
 use crate::error::Result;
-use crate::topk::{Hit, Match, Outcome, matches};
+use crate::topk::{Match, Outcome, matches};
 
 /// How many candidates a matched row keeps in case it loses its match.
 const SPARE_CANDIDATES: usize = 8;
@@ -26,14 +30,13 @@ struct Proposer {
     place: u32,
     accepted: Option<Match>,
     /// The candidates that were fetched, from the best down, without the first `dropped`.
-    fetched: Rc<[Match]>,
+    fetched: Arc<[Match]>,
     dropped: usize,
     tried: usize,
     /// Whether there may be candidates beyond `fetched`.
     has_more: bool,
 }
 
-#[derive(Default)]
 struct StableMatching {
     proposers: Vec<Proposer>,
     /// The left row that each right row is matched to for now.
@@ -42,30 +45,25 @@ struct StableMatching {
     waiting: Vec<u32>,
 }
 
-/// Returns one outcome for each left row, in input order. `lists` has the best hits of each, and at most `depth` that
-/// are in their true order.
+/// Returns one outcome for each left row, in input order. Of each row's candidates, at most `depth` are in their true
+/// order.
 pub fn one_to_one(
     selector: &Selector<'_>,
     left: &Rows,
-    lists: &[Vec<Hit>],
+    candidates: &Candidates,
     depth: usize,
     context: &QueryContext,
 ) -> Result<Vec<Outcome>> {
     let _reservation = context.memory.reserve(left.len * size_of::<Proposer>())?;
-    let mut matching = StableMatching { proposers: vec![Proposer::default(); left.len], ..StableMatching::default() };
-    for (position, place) in left.positions().zip(0..) {
-        matching.proposers[position].place = place;
-        matching.waiting.push(position as u32);
-    }
-    let (originals, mut pace) = (selector.originals(&Vec::from_iter(0..left.len as u32)), Pace::default());
+    let (components, places, originals) = (candidates.components(), left.ranks(), &candidates.originals);
+    let of_parts = components.map(|_, rows| {
+        selector.cancel.check()?;
+        Ok(propose_known(rows, &places, candidates, depth))
+    })?;
+    let (mut matching, mut pace) = (StableMatching::resume(components.merge(of_parts)), Pace::default());
     let are_copies = |a: &u32, b: &u32| originals[*a as usize] == originals[*b as usize];
-    for copies in matching.next_round(&originals).chunk_by(are_copies) {
-        let hits = &lists[copies[0] as usize];
-        // A list may have been cut short of its depth, where the next hit was far behind.
-        matching.propose_in_turn(copies, matches(hits, depth).collect(), !hits.is_empty());
-    }
     while !matching.waiting.is_empty() {
-        let round = matching.next_round(&originals);
+        let round = matching.next_round(originals);
         let mut groups: Vec<(usize, &[u32])> =
             round.chunk_by(are_copies).map(|copies| (matching.depth_for(copies), copies)).collect();
         groups.sort_by_key(|&(depth, copies)| (depth, matching.proposers[copies[0] as usize].place));
@@ -89,7 +87,28 @@ pub fn one_to_one(
     Ok(matching.proposers.iter().enumerate().map(outcome).collect())
 }
 
+/// Lets the rows of whole components propose to the candidates that they have. Returns where each then stands.
+fn propose_known(rows: &[u32], places: &[u32], candidates: &Candidates, depth: usize) -> Vec<Proposer> {
+    let start = |&row: &u32| Proposer { place: places[row as usize], has_more: true, ..Proposer::default() };
+    let mut matching = StableMatching::resume(rows.iter().map(start).collect());
+    let originals: Vec<u32> = rows.iter().map(|&row| candidates.originals[row as usize]).collect();
+    for copies in matching.next_round(&originals).chunk_by(|a, b| originals[*a as usize] == originals[*b as usize]) {
+        let hits = candidates.of(rows[copies[0] as usize]);
+        // A list may have been cut short of its depth, where the next hit was far behind.
+        matching.propose_in_turn(copies, matches(hits, depth).collect(), !hits.is_empty());
+    }
+    matching.proposers
+}
+
 impl StableMatching {
+    /// A row without a match must have tried all that it has fetched.
+    fn resume(proposers: Vec<Proposer>) -> Self {
+        let rows = || (0..).zip(&proposers);
+        let partner_of = rows().filter_map(|(row, proposer)| Some((proposer.accepted?.hit.row, row))).collect();
+        let waiting = rows().filter(|(_, proposer)| proposer.accepted.is_none() && proposer.has_more);
+        Self { partner_of, waiting: waiting.map(|(row, _)| row).collect(), proposers }
+    }
+
     /// Takes the waiting rows, in an order in which copies stand together and never displace each other.
     fn next_round(&mut self, originals: &[u32]) -> Vec<u32> {
         let mut round = std::mem::take(&mut self.waiting);
@@ -104,12 +123,12 @@ impl StableMatching {
     }
 
     /// Whatever a row has tried is held by it or by a better one, so its later copies need not try that.
-    fn propose_in_turn(&mut self, copies: &[u32], fetched: Rc<[Match]>, has_more: bool) {
+    fn propose_in_turn(&mut self, copies: &[u32], fetched: Arc<[Match]>, has_more: bool) {
         let mut passed = 0;
         for &row in copies {
             let proposer = &mut self.proposers[row as usize];
             let tried = proposer.tried.max(passed);
-            *proposer = Proposer { fetched: Rc::clone(&fetched), dropped: 0, tried, has_more, ..*proposer };
+            *proposer = Proposer { fetched: Arc::clone(&fetched), dropped: 0, tried, has_more, ..*proposer };
             self.propose(row);
             passed = self.proposers[row as usize].tried;
         }
@@ -153,6 +172,6 @@ impl Proposer {
         let untried = self.fetched.get(self.tried - self.dropped..).unwrap_or_default();
         let kept = &untried[..untried.len().min(SPARE_CANDIDATES)];
         self.has_more |= kept.len() < untried.len();
-        (self.fetched, self.dropped) = (if kept.is_empty() { Rc::default() } else { kept.into() }, self.tried);
+        (self.fetched, self.dropped) = (if kept.is_empty() { Arc::default() } else { kept.into() }, self.tried);
     }
 }

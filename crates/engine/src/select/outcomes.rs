@@ -1,9 +1,11 @@
 //! From the searches of left rows to their result rows.
 
+use rayon::prelude::*;
+
 use super::candidates::Candidates;
 use super::one_to_one::one_to_one;
 use super::selector::{Pace, Selector};
-use crate::column::Rows;
+use crate::column::{Rows, originals};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::operator::{MAX_RIVALS, Probe, Rivalry};
@@ -30,28 +32,25 @@ impl Selector<'_> {
     /// Searches as many of the first `rows` as the pace allows. Returns their outcomes, and how many rows they are.
     pub fn next_outcomes(&self, rows: &[u32], wanted: Wanted, pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
         let lists = self.shortlists(rows, wanted.top_k, pace)?;
+        let lists: Vec<&[Hit]> = lists.iter().map(Vec::as_slice).collect();
         Ok((self.outcomes(rows, &lists, wanted), lists.len()))
     }
 
     /// Returns the outcomes of all left rows, in input order.
     pub fn all_outcomes(&self, left: &Rows, wanted: Wanted, context: &QueryContext) -> Result<Vec<Outcome>> {
         let mut candidates = Candidates::new(left.len, &context.memory)?;
-        self.find_candidates(&Vec::from_iter(0..left.len as u32), wanted, &mut candidates, context)?;
+        self.find_candidates(wanted, &mut candidates, context)?;
         self.resolve(left, candidates, wanted, context)
     }
 
-    /// Searches those of the `rows` that have no candidates yet. Identical rows are searched for once.
-    pub fn find_candidates(
-        &self,
-        rows: &[u32],
-        wanted: Wanted,
-        candidates: &mut Candidates,
-        context: &QueryContext,
-    ) -> Result<()> {
-        let open: Vec<u32> = rows.iter().copied().filter(|&row| candidates.get(row).is_none()).collect();
-        let originals = self.originals(&open);
-        let searched: Vec<u32> =
-            open.iter().zip(&originals).filter(|(row, first)| row == first).map(|(&row, _)| row).collect();
+    /// Searches the left rows that have no candidates yet. Identical rows are searched for once.
+    pub fn find_candidates(&self, wanted: Wanted, candidates: &mut Candidates, context: &QueryContext) -> Result<()> {
+        // A condition may read any column, so with one no two rows are known to be identical.
+        if self.only_if.is_none() {
+            candidates.originals = originals(candidates.len(), |row, values| self.probe.values_of(row, values));
+        }
+        let open = (0..candidates.len() as u32).filter(|&row| candidates.get(row).is_none());
+        let (searched, copies): (Vec<u32>, Vec<u32>) = open.partition(|&row| candidates.originals[row as usize] == row);
         let (mut rest, mut pace) = (&searched[..], Pace::default());
         while !rest.is_empty() {
             let lists = self.shortlists(rest, wanted.top_k, &mut pace)?;
@@ -60,10 +59,10 @@ impl Selector<'_> {
             slice.iter().zip(lists).try_for_each(|(&row, hits)| candidates.set(row, hits))?;
             context.progress.finish_left_rows(slice.len());
         }
-        for (&row, &first) in open.iter().zip(&originals).filter(|(row, first)| row != first) {
-            candidates.set(row, candidates.get(first).unwrap_or_default().to_vec())?;
+        for &row in &copies {
+            candidates.set(row, candidates.of(candidates.originals[row as usize]).to_vec())?;
         }
-        context.progress.finish_left_rows(open.len() - searched.len());
+        context.progress.finish_left_rows(copies.len());
         Ok(())
     }
 
@@ -72,22 +71,43 @@ impl Selector<'_> {
     pub fn resolve(
         &self,
         left: &Rows,
-        candidates: Candidates,
+        mut candidates: Candidates,
         wanted: Wanted,
         context: &QueryContext,
     ) -> Result<Vec<Outcome>> {
         context.listener.progress(&Progress::new("resolving", 0, Some(left.len as u64)));
-        let (lists, _reservation) = candidates.into_lists();
         if !wanted.one_to_one {
-            return Ok(self.outcomes(&Vec::from_iter(0..left.len as u32), &lists, wanted));
+            return self.by_component(&candidates, |rows, lists| self.outcomes(rows, lists, wanted));
         }
         let rivalry = self.probe.rivalry();
         let depth = if rivalry.is_some() { MAX_RIVALS } else { wanted.top_k };
-        let assigned = one_to_one(self, left, &lists, depth, context)?;
-        Ok(match rivalry {
-            Some(rivalry) => with_probabilities(assigned, lists, rivalry),
-            None => assigned,
+        let assigned = one_to_one(self, left, &candidates, depth, context)?;
+        let Some(rivalry) = rivalry else { return Ok(assigned) };
+        // A deeper search may have found a row's match, which then connects it to further rows.
+        for Outcome { left, found, .. } in &assigned {
+            found.iter().for_each(|found| candidates.include(*left, found.hit));
+        }
+        let _reservation = context.memory.reserve(size_of_val(&assigned[..]))?;
+        self.by_component(&candidates, |rows, lists| {
+            with_probabilities(rows.iter().map(|&row| assigned[row as usize]).collect(), lists, rivalry)
         })
+    }
+
+    /// Calls `resolve` in parallel with left rows that share no candidate with the others, and with their lists.
+    /// Returns all outcomes in input order.
+    fn by_component(
+        &self,
+        candidates: &Candidates,
+        resolve: impl Fn(&[u32], &[&[Hit]]) -> Vec<Outcome> + Sync,
+    ) -> Result<Vec<Outcome>> {
+        let of_parts = candidates.components().map(|_, rows| {
+            self.cancel.check()?;
+            Ok(resolve(rows, &Vec::from_iter(rows.iter().map(|&row| candidates.of(row)))))
+        })?;
+        let mut outcomes = Vec::with_capacity(of_parts.iter().map(Vec::len).sum());
+        of_parts.into_iter().for_each(|of_part| outcomes.extend(of_part));
+        outcomes.par_sort_unstable_by_key(|outcome| (outcome.left, outcome.found.map(|found| found.rank)));
+        Ok(outcomes)
     }
 
     /// Like [`Self::next_slice`], but each list goes on after its best `top_k` with the row's other rivals.
@@ -99,7 +119,7 @@ impl Selector<'_> {
         Ok(lists)
     }
 
-    fn outcomes(&self, rows: &[u32], lists: &[Vec<Hit>], wanted: Wanted) -> Vec<Outcome> {
+    fn outcomes(&self, rows: &[u32], lists: &[&[Hit]], wanted: Wanted) -> Vec<Outcome> {
         let Wanted { top_k, keeps_unmatched, .. } = wanted;
         let of_rows = rows.iter().zip(lists);
         let Some(rivalry) = self.probe.rivalry() else {
@@ -123,12 +143,9 @@ impl Selector<'_> {
 }
 
 /// Gives the pairs of `one_to_one` the probabilities that they have without it, and drops those that fall short.
-fn with_probabilities(mut assigned: Vec<Outcome>, mut lists: Vec<Vec<Hit>>, rivalry: &dyn Rivalry) -> Vec<Outcome> {
-    for (outcome, hits) in assigned.iter().zip(&mut lists) {
-        hits.extend(outcome.found.map(|found| found.hit).filter(|hit| !hits.contains(hit)));
-    }
-    let (probabilities, mut first) = (rivalry.probabilities(&lists), 0);
-    for (outcome, hits) in assigned.iter_mut().zip(&lists) {
+fn with_probabilities(mut assigned: Vec<Outcome>, lists: &[&[Hit]], rivalry: &dyn Rivalry) -> Vec<Outcome> {
+    let (probabilities, mut first) = (rivalry.probabilities(lists), 0);
+    for (outcome, hits) in assigned.iter_mut().zip(lists) {
         let judged = |found: Match| {
             let probability = hits.iter().position(|hit| *hit == found.hit).map(|index| probabilities[first + index]);
             Some(Match { probability, ..found }).filter(|found| rivalry.is_returned(found))

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use arrow::array::{Array, BooleanArray};
 
-use crate::column::originals;
 use crate::error::{Error, Result};
 use crate::operator::{HitBudget, Probe, Request};
 use crate::runtime::Cancel;
@@ -37,16 +36,6 @@ pub struct Selector<'a> {
 }
 
 impl Selector<'_> {
-    /// For each of the `rows`, the first of them that has the same hits. A condition may read any column, so with one
-    /// that is the row itself.
-    pub(super) fn originals(&self, rows: &[u32]) -> Vec<u32> {
-        if self.only_if.is_some() {
-            return rows.to_vec();
-        }
-        let places = originals(rows.len(), |place, values| self.probe.values_of(rows[place as usize], values));
-        places.into_iter().map(|place| rows[place as usize]).collect()
-    }
-
     /// Returns the ranked hits of the first of the `rows`: as many as the pace allows, and at least one.
     pub fn next_slice(&self, rows: &[u32], k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
         self.next_slice_within(rows, k, None, pace)

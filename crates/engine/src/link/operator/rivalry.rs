@@ -32,7 +32,7 @@ impl Rivalry for LinkRivalry {
         self.inputs[Side::Left].has_rivals()
     }
 
-    fn probabilities(&self, lists: &[Vec<Hit>]) -> Vec<f64> {
+    fn probabilities(&self, lists: &[&[Hit]]) -> Vec<f64> {
         let claims = (0..).zip(lists).flat_map(|(left, hits)| {
             hits.iter().enumerate().map(move |(index, hit)| {
                 let min_score = self.thresholds.min_rival.max(hits[0].score - self.margin());
@@ -41,7 +41,7 @@ impl Rivalry for LinkRivalry {
         });
         let prior_bits = weight::log_odds(self.thresholds.prior);
         let odds: Vec<f64> =
-            lists.iter().flatten().map(|hit| odds_of(prior_bits + weight::to_bits(hit.score))).collect();
+            lists.iter().copied().flatten().map(|hit| odds_of(prior_bits + weight::to_bits(hit.score))).collect();
         Rivals::among(claims.collect()).probabilities(&odds, &self.inputs)
     }
 
