@@ -28,6 +28,11 @@ pub trait Operator: Send + Sync {
     /// Whether scores depend on all left rows, which then cannot stream.
     fn needs_whole_left(&self) -> bool;
 
+    /// Whether it needs [`Rows::keys`] on both sides. Otherwise the keys only give the rows their order.
+    fn reads_keys(&self) -> bool {
+        false
+    }
+
     /// Whether building learns a model first.
     fn trains(&self) -> bool {
         false

@@ -39,15 +39,18 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     call.implicitly_ignored = earlier.chain(source.as_ref().map(Column::name)).map(str::to_owned).collect();
     let (pairs, rule) = pairs(call, &inputs, &key)?;
 
-    let mut attributes: Vec<Expr> = vec![key.clone().into()];
+    let mut attributes: Vec<Expr> = Vec::new();
     let mut add = |column: Column| {
         attributes.push(column.into());
         table.kind(&attributes[attributes.len() - 1]).map(|_| attributes.len() - 1)
     };
-    let (decisions, decisions_table) = decisions::read(call, &inputs, |_| Ok(0))?.unzip();
+    let (decisions, decisions_table) = decisions::read(call, &inputs, |_| add(key.clone()))?.unzip();
     let id = Expr::from(if has_previous { table.column(PREVIOUS_ID)? } else { key.clone() });
     let operator = Cluster {
-        has_numbers: table.data_type(&key.clone().into())?.is_numeric(),
+        key_text: match decisions {
+            Some(decisions) => Some(decisions.column),
+            None => has_previous.then(|| add(key.clone())).transpose()?,
+        },
         rule,
         decisions,
         unique_in: source.map(&mut add).transpose()?,
@@ -61,7 +64,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         plan: table.plan.clone(),
         names: columns.iter().enumerate().map(|(index, own)| is_returned(own).then(|| index.to_string())).collect(),
         key: Some(key.clone()),
-        attributes: vec![key.clone().into()],
+        attributes: Vec::new(),
     };
     let names = columns.iter().map(|column| (*column == key).then(|| "key".to_owned())).collect();
     let right = NodeInput { plan: table.plan.clone(), names, key: Some(key.clone()), attributes };

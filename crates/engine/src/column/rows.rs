@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::array::{Array, ArrayRef};
 use rayon::prelude::*;
 
 use super::encoded::Column;
@@ -12,6 +13,8 @@ use crate::runtime::Reservation;
 pub struct Rows {
     pub len: usize,
     pub columns: Vec<Column>,
+    /// The keys in input order, batch by batch, if the operator [reads them](crate::operator::Operator::reads_keys).
+    pub keys: Vec<ArrayRef>,
     /// The input positions sorted by key, unless the input has that order already.
     pub key_order: Option<Vec<u32>>,
     /// Whether a key is NULL or in several rows.
@@ -22,11 +25,12 @@ pub struct Rows {
 
 impl Rows {
     pub fn unordered(len: usize, columns: Vec<Column>) -> Self {
-        Self { len, columns, key_order: None, repeats_key: false, reservation: None }
+        Self { len, columns, keys: Vec::new(), key_order: None, repeats_key: false, reservation: None }
     }
 
     pub fn bytes(&self) -> usize {
-        self.columns.iter().map(Column::bytes).sum::<usize>() + self.key_order.as_deref().map_or(0, size_of_val)
+        let columns = self.columns.iter().map(Column::bytes).chain(self.keys.iter().map(slice_bytes));
+        columns.sum::<usize>() + self.key_order.as_deref().map_or(0, size_of_val)
     }
 
     pub fn take(&self, positions: &[u32]) -> Self {
@@ -49,6 +53,11 @@ impl Rows {
     pub fn position(&self, rank: usize) -> usize {
         self.key_order.as_ref().map_or(rank, |order| order[rank] as usize)
     }
+}
+
+/// Returns the size of the array's own rows, so that a slice is not charged for the whole array it is cut from.
+pub fn slice_bytes(array: &ArrayRef) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
 }
 
 /// The error for a table that must have a unique key, and has [`Rows::repeats_key`].

@@ -39,12 +39,24 @@ impl Previous {
         Ok(Self { ids, clusters, is_delivered })
     }
 
+    /// The same for only these rows, which are numbered anew.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        let mut ids = StringSet::default();
+        let mut renumber = |id: u32| ids.insert(self.ids.strings().get(id as usize));
+        let clusters = rows.iter().map(|&row| self.clusters[row as usize].map(&mut renumber)).collect();
+        Self { ids, clusters, is_delivered: rows.iter().map(|&row| self.is_delivered[row as usize]).collect() }
+    }
+
+    /// Pairs each old row that `is_wanted` takes with the first such row of its cluster.
+    pub fn edges(&self, is_wanted: impl Fn(u32) -> bool) -> impl Iterator<Item = [u32; 2]> {
+        let mut first_rows = vec![None; self.ids.len()];
+        let wanted = self.old_rows().filter(move |&(row, _)| is_wanted(row));
+        wanted.map(move |(row, cluster)| [*first_rows[cluster as usize].get_or_insert(row), row])
+    }
+
     /// Merges the rows of each old cluster, as far as `is_wanted` takes them.
     pub fn unite(&self, sets: &mut DisjointSets, is_wanted: impl Fn(u32) -> bool) {
-        let mut first_rows = vec![None; self.ids.len()];
-        for (row, cluster) in self.old_rows().filter(|&(row, _)| is_wanted(row)) {
-            sets.unite([*first_rows[cluster as usize].get_or_insert(row), row]);
-        }
+        self.edges(is_wanted).for_each(|edge| sets.unite(edge));
     }
 
     /// Lists the rows that had a cluster, each with that.

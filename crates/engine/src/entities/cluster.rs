@@ -5,31 +5,33 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Float64Type};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::grouping::{Grouping, MergeRule, SourceClash};
 use super::identifiers::Identifiers;
-use crate::column::{Column, INPUT_CHANGED, Interner, KEY_NOT_UNIQUE, Rows, StringSet};
-use crate::constraints::{DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns};
+use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, Rows, SortedKeys, StringSet, Strings};
+use crate::constraints::{Components, DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
 use crate::link::values::{Domain, Values};
 use crate::operator::{BuildInputs, Matcher, Operator, Probe, Request};
 use crate::runtime::{Listener, Memory, Reservation};
 use crate::side::Side;
-use crate::text::canonical_number;
 use crate::topk::{Hit, Outcome};
 
+/// What a pair takes in the list of all pairs, and while its rows are looked up.
+const PAIR_BYTES: usize = size_of::<([u32; 2], f64)>() + size_of::<[Option<u32>; 2]>();
 /// What a row takes for its marks, its old cluster and its id, if the arguments ask for any of those.
 const CONSTRAINT_BYTES: usize = 128;
 
-/// Both sides are the table, with its key as their first column. The first named table holds pairs of
-/// keys. Then may come the number that the rule goes by, and whether the second row is a copy of the first, whose
-/// pairs stand for its own. A second table holds the decisions.
+/// Both sides are the table. The first named table holds pairs of keys. Then may come the number that the rule goes
+/// by, and whether the second row is a copy of the first, whose pairs stand for its own. A second table holds the
+/// decisions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
-    /// Whether the keys of both tables are numbers, which may be of different types.
-    pub has_numbers: bool,
+    /// The position of the right column that spells the keys. Only decisions and ids need it.
+    pub key_text: Option<usize>,
     pub rule: MergeRule,
     pub decisions: Option<DecisionKeys>,
     /// The position of the right column in which the rows of a cluster must differ.
@@ -56,19 +58,22 @@ impl Operator for Cluster {
         false
     }
 
+    fn reads_keys(&self) -> bool {
+        true
+    }
+
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
         let (rows, table) = (&inputs.right, &inputs.tables[0]);
-        // Keys are numbered in their order, so a key's number is its row plus one.
-        let (mut keys, entries) = (StringSet::default(), rows.columns[0].entries().collect::<Vec<_>>());
-        rows.positions().for_each(|position| _ = keys.insert(rows.columns[0].values().get(entries[position] as usize)));
-        if rows.repeats_key || keys.len() != rows.len + 1 {
+        if rows.repeats_key {
             invalid!("{KEY_NOT_UNIQUE}");
         }
+        let keys = SortedKeys::of(rows)?;
+        let key_texts = self.key_text.map_or_else(Strings::default, |column| in_key_order(rows, column));
         let constraint_bytes = if self.unique_in.is_some() || self.previous.is_some() { CONSTRAINT_BYTES } else { 0 };
         let _reservation =
-            context.memory.reserve(keys.bytes() + rows.len * (size_of::<[u32; 3]>() + constraint_bytes))?;
-        let _while_merging =
-            context.memory.reserve(rows.len * size_of::<[u32; 10]>() + table.num_rows() * size_of::<[u64; 8]>())?;
+            context.memory.reserve(keys.bytes() + rows.len * (size_of::<[u32; 2]>() + constraint_bytes))?;
+        let merging_bytes = rows.len * Components::ROW_BYTES + table.num_rows() * PAIR_BYTES;
+        let _while_merging = context.memory.reserve(key_texts.bytes() + merging_bytes)?;
 
         let FoundPairs { pairs, copies } = self.read_pairs(table, &keys, &*context.listener)?;
         let previous = self.previous.map(|columns| Previous::read(rows, columns)).transpose()?;
@@ -81,10 +86,11 @@ impl Operator for Cluster {
             sources: &self.unique_in.map_or(Vec::new(), |column| sources(rows, column)),
             previous: previous.as_ref(),
         };
-        let first_rows = grouping.first_rows().map_err(|clash| contradiction(clash, &keys))?;
+        let first_rows =
+            grouping.first_rows(&context.memory, inputs.cancel)?.map_err(|clash| contradiction(clash, &key_texts))?;
         let conflicts = previous.as_ref().map_or(Vec::new(), |previous| grouping.conflicts(previous, &first_rows));
         let identifiers = previous
-            .map(|previous| Identifiers::assign(previous, &first_rows, &conflicts, &keys, self.ids_are_numbers));
+            .map(|previous| Identifiers::assign(previous, &first_rows, &conflicts, &key_texts, self.ids_are_numbers));
         let mut sizes = vec![0; rows.len];
         first_rows.iter().for_each(|&first| sizes[first as usize] += 1);
         Ok(Arc::new(Clusters { keys, first_rows, sizes, identifiers, _reservation }))
@@ -99,13 +105,11 @@ struct FoundPairs {
 }
 
 impl Cluster {
-    fn read_pairs(&self, table: &RecordBatch, keys: &StringSet, listener: &dyn Listener) -> Result<FoundPairs> {
-        let ends = [Interner::column_of(table.column(0))?, Interner::column_of(table.column(1))?];
+    fn read_pairs(&self, table: &RecordBatch, keys: &SortedKeys, listener: &dyn Listener) -> Result<FoundPairs> {
         let numbers = table.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
         let is_copy = |index: usize| table.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
         let (mut found, mut strays) = (FoundPairs::default(), 0);
-        let [a_rows, b_rows] = ends.each_ref().map(|end| rows_of(end, keys, self.has_numbers));
-        for (index, (a, b)) in a_rows.zip(b_rows).enumerate() {
+        for (index, (a, b)) in keys.find(table.column(0))?.into_iter().zip(keys.find(table.column(1))?).enumerate() {
             match (a, b) {
                 (Some(a), Some(b)) => {
                     found.copies.extend(is_copy(index).then_some([a, b]));
@@ -117,7 +121,6 @@ impl Cluster {
         if strays > 0 {
             listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
         }
-        found.pairs.sort_unstable_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
         Ok(found)
     }
 
@@ -139,35 +142,33 @@ fn sources(rows: &Rows, column: usize) -> Vec<u32> {
     rows.positions().map(|position| values.of_row(position).map_or(0, |value| numbers.insert(value))).collect()
 }
 
-fn contradiction(SourceClash { decided, same_source }: SourceClash, keys: &StringSet) -> Error {
-    let [[a, b], [x, y]] = [decided, same_source].map(|rows| rows.map(|row| keys.strings().get(row as usize + 1)));
+fn contradiction(SourceClash { decided, same_source }: SourceClash, keys: &Strings) -> Error {
+    let [[a, b], [x, y]] = [decided, same_source].map(|rows| rows.map(|row| keys.get(row as usize)));
     Error::Invalid(format!(
         "the decisions contradict unique_in: the yes to ({a}, {b}) puts {x} and {y} into one cluster, and they have the same value"
     ))
 }
 
-/// Looks up the row that each entry of a column of keys names.
-fn rows_of<'a>(column: &'a Column, keys: &'a StringSet, are_numbers: bool) -> impl Iterator<Item = Option<u32>> + 'a {
-    let find = move |key: &str| match keys.find(key) {
-        None if are_numbers => keys.find(&canonical_number(key)?),
-        found => found,
-    };
-    column.entries().map(move |entry| Some(find(column.values().get(entry as usize))? - 1))
+fn in_key_order(rows: &Rows, column: usize) -> Strings {
+    let (texts, mut sorted) = (Vec::from_iter(rows.columns[column].texts()), Strings::default());
+    sorted.extend(rows.positions().map(|position| texts[position]));
+    sorted
 }
 
 struct Clusters {
-    keys: StringSet,
+    keys: SortedKeys,
     /// For each row, the first row of its cluster.
     first_rows: Vec<u32>,
     /// Each cluster's size stands at its first row.
-    sizes: Vec<i64>,
+    sizes: Vec<u32>,
     identifiers: Option<Identifiers>,
     _reservation: Reservation,
 }
 
 impl Matcher for Clusters {
     fn prepare(self: Arc<Self>, left: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
-        let Some(rows) = rows_of(&left.columns[0], &self.keys, false).collect() else {
+        let found: Vec<_> = left.keys.par_iter().map(|keys| self.keys.find(keys)).collect::<Result<_>>()?;
+        let Some(rows) = found.into_iter().flatten().collect() else {
             invalid!("{INPUT_CHANGED}");
         };
         Ok(Box::new(ClusterProbe { clusters: self, rows, _reservation: memory.reserve(left.len * size_of::<u32>())? }))
@@ -190,7 +191,8 @@ impl Probe for ClusterProbe {
     }
 
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
-        let sizes = outcomes.iter().map(|outcome| Some(self.clusters.sizes[outcome.found?.hit.row as usize]));
+        let sizes =
+            outcomes.iter().map(|outcome| Some(i64::from(self.clusters.sizes[outcome.found?.hit.row as usize])));
         let mut columns: Vec<ArrayRef> = vec![Arc::new(sizes.collect::<Int64Array>())];
         if let Some(identifiers) = &self.clusters.identifiers {
             let ids = outcomes.iter().map(|outcome| identifiers.id_of(outcome.found?.hit.row));

@@ -4,12 +4,17 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{average_linkage, links};
-use crate::constraints::{DecidedPair, DisjointSets, Mark, Previous};
+use crate::constraints::{Components, DecidedPair, DisjointSets, Mark, Previous};
+use crate::error::Result;
 use crate::link::model::LINK_PROBABILITY;
+use crate::runtime::{Cancel, Memory};
 
 /// The kinds of marks: one for old clusters, then one for each decision, then one for each source.
 const OLD_CLUSTER: u32 = 0;
 const FIRST_DECISION: u32 = 1;
+/// What a row and a pair take while their part is merged.
+const MERGED_ROW_BYTES: usize = size_of::<[u32; 10]>();
+const MERGED_PAIR_BYTES: usize = size_of::<[u64; 8]>();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MergeRule {
@@ -25,7 +30,7 @@ pub enum MergeRule {
 pub struct Grouping<'a> {
     pub rule: MergeRule,
     pub rows: usize,
-    /// Each pair with the number that the rule goes by, from the greatest down.
+    /// Each pair with the number that the rule goes by.
     pub pairs: &'a [([u32; 2], f64)],
     /// Each is a row, and a copy of it that has no pairs of its own.
     pub copies: &'a [[u32; 2]],
@@ -36,14 +41,68 @@ pub struct Grouping<'a> {
 }
 
 /// A yes that would put two rows of one source into a cluster.
+#[derive(Debug, PartialEq, Eq)]
 pub struct SourceClash {
     pub decided: [u32; 2],
     pub same_source: [u32; 2],
 }
 
 impl Grouping<'_> {
-    /// Returns for each row the smallest row of its cluster.
-    pub fn first_rows(&self) -> Result<Vec<u32>, SourceClash> {
+    /// Returns for each row the smallest row of its cluster, or else the first yes that cannot be kept. No cluster
+    /// reaches beyond a connected component, so those are grouped in parallel.
+    pub fn first_rows(&self, memory: &Memory, cancel: &Cancel) -> Result<Result<Vec<u32>, SourceClash>> {
+        let edges = (self.pairs.iter().map(|&(pair, _)| pair))
+            .chain(self.copies.iter().copied())
+            .chain(self.decided.iter().map(|pair| pair.rows))
+            .chain(self.previous.into_iter().flat_map(|previous| previous.edges(|_| true)));
+        let components = Components::of(self.rows, edges);
+        let pairs = components.group(self.pairs.iter().map(|(pair, _)| pair[0]));
+        let copies = components.group(self.copies.iter().map(|pair| pair[0]));
+        let decided = components.group(self.decided.iter().map(|pair| pair.rows[0]));
+        let of_parts = components.map(|part, rows| {
+            cancel.check()?;
+            let _reservation =
+                memory.reserve(rows.len() * MERGED_ROW_BYTES + pairs.get(part).len() * MERGED_PAIR_BYTES)?;
+            Ok(self.first_rows_among(rows, [&pairs, &copies, &decided].map(|positions| positions.get(part))))
+        })?;
+        let (mut first_rows, mut clashes) = (Vec::new(), HashMap::new());
+        for of_part in of_parts {
+            match of_part {
+                Ok(rows) => first_rows.push(rows),
+                Err(clash) => _ = clashes.insert(clash.decided, clash),
+            }
+        }
+        let first_clash = self.decided.iter().filter(|pair| pair.is_match).find_map(|pair| clashes.remove(&pair.rows));
+        Ok(first_clash.map_or_else(|| Ok(components.merge(first_rows)), Err))
+    }
+
+    /// Groups the rows of whole components, given the positions of their pairs, copies and decisions. The rows are
+    /// numbered anew in the same order, so that ties are broken as they would be among all.
+    fn first_rows_among(&self, rows: &[u32], [pairs, copies, decided]: [&[u32]; 3]) -> Result<Vec<u32>, SourceClash> {
+        let inner = |pair: [u32; 2]| pair.map(|row| rows.partition_point(|&earlier| earlier < row) as u32);
+        let outer = |row: u32| rows[row as usize];
+        let mut pairs = pick(self.pairs, pairs, |(pair, number)| (inner(pair), number));
+        sort_best_first(&mut pairs);
+        let previous = self.previous.map(|previous| previous.take(rows));
+        let part = Grouping {
+            rule: self.rule,
+            rows: rows.len(),
+            pairs: &pairs,
+            copies: &pick(self.copies, copies, inner),
+            decided: &pick(self.decided, decided, |pair| DecidedPair { rows: inner(pair.rows), ..pair }),
+            sources: &pick(self.sources, if self.sources.is_empty() { &[] } else { rows }, |source| source),
+            previous: previous.as_ref(),
+        };
+        match part.first_rows_at_once() {
+            Ok(first_rows) => Ok(first_rows.into_iter().map(outer).collect()),
+            Err(SourceClash { decided, same_source }) => {
+                Err(SourceClash { decided: decided.map(outer), same_source: same_source.map(outer) })
+            }
+        }
+    }
+
+    /// The pairs must be [sorted](sort_best_first).
+    fn first_rows_at_once(&self) -> Result<Vec<u32>, SourceClash> {
         let mut sets = DisjointSets::with_copies(self.rows, self.copies.iter().copied());
         for &(pair, number) in self.pairs {
             match self.rule {
@@ -132,5 +191,63 @@ impl Grouping<'_> {
             previous.is_delivered[row] && (links_outside[row] || (has_company && !links_inside[row]))
         };
         (0..self.rows).map(is_conflict).collect()
+    }
+}
+
+fn pick<T: Copy>(all: &[T], positions: &[u32], renumber: impl Fn(T) -> T) -> Vec<T> {
+    positions.iter().map(|&position| renumber(all[position as usize])).collect()
+}
+
+fn sort_best_first(pairs: &mut [([u32; 2], f64)]) {
+    pairs.sort_unstable_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::column::StringSet;
+
+    /// Two rows that are close in number, so that there are many components.
+    fn random_pair(random: &mut Rng, rows: u32) -> [u32; 2] {
+        let first = random.u32(..rows - 1);
+        [first, (first + random.u32(1..5)).min(rows - 1)]
+    }
+
+    fn random_previous(random: &mut Rng, rows: u32) -> Previous {
+        let mut ids = StringSet::default();
+        let clusters =
+            (0..rows).map(|_| (random.u8(..3) == 0).then(|| ids.insert(&random.u32(..rows / 2).to_string())));
+        Previous { clusters: clusters.collect(), ids, is_delivered: vec![true; rows as usize] }
+    }
+
+    #[test]
+    fn grouping_by_component_equals_grouping_all_rows_at_once() {
+        let mut clashes = 0;
+        for seed in 0..600 {
+            let random = &mut Rng::with_seed(seed);
+            let (rows, rule) =
+                (random.u32(2..200), [MergeRule::AnyLink, MergeRule::EnoughLinks, MergeRule::MeanProbability]);
+            // Few different numbers make many ties.
+            let mut pairs: Vec<_> = (0..random.u32(..2 * rows))
+                .map(|_| (random_pair(random, rows), f64::from(random.u8(1..5)) / 4.0))
+                .collect();
+            let decided: Vec<_> = (0..random.u32(..rows / 4 + 1))
+                .map(|_| DecidedPair { rows: random_pair(random, rows), is_match: random.bool() })
+                .collect();
+            let copies = Vec::from_iter((0..rows / 2).filter(|_| random.u8(..9) == 0).map(|row| [row, row + rows / 2]));
+            let sources = Vec::from_iter((0..if random.bool() { rows } else { 0 }).map(|_| random.u32(..12)));
+            let previous = random.bool().then(|| random_previous(random, rows));
+            let (rule, rows, previous) = (rule[seed as usize % 3], rows as usize, previous.as_ref());
+            let grouping =
+                Grouping { rule, rows, pairs: &[], copies: &copies, decided: &decided, sources: &sources, previous };
+            let found =
+                Grouping { pairs: &pairs, ..grouping }.first_rows(&Memory::default(), &Cancel::default()).unwrap();
+            sort_best_first(&mut pairs);
+            assert_eq!(found, Grouping { pairs: &pairs, ..grouping }.first_rows_at_once(), "seed {seed}");
+            clashes += usize::from(found.is_err());
+        }
+        assert!((50..400).contains(&clashes), "{clashes} cases ended in a clash");
     }
 }

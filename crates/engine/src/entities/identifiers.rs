@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use hashbrown::HashMap;
 
-use crate::column::StringSet;
+use crate::column::{StringSet, Strings};
 use crate::constraints::Previous;
 
 #[derive(Clone, Copy)]
@@ -32,12 +32,12 @@ pub struct Identifiers {
 }
 
 impl Identifiers {
-    /// A key's number in `keys` is its row plus one. `are_numbers` tells how ids are ordered and made.
+    /// `keys` has one for each row. `are_numbers` tells how ids are ordered and made.
     pub fn assign(
         previous: Previous,
         first_rows: &[u32],
         conflicts: &[bool],
-        keys: &StringSet,
+        keys: &Strings,
         are_numbers: bool,
     ) -> Self {
         let (heirs, sizes) = heirs(&previous, first_rows, keys);
@@ -73,8 +73,8 @@ impl Identifiers {
 
     /// A new cluster takes the smallest of its keys that is no id yet. Only ids that did not come from keys can leave
     /// it none. It then gets one that is made from its smallest key, and so is never made for another entity.
-    fn name_new_clusters(&mut self, first_rows: &[u32], keys: &StringSet, are_numbers: bool) {
-        let keys = || keys.strings().iter().skip(1).zip(first_rows);
+    fn name_new_clusters(&mut self, first_rows: &[u32], keys: &Strings, are_numbers: bool) {
+        let keys = || keys.iter().zip(first_rows);
         for (key, &cluster) in keys() {
             if self.of_cluster[cluster as usize].is_none() && self.ids.find(key).is_none() {
                 self.of_cluster[cluster as usize] = Some(self.ids.insert(key));
@@ -106,11 +106,11 @@ impl Identifiers {
 
 /// For each old id, the cluster that may keep it, and the number of rows that had it. That is the cluster with its row
 /// of that key, or else with most of its rows.
-fn heirs(previous: &Previous, first_rows: &[u32], keys: &StringSet) -> (Vec<u32>, Vec<usize>) {
+fn heirs(previous: &Previous, first_rows: &[u32], keys: &Strings) -> (Vec<u32>, Vec<usize>) {
     let (mut parts, mut sizes) = (HashMap::<[u32; 2], (bool, usize)>::new(), vec![0; previous.ids.len()]);
     for (row, id) in previous.old_rows() {
         let (has_key, rows) = parts.entry([id, first_rows[row as usize]]).or_default();
-        *has_key |= keys.strings().get(row as usize + 1) == previous.ids.strings().get(id as usize);
+        *has_key |= keys.get(row as usize) == previous.ids.strings().get(id as usize);
         *rows += 1;
         sizes[id as usize] += 1;
     }

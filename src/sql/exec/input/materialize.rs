@@ -11,14 +11,14 @@ use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
-use linkage_engine::column::{Column, Interner, Rows};
+use linkage_engine::column::{Column, Interner, Rows, slice_bytes};
 use linkage_engine::runtime::{Listener, Memory, Progress};
 use linkage_engine::side::Side;
 use linkage_io::error::from_engine;
 use rayon::prelude::*;
 
 use super::keys::{KeyViolations, key_order};
-use super::payload::{Payload, compact, slice_bytes};
+use super::payload::{Payload, compact};
 use super::tasks::spawn_all;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input_plan::expected_rows;
@@ -48,6 +48,8 @@ pub struct Materializer {
     payload: Payload,
     /// Whether the rows stay in memory long enough to be worth sorting by key and storing compactly.
     is_long_lived: bool,
+    /// Whether the finished rows keep their keys.
+    keeps_keys: bool,
     /// Pays for the interners and the keys.
     rows_reservation: MemoryReservation,
     /// Pays for the finished rows.
@@ -67,6 +69,7 @@ impl Materializer {
                 reservation.new_empty(),
             ),
             is_long_lived,
+            keeps_keys: execution.params.operator.reads_keys(),
             rows_reservation: reservation.new_empty(),
             memory: Memory::new(execution.new_pool()),
             schema,
@@ -107,7 +110,7 @@ impl Materializer {
         };
         self.payload
             .push(self.layout.output.iter().map(|&index| keep(index)).collect::<Result<_>>()?, batch.num_rows())?;
-        if self.is_long_lived
+        if (self.is_long_lived || self.keeps_keys)
             && let Some(index) = self.layout.key
         {
             self.keys.push(keep(index)?);
@@ -131,11 +134,15 @@ impl Materializer {
             return exec_err!("an input has {} rows; the most that can be held is {MAX_ROWS}", self.payload.len());
         }
         let join = |parts: Vec<Interner>| parts.into_iter().map(Interner::finish).reduce(Column::followed_by);
+        let sorted_keys = if self.is_long_lived { &self.keys[..] } else { &[] };
         let (columns, key_order) =
-            rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(&self.keys));
+            rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(sorted_keys));
         let (key_order, key_violations) = key_order?;
         let mut rows =
             Rows { key_order, repeats_key: key_violations.has_any(), ..Rows::unordered(self.payload.len(), columns) };
+        if self.keeps_keys {
+            rows.keys = self.keys;
+        }
         self.rows_reservation.free();
         rows.reservation = Some(Arc::new(self.memory.reserve(rows.bytes()).map_err(from_engine)?));
         Ok(MaterializedRows { rows, key_violations, payload: self.payload })

@@ -7,6 +7,7 @@ use arrow::compute::{cast, interleave};
 use arrow::datatypes::DataType;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
+use linkage_engine::column::slice_bytes;
 
 pub struct Payload {
     types: Vec<DataType>,
@@ -30,11 +31,6 @@ pub fn compact(array: &ArrayRef) -> Result<ArrayRef> {
         DataType::Dictionary(_, values) => compact(&cast(array, values)?)?,
         _ => Arc::clone(array),
     })
-}
-
-/// Returns the size of the array's own rows, so that a slice is not charged for the whole array it is cut from.
-pub fn slice_bytes(array: &ArrayRef) -> usize {
-    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
 }
 
 /// Drops the texts that no row refers to. A few rows taken from a batch of views would otherwise keep all
