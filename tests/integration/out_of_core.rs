@@ -92,6 +92,33 @@ fn learning_and_clustering_in_segments_give_the_result_of_the_whole() {
     }
 }
 
+/// Learning and self-joins cannot take the right side from disk, so these fit only without their output columns.
+#[test]
+fn output_columns_beyond_the_limit_come_from_disk() {
+    let program = Program::with_sample(6000);
+    let [reports, registry] = ["reports", "registry"].map(|name| {
+        format!(
+            "(SELECT *, CASE WHEN id % 7 > 0 THEN repeat(md5(id::text), 40 + id % 200) END AS letter, [id, NULL] AS list,
+                CASE WHEN id % 5 > 0 THEN named_struct('x', id / 3.0, 'y', [arrow_cast(surname1, 'Dictionary(Int32, Utf8)')]) END AS nested
+              FROM '{}/sample/{name}.parquet')",
+            program.folder().display()
+        )
+    });
+    let columns = "a_id, md5(a_letter), a_list, a_nested, b_id, md5(b_letter), b_list, b_nested, b_surname1, weight";
+    let both = format!("(SELECT * FROM {registry} UNION ALL SELECT * REPLACE (-id AS id) FROM {reports})");
+    for call in [
+        format!("PRL_LINK({reports}, {registry}, ignore => [letter, list, nested], top_k => 2)"),
+        format!("PRL_DEDUPE({both}, model => 'ekr')"),
+    ] {
+        let (whole, limited, sql) = (Session::new(), limited_to(16 << 20), format!("SELECT {columns} FROM {call}"));
+        let expected = whole.sorted_rows(&sql);
+        assert!(expected.len() > 500, "{sql}");
+        assert_same_rows(&limited.sorted_rows(&sql), &expected, &sql);
+        let runtime = limited.context.runtime_env();
+        assert_eq!((runtime.memory_pool.reserved(), runtime.disk_manager.used_disk_space()), (0, 0));
+    }
+}
+
 #[test]
 fn what_cannot_go_in_segments_says_what_to_do() {
     let session = limited();

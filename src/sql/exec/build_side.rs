@@ -93,6 +93,8 @@ async fn prepare_or_reuse(execution: &Execution) -> Result<PreparedInputs> {
     let build_side = build(execution, &preloaded).await?;
     if let BuildSide::InMemory(table) = &build_side
         && table.rows.payload.len() >= MIN_CACHED_ROWS
+        // A temporary file must not outlive its query.
+        && !table.rows.payload.is_on_disk()
         && let Some(table) = table.for_query(Arc::new(QueryContext::native(table.query.memory.clone())))
     {
         cache.insert(key, CachedBuild { table, warnings: execution.listener.warnings() });

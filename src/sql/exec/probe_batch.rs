@@ -174,8 +174,8 @@ impl ProbeBatch {
     /// Evaluates the condition for each pair of `left[i]` and `right[i]`.
     fn evaluate(&self, only_if: &Arc<dyn PhysicalExpr>, left: &[u32], right: &[u32]) -> Result<BooleanArray> {
         let (left_payload, right_payload) = (&self.left.payload, &self.build_table.rows.payload);
-        let left_locations = left_payload.locate(left.iter().map(|&row| Some(self.position(row) as usize)));
-        let right_locations = right_payload.locate(right.iter().map(|&row| Some(self.build_table.position(row))));
+        let left_locations = left_payload.locate(left.iter().map(|&row| Some(self.position(row) as usize)))?;
+        let right_locations = right_payload.locate(right.iter().map(|&row| Some(self.build_table.position(row))))?;
         // Columns that the condition does not read are left as placeholders.
         let width = left_payload.width() + right_payload.width();
         let mut fields = vec![Field::new("", DataType::Null, true); width];

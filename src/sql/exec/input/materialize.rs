@@ -18,7 +18,7 @@ use linkage_io::error::from_engine;
 use rayon::prelude::*;
 
 use super::keys::{KeyViolations, key_order};
-use super::payload::{Payload, compact};
+use super::payload::{Overflow, Payload, compact};
 use super::tasks::spawn_all;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input_plan::expected_rows;
@@ -127,7 +127,7 @@ impl Materializer {
             other.flush()?;
             parts.iter_mut().zip(other.interners).for_each(|(parts, interner)| parts.push(interner));
             self.keys.append(&mut other.keys);
-            self.payload.append(other.payload);
+            self.payload.append(other.payload)?;
             self.rows_reservation.grow(other.rows_reservation.free());
         }
         if self.payload.len() > MAX_ROWS {
@@ -157,7 +157,12 @@ pub async fn materialize(
 ) -> Result<MaterializedRows> {
     let input = execution.params.input(side);
     let (total, done) = (expected_rows(&**input).map(|rows| rows as u64), Arc::new(AtomicU64::new(0)));
-    let new_materializer = || Materializer::new(input.schema(), execution, true);
+    let overflow = Overflow::of(execution);
+    let new_materializer = || {
+        let mut materializer = Materializer::new(input.schema(), execution, true);
+        materializer.payload.allow(overflow.clone());
+        materializer
+    };
     let read = |mut batches: SendableRecordBatchStream| {
         let (mut materializer, done, listener) =
             (new_materializer(), Arc::clone(&done), Arc::clone(&execution.listener));

@@ -4,6 +4,7 @@ mod cursor;
 mod keys;
 mod materialize;
 mod payload;
+mod payload_file;
 mod spill;
 mod tasks;
 
