@@ -11,6 +11,7 @@ use arrow::ipc::writer::StreamWriter;
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
+use datafusion::common::internal_datafusion_err;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::provider_as_source;
@@ -26,6 +27,7 @@ use datafusion_proto::protobuf::LogicalPlanNode;
 use futures::future::try_join;
 use futures::stream::Peekable;
 use futures::{StreamExt, TryStreamExt};
+use linkage_engine::link::Learned;
 use linkage_engine::runtime::Cancel;
 use linkage_io::block_on::{block_on, clean_up};
 use linkage_io::blocking::spawn_blocking;
@@ -40,7 +42,7 @@ use super::portable;
 use super::scheduler::Scheduler;
 use super::shares_exec::job_properties;
 use super::shares_table::SharesTable;
-use crate::sql::exec::candidate_schema;
+use crate::sql::exec::{Step, read_learned};
 use crate::sql::listener_of;
 
 const MAX_ATTEMPTS: usize = 3;
@@ -50,32 +52,33 @@ const JOB_ID_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Batches = Peekable<SendableRecordBatchStream>;
 
+/// How the work of one operator is divided into jobs and shares.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub shares: u32,
+    /// Whether a job before the search learns the model for all executors.
+    pub trains: bool,
+    /// Whether the shares find only candidates, which a further job resolves.
+    pub resolves: bool,
+}
+
 /// `EXPLAIN` shows this plan as `ClusterExec`, after the flag `--cluster`.
 #[derive(Clone)]
 pub struct DistributedExec {
     plan: LogicalPlan,
-    shares: u32,
-    /// Whether the shares find only candidates, which a second job resolves.
-    resolves: bool,
+    split: Split,
     scheduler: Arc<Scheduler>,
     state: Arc<SessionState>,
     properties: Arc<PlanProperties>,
 }
 
 impl DistributedExec {
-    pub fn new(plan: LogicalPlan, shares: u32, resolves: bool, scheduler: Arc<Scheduler>, state: SessionState) -> Self {
-        Self {
-            properties: job_properties(plan.schema().inner(), 1),
-            plan,
-            shares,
-            resolves,
-            scheduler,
-            state: Arc::new(state),
-        }
+    pub fn new(plan: LogicalPlan, split: Split, scheduler: Arc<Scheduler>, state: SessionState) -> Self {
+        Self { properties: job_properties(plan.schema().inner(), 1), plan, split, scheduler, state: Arc::new(state) }
     }
 
-    async fn job(&self) -> Result<Job> {
-        let plan = portable::self_contained(self.plan.clone(), &self.state).await?;
+    /// The plan must be self-contained.
+    fn job(&self, id: u64, plan: &LogicalPlan) -> Result<Job> {
         let is_sent = |name: &str| {
             name.starts_with("linkage.")
                 || ["execution.time_zone", "execution.parquet."].iter().any(|part| name.contains(part))
@@ -83,10 +86,10 @@ impl DistributedExec {
         let settings = self.state.config_options().entries().into_iter().filter(|entry| is_sent(&entry.key));
         Ok(Job {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            id: fastrand::u64(..),
-            shares: self.shares,
+            id,
+            shares: self.split.shares,
             settings: settings.filter_map(|entry| Some((entry.key, entry.value?))).collect(),
-            plan: logical_plan_to_bytes_with_extension_codec(&plan, &LogicalCodec::default())?,
+            plan: logical_plan_to_bytes_with_extension_codec(plan, &LogicalCodec::default())?,
             schema: write_batches(&with_trailer_column(&self.schema()), &[])?,
             ..Job::default()
         })
@@ -101,7 +104,7 @@ impl DistributedExec {
             .with_ballista_adaptive_query_planner(false)
             .with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES)
             .with_ballista_override_create_grpc_client_endpoint(self.scheduler.token.signer())
-            .with_target_partitions(self.shares as usize)
+            .with_target_partitions(self.split.shares as usize)
             .set_str("ballista.scheduler.max_partitions_per_task", "1")
             // Only a client that polls notices that the scheduler has gone, and learns the job's id at once.
             .set_str("ballista.client.pull", "true");
@@ -123,30 +126,58 @@ impl DistributedExec {
     }
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
-        let (mut job, mut collector) = (self.job().await?, ResultCollector::new(listener_of(self.state.config())));
-        if self.resolves {
+        // All jobs have one id, so an executor keeps what it has prepared from each to the next.
+        let (id, plan) = (fastrand::u64(..), portable::self_contained(self.plan.clone(), &self.state).await?);
+        let (mut job, mut collector) = (self.job(id, &plan)?, ResultCollector::new(listener_of(self.state.config())));
+        if self.split.trains {
+            job = self.job(id, &portable::with_learned(&plan, self.train(job, &mut collector).await?)?)?;
+        }
+        drop(plan);
+        if self.split.resolves {
             job.candidates = Some(self.find_candidates(&job, &mut collector).await?.into());
         }
-        collector.expect_shares(if self.resolves { 1 } else { self.shares });
+        collector.expect_shares(if self.split.resolves { 1 } else { self.split.shares });
         self.run_job(&job, &self.schema(), &mut collector, output).await
+    }
+
+    async fn train(&self, job: Job, collector: &mut ResultCollector) -> Result<Learned> {
+        let mut learned = None;
+        let keep = |batch: RecordBatch| read_learned(&batch).map(|read| learned = learned.take().or(read));
+        collector.expect_shares(1);
+        self.run_step(Job { trains: true, ..job }, collector, keep).await?;
+        learned.ok_or_else(|| internal_datafusion_err!("training gave no model"))
     }
 
     /// Returns as many candidates as fit into a message beside the plan. The job that resolves them finds the rest.
     async fn find_candidates(&self, job: &Job, collector: &mut ResultCollector) -> Result<Vec<u8>> {
-        let (schema, (sender, mut receiver)) = (candidate_schema(), channel::<Result<RecordBatch>>(2));
-        let search =
-            Job { finds_candidates: true, schema: write_batches(&with_trailer_column(&schema), &[])?, ..job.clone() };
-        collector.expect_shares(self.shares);
-        let gather = async {
-            let mut writer = StreamWriter::try_new(Vec::new(), &schema)?;
-            while let Some(batch) = receiver.recv().await {
-                if job.plan.len() + writer.get_ref().len() < MAX_MESSAGE_BYTES / 2 {
-                    writer.write(&batch?)?;
-                }
+        let mut writer = StreamWriter::try_new(Vec::new(), &Step::Candidates.schema(&self.schema()))?;
+        let keep = |batch: RecordBatch| {
+            if job.plan.len() + writer.get_ref().len() < MAX_MESSAGE_BYTES / 2 {
+                writer.write(&batch)?;
             }
-            Ok(writer.into_inner()?)
+            Ok(())
         };
-        Ok(try_join(self.run_job(&search, &schema, collector, sender), gather).await?.1)
+        collector.expect_shares(self.split.shares);
+        self.run_step(Job { finds_candidates: true, ..job.clone() }, collector, keep).await?;
+        Ok(writer.into_inner()?)
+    }
+
+    /// Runs a job whose rows are for the next job, and gives them to `keep`.
+    async fn run_step(
+        &self,
+        job: Job,
+        collector: &mut ResultCollector,
+        mut keep: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let (schema, (sender, mut receiver)) = (job.step()?.schema(&self.schema()), channel::<Result<RecordBatch>>(2));
+        let job = Job { schema: write_batches(&with_trailer_column(&schema), &[])?, ..job };
+        let gather = async {
+            while let Some(batch) = receiver.recv().await {
+                keep(batch?)?;
+            }
+            Ok(())
+        };
+        try_join(self.run_job(&job, &schema, collector, sender), gather).await.map(drop)
     }
 
     async fn run_job(
@@ -219,7 +250,7 @@ impl fmt::Debug for DistributedExec {
             "{}: scheduler={}, shares={}, {}",
             self.name(),
             self.scheduler.url(),
-            self.shares,
+            self.split.shares,
             self.plan.display()
         )
     }

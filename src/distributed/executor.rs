@@ -24,7 +24,7 @@ use tokio::sync::mpsc::Sender;
 use super::job::{Job, ShareTrailer};
 use super::logical_codec::LogicalCodec;
 use super::shares_exec::ShareRunner;
-use crate::sql::exec::{MatchExec, Share, only_scans};
+use crate::sql::exec::{MatchExec, Share, Step, only_scans};
 use crate::sql::{register, set_listener};
 
 /// Nothing tells an executor that a job is over, so it keeps the build side for this long after each share.
@@ -91,9 +91,11 @@ impl Executor {
             .await
             .map_err(|error| Error::Invalid(format!("on an executor: {}", message_of(&error))))?;
         let mut lease = Lease::new(self, &planned);
-        (self.log)(&match job.candidates {
-            Some(_) => format!("Job {:x}: resolving the candidates", job.id),
-            None => format!("Job {:x}: share {} of {}", job.id, trailer.share + 1, job.shares),
+        let step = job.step()?;
+        (self.log)(&match step {
+            Step::Train => format!("Job {:x}: learning the model", job.id),
+            Step::Resolve(_) => format!("Job {:x}: resolving the candidates", job.id),
+            Step::All | Step::Candidates => format!("Job {:x}: share {} of {}", job.id, trailer.share + 1, job.shares),
         });
         let exec = planned
             .plan
@@ -101,13 +103,7 @@ impl Executor {
             .ok_or_else(|| internal_datafusion_err!("a job is one operator"))?;
         let (count, left) = (job.shares as usize, exec.children()[0]);
         let is_partition = only_scans(left) && left.output_partitioning().partition_count() == count;
-        let share = Arc::new(Share {
-            step: job.step()?,
-            index: trailer.share as usize,
-            count,
-            is_partition,
-            ..Share::default()
-        });
+        let share = Arc::new(Share { step, index: trailer.share as usize, count, is_partition, ..Share::default() });
         let mut batches = exec.execute_share(Arc::clone(&share), &planned.context)?;
         while let Some(batch) = batches.try_next().await? {
             trailer.result_rows += batch.num_rows();

@@ -45,12 +45,16 @@ pub struct Job {
     /// What those have returned, as an Arrow stream. With it, a single share resolves all rows.
     #[prost(bytes = "bytes", optional, tag = "9")]
     pub candidates: Option<Bytes>,
+    /// Whether a single share only learns the model, and returns it.
+    #[prost(bool, tag = "10")]
+    pub trains: bool,
 }
 
 impl Job {
     pub fn step(&self) -> Result<Step> {
         Ok(match &self.candidates {
             Some(candidates) => Step::Resolve(read_batches(candidates)?.1.into()),
+            None if self.trains => Step::Train,
             None if self.finds_candidates => Step::Candidates,
             None => Step::All,
         })

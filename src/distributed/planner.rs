@@ -8,7 +8,7 @@ use datafusion::execution::SessionState;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
 
-use super::client::DistributedExec;
+use super::client::{DistributedExec, Split};
 use super::portable::is_repeatable;
 use super::scheduler::Scheduler;
 use crate::sql::logical::{MatchNode, OperatorSpec};
@@ -39,10 +39,11 @@ impl RemotePlanner for DistributedPlanner {
         let mut node = node.clone();
         node.output_filters.clear();
         let left_rows_compete = node.spec.one_to_one || node.spec.operator.create().left_rows_may_compete();
+        let learns = matches!(&node.spec.operator, OperatorSpec::Link(options) if options.learns_from_matches());
         let plan = node.into_plan();
         let can_split = can_search_in_shares && is_repeatable(&plan)?;
         let shares = if can_split { session.config().target_partitions().max(MIN_SHARES) as u32 } else { 1 };
-        let (resolves, scheduler) = (can_split && left_rows_compete, Arc::clone(&self.scheduler));
-        Ok(Some(Arc::new(DistributedExec::new(plan, shares, resolves, scheduler, state.clone()))))
+        let split = Split { shares, trains: can_split && learns, resolves: can_split && left_rows_compete };
+        Ok(Some(Arc::new(DistributedExec::new(plan, split, Arc::clone(&self.scheduler), state.clone()))))
     }
 }

@@ -106,6 +106,7 @@ fn the_result_is_that_of_one_machine() {
         let logs = cluster.logs();
         assert!(logs.iter().all(|log| log.matches("preparing").count() == 1 && log.contains("share")), "{logs:?}");
         assert_eq!(logs.concat().matches("resolving").count(), resolves, "{logs:?}");
+        assert_eq!(logs.concat().matches("learning").count(), 1, "{logs:?}");
     }
 
     client.succeed(&["-c", "COPY (SELECT *, id % 8 AS part FROM 'sample/reports.parquet') TO 'parts/' STORED AS PARQUET PARTITIONED BY (part)"]);
@@ -120,6 +121,8 @@ fn the_result_is_that_of_one_machine() {
         "SELECT * FROM PRL_LINK('reports.csv', 'sample/registry.parquet', model => 'ekr', one_to_one => true)".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', only_if => b_birth_year > (SELECT avg(birth_year) FROM 'reports.csv'))"),
         format!("SELECT * FROM PRL_CLUSTER({both}, model => 'ekr', upper => 25)"),
+        format!("SELECT * FROM PRL_CLUSTER({both})"),
+        format!("SELECT * FROM PRL_LINK({SIDES}, only_if => a_id % 3 <> b_id % 3, one_to_one => true)"),
         "SELECT * FROM PRL_LINK((SELECT id, surname1 || ', ' || forename1 AS name, birth_year AS born, municipality AS town FROM 'reports.csv'), 'sample/registry.parquet')".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, compare => [proper_name(forename1, aliases => (SELECT 'Anna' AS x, 'Maria' AS y)), exact(family_name(surname1) = surname1), any_date(join_date(birth_year, birth_month, birth_day))])"),
         format!("SELECT * FROM PRL_BLOCKS({SIDES}, model => 'ekr')"),

@@ -11,7 +11,7 @@ use linkage_engine::select::Candidates;
 use linkage_engine::topk::Hit;
 use linkage_io::error::{from_engine, invalid};
 
-pub fn candidate_schema() -> SchemaRef {
+pub fn schema() -> SchemaRef {
     let list = |name, data_type| Field::new_list(name, Field::new_list_field(data_type, true), false);
     let left = Field::new("left", DataType::UInt32, false);
     Arc::new(Schema::new(vec![left, list("right", DataType::UInt32), list("scores", DataType::Int64)]))
@@ -25,7 +25,7 @@ pub fn write(candidates: &Candidates, ranks: &[u32]) -> Result<RecordBatch> {
     let scores = lists().map(|hits| Some(hits?.iter().map(|hit| Some(hit.score))));
     let right = ListArray::from_iter_primitive::<UInt32Type, _, _>(right);
     let scores = ListArray::from_iter_primitive::<Int64Type, _, _>(scores);
-    Ok(RecordBatch::try_new(candidate_schema(), vec![Arc::new(left), Arc::new(right), Arc::new(scores)])?)
+    Ok(RecordBatch::try_new(schema(), vec![Arc::new(left), Arc::new(right), Arc::new(scores)])?)
 }
 
 pub fn read(batch: &RecordBatch, left: &Rows, right_len: usize, candidates: &mut Candidates) -> Result<()> {

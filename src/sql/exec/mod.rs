@@ -14,6 +14,7 @@ mod guard;
 mod input;
 mod input_plan;
 mod kept_left;
+mod learned_batch;
 mod match_exec;
 mod memory;
 mod once_listener;
@@ -33,6 +34,6 @@ pub use self::match_exec::MatchExec;
 pub use self::right_source::RightSource;
 #[cfg(feature = "cluster")]
 pub use self::{
-    candidate_batch::candidate_schema,
+    learned_batch::read as read_learned,
     share::{Share, Step},
 };

@@ -6,23 +6,39 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
+use arrow::datatypes::SchemaRef;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 use linkage_engine::column::Rows;
 
+use super::{candidate_batch, learned_batch};
 use crate::sql::logical::InputLayout;
 
-/// Where left rows compete, all shares first find their candidates, and then a single one resolves them.
+/// A single share learns the model for all. Where left rows compete, all shares then find their candidates, and a
+/// single one resolves them.
 #[derive(Default)]
 #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
 pub enum Step {
     /// The share returns the result for its rows.
     #[default]
     All,
-    /// It returns only their candidates.
+    /// It returns what training has found, and searches for no rows.
+    Train,
+    /// It returns only the candidates of its rows.
     Candidates,
     /// It is given the candidates, and returns the result for all rows.
     Resolve(Arc<[RecordBatch]>),
+}
+
+impl Step {
+    /// The schema of what a share returns, for an operator whose result has this one.
+    pub fn schema(&self, result: &SchemaRef) -> SchemaRef {
+        match self {
+            Self::Train => learned_batch::schema(),
+            Self::Candidates => candidate_batch::schema(),
+            Self::All | Self::Resolve(_) => Arc::clone(result),
+        }
+    }
 }
 
 #[derive(Default)]

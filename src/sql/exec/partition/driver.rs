@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
+use linkage_engine::link::learned_by;
 use linkage_engine::runtime::Cancel;
 use linkage_engine::select::Pace;
 
@@ -15,6 +16,7 @@ use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::build_table::BuildTable;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::MaterializedRows;
+use crate::sql::exec::learned_batch;
 use crate::sql::exec::probe_batch::ProbeBatch;
 use crate::sql::exec::share::Step;
 
@@ -37,6 +39,14 @@ impl SearchDriver<'_> {
             && let Some(columns) = build_table.matcher.summary()
         {
             self.output.send_rows(RecordBatch::try_new(Arc::clone(&self.execution.schema), columns.to_vec())?).await;
+            return Ok(());
+        }
+        if matches!(self.scope.step(), Step::Train) {
+            if let BuildSide::InMemory(build_table) = &inputs.build_side
+                && let Some(learned) = learned_by(&*build_table.matcher)
+            {
+                self.output.send_rows(learned_batch::write(&learned)?).await;
+            }
             return Ok(());
         }
         if let Some((share, left)) = self.scope.share().zip(inputs.preloaded.left.as_ref())

@@ -18,9 +18,7 @@ use super::driver::SearchDriver;
 use super::output::OutputSender;
 use super::scope::ProbeScope;
 use crate::sql::exec::build_side::{self, BuildSide, PreparedInputs};
-use crate::sql::exec::candidate_batch::candidate_schema;
 use crate::sql::exec::execution::Execution;
-use crate::sql::exec::share::Step;
 
 type SharedInputs = Shared<BoxFuture<'static, Result<Arc<PreparedInputs>, Arc<DataFusionError>>>>;
 
@@ -56,11 +54,7 @@ impl RunningPlan {
 
     /// Starts the search for the scope's left rows. Dropping the stream aborts its task, which cancels the search.
     pub fn stream(self: Arc<Self>, scope: ProbeScope) -> SendableRecordBatchStream {
-        let schema = if matches!(scope.step(), Step::Candidates) {
-            candidate_schema()
-        } else {
-            Arc::clone(&self.execution.schema)
-        };
+        let schema = scope.step().schema(&self.execution.schema);
         let mut builder = RecordBatchReceiverStream::builder(schema, 2);
         let output = OutputSender::new(&self.execution, scope.metrics_partition(), builder.tx());
         builder.spawn(async move {

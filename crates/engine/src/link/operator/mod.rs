@@ -15,6 +15,6 @@ mod warnings;
 
 pub use count_blocks::CountBlocks;
 pub use link::Link;
-pub use linker::model_of;
-pub use options::{LinkOptions, MAX_RULES, Rule};
+pub use linker::{learned_by, model_of};
+pub use options::{Learned, LinkOptions, MAX_RULES, Rule};
 pub use train::Train;

@@ -13,7 +13,7 @@ use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
 use crate::link::choose::Inference;
 use crate::link::measure::Axis;
 use crate::link::model::{Cleaning, Comparison, Minimums, Model, Reading};
-use crate::link::values::{Attribute, DayVoter, InputColumn};
+use crate::link::values::{Attribute, DayVoter, InputColumn, Pairing};
 use crate::side::Side;
 
 pub const MAX_RULES: usize = 32;
@@ -26,6 +26,8 @@ pub struct LinkOptions {
     pub model: Model,
     /// This is present if the comparisons are to be chosen from the data.
     pub inference: Option<Inference>,
+    /// This is present if another machine has done the training, from the same inputs.
+    pub learned: Option<Learned>,
     /// Without blocking rules all pairs are candidates.
     pub rules: Vec<Rule>,
     /// The positions of columns in which a pair must be written the same to pass `only_if`. They only spare work.
@@ -44,6 +46,14 @@ pub struct LinkOptions {
     /// Within one table, a row that repeats an earlier one and links to it is then paired with that one alone. The
     /// result gains the column `is_copy`.
     pub merges_copies: bool,
+}
+
+/// All that training has found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Learned {
+    pub(super) model: Model,
+    /// The columns that the choice of comparisons added to the operator's.
+    pub(super) added: Vec<Pairing>,
 }
 
 /// A blocking rule. A pair satisfies it if it agrees in all these columns.
@@ -67,9 +77,13 @@ impl fmt::Display for LinkOptions {
 }
 
 impl LinkOptions {
+    /// Whether training must search for matches, which takes far longer than estimating `u` alone.
+    pub fn learns_from_matches(&self) -> bool {
+        self.inference.is_some() || self.model.comparisons.iter().any(Comparison::lacks_m)
+    }
+
     pub(super) fn needs_training(&self) -> bool {
-        self.inference.is_some()
-            || self.model.comparisons.iter().any(|comparison| comparison.lacks_m() || comparison.lacks_u())
+        self.learns_from_matches() || self.model.comparisons.iter().any(Comparison::lacks_u)
     }
 
     /// The most comparisons that can be chosen. Each column of a blocking rule may need an attribute of its own.
