@@ -20,6 +20,39 @@ pub(crate) const PROBE_ROW_BYTES: usize = 400;
 /// A left row has at most this many rivals among its candidates. Where more come close, none is likely anyway.
 pub const MAX_RIVALS: usize = 16;
 
+/// A thread is kept busy by this many left rows at a time.
+const LEFT_ROWS_PER_THREAD: usize = 16_384;
+/// What a search holds for up to this many left rows is little enough to go without a reservation.
+pub(crate) const UNRESERVED_LEFT_ROWS: usize = 1 << 18;
+
+/// How many left rows a search wants at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BatchSize {
+    /// The right side keeps its indexes, so a batch need only keep all threads busy.
+    Indexed,
+    /// Each search indexes the right rows anew, segment by segment, so it should get this many left rows however long
+    /// they take. It encodes only a few at a time, so they take little memory in a [`Probe`].
+    InSegments { rows: usize },
+}
+
+impl BatchSize {
+    pub fn rows(self) -> usize {
+        match self {
+            Self::Indexed => (LEFT_ROWS_PER_THREAD * rayon::current_num_threads()).min(UNRESERVED_LEFT_ROWS),
+            Self::InSegments { rows } => rows,
+        }
+    }
+
+    /// The most rows whose results should be held at once.
+    pub fn most_rows(self) -> usize {
+        self.rows().max(UNRESERVED_LEFT_ROWS)
+    }
+
+    pub fn is_in_segments(self) -> bool {
+        self != Self::Indexed
+    }
+}
+
 /// A matching function with its arguments, before it has seen any rows.
 pub trait Operator: Send + Sync {
     /// The output columns that follow those of both inputs.
@@ -114,10 +147,8 @@ pub trait Matcher: Any + Send + Sync {
         0
     }
 
-    /// Whether each search indexes the right rows anew, segment by segment. It should then get many left rows at
-    /// once, and those take little memory in a [`Probe`].
-    fn works_in_segments(&self) -> bool {
-        false
+    fn batch_size(&self) -> BatchSize {
+        BatchSize::Indexed
     }
 
     /// The whole result, for an operator that sums up its inputs instead of matching their rows.
@@ -146,9 +177,9 @@ pub trait Probe: Send + Sync {
         1
     }
 
-    /// See [`Matcher::works_in_segments`].
-    fn works_in_segments(&self) -> bool {
-        false
+    /// That of its [`Matcher`].
+    fn batch_size(&self) -> BatchSize {
+        BatchSize::Indexed
     }
 
     /// Whether a row with this best hit skips the remaining passes.

@@ -54,7 +54,7 @@ impl BuildSide {
     /// Whether the right rows are indexed anew for each batch of left rows, which should then be large.
     pub fn works_in_segments(&self) -> bool {
         match self {
-            Self::InMemory(table) => table.matcher.works_in_segments(),
+            Self::InMemory(table) => table.matcher.batch_size().is_in_segments(),
             Self::OutOfCore(_) => true,
         }
     }

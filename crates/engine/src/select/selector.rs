@@ -12,13 +12,11 @@ use crate::topk::{Hit, Margin, TopK};
 /// Tells, for pairs of a left and a right row, which pass `only_if`.
 pub type Condition<'a> = dyn Fn(&[u32], &[u32]) -> Result<BooleanArray> + Sync + 'a;
 
-/// The most hits that one slice may hold: 32 MB.
-const HITS_PER_SLICE: usize = 1 << 21;
+/// A slice may hold this many hits for each row that it may have. That is 32 MB, unless the search has reserved more.
+const HITS_PER_ROW: usize = 8;
 /// A slice should take long enough to keep a device busy, and end soon enough for progress and `LIMIT`.
 const SLICE_TIME: Duration = Duration::from_millis(400);
 const FIRST_SLICE_ROWS: usize = 256;
-/// Where each search builds its indexes anew, slices are this large whatever time they take.
-const SEGMENTED_SLICE_ROWS: usize = 1 << 18;
 const PAIRS_PER_CONDITION_CALL: usize = 1 << 14;
 
 /// How many left rows to search at once. It follows the time and the hits that slices took.
@@ -48,11 +46,12 @@ impl Selector<'_> {
         margin: Option<Margin>,
         pace: &mut Pace,
     ) -> Result<Vec<Vec<Hit>>> {
-        let in_segments = self.probe.works_in_segments();
-        let len = pace.rows.get_or_insert(if in_segments { SEGMENTED_SLICE_ROWS } else { FIRST_SLICE_ROWS });
+        let size = self.probe.batch_size();
+        let (in_segments, most_hits) = (size.is_in_segments(), size.most_rows() * HITS_PER_ROW);
+        let len = pace.rows.get_or_insert(if in_segments { size.rows() } else { FIRST_SLICE_ROWS });
         loop {
             let slice = &rows[..rows.len().min(*len)];
-            let budget = HitBudget::new(if slice.len() > 1 { HITS_PER_SLICE } else { usize::MAX });
+            let budget = HitBudget::new(if slice.len() > 1 { most_hits } else { usize::MAX });
             let start = Instant::now();
             match self.with_decisions(slice, Request { k, margin, pass: 0, budget: &budget, cancel: self.cancel }) {
                 Err(Error::TooManyHits) => *len = slice.len().div_ceil(4),
@@ -60,7 +59,7 @@ impl Selector<'_> {
                     let time = if in_segments { Duration::ZERO } else { start.elapsed() };
                     if time > 4 * SLICE_TIME {
                         *len = slice.len().div_ceil(2).max(FIRST_SLICE_ROWS.min(*len));
-                    } else if time < SLICE_TIME && budget.spent() < HITS_PER_SLICE / 4 {
+                    } else if time < SLICE_TIME && budget.spent() < most_hits / 4 {
                         *len = (2 * slice.len()).max(*len);
                     }
                     return result;

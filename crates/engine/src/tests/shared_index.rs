@@ -43,7 +43,7 @@ fn searches_under_different_models_share_one_index_at_the_same_time() {
         right: Arc::new(right_index),
         given_frequencies: attributes.iter().map(|_| Default::default()).collect(),
         attributes,
-        segment_row_bytes: 0.into(),
+        segment_row_bytes: None,
         importer: no_importer,
     });
     let with_other_weights = |_| {

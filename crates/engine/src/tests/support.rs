@@ -227,6 +227,6 @@ fn search(
         pairs: outcomes.iter().map(positions).collect(),
         added: RecordBatch::try_new(Arc::new(Schema::new(operator.added_fields())), probe.added_columns(&outcomes)?)?,
         pairs_scored: context.progress.take_pairs_scored(),
-        was_in_segments: probe.works_in_segments(),
+        was_in_segments: probe.batch_size().is_in_segments(),
     })
 }

@@ -10,7 +10,7 @@ use linkage_engine::select::Pace;
 
 use super::completion::CompletionTracker;
 use super::output::OutputSender;
-use super::reader::{LeftBatch, MAX_LEFT_ROWS, ProbeReader};
+use super::reader::{LeftBatch, ProbeReader};
 use super::scope::ProbeScope;
 use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::build_table::BuildTable;
@@ -138,7 +138,7 @@ impl SearchDriver<'_> {
         while first < rows.len() {
             let (searched, rows, mut pace) = (Arc::clone(batch), Arc::clone(&rows), std::mem::take(&mut self.pace));
             let search = move || {
-                let end = rows.len().min(first + MAX_LEFT_ROWS);
+                let end = rows.len().min(first + searched.build_table.matcher.batch_size().most_rows());
                 searched.best_matches(&rows[first..end], &mut pace).map(|found| (found, pace))
             };
             let ((outcomes, searched_rows), pace) = self.execution.cores.run(search).await?;

@@ -18,11 +18,6 @@ use crate::sql::exec::input_plan::only_scans;
 use crate::sql::exec::memory::PROBE_MEMORY_DIVISOR;
 use crate::sql::exec::share::Share;
 
-/// A batch has this many left rows for each thread, so that encoding it keeps all threads busy.
-const LEFT_ROWS_PER_THREAD: usize = 16_384;
-/// However many threads there are, a search in memory aims at no more left rows at a time than this.
-pub const MAX_LEFT_ROWS: usize = 1 << 18;
-
 /// The left rows that are searched together.
 pub struct LeftBatch {
     pub materialized: Arc<MaterializedRows>,
@@ -73,7 +68,7 @@ impl<'a> ProbeReader<'a> {
         };
         let (target_rows, max_bytes) = batch_limits(execution, &inputs.build_side);
         let is_encoded_at_once =
-            !matches!(&inputs.build_side, BuildSide::InMemory(table) if table.matcher.works_in_segments());
+            !matches!(&inputs.build_side, BuildSide::InMemory(table) if table.matcher.batch_size().is_in_segments());
         Ok(Self { execution, scope, completion, source, target_rows, max_bytes, is_encoded_at_once })
     }
 
@@ -144,10 +139,9 @@ fn batch_limits(execution: &Execution, build_side: &BuildSide) -> (usize, usize)
         return (1, max_bytes);
     }
     match build_side {
-        BuildSide::InMemory(_) if build_side.works_in_segments() => (MAX_LEFT_ROWS, max_bytes),
-        BuildSide::InMemory(_) => {
-            let target_rows = (LEFT_ROWS_PER_THREAD * rayon::current_num_threads()).min(MAX_LEFT_ROWS);
-            (target_rows, max_bytes / execution.params.partitions)
+        BuildSide::InMemory(table) => {
+            let reading_partitions = if build_side.works_in_segments() { 1 } else { execution.params.partitions };
+            (table.matcher.batch_size().rows(), max_bytes / reading_partitions)
         }
         BuildSide::OutOfCore(_) => (usize::MAX, max_bytes),
     }

@@ -22,7 +22,7 @@ use crate::link::attribute_set::AttributeSet;
 use crate::link::model::{Model, Thresholds};
 use crate::link::search::{LeftSide, ModelSearch, SelfJoin};
 use crate::link::values::{Pairing, with_pairings};
-use crate::operator::{Matcher, Probe, Request, Rivalry};
+use crate::operator::{BatchSize, Matcher, Probe, Request, Rivalry};
 use crate::runtime::{Memory, Reservation};
 use crate::side::Side;
 use crate::topk::{Hit, Outcome};
@@ -118,7 +118,7 @@ impl Matcher for Linker {
     }
 
     fn for_query(&self, context: &Arc<QueryContext>) -> Option<Arc<dyn Matcher>> {
-        if self.works_in_segments() {
+        if self.batch_size().is_in_segments() {
             return None;
         }
         Some(Arc::new(Self {
@@ -136,8 +136,8 @@ impl Matcher for Linker {
         self.search.searcher.bytes_to_come()
     }
 
-    fn works_in_segments(&self) -> bool {
-        self.search.inputs.is_in_segments()
+    fn batch_size(&self) -> BatchSize {
+        self.search.batch_size
     }
 }
 
@@ -154,8 +154,8 @@ impl Probe for LinkProbe {
         self.linker.passes
     }
 
-    fn works_in_segments(&self) -> bool {
-        self.linker.works_in_segments()
+    fn batch_size(&self) -> BatchSize {
+        self.linker.batch_size()
     }
 
     fn ends_search(&self, best: Hit) -> bool {

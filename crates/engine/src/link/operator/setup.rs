@@ -21,15 +21,13 @@ use crate::link::index::{Dictionary, Frequencies, RightIndex};
 use crate::link::model::{Model, TestKind, Thresholds};
 use crate::link::sample::RowHashes;
 use crate::link::score::{GivenFrequencies, NEAR_BYTES_PER_ROW, ScoringInputs};
-use crate::link::search::segment_row_bytes;
+use crate::link::search::{PREPARED_VALUE_BYTES, segment_row_bytes};
 use crate::link::train::{TrainingData, train};
 use crate::link::values::{Pairing, with_pairings};
 use crate::operator::{BuildInputs, PROBE_ROW_BYTES};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
 
-/// A fuzzy comparison keeps about this much for each value, in the form that its measures have prepared.
-const PREPARED_VALUE_BYTES: usize = 100;
 /// Grams and words take up to this many times the memory of the text that they come from.
 const PREPARED_TEXT_FACTOR: usize = 8;
 
@@ -193,7 +191,7 @@ impl Linkage {
             given_frequencies: given_frequencies.into(),
             counts: Frequencies::new(counted, &context.memory),
             right: Arc::new(right),
-            segment_row_bytes: AtomicUsize::new(0),
+            segment_row_bytes: None,
             importer: self.importer,
         };
         // An imported comparison is set up from all right values, which would be too slow for each segment.
@@ -201,7 +199,7 @@ impl Linkage {
             let fuzzy = set_of((0..model.comparisons.len()).filter(|&own| model.comparisons[own].is_fuzzy()));
             let left_bytes = left.map_or(0, |left| probe_bytes(&model, left.len, left.bytes()));
             let row_bytes = segment_row_bytes(&inputs, fuzzy, rules.len(), left_bytes, &context.memory);
-            inputs.segment_row_bytes = AtomicUsize::new(row_bytes.unwrap_or(0));
+            inputs.segment_row_bytes = row_bytes.map(AtomicUsize::new);
         }
         Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), decided, right_rows })
     }

@@ -1,7 +1,7 @@
 //! What scoring needs besides a model. It stays the same while training tries one model after another.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 
 use super::given_frequencies::GivenFrequencies;
 use super::imported::Importer;
@@ -20,14 +20,15 @@ pub struct ScoringInputs {
     pub right: Arc<RightIndex>,
     /// These are of the whole right side, of which `right` may be only a part.
     pub counts: Arc<Frequencies>,
-    /// If `right` is too large to be indexed at once, this is the memory that a row takes in a segment. Otherwise it is 0.
-    pub segment_row_bytes: AtomicUsize,
+    /// This is present if `right` is too large to be indexed at once. It estimates the memory that a row takes in a
+    /// segment, and each segment corrects it.
+    pub segment_row_bytes: Option<AtomicUsize>,
     pub importer: Importer,
 }
 
 impl ScoringInputs {
     pub fn is_in_segments(&self) -> bool {
-        self.segment_row_bytes.load(Relaxed) > 0
+        self.segment_row_bytes.is_some()
     }
 
     /// The inputs for only these right rows, which are numbered anew. Their pairs score as they do in the whole.
@@ -38,7 +39,7 @@ impl ScoringInputs {
             given_frequencies: Arc::clone(&self.given_frequencies),
             right: Arc::new(RightIndex::new(self.right.codes.take(right_rows, memory)?, &self.attributes, memory)),
             counts: Arc::clone(&self.counts),
-            segment_row_bytes: AtomicUsize::new(0),
+            segment_row_bytes: None,
             importer: self.importer,
         }))
     }

@@ -18,4 +18,4 @@ pub use job::SelfJoin;
 pub use model_search::{LeftSide, ModelSearch};
 #[cfg(test)]
 pub use searcher::Searcher;
-pub use segments::segment_row_bytes;
+pub use segments::{PREPARED_VALUE_BYTES, segment_row_bytes};

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use super::job::SelfJoin;
 use super::searcher::Searcher;
-use super::segments::Segments;
+use super::segments::{Segments, batch_rows};
 use crate::column::Rows;
 use crate::context::QueryContext;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::link::attribute_set::AttributeSet;
 use crate::link::model::Model;
 use crate::link::score::{EncodedPairs, LeftRows, LeftValues, Scorer, ScoringInputs};
 use crate::link::values::Values;
-use crate::operator::Request;
+use crate::operator::{BatchSize, Request};
 use crate::runtime::Memory;
 use crate::topk::Hit;
 
@@ -24,6 +24,7 @@ pub struct ModelSearch {
     pub model: Arc<Model>,
     /// With segments it has no right rows, and is the pattern for the searcher of each.
     pub searcher: Searcher,
+    pub batch_size: BatchSize,
 }
 
 /// Left rows that are ready for a [`ModelSearch`].
@@ -46,7 +47,9 @@ impl ModelSearch {
         let indexed = if inputs.is_in_segments() { &inputs.part(&[], &context.memory)? } else { inputs };
         let searcher =
             Searcher::new(Scorer::new(indexed, model, further_rows, &context.memory)?, rules, min_score, context);
-        Ok(Self { inputs: Arc::clone(inputs), model: Arc::new(model.clone()), searcher })
+        let in_segments = inputs.is_in_segments().then(|| BatchSize::InSegments { rows: batch_rows(&context.memory) });
+        let batch_size = in_segments.unwrap_or(BatchSize::Indexed);
+        Ok(Self { inputs: Arc::clone(inputs), model: Arc::new(model.clone()), searcher, batch_size })
     }
 
     pub fn for_training(self) -> Self {
@@ -58,11 +61,16 @@ impl ModelSearch {
             inputs: Arc::clone(&self.inputs),
             model: Arc::clone(&self.model),
             searcher: self.searcher.for_query(context),
+            batch_size: self.batch_size,
         }
     }
 
-    fn segments(&self) -> Segments<'_> {
-        Segments { inputs: &self.inputs, model: &self.model, pattern: &self.searcher }
+    fn segments(&self) -> Result<Segments<'_>> {
+        let Self { inputs, model, searcher, batch_size } = self;
+        let row_bytes = inputs.segment_row_bytes.as_ref();
+        let row_bytes =
+            row_bytes.ok_or_else(|| Error::Other("the left rows were prepared for another search".into()))?;
+        Ok(Segments { inputs, model, pattern: searcher, batch_rows: batch_size.rows(), row_bytes })
     }
 
     /// `values` are those of the rows, if they have been read before.
@@ -87,7 +95,7 @@ impl ModelSearch {
     ) -> Result<Vec<Vec<Hit>>> {
         match &left.encoded {
             Some(encoded) => self.searcher.search(encoded, self_join, rows, rules, request),
-            None => self.segments().search(&left.rows, self_join, rows, rules, request),
+            None => self.segments()?.search(&left.rows, self_join, rows, rules, request),
         }
     }
 
@@ -100,7 +108,7 @@ impl ModelSearch {
     ) -> Result<Vec<T>> {
         match &left.encoded {
             Some(left) => of_pairs(EncodedPairs { scorer: &self.searcher.scorer, left, rows }),
-            None => self.segments().map_pairs(&left.rows, rows, of_pairs),
+            None => self.segments()?.map_pairs(&left.rows, rows, of_pairs),
         }
     }
 

@@ -4,7 +4,7 @@
 //! rows go through one segment before the next is built, and what a row has found raises the least score that it wants.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::job::{Excerpt, SelfJoin};
 use super::searcher::{Searcher, index_bytes};
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::model::Model;
 use crate::link::score::{EncodedPairs, Scorer, ScoringInputs};
-use crate::operator::Request;
+use crate::operator::{BatchSize, Request, UNRESERVED_LEFT_ROWS};
 use crate::runtime::{Memory, Progress};
 use crate::side::Side;
 use crate::topk::{Hit, TopK};
@@ -24,14 +24,17 @@ const MIN_SEGMENT_ROWS: usize = 16;
 const LEFT_ROW_COST: usize = 2;
 /// The left rows that are encoded together take at most one part in this many of a segment's memory.
 const LEFT_PARTS: usize = 6;
-/// More left rows at a time would not keep a thread any busier.
-const LEFT_ROWS_PER_THREAD: usize = 16_384;
+/// What a left row holds on its way through the segments, with its hits.
+const PASSING_ROW_BYTES: usize = 128;
+/// More left rows at once spare building the segments again, and leave each less memory. So they take one part in
+/// this many of what is free.
+const PASSING_PARTS: usize = 4;
 /// A segment may take this share of the free memory. The rest is for the steps of the query that run beside it.
 const USABLE_SHARE: f64 = 0.9;
 /// A segment is planned to fill this share of that, because its rows may be longer than those before.
 const PLANNED_SHARE: f64 = 0.9;
 /// What a fuzzy comparison keeps for each distinct value, and for each of its bytes, apart from any index.
-const PREPARED_BYTES_PER_VALUE: usize = 100;
+pub const PREPARED_VALUE_BYTES: usize = 100;
 const PREPARED_BYTES_PER_BYTE: usize = 4;
 
 /// Returns a first guess at the memory that a right row takes in a segment, if the indexes of all rows may not fit.
@@ -46,7 +49,7 @@ pub fn segment_row_bytes(
     let right = &inputs.right.codes;
     let prepared_bytes = members(fuzzy).map(|attribute| {
         let texts = right.dictionaries[attribute].texts();
-        texts.len() * PREPARED_BYTES_PER_VALUE + texts.bytes() * PREPARED_BYTES_PER_BYTE
+        texts.len() * PREPARED_VALUE_BYTES + texts.bytes() * PREPARED_BYTES_PER_BYTE
     });
     let bytes = index_bytes(right, fuzzy, rules) + prepared_bytes.sum::<usize>();
     // Left rows that stream get a quarter of the memory.
@@ -54,11 +57,19 @@ pub fn segment_row_bytes(
     (bytes + probe_bytes.max(free / 4) > free).then(|| bytes / right.len.max(1) + 1)
 }
 
+/// The number of left rows that should go through the segments together.
+pub fn batch_rows(memory: &Memory) -> usize {
+    UNRESERVED_LEFT_ROWS.max(memory.free().unwrap_or(0) / PASSING_PARTS / PASSING_ROW_BYTES)
+}
+
 pub struct Segments<'a> {
     pub inputs: &'a ScoringInputs,
     pub model: &'a Model,
     /// Each segment is searched as this searcher would.
     pub pattern: &'a Searcher,
+    pub batch_rows: usize,
+    /// See [`ScoringInputs::segment_row_bytes`].
+    pub row_bytes: &'a AtomicUsize,
 }
 
 /// One search, with the hits that the segments so far have given.
@@ -80,17 +91,20 @@ impl Segments<'_> {
         rules: &[AttributeSet],
         request: &Request<'_>,
     ) -> Result<Vec<Vec<Hit>>> {
+        // Where there is no room for that many rows, the selector asks again for fewer.
+        let further_rows = rows.len().min(self.batch_rows).saturating_sub(UNRESERVED_LEFT_ROWS);
+        let _reservation =
+            self.pattern.context.memory.reserve(further_rows * PASSING_ROW_BYTES).map_err(|_| Error::TooManyHits)?;
         // A pair of one table weighs the lower of its two directions, so none can be cut before both are known.
         let two_way = self_join.filter(|self_join| self_join.positions.is_some());
         let one_way = if two_way.is_some() { Request { k: usize::MAX, margin: None, ..*request } } else { *request };
         let mut pass = Pass { left, self_join, rows, rules, request: one_way, lists: vec![Vec::new(); rows.len()] };
         let first_candidate = |&row: &u32| self_join.map_or(Some(0), |self_join| self_join.first_candidate(row));
-        let (end, row_bytes) = (self.inputs.right.codes.len, &self.inputs.segment_row_bytes);
+        let (end, row_bytes) = (self.inputs.right.codes.len, self.row_bytes);
         let mut start = rows.iter().filter_map(first_candidate).min().map_or(end, |first| first as usize);
         while start < end {
             let (budget, capacity) = self.room();
-            let left_len = (capacity / LEFT_PARTS / LEFT_ROW_COST)
-                .clamp(1, rows.len().min(LEFT_ROWS_PER_THREAD * rayon::current_num_threads()));
+            let left_len = (capacity / LEFT_PARTS / LEFT_ROW_COST).clamp(1, rows.len().min(BatchSize::Indexed.rows()));
             let most = capacity.saturating_sub(left_len * LEFT_ROW_COST).max(MIN_SEGMENT_ROWS);
             let len = (end - start).div_ceil((end - start).div_ceil(most));
             let memory = self.pattern.context.memory.at_most(budget);
@@ -122,7 +136,7 @@ impl Segments<'_> {
     /// The bytes that a segment may take now, and the number of right rows that are expected to fit.
     fn room(&self) -> (usize, usize) {
         let budget = self.pattern.context.memory.free().unwrap_or(usize::MAX) as f64 * USABLE_SHARE;
-        (budget as usize, (budget * PLANNED_SHARE) as usize / self.inputs.segment_row_bytes.load(Relaxed))
+        (budget as usize, (budget * PLANNED_SHARE) as usize / self.row_bytes.load(Relaxed))
     }
 
     /// Returns the least memory that was free meanwhile.
