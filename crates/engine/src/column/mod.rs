@@ -8,6 +8,7 @@ mod keys;
 mod kind;
 mod rows;
 mod strings;
+mod subset;
 
 pub(crate) use copies::originals;
 pub use encoded::Column;
@@ -18,3 +19,4 @@ pub use kind::{Kind, element_type, holds_text, plain_type};
 pub(crate) use rows::{INPUT_CHANGED, KEY_NOT_UNIQUE};
 pub use rows::{Rows, slice_bytes};
 pub use strings::{StringSet, Strings};
+pub(crate) use subset::Subset;

@@ -4,6 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{average_linkage, links};
+use crate::column::Subset;
 use crate::constraints::{Components, DecidedPair, DisjointSets, Mark, Previous};
 use crate::error::Result;
 use crate::link::model::LINK_PROBABILITY;
@@ -79,7 +80,8 @@ impl Grouping<'_> {
     /// Groups the rows of whole components, given the positions of their pairs, copies and decisions. The rows are
     /// numbered anew in the same order, so that ties are broken as they would be among all.
     fn first_rows_among(&self, rows: &[u32], [pairs, copies, decided]: [&[u32]; 3]) -> Result<Vec<u32>, SourceClash> {
-        let inner = |pair: [u32; 2]| pair.map(|row| rows.partition_point(|&earlier| earlier < row) as u32);
+        let subset = Subset::of(rows.to_vec());
+        let inner = |pair: [u32; 2]| pair.map(|row| subset.place(row));
         let outer = |row: u32| rows[row as usize];
         let mut pairs = pick(self.pairs, pairs, |(pair, number)| (inner(pair), number));
         sort_best_first(&mut pairs);

@@ -13,6 +13,7 @@ mod loss_tables;
 mod near_levels;
 mod near_table;
 mod near_values;
+mod right_sample;
 mod scorer;
 
 pub use curve::{Curve, Grade};
@@ -24,4 +25,5 @@ pub use left_values::LeftValues;
 pub use loss_tables::{LossTables, RowLosses, SieveTerm};
 pub use near_table::NearTable;
 pub use near_values::{NearLists, NearValues};
+pub use right_sample::RightSample;
 pub use scorer::{RowPair, Scorer};

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::job::{Excerpt, SelfJoin};
 use super::searcher::{Searcher, index_bytes};
-use crate::column::Rows;
+use crate::column::{Rows, Subset};
 use crate::error::{Error, Result};
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::model::Model;
-use crate::link::score::{EncodedPairs, Scorer, ScoringInputs};
+use crate::link::score::{EncodedPairs, RightSample, Scorer, ScoringInputs};
 use crate::operator::{BatchSize, Request, UNRESERVED_LEFT_ROWS};
 use crate::runtime::{Memory, Progress};
 use crate::side::Side;
@@ -203,18 +203,12 @@ impl Segments<'_> {
     ) -> Result<Vec<T>> {
         let (memory, mut results) = (&self.pattern.context.memory, Vec::with_capacity(pairs.len()));
         for pairs in pairs.chunks((self.room().1 / LEFT_PARTS / LEFT_ROW_COST).max(1)) {
-            let [left_rows, right_rows] = Side::BOTH.map(|side| {
-                let mut rows: Vec<u32> = pairs.iter().map(|pair| pair[side]).collect();
-                rows.sort_unstable();
-                rows.dedup();
-                rows
-            });
-            let scorer = Scorer::new(&self.inputs.part(&right_rows, memory)?, self.model, None, memory)?;
-            let place = |rows: &[u32], row: u32| rows.partition_point(|&earlier| earlier < row) as u32;
-            let rows: Vec<[u32; 2]> =
-                pairs.iter().map(|&[l, r]| [place(&left_rows, l), place(&right_rows, r)]).collect();
-            let left = scorer.encode(&left.take(&left_rows), memory)?;
-            results.extend(of_pairs(EncodedPairs { scorer: &scorer, left: &left, rows: &rows })?);
+            let [left_rows, right_rows] = Side::BOTH.map(|side| pairs.iter().map(|pair| pair[side]).collect());
+            let (left_rows, right) =
+                (Subset::of(left_rows), RightSample::new(self.inputs, right_rows, self.model, memory)?);
+            let rows: Vec<[u32; 2]> = pairs.iter().map(|&[l, r]| [left_rows.place(l), right.place(r)]).collect();
+            let left = right.scorer.encode(&left.take(left_rows.rows()), memory)?;
+            results.extend(of_pairs(EncodedPairs { scorer: &right.scorer, left: &left, rows: &rows })?);
         }
         Ok(results)
     }
