@@ -16,6 +16,11 @@ pub struct Dictionary {
     pub rows: usize,
 }
 
+/// Gives each row the code of its value. `codes` has one for each distinct value.
+pub fn codes_of_rows(values: &Values, codes: &[u32]) -> Vec<u32> {
+    values.entries.iter().map(|&entry| if entry == 0 { MISSING } else { codes[entry as usize] }).collect()
+}
+
 impl Dictionary {
     /// Numbers the column's values, and writes each row's code to `codes`.
     pub fn encode(domain: Domain, column: &Column, codes: &mut [u32]) -> Self {
@@ -83,7 +88,7 @@ impl Dictionary {
     /// Each row's code. A value that no right row holds counts as missing.
     pub fn codes_of(&self, values: &Values) -> Vec<u32> {
         let codes: Vec<u32> = values.texts.iter().map(|text| self.find(text).unwrap_or(MISSING)).collect();
-        values.entries.iter().map(|&entry| if entry == 0 { MISSING } else { codes[entry as usize] }).collect()
+        codes_of_rows(values, &codes)
     }
 
     pub fn count(&self, code: u32) -> u32 {

@@ -7,7 +7,7 @@ mod hash_index;
 mod right_codes;
 mod right_index;
 
-pub use dictionary::{Dictionary, MISSING};
+pub use dictionary::{Dictionary, MISSING, codes_of_rows};
 pub use fingerprints::{BLOCK_ROWS, Fingerprints};
 pub use frequencies::Frequencies;
 pub use hash_index::{HashIndex, LazyIndex, mix};

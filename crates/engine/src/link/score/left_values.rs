@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::inputs::ScoringInputs;
 use crate::column::Rows;
 use crate::error::Result;
-use crate::link::index::MISSING;
+use crate::link::index::{MISSING, codes_of_rows};
 use crate::link::measure::{MeasureCache, ValueList};
 use crate::link::values::Values;
 use crate::runtime::{Memory, Reservation};
@@ -49,6 +49,10 @@ impl LeftAttribute {
     #[inline]
     pub fn list(&self) -> ValueList<'_> {
         ValueList { texts: &self.values.texts, cache: &self.cache }
+    }
+
+    pub fn codes_of_rows(&self) -> Vec<u32> {
+        codes_of_rows(&self.values, &self.codes)
     }
 
     pub fn is_repeated(&self, index: u32) -> bool {

@@ -121,7 +121,10 @@ impl ModelSearch {
 
     /// Each left row's code in an attribute. A value that no right row holds counts as missing.
     pub fn codes(&self, left: &LeftSide, attribute: usize) -> Vec<u32> {
-        self.inputs.right.codes.dictionaries[attribute].codes_of(&self.values(left, attribute))
+        match &left.encoded {
+            Some(encoded) => encoded.values.attributes[attribute].codes_of_rows(),
+            None => self.inputs.right.codes.dictionaries[attribute].codes_of(&self.values(left, attribute)),
+        }
     }
 }
 
