@@ -35,6 +35,8 @@ mod model_source;
 mod program;
 #[cfg(feature = "report")]
 mod report;
+#[cfg(any(feature = "cluster", feature = "server"))]
+mod secret;
 mod sql;
 mod stack;
 mod statement;

@@ -10,6 +10,8 @@ use subtle::ConstantTimeEq;
 use tonic::transport::Endpoint;
 use tonic::{Request, Status};
 
+use crate::secret::random_secret;
+
 const VARIABLE: &str = "LINKAGE_TOKEN";
 /// A shorter one could be guessed.
 const MIN_LENGTH: usize = 16;
@@ -61,12 +63,10 @@ impl Token {
 
 fn read_or_create(path: &Path) -> std::io::Result<String> {
     if let Some(folder) = path.parent().filter(|_| !path.exists()) {
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|error| std::io::Error::other(error.to_string()))?;
         std::fs::create_dir_all(folder)?;
         // Only its owner can read a temporary file. Of several processes that start at once, the first one's stays.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{:032x}", u128::from_le_bytes(secret))?;
+        writeln!(file, "{}", random_secret()?)?;
         if let Err(failed) = file.persist_noclobber(path)
             && failed.error.kind() != ErrorKind::AlreadyExists
         {

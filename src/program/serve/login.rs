@@ -24,6 +24,7 @@ use super::shared_state::SharedState;
 use super::socket::Socket;
 use super::startup;
 use crate::program::failure::Failure;
+use crate::secret::{random_bytes, random_secret};
 
 pub struct Authenticator {
     pub tls: Option<TlsAcceptor>,
@@ -36,7 +37,7 @@ struct SaltedPassword(Password);
 
 impl SaltedPassword {
     fn new(password: &str) -> Result<Self, Failure> {
-        let salt = random_bytes()?;
+        let salt = random_bytes().map_err(no_randomness)?;
         Ok(Self(Password::new(Some(salt.into()), gen_salted_password(password, &salt, SCRAM_ITERATIONS))))
     }
 }
@@ -112,17 +113,15 @@ fn choose_password(args: &ServeArgs) -> Result<Option<String>, Failure> {
         None if args.no_password && args.host.is_loopback() => Ok(None),
         None if args.no_password => refuse(&format!("other machines can reach {}, so it needs a password", args.host)),
         None => {
-            let password = format!("{:032x}", u128::from_be_bytes(random_bytes()?));
+            let password = random_secret().map_err(no_randomness)?;
             eprintln!("The password is {password} until the server stops. To choose your own, set LINKAGE_PASSWORD.");
             Ok(Some(password))
         }
     }
 }
 
-fn random_bytes() -> Result<[u8; 16], Failure> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| Failure::Error(error.to_string()))?;
-    Ok(bytes)
+fn no_randomness(error: std::io::Error) -> Failure {
+    Failure::Error(error.to_string())
 }
 
 struct ReportedSettings(HashMap<String, String>);

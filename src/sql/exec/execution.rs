@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use super::cores::Cores;
 use super::input_plan::without_work_stealing;
-use super::memory::EnginePool;
+use super::memory::{EnginePool, free_bytes};
 use super::once_listener::OnceListener;
 use super::params::ExecParams;
 use crate::sql::listener_of;
@@ -82,9 +82,9 @@ impl Execution {
         Ok(Arc::new(QueryContext::new(strategy, dispatcher, Memory::new(pool), listener)))
     }
 
-    /// Returns how many bytes of the memory limit are not reserved at this moment.
+    /// Without a limit, all memory counts as free.
     pub fn free_bytes(&self) -> usize {
-        self.memory_limit.unwrap_or(usize::MAX).saturating_sub(self.context.memory_pool().reserved())
+        free_bytes(&**self.context.memory_pool()).unwrap_or(usize::MAX)
     }
 }
 

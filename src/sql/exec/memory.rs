@@ -15,6 +15,12 @@ pub fn is_out_of_memory(error: &DataFusionError) -> bool {
     matches!(error.find_root(), DataFusionError::ResourcesExhausted(_))
 }
 
+/// Returns how many bytes of the pool's limit are not reserved at this moment, if it has one.
+pub fn free_bytes(pool: &dyn memory_pool::MemoryPool) -> Option<usize> {
+    let MemoryLimit::Finite(limit) = pool.memory_limit() else { return None };
+    Some(limit.saturating_sub(pool.reserved()))
+}
+
 /// Lets the engine's structures reserve their memory in DataFusion's pool.
 pub struct EnginePool {
     /// It always covers both the bytes in use and those that were set aside.
@@ -59,9 +65,8 @@ impl MemoryPool for EnginePool {
     }
 
     fn free(&self) -> Option<usize> {
-        let MemoryLimit::Finite(limit) = self.pool.memory_limit() else { return None };
         let usage = self.usage.lock();
-        Some(limit.saturating_sub(self.pool.reserved()) + usage.set_aside.saturating_sub(usage.used))
+        Some(free_bytes(&*self.pool)? + usage.set_aside.saturating_sub(usage.used))
     }
 
     fn shrink(&self, bytes: usize) {

@@ -127,7 +127,7 @@ impl Dispatcher {
     }
 
     pub fn drop_unused_buffers(&self) {
-        self.devices.get().into_iter().flatten().for_each(|session| session.drop_unused_buffers());
+        self.sessions().iter().for_each(|session| session.drop_unused_buffers());
     }
 
     fn sessions(&self) -> &[Arc<DeviceSession>] {
