@@ -14,18 +14,22 @@ use crate::sql::help::{TABLE_FUNCTIONS, calling_advice};
 const MAX_TYPOS: usize = 2;
 
 /// Returns the error as it is unless the statement, which failed with it, has one of the slips.
-pub fn with_advice(error: DataFusionError, statement: Statement) -> DataFusionError {
-    let Some(mut statement) = plain(statement) else { return error };
-    let (message, mut advice) = (message_of(&error), None);
+pub fn with_advice(error: DataFusionError, mut statement: Statement) -> DataFusionError {
+    let advice = with_plain(&mut statement, |plain| advice(&message_of(&error), plain));
+    advice.flatten().map_or(error, DataFusionError::Plan)
+}
+
+fn advice(message: &str, statement: &mut ast::Statement) -> Option<String> {
+    let mut advice = None;
     // A name such as `exports.csv` can be that of a table, so it counts only if a table was not found.
     let lacks_table = ["not found", "failed to resolve", "is no input", "there is no table"]
         .iter()
         .any(|words| message.contains(words));
     let unquoted = |name: String| quoting_advice(&name.replace('"', "")).filter(|_| lacks_table);
-    if let ast::Statement::ExplainTable { table_name, .. } = &statement {
+    if let ast::Statement::ExplainTable { table_name, .. } = statement {
         advice = unquoted(table_name.to_string());
     }
-    each_table(&mut statement, &mut |table| {
+    each_table(statement, &mut |table| {
         let TableFactor::Table { name, args, .. } = table else { return };
         let name = name.to_string();
         let found = match args {
@@ -40,7 +44,7 @@ pub fn with_advice(error: DataFusionError, statement: Statement) -> DataFusionEr
         };
         advice = advice.take().or(found);
     });
-    each_expression(&mut statement, &mut |expr| {
+    each_expression(statement, &mut |expr| {
         if let Expr::Function(ast::Function { name, args: FunctionArguments::List(call), .. }) = expr
             && let Some(how_to_call) = calling_advice(&name.to_string())
         {
@@ -51,16 +55,16 @@ pub fn with_advice(error: DataFusionError, statement: Statement) -> DataFusionEr
             }
         }
     });
-    advice.map_or(error, DataFusionError::Plan)
+    advice
 }
 
-/// Returns the statement, or the query within it, as sqlparser has it.
-pub fn plain(statement: Statement) -> Option<ast::Statement> {
+/// Calls `read` with the statement, or the query within it, as sqlparser has it.
+pub fn with_plain<T>(statement: &mut Statement, read: impl FnOnce(&mut ast::Statement) -> T) -> Option<T> {
     match statement {
-        Statement::Statement(plain) => Some(*plain),
-        Statement::Explain(explain) => plain(*explain.statement),
-        Statement::CopyTo(copy) => match copy.source {
-            CopyToSource::Query(query) => Some(ast::Statement::Query(query)),
+        Statement::Statement(plain) => Some(read(plain)),
+        Statement::Explain(explain) => with_plain(&mut explain.statement, read),
+        Statement::CopyTo(copy) => match &copy.source {
+            CopyToSource::Query(query) => Some(read(&mut ast::Statement::Query(query.clone()))),
             CopyToSource::Relation(_) => None,
         },
         _ => None,

@@ -9,7 +9,7 @@ use linkage_engine::runtime::Cancel;
 use linkage_io::blocking::spawn_blocking;
 use linkage_syntax::written_out_tables;
 
-use super::advice::{plain, with_advice};
+use super::advice::{with_advice, with_plain};
 use super::copy::name_format;
 use super::function_list;
 use crate::stack::on_large_stack;
@@ -25,7 +25,7 @@ pub async fn plan_statement(state: SessionState, mut statement: Statement) -> Re
     let (cancel, runtime) = (Cancel::default(), tokio::runtime::Handle::current());
     let _guard = cancel.on_drop();
     let plan = async move {
-        check_ctes(&statement)?;
+        check_ctes(&mut statement)?;
         match state.statement_to_plan(statement.clone()).await {
             Ok(plan) => function_list::completed(plan, &statement, &state).await,
             Err(error) => Err(with_advice(error, statement)),
@@ -34,8 +34,8 @@ pub async fn plan_statement(state: SessionState, mut statement: Statement) -> Re
     spawn_blocking(move || on_large_stack(|| cancel.during(|| runtime.block_on(plan)))).await
 }
 
-fn check_ctes(statement: &Statement) -> Result<()> {
-    if plain(statement.clone()).is_some_and(|mut plain| written_out_tables(&mut plain) > MAX_WRITTEN_OUT_TABLES) {
+fn check_ctes(statement: &mut Statement) -> Result<()> {
+    if with_plain(statement, written_out_tables).is_some_and(|tables| tables > MAX_WRITTEN_OUT_TABLES) {
         return plan_err!(
             "with each use of a CTE written out, the statement names over {MAX_WRITTEN_OUT_TABLES} tables. Store a part \
              of it with CREATE TABLE"
