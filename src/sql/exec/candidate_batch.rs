@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{AsArray, ListArray, RecordBatch, UInt32Array};
 use arrow::datatypes::{DataType, Field, Int64Type, Schema, SchemaRef, UInt32Type};
 use datafusion::error::Result;
-use linkage_engine::column::Rows;
+use linkage_engine::column::{Rank, Rows};
 use linkage_engine::select::Candidates;
 use linkage_engine::topk::Hit;
 use linkage_io::error::{from_engine, invalid};
@@ -18,9 +18,9 @@ pub fn schema() -> SchemaRef {
 }
 
 /// `ranks` has one for each left row of the candidates.
-pub fn write(candidates: &Candidates, ranks: &[u32]) -> Result<RecordBatch> {
+pub fn write(candidates: &Candidates, ranks: &[Rank]) -> Result<RecordBatch> {
     let lists = || (0..ranks.len() as u32).map(|row| candidates.get(row));
-    let left = UInt32Array::from(ranks.to_vec());
+    let left = UInt32Array::from_iter_values(ranks.iter().map(|rank| rank.row()));
     let right = lists().map(|hits| Some(hits?.iter().map(|hit| Some(hit.row))));
     let scores = lists().map(|hits| Some(hits?.iter().map(|hit| Some(hit.score))));
     let right = ListArray::from_iter_primitive::<UInt32Type, _, _>(right);
@@ -37,7 +37,7 @@ pub fn read(batch: &RecordBatch, left: &Rows, right_len: usize, candidates: &mut
         if rank as usize >= left.len || hits.iter().any(|hit| hit.row as usize >= right_len) {
             invalid!("the executors saw different rows. Store the inputs in files first");
         }
-        candidates.set(left.position(rank as usize) as u32, hits).map_err(from_engine)?;
+        candidates.set(left.position(Rank::new(rank)) as u32, hits).map_err(from_engine)?;
     }
     Ok(())
 }

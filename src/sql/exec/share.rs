@@ -84,7 +84,7 @@ impl Share {
     /// machines must agree on that order.
     pub(super) fn own_positions(&self, rows: &Rows) -> Arc<[u32]> {
         let own: Arc<[u32]> =
-            (self.index..rows.len).step_by(self.count).map(|rank| rows.position(rank) as u32).collect();
+            rows.positions().skip(self.index).step_by(self.count).map(|position| position as u32).collect();
         self.count_rows(rows.len, own.len());
         own
     }

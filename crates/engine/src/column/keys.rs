@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef, UInt32Array, make_comparator};
 use arrow::compute::{SortOptions, cast, concat, take};
 use rayon::prelude::*;
 
+use super::rank::Rank;
 use super::rows::{Rows, slice_bytes};
 use crate::error::Result;
 
@@ -29,7 +30,7 @@ impl SortedKeys {
     }
 
     /// Returns the rank of each wanted key that is here. A number of another type must have exactly a key's value.
-    pub fn find(&self, wanted: &ArrayRef) -> Result<Vec<Option<u32>>> {
+    pub fn find(&self, wanted: &ArrayRef) -> Result<Vec<Option<Rank>>> {
         let Some(keys) = &self.0 else { return Ok(vec![None; wanted.len()]) };
         let converted = cast(wanted, keys.data_type())?;
         // A cast may round a stray number to a key, which casting it back shows.
@@ -44,7 +45,7 @@ impl SortedKeys {
                 (start, end) = if to_wanted(middle, index).is_lt() { (middle + 1, end) } else { (start, middle) };
             }
             let is_found = start < keys.len() && to_wanted(start, index).is_eq() && to_restored(index, index).is_eq();
-            is_found.then_some(start as u32)
+            is_found.then_some(Rank::new(start as u32))
         };
         Ok((0..wanted.len()).into_par_iter().with_min_len(KEYS_PER_JOB).map(find).collect())
     }
@@ -75,7 +76,7 @@ mod tests {
             let wanted: Vec<Option<f64>> = halves.chain([None, Some(65_537.0)]).collect();
             let rank = |wanted: &Option<f64>| {
                 let key = keys.iter().find(|&&key| Some(f64::from(key)) == *wanted)?;
-                Some(keys.iter().filter(|&other| other < key).count() as u32)
+                Some(Rank::new(keys.iter().filter(|&other| other < key).count() as u32))
             };
             let (sorted, floats) = (SortedKeys::of(&rows).unwrap(), Float64Array::from(wanted.clone()));
             for data_type in [DataType::Float64, DataType::Decimal128(9, 1)] {

@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef};
 use rayon::prelude::*;
 
 use super::encoded::Column;
+use super::rank::Rank;
 use crate::runtime::Reservation;
 
 /// The columns of one input that an operator reads.
@@ -37,21 +38,21 @@ impl Rows {
         Self::unordered(positions.len(), self.columns.par_iter().map(|column| column.take(positions)).collect())
     }
 
-    /// Returns for each input position the row's place in the order of the keys.
-    pub fn ranks(&self) -> Vec<u32> {
-        let mut ranks = vec![0; self.len];
-        self.positions().zip(0..).for_each(|(position, rank)| ranks[position] = rank);
+    /// Returns the rank of the row at each input position.
+    pub fn ranks(&self) -> Vec<Rank> {
+        let mut ranks = vec![Rank::default(); self.len];
+        self.positions().zip(0..).for_each(|(position, rank)| ranks[position] = Rank::new(rank));
         ranks
     }
 
     /// The input positions, in the order of the keys.
     pub fn positions(&self) -> impl Iterator<Item = usize> + Clone {
-        (0..self.len).map(|rank| self.position(rank))
+        (0..self.len as u32).map(|rank| self.position(Rank::new(rank)))
     }
 
-    /// The input position of the row that is `rank`-th by key.
-    pub fn position(&self, rank: usize) -> usize {
-        self.key_order.as_ref().map_or(rank, |order| order[rank] as usize)
+    /// The input position of the row that has this rank.
+    pub fn position(&self, rank: Rank) -> usize {
+        self.key_order.as_ref().map_or(rank.row(), |order| order[rank.row() as usize]) as usize
     }
 }
 

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::disjoint_sets::DisjointSets;
-use crate::column::{Column, Interner, StringSet};
+use crate::column::{Column, Interner, Rank, StringSet};
 use crate::error::{Result, invalid};
 use crate::runtime::Listener;
 use crate::side::Side;
@@ -43,9 +43,9 @@ pub struct Decisions {
 pub struct KeyRows(Vec<Vec<u32>>);
 
 impl KeyRows {
-    /// Renumbers the rows.
-    pub fn map(mut self, number: impl Fn(u32) -> u32) -> Self {
-        self.0.iter_mut().flatten().for_each(|row| *row = number(*row));
+    /// Numbers the rows by their ranks, in place of their positions.
+    pub fn ranked(mut self, ranks: &[Rank]) -> Self {
+        self.0.iter_mut().flatten().for_each(|row| *row = ranks[*row as usize].row());
         self
     }
 

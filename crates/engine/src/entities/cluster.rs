@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grouping::{Grouping, MergeRule, SourceClash};
 use super::identifiers::Identifiers;
-use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, Rows, SortedKeys, StringSet, Strings};
+use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, Rank, Rows, SortedKeys, StringSet, Strings};
 use crate::constraints::{Components, DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
@@ -21,7 +21,7 @@ use crate::side::Side;
 use crate::topk::{Hit, Outcome};
 
 /// What a pair takes in the list of all pairs, and while its rows are looked up.
-const PAIR_BYTES: usize = size_of::<([u32; 2], f64)>() + size_of::<[Option<u32>; 2]>();
+const PAIR_BYTES: usize = size_of::<([u32; 2], f64)>() + size_of::<[Option<Rank>; 2]>();
 /// What a row takes for its marks, its old cluster and its id, if the arguments ask for any of those.
 const CONSTRAINT_BYTES: usize = 128;
 
@@ -110,7 +110,7 @@ impl Cluster {
         let is_copy = |index: usize| table.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
         let (mut found, mut strays) = (FoundPairs::default(), 0);
         for (index, (a, b)) in keys.find(table.column(0))?.into_iter().zip(keys.find(table.column(1))?).enumerate() {
-            match (a, b) {
+            match (a.map(Rank::row), b.map(Rank::row)) {
                 (Some(a), Some(b)) => {
                     found.copies.extend(is_copy(index).then_some([a, b]));
                     found.pairs.push(([a.min(b), a.max(b)], numbers.map_or(0.0, |numbers| numbers.value(index))))
@@ -127,7 +127,7 @@ impl Cluster {
     fn read_decisions(&self, inputs: &BuildInputs<'_>, listener: &dyn Listener) -> Result<Vec<DecidedPair>> {
         let Some(options) = self.decisions else { return Ok(Vec::new()) };
         let (decisions, ranks) = (Decisions::read(&inputs.tables[1], options)?, inputs.right.ranks());
-        let rows = decisions.rows_in(Side::Right, &inputs.right.columns[options.column]).map(|row| ranks[row as usize]);
+        let rows = decisions.rows_in(Side::Right, &inputs.right.columns[options.column]).ranked(&ranks);
         // Under any other rule, the search for the pairs has warned already.
         if self.rule == MergeRule::AnyLink {
             decisions.warn_of_strays([&rows; 2], listener);
@@ -168,7 +168,7 @@ struct Clusters {
 impl Matcher for Clusters {
     fn prepare(self: Arc<Self>, left: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
         let found: Vec<_> = left.keys.par_iter().map(|keys| self.keys.find(keys)).collect::<Result<_>>()?;
-        let Some(rows) = found.into_iter().flatten().collect() else {
+        let Some(rows) = found.into_iter().flatten().map(|rank| rank.map(Rank::row)).collect() else {
             invalid!("{INPUT_CHANGED}");
         };
         Ok(Box::new(ClusterProbe { clusters: self, rows, _reservation: memory.reserve(left.len * size_of::<u32>())? }))

@@ -128,7 +128,7 @@ impl Buckets {
     fn of(right: &Rows, hashes: Vec<Option<u64>>, memory: &Memory) -> Result<Self> {
         let _reservation = memory.reserve(right.len * (size_of::<u64>() + size_of::<u32>()))?;
         let mut entries: Vec<(u64, u32)> =
-            hashes.into_iter().zip(right.ranks()).filter_map(|(hash, rank)| Some((hash?, rank))).collect();
+            hashes.into_iter().zip(right.ranks()).filter_map(|(hash, rank)| Some((hash?, rank.row()))).collect();
         entries.par_sort_unstable();
         let (hashes, rows) = entries.into_iter().unzip();
         Ok(Self { hashes, rows, max_rows: FEW_ROWS + right.len / RIGHT_ROWS_PER_PAIR, _reservation })

@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 
 use super::candidates::Candidates;
 use super::selector::{Pace, Selector};
-use crate::column::Rows;
+use crate::column::{Rank, Rows};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::topk::{Match, Outcome, matches};
@@ -26,8 +26,8 @@ const SPARE_CANDIDATES: usize = 8;
 /// A left row in the matching.
 #[derive(Clone, Default)]
 struct Proposer {
-    /// The row's place in the order of the left keys, which breaks ties.
-    place: u32,
+    /// The row's rank breaks ties.
+    place: Rank,
     accepted: Option<Match>,
     /// The candidates that were fetched, from the best down, without the first `dropped`.
     fetched: Arc<[Match]>,
@@ -88,7 +88,7 @@ pub fn one_to_one(
 }
 
 /// Lets the rows of whole components propose to the candidates that they have. Returns where each then stands.
-fn propose_known(rows: &[u32], places: &[u32], candidates: &Candidates, depth: usize) -> Vec<Proposer> {
+fn propose_known(rows: &[u32], places: &[Rank], candidates: &Candidates, depth: usize) -> Vec<Proposer> {
     let start = |&row: &u32| Proposer { place: places[row as usize], has_more: true, ..Proposer::default() };
     let mut matching = StableMatching::resume(rows.iter().map(start).collect());
     let originals: Vec<u32> = rows.iter().map(|&row| candidates.originals[row as usize]).collect();
@@ -164,7 +164,7 @@ impl StableMatching {
 }
 
 impl Proposer {
-    fn claim(&self) -> Option<(i64, Reverse<u32>)> {
+    fn claim(&self) -> Option<(i64, Reverse<Rank>)> {
         self.accepted.map(|accepted| (accepted.hit.score, Reverse(self.place)))
     }
 

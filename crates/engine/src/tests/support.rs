@@ -207,7 +207,7 @@ fn search(
     context: Arc<QueryContext>,
 ) -> Result<Answer> {
     let ([left, right], cancel) = (tables.map(Table::rows), &Cancel::default());
-    let right_positions: Vec<usize> = (0..right.len).map(|rank| right.position(rank)).collect();
+    let right_positions: Vec<usize> = right.positions().collect();
     let whole_left = operator.needs_whole_left().then_some(&left);
     let matcher = operator.build(BuildInputs { right, left: whole_left, tables: &[], cancel }, &context)?;
     let probe = matcher.prepare(&left, &context.memory)?;

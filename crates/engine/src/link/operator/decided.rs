@@ -17,8 +17,7 @@ pub struct Decided {
 
 impl Decided {
     pub fn new(decisions: Decisions, right: &Rows) -> Self {
-        let ranks = right.ranks();
-        Self { right: rows_in(&decisions, Side::Right, right).map(|position| ranks[position as usize]), decisions }
+        Self { right: rows_in(&decisions, Side::Right, right).ranked(&right.ranks()), decisions }
     }
 
     /// Each pair is a position among these left rows, and a right row as the search numbers them.

@@ -100,7 +100,7 @@ impl Linker {
             self.is_self_join.then(|| self_join(search, &left, &decided, self.previous, copies)).transpose()?;
         if let Some(self_join) = &self_join {
             // A yes is returned from the earlier row, as other pairs are. A no is searched from either.
-            decided.retain(|pair| !pair.is_match || self_join.ranks[pair.rows[0] as usize] < pair.rows[1]);
+            decided.retain(|pair| !pair.is_match || self_join.as_right(pair.rows[0]) < pair.rows[1]);
         }
         let _reservation = memory.reserve(self_join.as_ref().map_or(0, |_| left.rows.len * size_of::<[u32; 3]>()))?;
         Ok(LinkProbe { left, self_join, decisions: by_row(decided), linker: self, _reservation })

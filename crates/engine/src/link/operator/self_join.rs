@@ -34,7 +34,8 @@ pub fn self_join(
         invalid!("{INPUT_CHANGED}");
     }
     let ranks = rows.ranks();
-    let by_rank = |pair: &DecidedPair| DecidedPair { rows: [ranks[pair.rows[0] as usize], pair.rows[1]], ..*pair };
+    let by_rank =
+        |pair: &DecidedPair| DecidedPair { rows: [ranks[pair.rows[0] as usize].row(), pair.rows[1]], ..*pair };
     let decided: Vec<DecidedPair> = decided.iter().map(by_rank).collect();
     // A row that is decided on, or has a cluster already, may not go where its like goes.
     let (mut is_unique, mut is_settled) = (vec![false; rows.len], None);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::upper_bound::Probed;
+use crate::column::Rank;
 use crate::context::{QueryContext, SearchStrategy};
 use crate::device::simd::prefetch;
 use crate::device::{AlignedArray, KernelHit};
@@ -19,8 +20,8 @@ const PREFETCH_HITS: usize = 12;
 
 /// Ties left rows to the right rows that they are, when a table is matched with itself.
 pub struct SelfJoin {
-    /// The right row that each left row is.
-    pub ranks: Vec<u32>,
+    /// One for each left row.
+    pub ranks: Vec<Rank>,
     /// The left row that each right row is. With it, each pair is found once, from its earlier row,
     /// and weighs the lower of its two directions. Without it, a row is only kept from finding itself.
     pub positions: Option<Vec<u32>>,
@@ -31,9 +32,15 @@ pub struct SelfJoin {
 }
 
 impl SelfJoin {
+    /// The right row that a left row is.
+    #[inline]
+    pub fn as_right(&self, left: u32) -> u32 {
+        self.ranks[left as usize].row()
+    }
+
     /// The pair's left and right row in the other direction.
     pub fn reversed(&self, [left, right]: [u32; 2]) -> Option<[u32; 2]> {
-        Some([self.positions.as_ref()?[right as usize], self.ranks[left as usize]])
+        Some([self.positions.as_ref()?[right as usize], self.as_right(left)])
     }
 
     fn original(&self, right: u32) -> u32 {
@@ -50,13 +57,13 @@ impl SelfJoin {
 
     /// No right row before this one is a candidate of the left row. It is `None` if the row is not searched for.
     pub(super) fn first_candidate(&self, left: u32) -> Option<u32> {
-        let own = self.ranks[left as usize];
+        let own = self.as_right(left);
         let finds_only_later_rows = self.positions.is_some() && self.is_settled.is_none();
         (!self.is_copy(own) && !self.is_settled(own)).then_some(if finds_only_later_rows { own + 1 } else { 0 })
     }
 
     fn leaves_out(&self, [left, right]: [u32; 2]) -> bool {
-        let own = self.ranks[left as usize];
+        let own = self.as_right(left);
         let finds_own = right < own && self.positions.is_some() && !self.is_settled(right);
         right == own || finds_own || ![right, own].contains(&self.original(right))
     }
