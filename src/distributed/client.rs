@@ -11,6 +11,7 @@ use arrow::ipc::writer::StreamWriter;
 use ballista_core::execution_plans::DistributedQueryExec;
 use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::CancelJobParams;
+use datafusion::common::cast::as_string_array;
 use datafusion::common::internal_datafusion_err;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -27,7 +28,6 @@ use datafusion_proto::protobuf::LogicalPlanNode;
 use futures::future::try_join;
 use futures::stream::Peekable;
 use futures::{StreamExt, TryStreamExt};
-use linkage_engine::link::Learned;
 use linkage_engine::runtime::Cancel;
 use linkage_io::block_on::{block_on, clean_up};
 use linkage_io::blocking::spawn_blocking;
@@ -42,7 +42,7 @@ use super::portable;
 use super::scheduler::Scheduler;
 use super::shares_exec::job_properties;
 use super::shares_table::SharesTable;
-use crate::sql::exec::{Step, read_learned};
+use crate::sql::exec::Step;
 use crate::sql::listener_of;
 
 const MAX_ATTEMPTS: usize = 3;
@@ -77,8 +77,8 @@ impl DistributedExec {
         Self { properties: job_properties(plan.schema().inner(), 1), plan, split, scheduler, state: Arc::new(state) }
     }
 
-    /// The plan must be self-contained.
-    fn job(&self, id: u64, plan: &LogicalPlan) -> Result<Job> {
+    async fn job(&self) -> Result<Job> {
+        let plan = portable::self_contained(self.plan.clone(), &self.state).await?;
         let is_sent = |name: &str| {
             name.starts_with("linkage.")
                 || ["execution.time_zone", "execution.parquet."].iter().any(|part| name.contains(part))
@@ -86,10 +86,10 @@ impl DistributedExec {
         let settings = self.state.config_options().entries().into_iter().filter(|entry| is_sent(&entry.key));
         Ok(Job {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            id,
+            id: fastrand::u64(..),
             shares: self.split.shares,
             settings: settings.filter_map(|entry| Some((entry.key, entry.value?))).collect(),
-            plan: logical_plan_to_bytes_with_extension_codec(plan, &LogicalCodec::default())?,
+            plan: logical_plan_to_bytes_with_extension_codec(&plan, &LogicalCodec::default())?,
             schema: write_batches(&with_trailer_column(&self.schema()), &[])?,
             ..Job::default()
         })
@@ -127,12 +127,10 @@ impl DistributedExec {
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
         // All jobs have one id, so an executor keeps what it has prepared from each to the next.
-        let (id, plan) = (fastrand::u64(..), portable::self_contained(self.plan.clone(), &self.state).await?);
-        let (mut job, mut collector) = (self.job(id, &plan)?, ResultCollector::new(listener_of(self.state.config())));
+        let (mut job, mut collector) = (self.job().await?, ResultCollector::new(listener_of(self.state.config())));
         if self.split.trains {
-            job = self.job(id, &portable::with_learned(&plan, self.train(job, &mut collector).await?)?)?;
+            job.model = Some(self.train(&job, &mut collector).await?);
         }
-        drop(plan);
         if self.split.resolves {
             job.candidates = Some(self.find_candidates(&job, &mut collector).await?.into());
         }
@@ -140,12 +138,15 @@ impl DistributedExec {
         self.run_job(&job, &self.schema(), &mut collector, output).await
     }
 
-    async fn train(&self, job: Job, collector: &mut ResultCollector) -> Result<Learned> {
-        let mut learned = None;
-        let keep = |batch: RecordBatch| read_learned(&batch).map(|read| learned = learned.take().or(read));
-        collector.expect_shares(1);
-        self.run_step(Job { trains: true, ..job }, collector, keep).await?;
-        learned.ok_or_else(|| internal_datafusion_err!("training gave no model"))
+    async fn train(&self, job: &Job, collector: &mut ResultCollector) -> Result<String> {
+        let mut models = Vec::new();
+        let keep = |batch: RecordBatch| {
+            models.extend(as_string_array(batch.column(0))?.iter().flatten().map(str::to_owned));
+            Ok(())
+        };
+        collector.expect_shares(self.split.shares);
+        self.run_step(Job { trains: true, ..job.clone() }, collector, keep).await?;
+        models.pop().ok_or_else(|| internal_datafusion_err!("training gave no model"))
     }
 
     /// Returns as many candidates as fit into a message beside the plan. The job that resolves them finds the rest.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arrow::array::{RecordBatch, new_null_array};
 use arrow::datatypes::{DataType, SchemaRef};
@@ -21,7 +21,8 @@ use linkage_io::error::{Error, message_of};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::Sender;
 
-use super::job::{Job, ShareTrailer};
+use super::handover::{ModelHandover, Order};
+use super::job::{Job, ShareTrailer, external};
 use super::logical_codec::LogicalCodec;
 use super::shares_exec::ShareRunner;
 use crate::sql::exec::{MatchExec, Share, Step, only_scans};
@@ -29,6 +30,8 @@ use crate::sql::{register, set_listener};
 
 /// Nothing tells an executor that a job is over, so it keeps the build side for this long after each share.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+/// An executor that waits for the model keeps it longer, by this many times what preparing it has taken.
+const TRAINING_TIME_FACTOR: u32 = 10;
 /// A file is cut into partitions only if each gets this many bytes, so that each holds some row groups.
 const MIN_PARTITION_BYTES: usize = 64 << 20;
 
@@ -46,6 +49,8 @@ struct PlannedJob {
     plan: Arc<dyn ExecutionPlan>,
     context: Arc<TaskContext>,
     messages: Arc<MessageBuffer>,
+    handover: Arc<ModelHandover>,
+    planned_at: Instant,
     shares_started: Mutex<usize>,
 }
 
@@ -92,7 +97,13 @@ impl Executor {
             .map_err(|error| Error::Invalid(format!("on an executor: {}", message_of(&error))))?;
         let mut lease = Lease::new(self, &planned);
         let step = job.step()?;
+        let only_prepares = matches!(step, Step::Train) && trailer.share > 0;
+        if !only_prepares {
+            let model = job.model.as_deref().map(serde_json::from_str).transpose().map_err(external)?;
+            planned.handover.give(model.map_or(Order::Train, Order::Use));
+        }
         (self.log)(&match step {
+            Step::Train if only_prepares => format!("Job {:x}: waiting for the model", job.id),
             Step::Train => format!("Job {:x}: learning the model", job.id),
             Step::Resolve(_) => format!("Job {:x}: resolving the candidates", job.id),
             Step::All | Step::Candidates => format!("Job {:x}: share {} of {}", job.id, trailer.share + 1, job.shares),
@@ -105,6 +116,16 @@ impl Executor {
         let is_partition = only_scans(left) && left.output_partitioning().partition_count() == count;
         let share = Arc::new(Share { step, index: trailer.share as usize, count, is_partition, ..Share::default() });
         let mut batches = exec.execute_share(Arc::clone(&share), &planned.context)?;
+        if only_prepares {
+            // The plan keeps what it has prepared when the stream is dropped. Only an error can end that stream first.
+            tokio::select! {
+                biased;
+                () = planned.handover.indexed() => {}
+                batch = batches.try_next() => drop(batch?),
+            }
+            lease.delay = IDLE_TIMEOUT + TRAINING_TIME_FACTOR * planned.planned_at.elapsed();
+            return Ok(());
+        }
         while let Some(batch) = batches.try_next().await? {
             trailer.result_rows += batch.num_rows();
             let columns = [batch.columns(), &[new_null_array(&DataType::Utf8, batch.num_rows())]].concat();
@@ -176,6 +197,8 @@ impl PlannedJob {
             (job.id, job.shares as usize, LogicalCodec(Some(state.clone())), state.task_ctx());
         let plan =
             spawn_blocking(move || logical_plan_from_bytes_with_extension_codec(&job.plan, &context, &codec)).await?;
+        let handover = Arc::new(ModelHandover::default());
+        let plan = handover.attach(plan);
         // The left side's partitions must be the same on every machine, so it is planned with fixed settings.
         // The other inputs come from a second plan, whose partitions suit this machine.
         let mut fixed_state = state.clone();
@@ -186,7 +209,8 @@ impl PlannedJob {
         let inputs =
             fixed_plan.children().into_iter().take(1).chain(plan.children().into_iter().skip(1)).cloned().collect();
         let plan = replace_children_if_necessary(plan, inputs)?;
-        Ok(Self { job: id, plan, context: state.task_ctx(), messages, shares_started: Mutex::new(0) })
+        let (context, planned_at) = (state.task_ctx(), Instant::now());
+        Ok(Self { job: id, plan, context, messages, handover, planned_at, shares_started: Mutex::new(0) })
     }
 }
 

@@ -45,9 +45,12 @@ pub struct Job {
     /// What those have returned, as an Arrow stream. With it, a single share resolves all rows.
     #[prost(bytes = "bytes", optional, tag = "9")]
     pub candidates: Option<Bytes>,
-    /// Whether a single share only learns the model, and returns it.
+    /// Whether the first share only learns the model and returns it. The others then only prepare their executors.
     #[prost(bool, tag = "10")]
     pub trains: bool,
+    /// What that share has returned.
+    #[prost(string, optional, tag = "11")]
+    pub model: Option<String>,
 }
 
 impl Job {

@@ -6,18 +6,16 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, ScalarValue, TableReference, exec_err, internal_datafusion_err, internal_err};
+use datafusion::common::{Column, ScalarValue, TableReference, exec_err, internal_datafusion_err};
 use datafusion::datasource::{MemTable, provider_as_source, source_as_provider};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SubqueryAlias, TableScan, ident, lit};
 use datafusion::physical_plan::collect_partitioned;
-use linkage_engine::link::{Learned, LinkOptions};
 use linkage_io::files::{FileTable, Root};
 
 use crate::sql::exec::without_work_stealing;
-use crate::sql::logical::{MatchNode, MatchSpec, OperatorSpec};
 
 /// Returns whether every run of the plan gives the same rows. Only then can its left rows be split into shares.
 pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
@@ -79,20 +77,6 @@ pub async fn self_contained(plan: LogicalPlan, state: &SessionState) -> Result<L
         Ok(Transformed::new(source, true, TreeNodeRecursion::Jump))
     };
     plan.transform_down(replace)?.data.transform_up(|node| with_values_and_safe_names(node, &values)).data()
-}
-
-/// Gives the linkage at the top of the plan what training has found, so that no other machine trains again.
-pub fn with_learned(plan: &LogicalPlan, learned: Learned) -> Result<LogicalPlan> {
-    if let LogicalPlan::Extension(extension) = plan
-        && let Some(node) = extension.node.as_any().downcast_ref::<MatchNode>()
-        && let OperatorSpec::Link(options) = &node.spec.operator
-    {
-        let operator = OperatorSpec::Link(LinkOptions { learned: Some(learned), ..options.clone() });
-        let mut node = node.clone();
-        node.spec = Arc::new(MatchSpec { operator, ..*node.spec });
-        return Ok(node.into_plan());
-    }
-    internal_err!("only a linkage learns")
 }
 
 /// Returns whether the node must be replaced before it is sent. Besides scans, these are empty relations and

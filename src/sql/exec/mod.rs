@@ -14,9 +14,9 @@ mod guard;
 mod input;
 mod input_plan;
 mod kept_left;
-mod learned_batch;
 mod match_exec;
 mod memory;
+mod model_batch;
 mod once_listener;
 mod out_of_core;
 mod params;
@@ -33,7 +33,4 @@ pub use self::input_plan::{only_scans, without_work_stealing};
 pub use self::match_exec::MatchExec;
 pub use self::right_source::RightSource;
 #[cfg(feature = "cluster")]
-pub use self::{
-    learned_batch::read as read_learned,
-    share::{Share, Step},
-};
+pub use self::share::{Share, Step};

@@ -11,7 +11,7 @@ use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 use linkage_engine::column::Rows;
 
-use super::{candidate_batch, learned_batch};
+use super::{candidate_batch, model_batch};
 use crate::sql::logical::InputLayout;
 
 /// A single share learns the model for all. Where left rows compete, all shares then find their candidates, and a
@@ -22,7 +22,7 @@ pub enum Step {
     /// The share returns the result for its rows.
     #[default]
     All,
-    /// It returns what training has found, and searches for no rows.
+    /// It returns the model, and searches for no rows.
     Train,
     /// It returns only the candidates of its rows.
     Candidates,
@@ -34,7 +34,7 @@ impl Step {
     /// The schema of what a share returns, for an operator whose result has this one.
     pub fn schema(&self, result: &SchemaRef) -> SchemaRef {
         match self {
-            Self::Train => learned_batch::schema(),
+            Self::Train => model_batch::schema(),
             Self::Candidates => candidate_batch::schema(),
             Self::All | Self::Resolve(_) => Arc::clone(result),
         }

@@ -126,7 +126,7 @@ pub fn plan_over(
         columns: binding.columns,
         model,
         inference,
-        learned: None,
+        handover: None,
         alias_tables: tables.len(),
         stop_at_link: call.flag("stop_at_link")?.unwrap_or(false),
         minimums,

@@ -23,6 +23,6 @@ pub mod weight;
 
 pub(crate) use choose::Cell;
 pub use choose::Inference;
-pub use operator::{CountBlocks, Learned, Link, LinkOptions, MAX_RULES, Rule, Train, learned_by, model_of};
+pub use operator::{CountBlocks, Handover, Link, LinkOptions, MAX_RULES, Rule, Train, model_of};
 pub use score::imported;
 pub use values::InputColumn;

@@ -44,7 +44,7 @@ pub fn main_words(name: &str) -> Vec<&str> {
     if main.is_empty() { words(name).collect() } else { main }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NamePart {
     Given,
     Family,

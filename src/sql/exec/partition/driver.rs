@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::error::Result;
-use linkage_engine::link::learned_by;
+use linkage_engine::link::model_of;
 use linkage_engine::runtime::Cancel;
 use linkage_engine::select::Pace;
 
@@ -16,7 +16,7 @@ use crate::sql::exec::build_side::{BuildSide, PreparedInputs};
 use crate::sql::exec::build_table::BuildTable;
 use crate::sql::exec::execution::Execution;
 use crate::sql::exec::input::MaterializedRows;
-use crate::sql::exec::learned_batch;
+use crate::sql::exec::model_batch;
 use crate::sql::exec::probe_batch::ProbeBatch;
 use crate::sql::exec::share::Step;
 
@@ -43,9 +43,9 @@ impl SearchDriver<'_> {
         }
         if matches!(self.scope.step(), Step::Train) {
             if let BuildSide::InMemory(build_table) = &inputs.build_side
-                && let Some(learned) = learned_by(&*build_table.matcher)
+                && let Some((model, _)) = model_of(&*build_table.matcher)
             {
-                self.output.send_rows(learned_batch::write(&learned)?).await;
+                self.output.send_rows(model_batch::write(model)?).await;
             }
             return Ok(());
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 
 use super::decided::{Decided, DecisionsByRow, by_row};
-use super::options::{Learned, LinkOptions};
+use super::options::LinkOptions;
 use super::output::LinkOutput;
 use super::rivalry::LinkRivalry;
 use super::self_join::{Copies, self_join};
@@ -48,12 +48,6 @@ pub struct Linker {
 /// The model that a matcher links by, if it is one of a linkage.
 pub fn model_of(matcher: &dyn Matcher) -> Option<(&Model, Thresholds)> {
     (matcher as &dyn Any).downcast_ref().map(|linker: &Linker| (&*linker.search.model, linker.thresholds))
-}
-
-/// What another machine needs to link as this matcher does, if it is one of a linkage.
-pub fn learned_by(matcher: &dyn Matcher) -> Option<Learned> {
-    let linker: &Linker = (matcher as &dyn Any).downcast_ref()?;
-    Some(Learned { model: Model::clone(&linker.search.model), added: linker.added.clone() })
 }
 
 impl Linker {

@@ -3,6 +3,7 @@
 mod count_blocks;
 mod decided;
 mod global_statistics;
+mod handover;
 mod link;
 mod linker;
 mod options;
@@ -14,7 +15,8 @@ mod train;
 mod warnings;
 
 pub use count_blocks::CountBlocks;
+pub use handover::Handover;
 pub use link::Link;
-pub use linker::{learned_by, model_of};
-pub use options::{Learned, LinkOptions, MAX_RULES, Rule};
+pub use linker::model_of;
+pub use options::{LinkOptions, MAX_RULES, Rule};
 pub use train::Train;

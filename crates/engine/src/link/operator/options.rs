@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
+use super::handover::Handover;
 use crate::constraints::{DecisionKeys, Decisions, PreviousColumns};
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
 use crate::link::choose::Inference;
 use crate::link::measure::Axis;
 use crate::link::model::{Cleaning, Comparison, Minimums, Model, Reading};
-use crate::link::values::{Attribute, DayVoter, InputColumn, Pairing};
+use crate::link::values::{Attribute, DayVoter, InputColumn};
 use crate::side::Side;
 
 pub const MAX_RULES: usize = 32;
@@ -26,8 +28,9 @@ pub struct LinkOptions {
     pub model: Model,
     /// This is present if the comparisons are to be chosen from the data.
     pub inference: Option<Inference>,
-    /// This is present if another machine has done the training, from the same inputs.
-    pub learned: Option<Learned>,
+    /// This is present if another machine may do the training.
+    #[serde(skip)]
+    pub handover: Option<Arc<dyn Handover>>,
     /// Without blocking rules all pairs are candidates.
     pub rules: Vec<Rule>,
     /// The positions of columns in which a pair must be written the same to pass `only_if`. They only spare work.
@@ -46,14 +49,6 @@ pub struct LinkOptions {
     /// Within one table, a row that repeats an earlier one and links to it is then paired with that one alone. The
     /// result gains the column `is_copy`.
     pub merges_copies: bool,
-}
-
-/// All that training has found.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Learned {
-    pub(super) model: Model,
-    /// The columns that the choice of comparisons added to the operator's.
-    pub(super) added: Vec<Pairing>,
 }
 
 /// A blocking rule. A pair satisfies it if it agrees in all these columns.

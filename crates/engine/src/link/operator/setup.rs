@@ -8,7 +8,7 @@ use std::time::Instant;
 use arrow::array::RecordBatch;
 
 use super::decided::Decided;
-use super::options::{Learned, LinkOptions};
+use super::options::LinkOptions;
 use super::warnings;
 use crate::column::{Interner, KEY_NOT_UNIQUE, Rows};
 use crate::constraints::KeyRows;
@@ -73,11 +73,7 @@ pub struct Setup {
 impl Linkage {
     /// Indexes the right rows, and trains the model unless it is complete.
     pub fn set_up(&self, inputs: BuildInputs<'_>, pairs: TrainingPairs, context: &Arc<QueryContext>) -> Result<Setup> {
-        if let Some(Learned { model, added }) = self.options.learned.clone() {
-            let left = inputs.left.map(|left| with_pairings(Cow::Borrowed(left), &added, Side::Left));
-            let (linkage, inputs) = self.with_columns(&added, inputs, left.as_deref());
-            Ok(Setup { added, ..linkage.index(model, inputs, None, context)? })
-        } else if self.options.needs_training() {
+        if self.options.needs_training() {
             self.index_and_train(inputs, pairs, context)
         } else {
             self.index(self.options.model.clone(), inputs, None, context)
@@ -98,13 +94,14 @@ impl Linkage {
         let choose = |inference| choose_comparisons(inference, &options.columns, sides, options.is_self_join, room);
         let choice = options.inference.as_ref().map(choose).transpose()?;
         let mut model = options.model.clone();
-        let mut added = Vec::new();
+        let (mut linkage, mut added) = (self.clone(), Vec::new());
         if let Some(choice) = &choice {
             (model.comparisons, added) = (choice.comparisons()?, choice.added.clone());
+            linkage.options.columns.extend(added.iter().map(|pairing| pairing.column.clone()));
         }
-        let left = &*with_pairings(Cow::Borrowed(left), &added, Side::Left);
-        let (linkage, inputs) = self.with_columns(&added, inputs, Some(left));
-        let options = &linkage.options;
+        let (options, left) = (&linkage.options, &*with_pairings(Cow::Borrowed(left), &added, Side::Left));
+        let right = with_pairings(Cow::Owned(inputs.right), &added, Side::Right).into_owned();
+        let inputs = BuildInputs { right, left: Some(left), ..inputs };
         // Indexing uses up the right rows, so they are hashed first.
         let compared: Vec<usize> =
             model.comparisons.iter().flat_map(|comparison| options.positions(comparison)).collect();
@@ -113,6 +110,11 @@ impl Linkage {
             context.memory.reserve(size_of_val(&hashes.left[..]) + size_of_val(&hashes.right[..]))?;
         let choosing_time = start.elapsed();
         let setup = linkage.index(model, inputs, None, context)?;
+        if let Some(handover) = &options.handover
+            && let Some(model) = handover.wait(cancel)?
+        {
+            return Ok(Setup { model, added, ..setup });
+        }
 
         let rules = if pairs == TrainingPairs::WithinRules { &setup.rules[..] } else { &[] };
         let is_self_join = options.is_self_join;
@@ -122,19 +124,6 @@ impl Linkage {
         let model = train(&data, setup.model.clone(), choice)?;
         context.progress.finish_training(choosing_time + start.elapsed());
         Ok(Setup { model, added, ..setup })
-    }
-
-    /// Appends a column for each pairing to the options and to the right rows. `left` must have them already.
-    fn with_columns<'a>(
-        &self,
-        added: &[Pairing],
-        inputs: BuildInputs<'a>,
-        left: Option<&'a Rows>,
-    ) -> (Self, BuildInputs<'a>) {
-        let mut linkage = self.clone();
-        linkage.options.columns.extend(added.iter().map(|pairing| pairing.column.clone()));
-        let right = with_pairings(Cow::Owned(inputs.right), added, Side::Right).into_owned();
-        (linkage, BuildInputs { right, left, ..inputs })
     }
 
     /// Indexes the right rows for the model's comparisons. `global` is present if they are only a segment.

@@ -7,7 +7,6 @@ use std::borrow::Cow;
 
 use arrow::datatypes::DataType;
 use hashbrown::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::input_column::InputColumn;
 use crate::column::{Column, Kind, Rows};
@@ -17,7 +16,7 @@ use crate::text::any_date;
 use crate::text::names::NamePart;
 
 /// A value of one side's rows. Columns go by their positions among the operator's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Expression {
     Column(usize),
     NamePart {
@@ -90,7 +89,7 @@ impl Expression {
 }
 
 /// A left and a right expression that are compared with each other.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Pairing {
     pub expressions: [Expression; 2],
     pub column: InputColumn,
