@@ -37,6 +37,9 @@ const HOLDERS: usize = 30;
 /// Strangers agree in no more than this share of their other columns, beyond chance.
 const MAX_STRANGERS_KAPPA: f64 = 1.0 / 3.0;
 
+/// A longer text that many rows hold says something, and might be personal. A saved model would hold it too.
+const MAX_CHARACTERS: usize = 32;
+
 /// The confirmed pairs that have one value on one side.
 #[derive(Default)]
 struct Partners<'a> {
@@ -49,14 +52,18 @@ impl Partners<'_> {
         self.agreeing + self.differing.values().sum::<usize>()
     }
 
-    fn show_a_real_value(&self) -> bool {
-        self.len() >= MIN_CONFIRMING_PAIRS && self.agreeing as f64 >= USUAL_AGREEMENT.start() * self.len() as f64
+    /// How often the column's other pairs agree. `all` are the number of all its pairs, and of those that agree.
+    fn usual_agreement(&self, [all, all_agreeing]: [usize; 2]) -> f64 {
+        ((all_agreeing - self.agreeing) as f64 / (all - self.len()).max(1) as f64).min(*USUAL_AGREEMENT.end())
     }
 
-    /// `all` are the number of all the column's pairs, and of those that agree.
-    fn show_a_placeholder(&self, [all, all_agreeing]: [usize; 2]) -> bool {
-        let usual =
-            ((all_agreeing - self.agreeing) as f64 / (all - self.len()).max(1) as f64).min(*USUAL_AGREEMENT.end());
+    fn show_a_real_value(&self, all: [usize; 2]) -> bool {
+        let least_share = f64::midpoint(PLACEHOLDER_AGREEMENT, self.usual_agreement(all));
+        self.len() >= MIN_CONFIRMING_PAIRS && self.agreeing as f64 >= least_share * self.len() as f64
+    }
+
+    fn show_a_placeholder(&self, all: [usize; 2]) -> bool {
+        let usual = self.usual_agreement(all);
         let (agreeing, differing) = (self.agreeing as f64, (self.len() - self.agreeing) as f64);
         let bits = agreeing * (PLACEHOLDER_AGREEMENT / usual).log2()
             + differing * ((1.0 - PLACEHOLDER_AGREEMENT) / (1.0 - usual)).log2();
@@ -98,14 +105,14 @@ pub fn find_placeholders(evidence: &Evidence, pairings: &[&Pairing]) -> Vec<Vec<
                 let has_pairs_to_show = count as f64 / rows * pairs.len() as f64 >= MIN_EXPECTED_PAIRS;
                 let others = pairings.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, &other)| other);
                 let stands_out = count / ordinary >= if has_pairs_to_show { MIN_SURPLUS } else { SURE_SURPLUS }
-                    && !own.is_some_and(Partners::show_a_real_value)
+                    && !own.is_some_and(|own| own.show_a_real_value(all))
                     && are_strangers(evidence, side, &holders(&sample, text), others);
                 if stands_out || own.is_some_and(|own| own.show_a_placeholder(all)) {
                     found.insert(text.to_owned());
                 }
             }
         }
-        found.into_iter().collect()
+        found.into_iter().filter(|text| text.chars().count() <= MAX_CHARACTERS).collect()
     };
     pairings.par_iter().enumerate().map(of_pairing).collect()
 }

@@ -24,10 +24,12 @@ pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: 
     let [left, right] = Side::BOTH.map(|side| words_of_rows(&samples[side], &columns[side], &mut numbers));
     let (rows_of_word, right_len) = (right.inverted(numbers.len()), samples[Side::Right].len);
 
+    let is_common = |holders: &[u32]| holders.len() > MAX_ROWS_OF_WORD.min(right_len / 2);
+    let bits_of = |holders: &[u32]| (right_len as f32 / holders.len() as f32).log2();
     let best_partner = |(bits, touched): &mut (Vec<f32>, Vec<u32>), row: u32| {
-        let holders = left.get(row as usize).iter().map(|&word| rows_of_word.get(word as usize));
-        for holders in holders.filter(|holders| holders.len() <= MAX_ROWS_OF_WORD.min(right_len / 2)) {
-            let own = (right_len as f32 / holders.len() as f32).log2();
+        let holders = || left.get(row as usize).iter().map(|&word| rows_of_word.get(word as usize));
+        for holders in holders().filter(|holders| !is_common(holders)) {
+            let own = bits_of(holders);
             for &other in holders.iter().filter(|&&other| !is_self_join || other != row) {
                 touched.extend((bits[other as usize] == 0.0).then_some(other));
                 bits[other as usize] += own;
@@ -41,7 +43,10 @@ pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: 
                 best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
             }
         }
-        let lead = best[0].0 - best[CHANCE_RANK - 1].0;
+        // Others would have had a common word that the partner lacks. Without it, a row with a common name would get a
+        // false sure pair more easily than one with a rare name, and the name would look like a placeholder.
+        let lacked = holders().filter(|holders| is_common(holders) && holders.binary_search(&best[0].1).is_err());
+        let lead = best[0].0 - best[CHANCE_RANK - 1].0 - lacked.map(bits_of).fold(0.0, f32::max);
         (lead >= MIN_LEAD_BITS).then_some((lead, [row, best[0].1]))
     };
     let rows = (0..samples[Side::Left].len as u32).into_par_iter().with_min_len(256);
