@@ -37,13 +37,14 @@ pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
     let plain = |function: &str| call(function, &[], Cleaning::default());
     let [_, low, _, high, _] = profile.quantiles;
     let is_number = profile.number_share >= CLEAR_MAJORITY;
-    let has_postcode_name = name_holds(column, &["post", "zip", "plz"]);
+    let has_postcode_name = name_holds(column, &["postcode", "postal", "postleit", "zip", "plz"]);
     // This is the shape of "SW1A 1AA" or "1012 AB".
     let has_postcode_shape = (1.7..2.1).contains(&profile.mean_words)
         && (0.25..0.7).contains(&profile.digit_share)
         && profile.letter_share >= 0.2
         && profile.mean_length <= 8.5;
     let is_part_of_name = pairing.expressions.iter().any(|own| matches!(own, Expression::NamePart { .. }));
+    let is_age = is_number && name_has_word(column, &["age"]);
     let has_amounts = profile.amount_share > NOTICEABLE_SHARE;
 
     if column.is_list(Side::Left) {
@@ -61,7 +62,7 @@ pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
         let scale = 10f64.powi((high - low).max(1e-9).log10().floor() as i32);
         let cleaning = if has_amounts { Cleaning::by(Normalize::Amount) } else { Cleaning::default() };
         call("number", &[scale / 100.0, scale / 10.0], cleaning)
-    } else if (profile.holds_years() || (is_number && name_has_word(column, &["age"]))) && !has_postcode_name {
+    } else if (profile.holds_years() || profile.holds_sizes() || is_age) && !has_postcode_name {
         call("number", &[1.0, 3.0], Cleaning::default())
     } else if !is_number && profile.year_share >= CLEAR_MAJORITY {
         plain("numbers")
@@ -108,7 +109,8 @@ fn cleaning_of_identifiers(column: &InputColumn, profile: &Profile) -> Cleaning 
 }
 
 fn name_holds(column: &InputColumn, hints: &[&str]) -> bool {
-    column.names.iter().any(|name| hints.iter().any(|hint| name.to_lowercase().contains(hint)))
+    let letters = |name: &String| name.to_lowercase().replace(|own: char| !own.is_alphabetic(), "");
+    column.names.iter().map(letters).any(|name| hints.iter().any(|hint| name.contains(hint)))
 }
 
 pub fn name_has_word(column: &InputColumn, hints: &[&str]) -> bool {

@@ -16,6 +16,10 @@ pub const CLEAR_MAJORITY: f64 = 0.8;
 pub const MAX_CATEGORIES: f64 = 35.0;
 /// The most codes that one category has, such as the countries of the world.
 const MAX_CODES: usize = 250;
+/// A few values may stand for an unknown month.
+const MONTH_VALUES: std::ops::RangeInclusive<usize> = 6..=14;
+/// The range of the middle half of whole numbers, over their spread, is 0.38 on a bell curve and 0.5 if they are even.
+const MAX_SIZES_QUARTILE_RANGE: f64 = 0.45;
 /// A shorter pseudonym would be shared by chance.
 const MIN_PSEUDONYM_LENGTH: usize = 12;
 /// In a hash, at least this share of the characters is of another class than the one before. In hexadecimal it is
@@ -200,9 +204,16 @@ impl Profile {
         self.number_share >= CLEAR_MAJORITY && low >= 1500.0 && high < 2100.0 && high - low < 200.0
     }
 
-    /// A few values may stand for an unknown month.
+    /// Whether its numbers crowd around their middle without holes, as heights do. Codes have holes, and days and months
+    /// are spread evenly.
+    pub fn holds_sizes(&self) -> bool {
+        let [_, low, _, high, _] = self.quantiles;
+        let is_crowded = high > low && high - low < MAX_SIZES_QUARTILE_RANGE * self.spread;
+        self.number_share >= CLEAR_MAJORITY && self.distinct > *MONTH_VALUES.end() && is_crowded
+    }
+
     pub fn may_hold_months(&self) -> bool {
-        (6..=14).contains(&self.distinct) && self.month_share >= CLEAR_MAJORITY
+        MONTH_VALUES.contains(&self.distinct) && self.month_share >= CLEAR_MAJORITY
     }
 
     pub fn may_hold_days(&self) -> bool {
