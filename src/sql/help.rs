@@ -49,7 +49,7 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 9] = [
 ];
 
 /// The functions of values, and the one aggregate.
-pub const VALUE_FUNCTIONS: [FunctionHelp; 10] = [
+pub const VALUE_FUNCTIONS: [FunctionHelp; 11] = [
     help(
         "ngram_match(x, y [, threshold])",
         "text-matching",
@@ -74,6 +74,7 @@ pub const VALUE_FUNCTIONS: [FunctionHelp; 10] = [
     help("cologne(x)", "comparisons", "A code that names share if they sound alike in German."),
     help("given_names(name [, family_first])", "comparisons", "The given names within a full name, without titles."),
     help("family_name(name [, family_first])", "comparisons", "The family name within a full name."),
+    help("name_suffix(name)", "comparisons", "The suffix of a full name, such as jr or iii."),
     help("join_date(year, month, day)", "comparisons", "A date as text, up to the first part that is missing."),
     help("most_common(x)", "registry", "The commonest value of a group, and the smallest one on a tie."),
 ];

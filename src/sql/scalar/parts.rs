@@ -23,9 +23,10 @@ struct PartsFunction {
     signature: Signature,
 }
 
-pub fn functions() -> [ScalarUDF; 3] {
-    [Some(NamePart::Given), Some(NamePart::Family), None].map(|name_part| {
+pub fn functions() -> [ScalarUDF; 4] {
+    [Some(NamePart::Given), Some(NamePart::Family), Some(NamePart::Generation), None].map(|name_part| {
         let types = match name_part {
+            Some(NamePart::Generation) => vec![vec![DataType::Utf8]],
             Some(_) => vec![vec![DataType::Utf8], vec![DataType::Utf8, DataType::Boolean]],
             None => vec![vec![DataType::Utf8; 3]],
         };

@@ -14,7 +14,7 @@ const PARTICLES: [&str; 24] = [
     "le", "los", "ten", "ter", "van", "von", "zu",
 ];
 /// These follow a family name, and tell a father from his son.
-const GENERATIONS: [&str; 5] = ["jr", "sr", "ii", "iii", "iv"];
+pub const GENERATIONS: [&str; 5] = ["jr", "sr", "ii", "iii", "iv"];
 
 /// Replaces `out` by the spelling that the variants of a name share: words in lower-case ASCII, with one space
 /// between them and no title before them.
@@ -44,10 +44,20 @@ pub fn main_words(name: &str) -> Vec<&str> {
     if main.is_empty() { words(name).collect() } else { main }
 }
 
+fn is_among(list: &[&str], word: &str) -> bool {
+    list.iter().any(|listed| word.trim_matches('.').eq_ignore_ascii_case(listed))
+}
+
+pub fn is_generation(word: &str) -> bool {
+    is_among(&GENERATIONS, word)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NamePart {
     Given,
     Family,
+    /// Such as Jr or III.
+    Generation,
 }
 
 impl NamePart {
@@ -56,16 +66,21 @@ impl NamePart {
         match self {
             Self::Given => "given_names",
             Self::Family => "family_name",
+            Self::Generation => "name_suffix",
         }
     }
 
     /// Takes this part of a full name. It is empty if the name has none. Before a comma stands the family name, and
     /// without a comma `family_first` tells where it is.
     pub fn of(self, full_name: &str, family_first: bool) -> String {
-        let is_among = |list: &[&str], word: &str| list.contains(&word.trim_matches('.').to_lowercase().as_str());
+        if self == Self::Generation {
+            let last_words = full_name.split(',').filter_map(|piece| piece.split_whitespace().next_back());
+            let generation = last_words.rev().find(|word| is_generation(word) && *word != full_name.trim());
+            return generation.map_or(String::new(), |word| word.trim_matches('.').to_lowercase());
+        }
         let without_generations = |text| {
             let mut words: Vec<&str> = str::split_whitespace(text).collect();
-            while words.pop_if(|word| is_among(&GENERATIONS, word)).is_some() {}
+            while words.pop_if(|word| is_generation(word)).is_some() {}
             words
         };
         let without_titles = |words: &[&str]| words.iter().take_while(|word| is_among(&TITLES, word)).count();

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::best_call::{DESCRIPTION_WORDS, best_call, call, name_has_word};
 use super::candidate::Reason;
 use super::evidence::Evidence;
-use super::full_names::split_on_both_sides;
+use super::full_names::{split_on_both_sides, suffixes_on_both_sides};
 use super::pair_columns::{Paired, Unpaired};
 use super::placeholders::find_placeholders;
 use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile, is_running_number};
@@ -91,6 +91,7 @@ pub fn choose_comparisons(
         leave_out(&kept.remove(index), "other columns hold its words");
     }
     let mut kept = with_names_split(kept, columns, sides, &evidence.samples);
+    kept.extend(name_suffixes(&kept, columns, sides, &evidence.samples));
     surplus.extend(remove_least_telling(&mut kept, room, &evidence));
     if !surplus.is_empty() {
         left_out.push(format!("{} (at most {room} columns are compared, and the others tell more)", list(surplus)));
@@ -185,6 +186,17 @@ fn with_names_split(
         None => vec![own],
     };
     kept.into_iter().flat_map(split).collect()
+}
+
+fn name_suffixes(kept: &[Profiled], columns: &[InputColumn], sides: [&Rows; 2], samples: &[Rows; 2]) -> Vec<Profiled> {
+    let names =
+        kept.iter().filter(|column| column.profile.holds_words() && column.profile.mean_words < DESCRIPTION_WORDS);
+    let suffixes = names
+        .filter(|column| !column.pairing.column.is_list(Side::Left))
+        .filter_map(|column| suffixes_on_both_sides(&column.pairing, samples));
+    suffixes
+        .map(|both| Profiled::of(Paired { pairing: Pairing::new(both, columns), reason: Reason::PartOfName }, sides))
+        .collect()
 }
 
 /// A second column disagrees in most matches, so its values' behaviour shows nothing. It takes its partner's gaps.

@@ -10,6 +10,29 @@ use crate::text::names::NamePart;
 /// Either part of a name varies at least as much as this many equally common words. A legal form does not.
 const MIN_SPREAD: f64 = 20.0;
 
+/// Suffixes are compared if this share of the names on both sides has one.
+const MIN_SHARE_WITH_SUFFIX: f64 = 0.01;
+
+/// Returns the expressions for the suffixes such as Jr, if these names have several. In the whole name, the suffix that
+/// tells a father from his son looks like a misspelling.
+pub fn suffixes_on_both_sides(pairing: &Pairing, samples: &[Rows; 2]) -> Option<[Expression; 2]> {
+    let [left, right] = Side::BOTH.map(|side| {
+        let (Expression::Column(column) | Expression::NamePart { column, part: NamePart::Family, .. }) =
+            pairing.expressions[side]
+        else {
+            return None;
+        };
+        let expression = Expression::NamePart { column, part: NamePart::Generation, family_first: false };
+        let suffixes = expression.evaluate(&samples[side]);
+        let counted = || suffixes.counted().filter(|&(suffix, rows)| !suffix.is_empty() && rows > 0);
+        let are_common =
+            counted().map(|(_, rows)| rows).sum::<usize>() as f64 >= MIN_SHARE_WITH_SUFFIX * samples[side].len as f64;
+        let are_of_persons = ["jr", "sr"].iter().all(|wanted| counted().any(|(suffix, _)| suffix == *wanted));
+        (are_common && are_of_persons).then_some(expression)
+    });
+    Some([left?, right?])
+}
+
 /// Returns the left and the right expression for each part, if the parts look like given and family names.
 pub fn split_on_both_sides(pairing: &Pairing, samples: &[Rows; 2]) -> Option<[[Expression; 2]; 2]> {
     let [Expression::Column(left), Expression::Column(right)] = pairing.expressions else { return None };
