@@ -2,43 +2,10 @@
 
 use fastrand::Rng;
 
-use crate::made_up::{Row, add_table, common_word, date, households, some_with_errors, with_errors, word};
+use crate::made_up::{Row, add_table, common_word, date, households, movers, some_with_errors, with_errors, word};
+use crate::quality::{assert_clusters_well, assert_links_well, clustered, linked, number};
 use crate::random_inputs::pick;
 use crate::support::Session;
-
-fn number(session: &Session, sql: &str) -> f64 {
-    session.rows(sql)[0].parse().unwrap()
-}
-
-/// Returns a session that has the result as the table `links`.
-fn linked(left: &[Row], right: &[Row]) -> Session {
-    let session = Session::new();
-    add_table(&session, "a", left);
-    add_table(&session, "b", right);
-    session.rows("CREATE TABLE links AS SELECT * FROM PRL_LINK(a, b, ignore => [entity])");
-    session
-}
-
-#[track_caller]
-fn assert_links_well(session: &Session, min_f1: f64) {
-    let sql = "SELECT 2.0 * count(*) FILTER (WHERE a_entity = b_entity)
-                   / (count(*) + (SELECT count(*) AS matches FROM a WHERE entity IN (SELECT entity FROM b)))
-               FROM links WHERE probability >= 0.5";
-    let f1 = number(session, sql);
-    assert!(f1 >= min_f1, "F1 is {f1}");
-}
-
-#[track_caller]
-fn assert_clusters_well(rows: &[Row], min_f1: f64) {
-    let session = Session::new();
-    add_table(&session, "t", rows);
-    session.rows("CREATE TABLE clusters AS SELECT * FROM PRL_CLUSTER(t, ignore => [entity])");
-    let pairs = |keys: &str| {
-        number(&session, &format!("SELECT sum(n * (n - 1)) FROM (SELECT count(*) AS n FROM clusters GROUP BY {keys})"))
-    };
-    let f1 = 2.0 * pairs("entity, cluster_id") / (pairs("entity") + pairs("cluster_id"));
-    assert!(f1 >= min_f1, "F1 is {f1}");
-}
 
 #[test]
 fn spouses_are_not_linked_and_the_probabilities_tell_how_many_links_are_false() {
@@ -57,6 +24,129 @@ fn siblings_are_not_clustered() {
     let mut rows = households(random, 1200, 3);
     rows.extend(some_with_errors(random, &rows, 0.15, [0.1, 0.0]));
     assert_clusters_well(&rows, 0.95);
+}
+
+#[test]
+fn couples_are_not_clustered_although_only_their_forenames_differ() {
+    let random = &mut Rng::with_seed(11);
+    let mut rows = households(random, 900, 2);
+    rows.iter_mut().for_each(|(_, cells)| _ = cells.remove(1));
+    rows.extend(some_with_errors(random, &rows, 0.6, [0.04, 0.0]));
+    assert_clusters_well(&rows, 0.95);
+}
+
+#[test]
+fn sons_are_not_linked_to_their_fathers() {
+    let random = &mut Rng::with_seed(12);
+    let right = households(random, 900, 1);
+    let mut left = some_with_errors(random, &right[..500], 1.0, [0.03, 0.0]);
+    for (entity, mut cells) in right[500..580].iter().cloned() {
+        let year = cells[1][..4].parse::<u32>().unwrap() + random.u32(20..40);
+        cells[1] = format!("{year}{}", &date(random)[4..]);
+        left.push((entity + 10_000, cells));
+    }
+    let session = linked(&left, &right);
+    assert_links_well(&session, 0.98);
+    session.expect("SELECT count(*) FROM links WHERE a_entity >= 10000 AND status = 'link'", &["0"]);
+}
+
+#[test]
+fn a_suffix_tells_a_father_from_his_son() {
+    let (random, mut rows) = (&mut Rng::with_seed(18), Vec::new());
+    for (entity, cells) in households(random, 600, 1) {
+        let suffixes: &[&str] = if entity % 8 == 0 { &[" Sr.", ", Jr"] } else { &[""] };
+        for (generation, suffix) in suffixes.iter().enumerate() {
+            rows.push((
+                2 * entity + generation,
+                [&[format!("{} {}{suffix}", cells[0], cells[2])], &cells[3..]].concat(),
+            ));
+        }
+    }
+    rows.extend(some_with_errors(random, &rows, 0.4, [0.0, 0.03]));
+    assert_clusters_well(&rows, 0.95);
+}
+
+#[test]
+fn a_table_of_look_alikes_without_duplicates_stays_apart() {
+    let random = &mut Rng::with_seed(19);
+    let firm = |entity: usize| {
+        (entity, vec![format!("{} {} {}", word(entity), common_word(random, 7000, 40), common_word(random, 8000, 8))])
+    };
+    let session = clustered(&(0..1500).map(firm).collect::<Vec<_>>());
+    session.expect("SELECT count(DISTINCT cluster_id) > 1485 FROM clusters", &["true"]);
+}
+
+#[test]
+fn five_rows_are_linked_and_clustered() {
+    let random = &mut Rng::with_seed(13);
+    let people = households(random, 7, 1);
+    let (left, right) = (some_with_errors(random, &people[..5], 1.0, [0.15, 0.0]), &people[2..]);
+    let sql = "SELECT a_entity, b_entity FROM links WHERE status = 'link' ORDER BY 1";
+    linked(&left, right).expect(sql, &["2 2", "3 3", "4 4"]);
+    assert_clusters_well(&[&left[1..4], &right[..2]].concat(), 1.0);
+}
+
+#[test]
+fn a_model_from_inputs_without_a_match_finds_a_later_one() {
+    let (random, folder) = (&mut Rng::with_seed(14), tempfile::tempdir().unwrap());
+    let (people, path) = (households(random, 3000, 1), folder.path().join("model.json").display().to_string());
+    let session = linked(&people[..1000], &people[1000..]);
+    session.rows(&format!("COPY (SELECT * FROM PRL_TRAIN(a, b, ignore => [entity])) TO '{path}'"));
+    add_table(&session, "later", &some_with_errors(random, &people[990..1010], 1.0, [0.2, 0.0]));
+    let links = format!("PRL_LINK(later, b, model => '{path}') WHERE status = 'link'");
+    session.expect(&format!("SELECT count(*), count(*) FILTER (WHERE a_entity = b_entity) FROM {links}"), &["10 10"]);
+}
+
+#[test]
+fn a_saved_model_judges_two_rows_alone_as_among_all_and_no_disagreement_counts_for_them() {
+    let (random, folder) = (&mut Rng::with_seed(15), tempfile::tempdir().unwrap());
+    let (session, path) = (Session::new(), folder.path().join("model.json").display().to_string());
+    add_table(&session, "t", &movers(random, 1000));
+    session.rows(&format!("COPY (SELECT * FROM PRL_TRAIN(t, ignore => [entity])) TO '{path}'"));
+    session.expect(&format!("SELECT max(weight) <= 0 FROM PRL_MODEL('{path}') WHERE level = 'else'"), &["true"]);
+    let pairs = format!("PRL_DEDUPE(t, model => '{path}') WHERE probability > 0.99 AND a_c3 <> b_c3");
+    let sure = session.rows(&format!("SELECT a_id || ', ' || b_id FROM {pairs} ORDER BY a_id, b_id LIMIT 20"));
+    assert_eq!(sure.len(), 20);
+    for ids in sure {
+        let alone = format!("PRL_DEDUPE((SELECT * FROM t WHERE id IN ({ids})), model => '{path}')");
+        session.expect(&format!("SELECT status FROM {alone}"), &["link"]);
+    }
+}
+
+/// Nothing in these rows says whether two sizes of a product are one thing.
+#[test]
+fn a_few_decisions_settle_what_the_entity_is() {
+    let (random, session, mut rows) = (&mut Rng::with_seed(16), Session::new(), Vec::new());
+    for product in 0..500 {
+        let name = format!("{} {} {}", word(product), word(1000 + product), common_word(random, 7000, 50));
+        for size in 0..2 {
+            let row = (
+                2 * product + size,
+                vec![name.clone(), word(2000 + product), random.u32(100_000..999_999).to_string()],
+            );
+            rows.extend([(); 2].map(|()| with_errors(random, &row, [0.05, 0.0])));
+        }
+    }
+    add_table(&session, "t", &rows);
+    for (is_match, clusters) in [(true, 500.0), (false, 1000.0)] {
+        let decisions =
+            format!("SELECT 4 * value AS a_id, 4 * value + 2 AS b_id, {is_match} AS is_match FROM range(20)");
+        let call = format!("PRL_CLUSTER(t, ignore => [entity], decisions => ({decisions}))");
+        let found = number(&session, &format!("SELECT count(DISTINCT cluster_id) FROM {call}"));
+        assert!((found / clusters - 1.0).abs() < 0.03, "{found} clusters, and not {clusters}");
+    }
+}
+
+#[test]
+fn within_one_table_the_probabilities_are_true_in_every_band() {
+    let (random, session) = (&mut Rng::with_seed(17), Session::new());
+    let mut rows = households(random, 6000, 1);
+    rows.extend(some_with_errors(random, &rows, 0.5, [0.0; 2]));
+    add_table(&session, "t", &some_with_errors(random, &rows, 1.0, [0.1, 0.3]));
+    let bands = "SELECT count(*) AS pairs, avg(probability - CAST(a_entity = b_entity AS INT)) AS excess
+                 FROM PRL_DEDUPE(t, ignore => [entity]) GROUP BY probability > 0.5, probability > 0.9";
+    let errors = session.rows(&format!("SELECT abs(excess) - 2 / sqrt(pairs) FROM ({bands})"));
+    assert!(errors.len() == 3 && errors.iter().all(|error| error.parse::<f64>().unwrap() < 0.1), "{errors:?}");
 }
 
 #[test]

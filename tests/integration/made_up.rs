@@ -60,6 +60,20 @@ pub fn households(random: &mut Rng, people: usize, size: usize) -> Vec<Row> {
     (0..people).map(person).collect()
 }
 
+/// People who stand up to five times. From one row to the next, half of them have a new street and town.
+pub fn movers(random: &mut Rng, people: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for mut person in households(random, people, 1) {
+        for _ in 0..random.u8(1..6) {
+            rows.push(with_errors(random, &person, [0.04, 0.02]));
+            if random.bool() {
+                person.1[3..].clone_from_slice(&households(random, 1, 1)[0].1[3..]);
+            }
+        }
+    }
+    rows
+}
+
 pub fn some_with_errors(random: &mut Rng, rows: &[Row], share: f64, errors: [f64; 2]) -> Vec<Row> {
     let some = |row| (random.f64() < share).then(|| with_errors(random, row, errors));
     rows.iter().filter_map(some).collect()

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::made_up::{add_table, households, some_with_errors};
+use crate::made_up::{Row, add_table, common_word, households, some_with_errors, word};
 use crate::support::{Session, assert_same_rows};
 
 /// Couples as the tables `x` and `y`, each with errors of its own. A person has one `id` in both.
@@ -134,6 +134,30 @@ fn a_placeholder_is_a_gap_and_a_common_real_value_is_not() {
     let session = linked(&columns(0), &columns(1));
     assert_says(&session, &["gaps => ['qq qq']", "Placeholders, taken as gaps: 'qq qq' in surname"]);
     assert!(!choice(&session).contains("capital"), "{}", choice(&session));
+}
+
+/// With so little to go by, most sure pairs are sure only because they agree on a rare forename.
+#[test]
+fn a_common_forename_is_no_placeholder_where_few_columns_are_compared() {
+    let (random, session) = (&mut Rng::with_seed(2), Session::new());
+    let person = |entity: usize| {
+        let forename = common_word(random, 0, 300);
+        (entity, vec![forename, word(1000 + random.usize(..30_000)), random.lowercase().to_string()])
+    };
+    let people: Vec<Row> = (0..43_000).map(person).collect();
+    add_table(&session, "a", &people[..4000]);
+    add_table(&session, "b", &people[3000..]);
+    session.rows("SELECT * FROM PRL_TRAIN(a, b, ignore => [entity])");
+    assert!(!choice(&session).contains("Placeholders"), "{}", choice(&session));
+}
+
+#[test]
+fn a_year_and_a_height_are_numbers_whatever_their_names() {
+    let dice =
+        (1..=4).map(|die| format!("ascii(substr(md5(id || ' {die}'), 1, 1)) % 10")).collect::<Vec<_>>().join(" + ");
+    let [year, day] = ["year", "day"].map(|part| format!("CAST(date_part('{part}', born) AS INT)"));
+    let columns = format!("forename, surname, street, {year} AS year_posted, 150 + {dice} AS c, {day} AS d");
+    assert_says(&linked(&columns, &columns), &["number(year_posted, [1, 3])", "number(c, [1, 3])", "exact(d)"]);
 }
 
 #[test]

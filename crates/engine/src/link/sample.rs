@@ -28,8 +28,7 @@ pub enum Purpose {
     Matches = 1,
     LeftNonMatches,
     RightNonMatches,
-    Partners,
-    SurePairs,
+    SurePairs = 5,
     RandomPairs,
 }
 
@@ -98,7 +97,7 @@ pub fn hash_rows(rows: &Rows, positions: &[usize]) -> Vec<u64> {
 }
 
 /// A row's random number for one purpose. A sample holds the rows with the smallest ones.
-pub fn priority(hash: u64, purpose: Purpose) -> u64 {
+fn priority(hash: u64, purpose: Purpose) -> u64 {
     let product = u128::from(hash ^ (purpose as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93)) * 0x9E37_79B9_7F4A_7C15;
     (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xA076_1D64_78BD_642F)
 }

@@ -41,6 +41,11 @@ pub fn log_odds(probability: f64) -> f64 {
     (probability / (1.0 - probability)).log2()
 }
 
+/// The odds may be infinite.
+pub fn probability_of_odds(odds: f64) -> f64 {
+    1.0 / (1.0 + 1.0 / odds)
+}
+
 pub fn probability(bits: f64, prior: f64) -> f64 {
     1.0 / (1.0 + (-bits - log_odds(prior)).exp2())
 }

@@ -73,6 +73,11 @@ impl<'a> Weigher<'a> {
 
     fn share(&self, value: &str) -> f64 {
         let counted = self.values.get(value).map_or(1.0 / (self.present + 1.0), |(rows, _)| rows / self.present);
+        let learned = self.comparison.rarity.and_then(|rarity| Some((rarity.rows? as f64, rarity.typical_share)));
+        let counted = learned.filter(|(rows, _)| *rows > self.present).map_or(counted, |(rows, typical_share)| {
+            let (holders, lacking) = (counted * self.present, 1.0 - self.present / rows);
+            (holders - lacking * holders.min(2.0) + lacking) / (self.present + lacking / typical_share)
+        });
         match (self.comparison.reading, value.len()) {
             (Reading::AnyDate, 4) => counted.max(1.0 / 80.0),
             (Reading::AnyDate, 7) => counted.max(1.0 / 960.0),

@@ -87,7 +87,11 @@ pub fn random_model(random: &mut Rng, comparisons: usize) -> Model {
         }
         if random.bool() {
             comparison.levels.iter_mut().for_each(|level| level.weight = Some(random.f64() * 12.0 - 5.0));
-            let rarity = Rarity { factor: pick(random, &[0.3, 1.0]), typical_share: pick(random, &[0.001, 0.02]) };
+            let rarity = Rarity {
+                factor: pick(random, &[0.3, 1.0]),
+                typical_share: pick(random, &[0.001, 0.02]),
+                rows: pick(random, &[None, Some(50), Some(2000)]),
+            };
             comparison.rarity = random.bool().then_some(rarity);
         }
         comparison

@@ -74,7 +74,7 @@ fn train(left: &[Row], right: &[Row], is_self_join: bool) -> Model {
     let row = RecordBatch::try_new(Arc::new(Schema::new(operator.added_fields())), result.summary().unwrap().to_vec());
     let mut writer = arrow::json::LineDelimitedWriter::new(Vec::new());
     writer.write(&row.unwrap()).unwrap();
-    file::read(&String::from_utf8(writer.into_inner()).unwrap(), &2.into()).unwrap()
+    file::read(&String::from_utf8(writer.into_inner()).unwrap(), &3.into()).unwrap()
 }
 
 fn assert_recovers_the_chances(model: &Model, prior: f64) {

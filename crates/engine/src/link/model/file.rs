@@ -17,7 +17,7 @@ use crate::link::weight;
 use crate::side::Side;
 
 /// Each version can say all that the earlier ones can. A model is written in the earliest that holds it.
-const LATEST_VERSION: u64 = 2;
+const LATEST_VERSION: u64 = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,7 +89,13 @@ fn version_of(model: &Model) -> u64 {
             && comparison.cleaning == Cleaning::default()
             && comparison.expressions.is_empty()
     };
-    if model.inputs.is_none() && model.comparisons.iter().all(is_of_version_1) { 1 } else { 2 }
+    if model.comparisons.iter().any(|comparison| comparison.rarity.is_some_and(|rarity| rarity.rows.is_some())) {
+        3
+    } else if model.inputs.is_none() && model.comparisons.iter().all(is_of_version_1) {
+        1
+    } else {
+        2
+    }
 }
 
 impl ModelFile {
@@ -117,7 +123,7 @@ impl ModelFile {
         let model =
             Model { comparisons, upper: self.upper, lower: self.lower, prior: self.prior, inputs, rules: self.block };
         if version_of(&model) > self.format_version {
-            invalid!("it has keys, values or tests that need format_version 2");
+            invalid!("it has keys, values or tests that need format_version {}", version_of(&model));
         }
         Ok(model)
     }
@@ -280,7 +286,7 @@ pub fn row_fields() -> Vec<Field> {
         text("frequency"),
         structs("implied_by", vec![text("field"), number("keeps")]),
         levels,
-        object("rarity", vec![number("factor"), number("typical_share")]),
+        object("rarity", vec![number("factor"), number("typical_share"), Field::new("rows", DataType::Int64, true)]),
         Field::new("sql", DataType::Boolean, true),
         text("normalize"),
         Field::new("digits", DataType::Int64, true),

@@ -56,6 +56,19 @@ pub struct Rarity {
     pub factor: f64,
     /// A value with this share weighs just what its level does.
     pub typical_share: f64,
+    /// The number of values that the model was learned from. Fewer are too few to show how rare one is.
+    pub rows: Option<u64>,
+}
+
+impl Rarity {
+    /// The share that a value is weighed by, if it has this one among `rows` values. As far as those fall short of the
+    /// model's, the value is taken to be a typical one, and the two rows of a pair do not make it common.
+    #[inline]
+    pub fn share_among(&self, share: f64, rows: usize) -> f64 {
+        let Some(learned_from) = self.rows.filter(|&own| own > rows as u64) else { return share };
+        let (shortfall, holders) = (1.0 - rows as f64 / learned_from as f64, share * rows as f64);
+        (holders + shortfall * (1.0 - holders.min(2.0))) / (rows as f64 + shortfall / self.typical_share)
+    }
 }
 
 /// Keeps two correlated comparisons from counting the same evidence twice.

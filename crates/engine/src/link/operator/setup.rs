@@ -89,7 +89,7 @@ impl Linkage {
         let (options, cancel) = (&self.options, inputs.cancel);
         let left = inputs.left.ok_or_else(|| Error::Other("training needs all left rows".into()))?;
         self.check_keys(&inputs.right)?;
-        let start = Instant::now();
+        let (start, repeats_key) = (Instant::now(), [left.repeats_key, inputs.right.repeats_key]);
         let (sides, room) = ([left, &inputs.right], options.room_for_comparisons());
         let choose = |inference| choose_comparisons(inference, &options.columns, sides, options.is_self_join, room);
         let choice = options.inference.as_ref().map(choose).transpose()?;
@@ -119,7 +119,19 @@ impl Linkage {
         let rules = if pairs == TrainingPairs::WithinRules { &setup.rules[..] } else { &[] };
         let is_self_join = options.is_self_join;
         let labels = setup.decided.as_ref().map_or(Vec::new(), |decided| decided.pairs(left));
-        let data = TrainingData { inputs: &setup.inputs, left, hashes, labels, rules, is_self_join, context, cancel };
+        let (inputs, searched_rows) = (&setup.inputs, Default::default());
+        let data = TrainingData {
+            inputs,
+            left,
+            hashes,
+            labels,
+            rules,
+            is_self_join,
+            repeats_key,
+            context,
+            cancel,
+            searched_rows,
+        };
         let start = Instant::now();
         let model = train(&data, setup.model.clone(), choice)?;
         context.progress.finish_training(choosing_time + start.elapsed());

@@ -10,7 +10,7 @@ use super::near_levels::{NearLevels, NearSearch};
 use crate::column::Rows;
 use crate::error::Result;
 use crate::link::measure::{Aliases, Axis, Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
-use crate::link::model::{Comparison, Frequency, Level, Reading, TestKind};
+use crate::link::model::{Comparison, Frequency, Level, Rarity, Reading, TestKind};
 use crate::link::weight;
 use crate::runtime::Memory;
 use crate::side::Side;
@@ -51,8 +51,8 @@ pub struct ComparisonScorer {
 enum Agreement {
     /// It replaces `u`. These are the chances of the first and the last level.
     ByChances { m: [f64; 2], u: [f64; 2] },
-    /// It is held against this share, if there is one, and the curve weighs the difference. `m` is that of `exact`.
-    ByRarity { typical_share: Option<f64>, m: Option<f64> },
+    /// It is held against a typical share, if there is one, and the curve weighs the difference. `m` is that of `exact`.
+    ByRarity { rarity: Option<Rarity>, m: Option<f64> },
 }
 
 /// What decides the levels between one list of left values and the right values.
@@ -105,10 +105,7 @@ impl ComparisonScorer {
         let m = |level: usize| levels[level].m.unwrap_or(0.5);
         let u = |level: usize| levels[level].u.unwrap_or(if level == 0 { exact_u } else { 1.0 - exact_u });
         let (curve, agreement) = match Curve::of(comparison) {
-            Some(curve) => {
-                let typical_share = comparison.rarity.map(|rarity| rarity.typical_share);
-                (curve, Agreement::ByRarity { typical_share, m: levels[0].m })
-            }
+            Some(curve) => (curve, Agreement::ByRarity { rarity: comparison.rarity, m: levels[0].m }),
             None => (
                 Curve { levels: (0..=last).map(|level| (m(level) / u(level)).log2()).collect(), rarity_factor: 0.0 },
                 Agreement::ByChances { m: [m(0), m(last)], u: [u(0), u(last)] },
@@ -223,8 +220,9 @@ impl ComparisonScorer {
 
     #[inline]
     fn rarity(&self, value: Value<'_>, share: f64) -> Option<f32> {
-        let Agreement::ByRarity { typical_share, .. } = self.agreement else { return None };
-        Some((typical_share? / self.chance_of_agreement(value, share)).log2() as f32)
+        let Agreement::ByRarity { rarity: Some(rarity), .. } = self.agreement else { return None };
+        let share = rarity.share_among(share, self.inputs.frequencies(self.position).present);
+        Some((rarity.typical_share / self.chance_of_agreement(value, share)).log2() as f32)
     }
 
     /// Weighs a left value whose counted share of the right side is `share`.

@@ -2,15 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::training_data::{NON_MATCH_ROWS, RightSample, TrainingData};
+use super::constants::{NON_MATCH_ROWS, UNSEEN};
+use super::training_data::{RightSample, TrainingData};
 use crate::error::Result;
 use crate::link::index::MISSING;
 use crate::link::model::{Comparison, Model};
 use crate::link::sample::{Purpose, draw};
 use crate::link::score::Grade;
-
-/// Every level is taken to have been seen this often more, which keeps an unseen one from weighing infinitely.
-const UNSEEN_PAIRS: f64 = 0.5;
 
 /// Pairs are counted in steps of one part in this many, because one whose cosine lies between two levels counts
 /// partly for each. Integers add up the same in any order.
@@ -90,7 +88,7 @@ impl<'a> USample<'a> {
             (|| vec![0; self.levels], |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect());
         let counts = rows.par_iter().fold(none, count).reduce(none, add);
         self.data.cancel.check()?;
-        let pairs = || counts[1..].iter().map(|&count| f64::from(count) / f64::from(STEPS) + UNSEEN_PAIRS);
+        let pairs = || counts[1..].iter().map(|&count| f64::from(count) / f64::from(STEPS) + UNSEEN);
         let different: f64 = pairs().sum();
         Ok(pairs().map(|pairs| pairs / different).collect())
     }

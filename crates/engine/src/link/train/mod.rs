@@ -1,20 +1,26 @@
-//! Learning a model without labels.
+//! Learning a model without labels. `docs/models.md` explains the method on one page.
 //!
-//! `u` is counted in random pairs. Expectation maximisation over a sample of left rows then tells which pairs match.
-//! It needs only the pairs that could be matches, and the search finds exactly those, so there are no blocking rules
-//! to bias it. Last, a regression fits the weights to those pairs and to their rivals.
+//! Any class of alike pairs fits a mixture well, be it households or persons, so a likelihood cannot tell what the
+//! entity is. That is settled first, as a *ceiling* on each pair's odds. The weights are then fitted under it.
 
+mod bridges;
+mod ceiling;
+mod column_copies;
+mod constants;
+mod cut;
 mod estimate;
 mod estimate_u;
-mod expectation_maximisation;
-mod implications;
+mod fit;
 mod level_chances;
+mod likeness;
 mod moved_values;
 mod pairs;
 mod regression;
 mod relatives;
+mod sample;
 mod trainer;
 mod training_data;
+mod traits;
 mod value_rarity;
 mod warnings;
 

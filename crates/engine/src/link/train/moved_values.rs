@@ -1,25 +1,21 @@
 //! Notices texts that stand in another column on the other side, such as a surname as the birth name.
 
+use super::ceiling::Ceiling;
+use super::constants::{MIN_MOVED_MATCHES, MIN_MOVED_SHARE};
 use super::pairs::{Pair, Pairs};
+use super::relatives::shares_the_rest;
 use crate::link::index::RightIndex;
 use crate::link::model::ComparisonCall;
 use crate::link::score::LeftValues;
+use crate::link::weight::probability_of_odds;
 use crate::side::Side;
 
-/// Values move from one column to another if that explains this many matches.
-const MIN_MOVED_MATCHES: f64 = 3.0;
-/// It must also explain this share of the matches that disagree in the column.
-const MIN_MOVED_SHARE: f64 = 0.03;
-/// A pair loses much of its weight to a moved value, so from these odds on it counts as a whole match.
-const LIKELY_MOVED_MATCH: f64 = 1.0 / 16.0;
-
 /// Adds `moved_from` to the calls where the candidates show it, and returns whether there were any. All the calls
-/// must be learned ones. `odds` are the candidates' own against strangers, because two names that changed places
-/// make a pair look like relatives.
+/// must be learned ones. Relatives count too, because a moved name makes a pair look like them.
 pub fn notice_moved_values(
     calls: &mut [ComparisonCall],
     pairs: &Pairs,
-    odds: &[f64],
+    ceiling: &Ceiling,
     left: &LeftValues,
     right: &RightIndex,
 ) -> bool {
@@ -29,11 +25,10 @@ pub fn notice_moved_values(
     };
     let (names, texts) = (with_function(&["proper_name"]), with_function(&["proper_name", "text"]));
     for attribute in names {
-        let disagrees = |(pair, _): &(&Pair, &f64)| {
-            pair.evidence.iter().any(|own| usize::from(own.comparison) == attribute && own.grade.level > 1)
-        };
-        let disagreeing = || pairs.all[..pairs.candidates].iter().zip(odds).filter(disagrees);
-        let weight = |(_, odds): (&Pair, &f64)| (odds / LIKELY_MOVED_MATCH).min(1.0);
+        let disagrees = |pair: &&Pair| pair.grades().any(|(position, grade)| position == attribute && grade.level > 1);
+        let disagreeing = || pairs.all[..pairs.candidates].iter().filter(disagrees);
+        let weight =
+            |pair: &Pair| probability_of_odds(ceiling.by_likeness(pair)).max(shares_the_rest(&ceiling.likeness, pair));
         let own = calls[attribute].columns[0].clone();
         let least = MIN_MOVED_MATCHES.max(MIN_MOVED_SHARE * disagreeing().map(weight).sum::<f64>());
         for &other in &texts {
@@ -43,7 +38,7 @@ pub fn notice_moved_values(
                 continue;
             }
             let right_text = |row: u32| right.values(attribute).get(right.codes.column(attribute)[row as usize]).text();
-            let moved = disagreeing().filter(|(Pair { rows, .. }, _)| {
+            let moved = disagreeing().filter(|Pair { rows, .. }| {
                 left.attributes[other].values.of_row(rows[Side::Left] as usize) == Some(right_text(rows[Side::Right]))
             });
             if moved.map(weight).sum::<f64>() >= least {

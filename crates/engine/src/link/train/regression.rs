@@ -3,42 +3,54 @@
 //! Ratios of `m` and `u` count twice what two columns both tell. A regression weighs each column for what it adds to
 //! the others, and most by the pairs that are hard to tell apart.
 //!
-//! A comparison's parameters are the weight of `exact`, the step down to each looser level, and the factor of rarity.
-//! None is negative. So no level weighs more than a stricter one, and a gap never weighs more than agreement.
+//! No level may weigh more than a stricter one, `exact` no less than a gap, and `else` no more than a gap.
 
 use std::f64::consts::LN_2;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::estimate::Estimate;
+use super::constants::*;
 use super::level_chances::LevelChances;
-use super::pairs::{PAIRS_PER_JOB, Pair, Pairs};
+use super::pairs::{PAIRS_PER_JOB, Pair};
 use crate::link::score::{Curve, Grade};
-use crate::link::weight::log_odds;
 
-/// How firmly a weight is held to where it started. Moving it by four bits must explain about one pair better.
-const STIFFNESS: f64 = 0.1;
-/// The factor of rarity is multiplied by several bits, so it is held this much more firmly.
-const RARITY_STIFFNESS: f64 = 20.0;
-/// A pair whose count times variance is below this does not change the direction of a step.
-const MIN_CURVATURE: f64 = 1e-4;
-/// The bounded Newton step is found by going through the parameters this many times.
-const SWEEPS: usize = 100;
+/// The bounded Newton step is found by going through the moves this many times.
+const SWEEPS: usize = 30;
 /// A step that does not lower the loss is halved up to this many times.
 const MAX_HALVINGS: i32 = 8;
 
-pub struct Regression {
-    parameters: Vec<Parameter>,
-    /// Where each comparison's parameters start, and after them the number of all.
-    starts: Vec<usize>,
+/// What the weight of one pair is fitted to.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub probability: f64,
+    /// The number of pairs that it counts as.
+    pub count: f64,
 }
 
-struct Parameter {
-    value: f64,
-    /// Without pairs that say otherwise, the value stays here.
-    centre: f64,
-    stiffness: f64,
-    most: f64,
+pub struct Regression<'a> {
+    pairs: &'a [Pair],
+    /// The parameters: for each comparison the weights of its levels, and then its factor of rarity.
+    values: Vec<f64>,
+    /// Without pairs that say otherwise, the values stay here.
+    centre: Vec<f64>,
+    /// Where each comparison's levels are among the values.
+    levels: Vec<Range<usize>>,
+    /// The penalty is a quadratic form of the values' distances from the centre. This is its matrix, row by row.
+    stiffness: Vec<f64>,
+    moves: Vec<Move>,
+    /// Each pair's weight under the values.
+    pub weights: Vec<f64>,
+}
+
+/// A way to change the values that keeps them in order.
+enum Move {
+    /// Some of the levels of a comparison shift together.
+    Levels {
+        shifted: Range<usize>,
+        all: Range<usize>,
+    },
+    Rarity(usize),
 }
 
 /// The first and second derivatives of the loss.
@@ -48,46 +60,51 @@ struct Derivatives {
     hessian: Vec<f64>,
 }
 
-impl Regression {
-    /// Starts at these curves, and sets them to the nearest that it can express.
-    pub fn around(curves: &mut Vec<Curve>, chances: &[LevelChances]) -> Self {
-        let (mut parameters, mut starts) = (Vec::new(), vec![0]);
-        for (Curve { levels, rarity_factor }, chances) in curves.iter().zip(chances) {
-            let mut add = |value: f64, stiffness: f64, most: f64| {
-                let value = value.clamp(0.0, most);
-                parameters.push(Parameter { value, centre: value, stiffness: stiffness * STIFFNESS, most });
-            };
-            add(levels[0], 1.0, f64::INFINITY);
-            levels.windows(2).for_each(|two| add(two[0] - two[1], 1.0, f64::INFINITY));
-            add(*rarity_factor, RARITY_STIFFNESS, chances.rarity.as_ref().map_or(0.0, |_| 1.0));
-            starts.push(parameters.len());
+impl<'a> Regression<'a> {
+    /// Starts at the allowed weights that are nearest to these curves.
+    pub fn around(curves: &[Curve], chances: &[LevelChances], pairs: &'a [Pair]) -> Self {
+        let (mut centre, mut levels, mut moves) = (Vec::new(), Vec::new(), Vec::new());
+        for (curve, chances) in curves.iter().zip(chances) {
+            let all = centre.len()..centre.len() + curve.levels.len();
+            centre.extend(curve.levels.iter().chain([&curve.rarity_factor]));
+            centre[all.start] = f64::max(centre[all.start], 0.0);
+            centre[all.end - 1] = f64::min(centre[all.end - 1], 0.0);
+            if chances.is_learned() {
+                let around = |level: usize| [all.start..level + 1, level..level + 1, level..all.end];
+                moves.extend(all.clone().flat_map(around).map(|shifted| Move::Levels { shifted, all: all.clone() }));
+                moves.extend(chances.rarity.as_ref().map(|_| Move::Rarity(all.end)));
+            }
+            levels.push(all);
         }
-        let regression = Self { parameters, starts };
-        *curves = regression.curves();
+        let stiffness = stiffness(&levels, centre.len());
+        let mut regression =
+            Self { pairs, values: centre.clone(), centre, levels, stiffness, moves, weights: Vec::new() };
+        regression.weigh();
         regression
     }
 
-    fn curves(&self) -> Vec<Curve> {
-        let curve = |range: &[usize]| {
-            let own = &self.parameters[range[0]..range[1]];
-            let mut levels = vec![own[0].value];
-            own[1..own.len() - 1].iter().for_each(|step| levels.push(levels[levels.len() - 1] - step.value));
-            Curve { levels, rarity_factor: own[own.len() - 1].value }
+    pub fn curves(&self) -> Vec<Curve> {
+        let curve = |own: &Range<usize>| Curve {
+            levels: self.values[own.clone()].to_vec(),
+            rarity_factor: self.values[own.end],
         };
-        self.starts.windows(2).map(curve).collect()
+        self.levels.iter().map(curve).collect()
     }
 
-    /// Moves the estimate's curves by one Newton step towards its probabilities. Returns by how much the loss fell.
-    pub fn step(&mut self, estimate: &mut Estimate, pairs: &Pairs) -> f64 {
-        let (before, old_loss) =
-            (self.parameters.iter().map(|own| own.value).collect::<Vec<_>>(), self.loss(estimate, pairs));
-        let direction = self.direction(self.derivatives(estimate, pairs));
+    fn weigh(&mut self) {
+        let curves = self.curves();
+        self.pairs.par_iter().map(|pair| pair.weight(&curves)).collect_into_vec(&mut self.weights);
+    }
+
+    /// Makes one Newton step towards the targets, and returns by how much the loss fell.
+    pub fn step(&mut self, prior_bits: f64, targets: &[Target]) -> f64 {
+        let (before, old_loss) = (self.values.clone(), self.loss(prior_bits, targets));
+        let best = self.minimum(self.derivatives(prior_bits, targets));
+        // The allowed values are a convex set, so all on the way are allowed too.
         for length in (0..MAX_HALVINGS).map(|halvings| 0.5f64.powi(halvings)).chain([0.0]) {
-            for ((own, before), change) in self.parameters.iter_mut().zip(&before).zip(&direction) {
-                own.value = (before + length * change).clamp(0.0, own.most);
-            }
-            estimate.curves = self.curves();
-            let gain = old_loss - self.loss(estimate, pairs);
+            self.values = before.iter().zip(&best).map(|(from, to)| (1.0 - length) * from + length * to).collect();
+            self.weigh();
+            let gain = old_loss - self.loss(prior_bits, targets);
             if gain > 0.0 {
                 return gain;
             }
@@ -95,111 +112,133 @@ impl Regression {
         0.0
     }
 
-    fn loss(&self, estimate: &Estimate, pairs: &Pairs) -> f64 {
-        let sums = in_jobs(
-            estimate,
-            pairs,
-            || 0.0,
-            |sum, pair, logit, target| {
-                *sum += pair.count * (logit.max(0.0) + (-logit.abs()).exp().ln_1p() - target * logit);
-            },
-        );
-        let penalties = self.parameters.iter().map(|own| own.stiffness * (own.value - own.centre).powi(2) / 2.0);
+    fn loss(&self, prior_bits: f64, targets: &[Target]) -> f64 {
+        let of_pair = |(weight, target): (&f64, &Target)| {
+            let logit = (prior_bits + weight) * LN_2;
+            target.count * (logit.max(0.0) + (-logit.abs()).exp().ln_1p() - target.probability * logit)
+        };
+        let jobs = self.weights.par_chunks(PAIRS_PER_JOB).zip(targets.par_chunks(PAIRS_PER_JOB));
+        let sums: Vec<f64> = jobs.map(|(weights, targets)| weights.iter().zip(targets).map(of_pair).sum()).collect();
+        let penalties = self.distances().zip(self.pulls()).map(|(distance, pull)| distance * pull / 2.0);
         sums.into_iter().chain(penalties).sum()
     }
 
-    fn derivatives(&self, estimate: &Estimate, pairs: &Pairs) -> Derivatives {
-        let len = self.parameters.len();
-        let zero = || Derivatives { gradient: vec![0.0; len], hessian: vec![0.0; len * len] };
-        let parts = in_jobs(
-            estimate,
-            pairs,
-            || (zero(), Vec::new()),
-            |(sums, slopes), pair, logit, target| {
-                let probability = 1.0 / (1.0 + (-logit).exp());
-                let (error, variance) =
-                    (pair.count * (probability - target), pair.count * probability * (1.0 - probability));
-                self.slopes(&estimate.curves, pair, slopes);
-                slopes.iter().for_each(|&(parameter, slope)| sums.gradient[parameter] += error * slope);
-                if variance >= MIN_CURVATURE {
-                    for (index, &(row, slope)) in slopes.iter().enumerate() {
-                        let row = &mut sums.hessian[row * len..][..len];
-                        slopes[..=index].iter().for_each(|&(column, other)| row[column] += variance * slope * other);
-                    }
+    fn distances(&self) -> impl Iterator<Item = f64> {
+        self.values.iter().zip(&self.centre).map(|(value, centre)| value - centre)
+    }
+
+    /// The gradient of the penalty.
+    fn pulls(&self) -> impl Iterator<Item = f64> {
+        let pull = |row: &[f64]| row.iter().zip(self.distances()).map(|(entry, distance)| entry * distance).sum();
+        self.stiffness.chunks(self.values.len()).map(pull)
+    }
+
+    fn derivatives(&self, prior_bits: f64, targets: &[Target]) -> Derivatives {
+        let (len, curves) = (self.values.len(), self.curves());
+        let of_job = |first: usize| {
+            let mut sums = Derivatives { gradient: vec![0.0; len], hessian: vec![0.0; len * len] };
+            let mut slopes = Vec::new();
+            for place in (first..self.pairs.len()).take(PAIRS_PER_JOB) {
+                let Target { probability: wanted, count } = targets[place];
+                let probability = 1.0 / (1.0 + (-prior_bits - self.weights[place]).exp2());
+                let (error, variance) = (count * (probability - wanted), count * probability * (1.0 - probability));
+                if error.abs().max(variance) < NEGLIGIBLE {
+                    continue;
                 }
-            },
-        );
-        let mut total = zero();
-        for (part, _) in parts {
+                self.slopes(&curves, &self.pairs[place], &mut slopes);
+                for (index, &(row, slope)) in slopes.iter().enumerate() {
+                    sums.gradient[row] += error * slope;
+                    let row = &mut sums.hessian[row * len..][..len];
+                    slopes[..=index].iter().for_each(|&(column, other)| row[column] += variance * slope * other);
+                }
+            }
+            sums
+        };
+        let parts: Vec<_> = (0..self.pairs.len()).into_par_iter().step_by(PAIRS_PER_JOB).map(of_job).collect();
+        let mut total = Derivatives { gradient: self.pulls().collect(), hessian: self.stiffness.clone() };
+        for part in parts {
             total.gradient.iter_mut().zip(part.gradient).for_each(|(sum, own)| *sum += own);
             total.hessian.iter_mut().zip(part.hessian).for_each(|(sum, own)| *sum += own);
         }
-        for (row, own) in self.parameters.iter().enumerate() {
-            total.gradient[row] += own.stiffness * (own.value - own.centre);
-            total.hessian[row * len + row] += own.stiffness;
+        for row in 0..len {
             (0..row).for_each(|column| total.hessian[column * len + row] = total.hessian[row * len + column]);
         }
         total
     }
 
-    /// Lists, in ascending order, the parameters that a pair's logit depends on, each with the derivative.
+    /// Lists, in ascending order, the values that a pair's logit depends on, each with the derivative.
     fn slopes(&self, curves: &[Curve], pair: &Pair, slopes: &mut Vec<(usize, f64)>) {
         slopes.clear();
-        for evidence in &pair.evidence {
-            let (place, mut grade) = (usize::from(evidence.comparison), evidence.grade);
-            let (curve, first) = (&curves[place], self.starts[place]);
+        for (position, mut grade) in pair.grades() {
+            let (curve, levels) = (&curves[position], &self.levels[position]);
             if curve.rarity_factor * grade.counted_rarity() < 0.0 && curve.bits(grade) == curve.floor(grade) {
                 if grade.level == 0 {
                     continue;
                 }
-                grade = Grade::at(curve.levels.len() - 1);
+                grade = Grade::at(levels.len() - 1);
             }
-            slopes.push((first, LN_2));
-            for level in 1..=grade.level {
-                let part = if level == grade.level { 1.0 - f64::from(grade.closeness) } else { 1.0 };
-                slopes.push((first + usize::from(level), -part * LN_2));
-            }
-            slopes.push((first + curve.levels.len(), grade.counted_rarity() * LN_2));
+            let (level, closeness) = (levels.start + usize::from(grade.level), f64::from(grade.closeness));
+            let all =
+                [(level.saturating_sub(1), closeness), (level, 1.0 - closeness), (levels.end, grade.counted_rarity())];
+            slopes.extend(all.into_iter().filter(|own| own.1 != 0.0).map(|(value, slope)| (value, slope * LN_2)));
         }
     }
 
-    /// Minimises the quadratic that the derivatives describe, within the bounds.
-    fn direction(&self, Derivatives { mut gradient, hessian }: Derivatives) -> Vec<f64> {
-        let len = self.parameters.len();
-        let mut direction = vec![0.0; len];
-        for (index, own) in (0..SWEEPS).flat_map(|_| self.parameters.iter().enumerate()) {
-            let row = &hessian[index * len..][..len];
-            let wanted = direction[index] - gradient[index] / row[index];
-            let change = wanted.clamp(-own.value, own.most - own.value) - direction[index];
-            direction[index] += change;
-            gradient.iter_mut().zip(row).for_each(|(gradient, entry)| *gradient += change * entry);
+    /// The allowed values that minimise the quadratic which the derivatives describe.
+    fn minimum(&self, Derivatives { mut gradient, hessian }: Derivatives) -> Vec<f64> {
+        let (len, mut values) = (self.values.len(), self.values.clone());
+        let column_sums = |shifted: Range<usize>| -> Vec<f64> {
+            (0..len).map(|row| hessian[row * len..][shifted.clone()].iter().sum()).collect()
+        };
+        let effects: Vec<Vec<f64>> = self.moves.iter().map(|own| column_sums(own.shifted())).collect();
+        for (own, effect) in (0..SWEEPS).flat_map(|_| self.moves.iter().zip(&effects)) {
+            let wanted = -gradient[own.shifted()].iter().sum::<f64>() / effect[own.shifted()].iter().sum::<f64>();
+            let [least, most] = own.room(&values);
+            let shift = wanted.max(least).min(most);
+            values[own.shifted()].iter_mut().for_each(|value| *value += shift);
+            gradient.iter_mut().zip(effect).for_each(|(gradient, effect)| *gradient += shift * effect);
         }
-        direction
+        values
     }
 }
 
-/// Folds each job's pairs, which come with their logit under the estimate and their probability to be fitted.
-fn in_jobs<T: Send>(
-    estimate: &Estimate,
-    pairs: &Pairs,
-    zero: impl Fn() -> T + Sync,
-    add: impl Fn(&mut T, &Pair, f64, f64) + Sync,
-) -> Vec<T> {
-    let prior_bits = log_odds(estimate.prior);
-    let logit = |pair: &Pair| (prior_bits + estimate.weight(pair)) * LN_2;
-    let fold = |(job, pairs): (usize, &[Pair])| {
-        let mut sum = zero();
-        for (index, pair) in (job * PAIRS_PER_JOB..).zip(pairs) {
-            let target = estimate.probabilities.get(index).copied().unwrap_or(0.0);
-            add(&mut sum, pair, logit(pair), target);
+impl Move {
+    fn shifted(&self) -> Range<usize> {
+        match *self {
+            Self::Levels { ref shifted, .. } => shifted.clone(),
+            Self::Rarity(value) => value..value + 1,
         }
-        sum
-    };
-    let fold_labelled = |pairs: &[(Pair, bool)]| {
-        let mut sum = zero();
-        pairs.iter().for_each(|(pair, is_match)| add(&mut sum, pair, logit(pair), (*is_match).into()));
-        sum
-    };
-    let labelled = pairs.labelled.par_chunks(PAIRS_PER_JOB).map(fold_labelled);
-    pairs.all.par_chunks(PAIRS_PER_JOB).enumerate().map(fold).chain(labelled).collect()
+    }
+
+    /// The least and the greatest shift that keep the values allowed.
+    fn room(&self, values: &[f64]) -> [f64; 2] {
+        let (Range { start, end }, all) = match *self {
+            Self::Levels { ref shifted, ref all } => (shifted.clone(), all),
+            Self::Rarity(value) => return [-values[value], 1.0 - values[value]],
+        };
+        let [is_first, is_last] = [start == all.start, end == all.end];
+        let least = if is_last { f64::NEG_INFINITY } else { values[end] - values[end - 1] };
+        let most = if is_first { f64::INFINITY } else { values[start - 1] - values[start] };
+        [
+            if is_first { least.max(-values[start]) } else { least },
+            if is_last { most.min(-values[end - 1]) } else { most },
+        ]
+    }
+}
+
+/// Holds the steps between the levels, so that a level with few pairs follows its neighbours, and both ends.
+fn stiffness(levels: &[Range<usize>], len: usize) -> Vec<f64> {
+    let mut matrix = vec![0.0; len * len];
+    let mut add = |row: usize, column: usize, factor: f64| matrix[row * len + column] += factor * STIFFNESS;
+    for own in levels {
+        for (stricter, looser) in own.clone().zip(own.start + 1..own.end) {
+            [(stricter, looser), (looser, stricter)].into_iter().for_each(|(row, other)| {
+                add(row, row, 1.0);
+                add(row, other, -1.0);
+            });
+        }
+        [own.start, own.end - 1].into_iter().for_each(|end| add(end, end, 1.0));
+        add(own.end, own.end, RARITY_STIFFNESS);
+    }
+    matrix
 }

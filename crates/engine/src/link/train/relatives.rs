@@ -1,212 +1,156 @@
-//! The pairs that are alike without being one entity: two members of a household, of a family or of an event, two
-//! namesakes, or two editions of a work.
+//! Notices *relatives*: rows that share all but a name or a birth date, as a couple or a father and his son do.
 //!
-//! Errors strike one column at a time. So where a name or a date differs together with one more column far more often
-//! than that explains, those pairs are *relatives*. Each kind is like a match, except that its two columns agree only
-//! by chance. Without these kinds, the matches would grow to take the relatives in.
+//! Errors mostly leave a near miss, strike all columns about alike, and seldom strike two at once. If personal columns
+//! differ flatly in more pairs than that explains, those pairs are different entities.
 
-use super::implications::Implied;
-use super::level_chances::LevelChances;
-use super::training_data::TrainingData;
-use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, members, set_of};
-use crate::link::model::{Comparison, Model, TestKind};
-use crate::text::date;
+use rayon::prelude::*;
 
-/// Each kind starts as this many pairs for each match. That is about how often a match has errors in two columns.
-const START_PER_MATCH: f64 = 0.01;
-/// A column in which more strangers agree than this cannot show that relatives agree only by chance.
-const MAX_TELLING_U: f64 = 0.1;
-/// Nor can a column in which fewer matches agree than this.
-const MIN_TELLING_M: f64 = 0.25;
-/// A kind is held against this many more matches than there are, so that a few pairs do not found one.
-const UNSEEN_MATCHES: f64 = 20.0;
-/// The last levels of a name are a common initial, and nothing in common. Those of a date are over a year apart.
-const DIFFERENT_LEVELS: usize = 2;
-/// Where relatives outnumber the matches that differ in a name, a small error in counting the former would pass for
-/// many of the latter. Those are then held to this share, which is about what errors and changes of name give.
-const MAX_HIDDEN_NAME_ERRORS: f64 = 0.1;
-/// If more of the matches than this differ in a name, and also in every date of birth, they are mostly relatives.
-const MAX_DIFFERENT_PERSONS: f64 = 1.0 / 3.0;
-/// The matches that differ in such a column are then held to this share.
-const HELD_ERRORS: f64 = 0.03;
-/// A date may be one of birth if this share of strangers is as far apart in it as its last level says.
-const MIN_FAR_APART_U: f64 = 0.3;
+use super::constants::*;
+use super::likeness::{Likeness, chance_above};
+use super::pairs::{Pair, Pairs};
+use super::traits::Personal;
+use crate::link::attribute_set::{AttributeSet, members, set_of};
 
-/// The comparisons are given by their places among the learned ones.
 pub struct Relatives {
-    /// The comparisons of names. One that another column implies is a place, which changes when someone moves.
-    pub names: Vec<usize>,
-    birth_dates: Vec<usize>,
-    /// The comparisons in which the matches are made to agree.
-    held: Vec<usize>,
-    /// Some relatives differ in a name alone, which no likelihood can tell from a match with an error or a new name.
-    /// Across two tables they show as the runners-up of rows that have their partner.
-    in_one_name: Vec<Kind>,
-    in_two_columns: Vec<Kind>,
-    is_self_join: bool,
+    /// For each comparison, the highest odds of a pair that differs flatly there.
+    ceilings: Vec<f64>,
+    /// For each comparison, how many pairs were taken for relatives by it alone, for each pair that agrees.
+    pub per_match: Vec<f64>,
+    /// The highest odds of a pair that differs in several, and the comparisons in which most of those do.
+    siblings_ceiling: f64,
+    siblings_differ_in: AttributeSet,
 }
 
-struct Kind {
-    /// The comparisons that agree only by chance.
-    differs_in: AttributeSet,
-    /// How many such pairs there are for each match.
-    per_match: f64,
+/// How the personal comparisons of a pair came out. The last three sets are parts of the first.
+#[derive(Clone, Copy, Default)]
+struct Outcome {
+    present: AttributeSet,
+    near: AttributeSet,
+    flat: AttributeSet,
+    /// The same initial may be a short form or another name, so it shows neither errors nor relatives.
+    same_initial: AttributeSet,
 }
 
-/// For each comparison, how much likelier a pair's grade is by chance than in a match. It is 1 where a value is missing.
-pub struct ChanceRatios {
-    pub ratios: [f32; MAX_ATTRIBUTES],
-    pub present: AttributeSet,
-}
-
-/// For each kind, the expected relatives and matches among the pairs that have its columns.
-pub struct RelativeCounts(Vec<[f64; 2]>);
-
-/// What one pair adds to the counts.
-pub struct Expected {
-    pub matches: f64,
-    /// The relatives of a kind whose odds are 1.
-    pub per_odds: f64,
-    /// The part of those that is a runner-up, over the share of the rows that can have one.
-    pub runner_up: f64,
-}
-
-impl Kind {
-    fn new(differs_in: impl IntoIterator<Item = usize>, per_match: f64) -> Self {
-        Self { differs_in: set_of(differs_in), per_match }
-    }
-
-    /// The odds of this kind against a match.
-    #[inline]
-    fn odds(&self, pair: &ChanceRatios) -> f64 {
-        members(self.differs_in).fold(self.per_match, |odds, place| odds * f64::from(pair.ratios[place]))
-    }
+/// The pairs that share the rest. The lists have an entry for each comparison.
+struct Counts {
+    /// The pairs that differ flatly in nothing, and among them those that have a comparison, and a near miss in it.
+    all_alike: f64,
+    alike: Vec<f64>,
+    near: Vec<f64>,
+    flat_alone: Vec<f64>,
+    /// The pairs that differ flatly in several comparisons, and among them those that do so in each.
+    all_siblings: f64,
+    siblings: Vec<f64>,
 }
 
 impl Relatives {
-    pub fn start(data: &TrainingData<'_>, model: &Model, learned: &[usize], implications: &[Implied]) -> Self {
-        let (places, comparison) = (0..learned.len(), |place: usize| &model.comparisons[learned[place]]);
-        let is_name =
-            |&place: &usize| comparison(place).is_of_names() && implications.iter().all(|found| found.implied != place);
-        let names: Vec<usize> = places.clone().filter(is_name).collect();
-        let dates = places.clone().filter(|&place| holds_dates(data, comparison(place), learned[place]));
-        let lasting: Vec<usize> = names.iter().copied().chain(dates.clone()).collect();
-        let is_spread =
-            |&place: &usize| comparison(place).levels.last().is_some_and(|last| last.u >= Some(MIN_FAR_APART_U));
-        let birth_dates = dates.filter(is_spread).collect();
-
-        let mut in_two_columns = Vec::new();
-        for (index, &first) in lasting.iter().enumerate() {
-            let tells = |&second: &usize| {
-                comparison(second).levels[0].u < Some(MAX_TELLING_U)
-                    && !comparison(second).shares_a_column_with(comparison(first))
-                    && !lasting[..index].contains(&second)
-            };
-            in_two_columns
-                .extend(places.clone().filter(tells).map(|second| Kind::new([first, second], START_PER_MATCH)));
+    /// Pairs below the cut count too, because rivals could lift them above it later.
+    pub fn find(pairs: &Pairs, likeness: &Likeness) -> Self {
+        let counts = Counts::of(pairs, likeness);
+        let positions = 0..likeness.traits.len();
+        let mut ceilings: Vec<f64> =
+            positions.clone().map(|position| counts.ceiling(position, likeness.traits[position].personal)).collect();
+        follow_decisions(&mut ceilings, pairs, likeness);
+        let per_match = |own: usize| counts.flat_alone[own] / (1.0 + ceilings[own]) / (counts.alike[own] + 1.0);
+        let double_errors = FLAT_NAMES * counts.all_alike + counts.flat_alone.iter().sum::<f64>();
+        Self {
+            per_match: positions.clone().map(per_match).collect(),
+            siblings_ceiling: odds_of_error(double_errors, counts.all_siblings),
+            siblings_differ_in: set_of(positions.filter(|&own| 2.0 * counts.siblings[own] > counts.all_siblings)),
+            ceilings,
         }
-        let in_one_name = names.iter().map(|&name| Kind::new([name], 0.0)).collect();
-        Self { names, birth_dates, held: Vec::new(), in_one_name, in_two_columns, is_self_join: data.is_self_join }
     }
 
-    fn kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.in_one_name.iter().chain(&self.in_two_columns)
+    /// The highest odds that a pair can have, as it may be of relatives.
+    pub fn ceiling(&self, likeness: &Likeness, pair: &Pair) -> f64 {
+        let Outcome { present, flat, same_initial, .. } = Outcome::of(likeness, pair);
+        // One difference is enough for siblings if gaps may hide the others.
+        let telling = present & self.siblings_differ_in;
+        let may_be_siblings = flat.count_ones() > 1 || (telling != 0 && telling & !flat == 0);
+        let ceilings = members(flat | same_initial).map(|position| self.ceilings[position]);
+        ceilings.chain(may_be_siblings.then_some(self.siblings_ceiling)).fold(f64::INFINITY, f64::min)
     }
+}
 
-    /// The kinds whose number is counted in the pairs.
-    fn counted_kinds(&mut self) -> impl Iterator<Item = (usize, &mut Kind)> {
-        let skipped = if self.is_self_join { self.in_one_name.len() } else { 0 };
-        self.in_one_name.iter_mut().chain(&mut self.in_two_columns).enumerate().skip(skipped)
-    }
-
-    /// Gives the kinds that earlier pairs did not show a new chance.
-    pub fn restart(&mut self) {
-        self.counted_kinds().for_each(|(_, kind)| kind.per_match = kind.per_match.max(START_PER_MATCH));
-    }
-
-    /// Where two inputs share many more households than persons, the matches grow to take the relatives in before
-    /// their kind can. This notices that, and from then on makes the matches agree. Returns whether it did so now.
-    pub fn hold_if_mistaken(&mut self, chances: &[LevelChances]) -> bool {
-        let differs = |place: &usize| different_share(&chances[*place].m) > MAX_DIFFERENT_PERSONS;
-        let names: Vec<usize> = self.names.iter().copied().filter(differs).collect();
-        let dates_differ = !self.birth_dates.is_empty() && self.birth_dates.iter().all(differs);
-        let is_mistaken = !self.is_self_join && self.held.is_empty() && !names.is_empty() && dates_differ;
-        if is_mistaken {
-            self.held = [&names[..], &self.birth_dates].concat();
-        }
-        is_mistaken
-    }
-
-    /// The odds of any kind against a match.
-    pub fn odds(&self, pair: &ChanceRatios) -> f64 {
-        self.kinds().map(|kind| kind.odds(pair)).sum()
-    }
-
-    pub fn no_counts(&self) -> RelativeCounts {
-        RelativeCounts(vec![[0.0; 2]; self.kinds().count()])
-    }
-
-    pub fn count(&self, counts: &mut RelativeCounts, pair: &ChanceRatios, expected: &Expected) {
-        for (index, (kind, count)) in self.kinds().zip(&mut counts.0).enumerate() {
-            if kind.differs_in & !pair.present == 0 {
-                let part = if index < self.in_one_name.len() { expected.runner_up } else { 1.0 };
-                *count = [count[0] + part * expected.per_odds * kind.odds(pair), count[1] + expected.matches];
+impl Outcome {
+    fn of(likeness: &Likeness, pair: &Pair) -> Self {
+        let mut outcome = Self::default();
+        for (position, grade) in pair.grades() {
+            let (traits, own) = (&likeness.traits[position], set_of([position]));
+            if traits.personal.is_none() || likeness.exact_shares[position] < MIN_EXACT_SHARE {
+                continue;
+            }
+            outcome.present |= own;
+            match traits.similarity(grade) {
+                1.0.. => {}
+                FLAT_SIMILARITY.. => outcome.near |= own,
+                _ if traits.initial_level == Some(grade.level.into()) => outcome.same_initial |= own,
+                _ => outcome.flat |= own,
             }
         }
+        outcome
     }
+}
 
-    /// The maximisation step. `chances` must have been counted anew before.
-    pub fn update(&mut self, counts: &[RelativeCounts], chances: &mut [LevelChances]) {
-        for (kind, &name) in self.in_one_name.iter_mut().zip(&self.names) {
-            let m = &mut chances[name].m;
-            let different = different_share(m);
-            if self.is_self_join {
-                kind.per_match = set_apart(m, kind.per_match);
-            } else if kind.per_match > different {
-                set_different_share(m, different.min(MAX_HIDDEN_NAME_ERRORS));
+impl Counts {
+    fn of(pairs: &Pairs, likeness: &Likeness) -> Self {
+        let [alike, near, flat_alone, siblings] = [(); 4].map(|()| vec![0.0; likeness.traits.len()]);
+        let mut counts = Self { all_alike: 0.0, alike, near, flat_alone, all_siblings: 0.0, siblings };
+        let sharing: Vec<f64> = pairs.possible().par_iter().map(|pair| shares_the_rest(likeness, pair)).collect();
+        for (pair, weight) in pairs.limited_by_row(&sharing, 1.0) {
+            let outcome = Outcome::of(likeness, pair);
+            let add =
+                |counts: &mut [f64], set: AttributeSet| members(set).for_each(|position| counts[position] += weight);
+            match outcome.flat.count_ones() {
+                0 => {
+                    counts.all_alike += weight;
+                    add(&mut counts.alike, outcome.present);
+                    add(&mut counts.near, outcome.near);
+                }
+                1 => add(&mut counts.flat_alone, outcome.flat),
+                _ => {
+                    counts.all_siblings += weight;
+                    add(&mut counts.siblings, outcome.flat);
+                }
             }
         }
-        for &place in &self.held {
-            let share = different_share(&chances[place].m).min(HELD_ERRORS);
-            set_different_share(&mut chances[place].m, share);
-        }
-        let held = set_of(self.held.iter().copied());
-        for (index, kind) in self.counted_kinds() {
-            let [relatives, matches] = [0, 1].map(|what| counts.iter().map(|part| part.0[index][what]).sum::<f64>());
-            let tells = members(kind.differs_in & !held).all(|place| chances[place].m[0] >= MIN_TELLING_M);
-            kind.per_match = if tells { relatives / (matches + UNSEEN_MATCHES) } else { 0.0 };
-        }
+        counts
+    }
+
+    /// Holds the flat differences against the most that errors could give: a share of all pairs, twice the share that the
+    /// other columns show, and one for each near miss.
+    fn ceiling(&self, position: usize, kind: Option<Personal>) -> f64 {
+        let others = |counts: &[f64]| counts.iter().sum::<f64>() - counts[position];
+        let [near_elsewhere, flat_elsewhere] =
+            [&self.near, &self.flat_alone].map(|counts| others(counts) / (others(&self.alike) + 1.0));
+        let usual = if matches!(kind, Some(Personal::Name | Personal::ShortText)) { FLAT_NAMES } else { FLAT_DATES };
+        let share = usual + (2.0 * flat_elsewhere).min(MAX_FLAT_ELSEWHERE);
+        // A mistyped year is as far off as any other, so the near misses of the other columns stand in for its own.
+        let near = self.near[position].max(near_elsewhere * self.alike[position]);
+        odds_of_error(share * self.alike[position] + near, self.flat_alone[position])
     }
 }
 
-/// Takes the pairs that differ in one name alone out of its `m`, and returns how many they are for each match.
-/// `before` is that number so far.
-///
-/// Within one table nothing shows what they are. They count as matches while they are fewer than
-/// the pairs that agree. The more they outnumber those, the surer it is that they are families, and the fewer stay.
-fn set_apart(m: &mut [f64], before: f64) -> f64 {
-    let own = different_share(m);
-    let (alike, different) = (1.0 - own, own + before);
-    let kept = different.min(alike * alike / different);
-    set_different_share(m, kept / (alike + kept));
-    (different - kept) / (alike + kept)
+/// The odds that one of `seen` differences is an error, if errors could give about this many. Two more always could.
+fn odds_of_error(errors: f64, seen: f64) -> f64 {
+    ((errors + 2.0) / (seen - CHANCE_DEVIATIONS * seen.sqrt()).max(f64::EPSILON)).powf(RELATIVES_POWER)
 }
 
-fn different_share(m: &[f64]) -> f64 {
-    m.iter().rev().take(DIFFERENT_LEVELS).sum()
+/// The probability that two rows agree in what is not personal, and not by chance. Someone who moved is no relative.
+pub fn shares_the_rest(likeness: &Likeness, pair: &Pair) -> f64 {
+    let [agreeing, present] = likeness.sums(pair, |traits| traits.personal.is_none());
+    chance_above(agreeing / present.max(MIN_SHARED_WEIGHT), SHARED_LIKENESS) * likeness.beyond_chance(pair)
 }
 
-fn set_different_share(m: &mut [f64], share: f64) {
-    let before = different_share(m);
-    let (alike, different) = m.split_at_mut(m.len().saturating_sub(DIFFERENT_LEVELS));
-    alike.iter_mut().for_each(|m| *m *= (1.0 - share) / (1.0 - before));
-    different.iter_mut().for_each(|m| *m *= share / before);
-}
-
-/// Whether a comparison is of dates, or of numbers that are mostly years.
-fn holds_dates(data: &TrainingData<'_>, comparison: &Comparison, position: usize) -> bool {
-    let dictionary = data.inputs.frequencies(position);
-    let years = || dictionary.counted().filter(|(text, _)| date::is_year(text)).map(|(_, rows)| rows).sum::<usize>();
-    let has_numbers = comparison.has_test(TestKind::Difference) || comparison.has_test(TestKind::WordCosine);
-    comparison.is_of_dates() || (has_numbers && 2 * years() > dictionary.present)
+/// A decision on two rows that share all but one personal column says what a difference there means.
+fn follow_decisions(ceilings: &mut [f64], pairs: &Pairs, likeness: &Likeness) {
+    let mut votes = vec![0.0; ceilings.len()];
+    for (pair, &is_match) in pairs.all[pairs.all.len() - pairs.labels.len()..].iter().zip(&pairs.labels) {
+        if let [position] = Vec::from_iter(members(Outcome::of(likeness, pair).flat))[..] {
+            votes[position] += shares_the_rest(likeness, pair) * if is_match { 1.0 } else { -1.0 };
+        }
+    }
+    for (ceiling, votes) in ceilings.iter_mut().zip(votes).filter(|(_, votes)| f64::abs(*votes) > NEGLIGIBLE) {
+        *ceiling = ceiling.clamp(NEGLIGIBLE, 1.0 / NEGLIGIBLE) * CONTRARY_DECISION.powf(-votes);
+    }
 }

@@ -1,7 +1,9 @@
 //! What every step of training reads.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::constants::NON_MATCH_ROWS;
 use crate::column::Rows;
 use crate::constraints::DecidedPair;
 use crate::context::QueryContext;
@@ -11,11 +13,8 @@ use crate::link::index::MISSING;
 use crate::link::model::Model;
 use crate::link::sample::RowHashes;
 use crate::link::score::{Scorer, ScoringInputs};
-use crate::runtime::Cancel;
+use crate::runtime::{Cancel, Progress};
 use crate::side::Side;
-
-/// This many rows of each side stand for the non-matches.
-pub const NON_MATCH_ROWS: usize = 600;
 
 pub struct TrainingData<'a> {
     pub inputs: &'a Arc<ScoringInputs>,
@@ -26,8 +25,11 @@ pub struct TrainingData<'a> {
     /// Matches are looked for only among the pairs that satisfy one of these blocking rules, if there are any.
     pub rules: &'a [AttributeSet],
     pub is_self_join: bool,
+    /// A side in which a key stands twice holds an entity several times, whatever its rows show.
+    pub repeats_key: [bool; 2],
     pub context: &'a Arc<QueryContext>,
     pub cancel: &'a Cancel,
+    pub searched_rows: AtomicU64,
 }
 
 pub(super) struct RightSample {
@@ -70,5 +72,15 @@ impl TrainingData<'_> {
 
     pub(super) fn right_rows(&self) -> usize {
         self.inputs.right.codes.len
+    }
+
+    /// The bits that it takes to name one right row.
+    pub(super) fn naming_bits(&self) -> f64 {
+        (self.right_rows().max(2) as f64).log2()
+    }
+
+    pub(super) fn report_searched(&self, rows: usize) {
+        let searched = self.searched_rows.fetch_add(rows as u64, Ordering::Relaxed) + rows as u64;
+        self.context.listener.progress(&Progress::new("learning", searched, None));
     }
 }

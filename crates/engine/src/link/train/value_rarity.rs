@@ -7,19 +7,17 @@
 
 use std::collections::BTreeMap;
 
+use super::constants::{OWN_ROW, OWN_ROW_IN_ONE_TABLE};
 use crate::link::index::Dictionary;
 
 /// The factor is found to one part in two to this power.
 const BISECTIONS: usize = 10;
-/// A row agrees with itself, which is no chance agreement, so this much of it is taken out of its value's share. The
-/// rest stays, or agreement in a column of unique values would weigh infinitely.
-const OWN_ROW: f64 = 0.9;
-/// Within one table less is taken out, because a true pair has a value that stands there twice.
-const OWN_ROW_IN_ONE_TABLE: f64 = 0.5;
 
 pub struct ValueRarity {
     /// The geometric mean, over the rows, of their value's share. A few common values do not decide it.
     pub typical_share: f64,
+    /// The number of right rows that have a value.
+    pub rows: u64,
     /// The bits that agreement gains each time that a value's share halves, from 0 to 1.
     pub factor: f64,
     /// Each rarity that some values have, with the chance that a random pair agrees on one of them.
@@ -39,7 +37,12 @@ impl ValueRarity {
         let own_share = if is_self_join { OWN_ROW_IN_ONE_TABLE } else { OWN_ROW } / all_rows;
         let agreement =
             |(share, values): (f64, f64)| ((typical_share / share).log2(), values * share * (share - own_share));
-        Self { typical_share, factor: 1.0, agreements: shares().map(agreement).collect() }
+        Self {
+            typical_share,
+            rows: dictionary.present as u64,
+            factor: 1.0,
+            agreements: shares().map(agreement).collect(),
+        }
     }
 
     /// What stands in for `u` in the weight of a typical value.

@@ -1,26 +1,20 @@
 //! Says when a learned model should not be trusted, and what to change.
 
+use super::ceiling::Ceiling;
 use super::estimate::Estimate;
+use super::likeness::Likeness;
 use super::pairs::Pairs;
-use crate::link::model::{Comparison, Level, Model};
-use crate::side::Side;
+use crate::error::list;
+use crate::link::model::Model;
 
 /// With fewer matches than this, the starting values still show in the weights.
 const FEW_MATCHES: f64 = 25.0;
 /// A fit is doubtful if it expects more wrong and missed links than this for each match.
 const MAX_EXPECTED_ERRORS: f64 = 0.2;
-/// Errors do not make a name differ altogether in more of the matches than this.
-const MAX_DIFFERENT_NAMES: f64 = 0.5;
-/// Matches may be mere look-alikes if a row has more of them than this, and fewer than the share below are equal in
-/// any column that could single them out.
-const MANY_PARTNERS: f64 = 3.0;
-const MIN_EQUAL: f64 = 0.1;
+/// From this many relatives for each match on, the user should know that they were kept apart.
+const MANY_RELATIVES: f64 = 0.5;
 
-pub const ONE_COLUMN: &str = "one column of one table cannot show which likeness makes a match, so the weights are \
-                              assumed and not learned. Check some pairs, and set upper, or compare more columns";
-
-/// `names` are the positions of the learned comparisons of names.
-pub fn about_fit(model: &Model, names: &[usize], estimate: &Estimate, pairs: &Pairs) -> Vec<String> {
+pub fn about_fit(model: &Model, ceiling: &Ceiling, estimate: &Estimate, pairs: &Pairs) -> Vec<String> {
     let matches = estimate.matches;
     if matches < 1.0 {
         return vec![
@@ -29,36 +23,50 @@ pub fn about_fit(model: &Model, names: &[usize], estimate: &Estimate, pairs: &Pa
         ];
     }
     let mut warnings = Vec::new();
-    let errors =
-        pairs.all.iter().zip(&estimate.probabilities).map(|(pair, chance)| pair.count * chance.min(1.0 - chance));
-    let errors = errors.sum::<f64>() / matches;
+    let doubts: Vec<f64> = estimate.probabilities.iter().map(|chance| chance.min(1.0 - chance)).collect();
+    let errors = pairs.all.iter().zip(&doubts).map(|(pair, doubt)| pair.count * doubt).sum::<f64>() / matches;
     if matches < FEW_MATCHES {
         warnings.push(format!("the model was learned from only about {matches:.0} matches, so its weights are rough"));
     } else if errors > MAX_EXPECTED_ERRORS {
+        let columns = columns_of_doubt(&ceiling.likeness, pairs, &estimate.probabilities, &doubts);
         warnings.push(format!(
             "the compared columns leave many pairs in doubt: for 100 matches, expect about {:.0} that are missed or wrong. \
-             Compare a column that tells look-alikes apart, or review the possible links",
-            100.0 * errors
+             The data do not show how far the rows of one entity may differ in {}. Compare a column that tells look-alikes \
+             apart, or review some pairs and pass them as decisions",
+            100.0 * errors,
+            list(columns.into_iter().map(|position| &model.comparisons[position].field))
         ));
     }
-    let partners = matches / pairs.rows[Side::Left];
-    let singles_out = |exact: &Level| exact.u < model.prior && exact.m >= Some(MIN_EQUAL);
-    if partners > MANY_PARTNERS && !model.comparisons.iter().any(|own| singles_out(&own.levels[0])) {
+    let relatives = model.comparisons.iter().zip(&ceiling.relatives.per_match);
+    let fields: Vec<&String> = relatives
+        .filter(|(_, per_match)| **per_match >= MANY_RELATIVES)
+        .map(|(comparison, _)| &comparison.field)
+        .collect();
+    if !fields.is_empty() {
         warnings.push(format!(
-            "a row has about {partners:.0} matches, and few of them are equal to it. If an entity has fewer rows, the model has \
-             found look-alikes such as the products of a series, and there may be no true match: check some links"
+            "many rows agree except in {}, and are taken for different people, such as those of one household. If they are \
+             the same, pass some as decisions, or ignore what differs",
+            list(fields)
         ));
     }
-    // A name that is compared with two columns, such as a surname and a birth name, need not agree with both.
-    let differs = |name: &&Comparison| {
-        let mut readers = model.comparisons.iter().filter(|own| own.is_of_names() && own.shares_a_column_with(name));
-        readers.all(|own| own.levels[own.levels.len() - 1].m > Some(MAX_DIFFERENT_NAMES))
-    };
-    let names = names.iter().map(|&position| &model.comparisons[position]);
-    warnings.extend(names.filter(differs).map(|Comparison { field, .. }| {
-        format!(
-            "most of the learned matches disagree on {field}. If they should agree, the model has found groups such as households: leave out the columns that those share"
-        )
-    }));
     warnings
+}
+
+/// The comparisons in which the doubtful pairs fall furthest behind the matches, or at least half as far.
+fn columns_of_doubt(likeness: &Likeness, pairs: &Pairs, probabilities: &[f64], doubts: &[f64]) -> Vec<usize> {
+    let [sure, doubtful] = [probabilities, doubts].map(|weights| mean_similarities(likeness, pairs, weights));
+    let gap = |position: usize| (sure[position] - doubtful[position]) * likeness.weights[position];
+    let widest = (0..sure.len()).map(gap).fold(f64::MIN, f64::max);
+    (0..sure.len()).filter(|&position| gap(position) >= widest.min(widest / 2.0)).collect()
+}
+
+/// Each comparison's mean similarity, if each of the possible pairs has this weight.
+fn mean_similarities(likeness: &Likeness, pairs: &Pairs, weights: &[f64]) -> Vec<f64> {
+    let mut sums = vec![[0.0, f64::MIN_POSITIVE]; likeness.traits.len()];
+    for (pair, weight) in pairs.limited_by_row(weights, 1.0) {
+        for (position, similarity) in likeness.similarities(pair) {
+            sums[position] = [sums[position][0] + weight * similarity, sums[position][1] + weight];
+        }
+    }
+    sums.into_iter().map(|[sum, weight]| sum / weight).collect()
 }

@@ -1,0 +1,76 @@
+//! What the entity is, stated as the highest odds that a pair can have: its rows must be alike, and no relatives.
+
+use rayon::prelude::*;
+
+use super::constants::*;
+use super::cut::Cut;
+use super::likeness::Likeness;
+use super::pairs::{Pair, Pairs};
+use super::relatives::Relatives;
+use crate::link::weight::probability_of_odds;
+
+pub struct Ceiling {
+    pub likeness: Likeness,
+    cut: Cut,
+    pub relatives: Relatives,
+}
+
+impl Ceiling {
+    /// The candidates must have been searched for by this likeness. It and the cut are fitted to each other in turns.
+    pub fn learn(mut likeness: Likeness, pairs: &Pairs, is_self_join: bool) -> Self {
+        for _ in 0..STABILITY_ROUNDS {
+            // An unstable column blurs the valley until it has lost its weight, so any low growth counts as one here.
+            let (cut, values) = find_cut(&likeness, pairs, 0.0, is_self_join);
+            let above: Vec<f64> = values.par_iter().map(|&value| probability_of_odds(cut.odds(value))).collect();
+            likeness = likeness.refitted(pairs, &above[..pairs.possible]);
+        }
+        let (cut, _) = find_cut(&likeness, pairs, RISE_PART, is_self_join);
+        let relatives = Relatives::find(pairs, &likeness);
+        Self { likeness, cut, relatives }
+    }
+
+    pub fn by_likeness(&self, pair: &Pair) -> f64 {
+        self.cut.odds(self.likeness.of(pair))
+    }
+
+    /// The probability that a pair is not of relatives.
+    pub fn unrelated(&self, pair: &Pair) -> f64 {
+        probability_of_odds(self.relatives.ceiling(&self.likeness, pair))
+    }
+}
+
+/// What the ceiling says about each of the possible pairs.
+pub struct Limits {
+    pub by_likeness: Vec<f64>,
+    pub unrelated: Vec<f64>,
+    pub personal_share: f64,
+}
+
+impl Limits {
+    pub fn of(pairs: &[Pair], ceiling: &Ceiling) -> Self {
+        let (by_likeness, unrelated) =
+            pairs.par_iter().map(|pair| (ceiling.by_likeness(pair), ceiling.unrelated(pair))).unzip();
+        Self { by_likeness, unrelated, personal_share: ceiling.likeness.personal_share() }
+    }
+
+    /// A pair has two ways to be no match: by chance, and by lying below the cut.
+    pub fn capped(&self, mut odds: Vec<f64>) -> Vec<f64> {
+        odds.iter_mut().zip(&self.by_likeness).for_each(|(odds, ceiling)| *odds = 1.0 / (1.0 / *odds + 1.0 / ceiling));
+        odds
+    }
+}
+
+/// Returns the cut, and each pair's likeness.
+fn find_cut(likeness: &Likeness, pairs: &Pairs, rise_part: f64, is_self_join: bool) -> (Cut, Vec<f64>) {
+    let personal = likeness.personal_share();
+    let log_prior = |cut: f64| {
+        let normal = |[centre, spread]: [f64; 2]| -((cut - centre) / spread).powi(2) / 2.0;
+        if is_self_join {
+            personal * normal(PERSONS_CUT) + (1.0 - personal) * normal(THINGS_CUT)
+        } else {
+            normal(LINK_CUT)
+        }
+    };
+    let values: Vec<f64> = pairs.all.par_iter().map(|pair| likeness.of(pair)).collect();
+    (Cut::find(pairs, &values, rise_part, log_prior), values)
+}

@@ -1,0 +1,182 @@
+//! Fits the weights to a sample's pairs, under the ceiling.
+
+use rayon::prelude::*;
+
+use super::bridges;
+use super::ceiling::{Ceiling, Limits};
+use super::constants::*;
+use super::estimate::Estimate;
+use super::level_chances::LevelChances;
+use super::pairs::{Pair, Pairs};
+use super::regression::{Regression, Target};
+use super::training_data::TrainingData;
+use super::traits::Traits;
+use crate::error::Result;
+use crate::link::model::{Model, Population, Rarity};
+use crate::link::score::Curve;
+use crate::link::weight::log_odds;
+use crate::side::Side;
+
+/// The regression has converged when a step lowers its loss by less than this for each match.
+const MIN_GAIN: f64 = 1e-4;
+const MAX_NEWTON_STEPS: usize = 20;
+
+pub struct Fit<'a> {
+    data: &'a TrainingData<'a>,
+    /// The user's model, with every `u`.
+    given: Model,
+    /// These have an entry for each comparison.
+    chances: Vec<LevelChances>,
+    pub curves: Vec<Curve>,
+    pub estimate: Estimate,
+}
+
+impl<'a> Fit<'a> {
+    /// Starts at the weights that each kind of comparison has before any pair is seen.
+    pub fn start(data: &'a TrainingData<'a>, given: Model, traits: &[Traits]) -> Self {
+        let start = |(position, comparison)| LevelChances::start(data, comparison, position, traits);
+        let chances: Vec<LevelChances> = given.comparisons.iter().enumerate().map(start).collect();
+        let estimate = Estimate::start(data);
+        let curves = chances.iter().map(|own| own.curve(estimate.prior)).collect();
+        Self { data, given, chances, curves, estimate }
+    }
+
+    /// Takes the weight off the columns that seem idle, and looks for duplicates before any weight is fitted to them.
+    pub fn look_at_first(&mut self, pairs: &Pairs, ceiling: &Ceiling) {
+        for (curve, stability) in self.curves.iter_mut().zip(&ceiling.likeness.stability) {
+            curve.levels.iter_mut().chain([&mut curve.rarity_factor]).for_each(|bits| *bits *= stability);
+        }
+        if !self.data.is_self_join {
+            self.estimate.count_duplicates(self.data, pairs, &self.odds(pairs.possible()));
+        }
+    }
+
+    pub fn improve(&mut self, pairs: &Pairs, ceiling: &Ceiling) -> Result<()> {
+        let mut limits = Limits::of(pairs.possible(), ceiling);
+        if self.data.is_self_join {
+            bridges::raise(&mut limits, self.data, &self.given, pairs, ceiling)?;
+        }
+        self.find_matches(pairs, &limits)?;
+        let (mut regression, targets) =
+            (Regression::around(&self.curves, &self.chances, &pairs.all), self.targets(pairs));
+        for _ in 0..MAX_NEWTON_STEPS {
+            self.data.cancel.check()?;
+            if regression.step(log_odds(self.estimate.prior), &targets) <= MIN_GAIN * (self.estimate.matches + 1.0) {
+                break;
+            }
+        }
+        if self.estimate.has_rivals() {
+            self.learn_from_rivals(&mut regression, pairs, &limits)?;
+        } else {
+            // The ratios of m and u counted twice what columns share, so the matches are found once more without that.
+            let odds = limits.capped(self.odds_under(&regression, pairs));
+            self.refit(&mut regression, pairs, &odds, &limits)?;
+        }
+        self.curves = regression.curves();
+        LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
+        Ok(())
+    }
+
+    /// This is expectation maximisation in the model of Fellegi and Sunter, with no pair above its ceiling.
+    fn find_matches(&mut self, pairs: &Pairs, limits: &Limits) -> Result<()> {
+        if self.data.is_self_join {
+            self.estimate.inputs.iter_mut().for_each(|input| input.duplicates = 1.0);
+        }
+        for _ in 0..EM_STEPS {
+            self.data.cancel.check()?;
+            self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
+            LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
+            self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
+        }
+        if self.data.is_self_join {
+            self.estimate.count_further_partners(pairs);
+        }
+        self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
+        Ok(())
+    }
+
+    /// Where an entity stands once, a row's runner-up is a sure non-match, and the hardest kind there is. This refits the
+    /// weights to what sets the winners apart from those, which says more than the cut does.
+    fn learn_from_rivals(&mut self, regression: &mut Regression<'_>, pairs: &Pairs, limits: &Limits) -> Result<()> {
+        if !self.data.is_self_join {
+            self.estimate.count_duplicates(self.data, pairs, &self.odds_under(regression, pairs));
+        }
+        for _ in 0..RIVAL_ROUNDS {
+            let part = if self.data.is_self_join { 0.0 } else { ALLOWANCE * (1.0 - limits.personal_share) };
+            let allowance = 1.0 + part * self.estimate.inputs[Side::Left].matched;
+            let odds: Vec<f64> = self.odds_under(regression, pairs).iter().map(|odds| odds * allowance).collect();
+            self.refit(regression, pairs, &odds, limits)?;
+        }
+        Ok(())
+    }
+
+    /// Finds the matches by these odds, and moves the weights one step towards them.
+    fn refit(&mut self, regression: &mut Regression<'_>, pairs: &Pairs, odds: &[f64], limits: &Limits) -> Result<()> {
+        self.data.cancel.check()?;
+        self.estimate.expect(pairs, odds, &limits.unrelated);
+        regression.step(log_odds(self.estimate.prior), &self.targets(pairs));
+        Ok(())
+    }
+
+    fn odds_under(&self, regression: &Regression<'_>, pairs: &Pairs) -> Vec<f64> {
+        regression.weights[..pairs.possible].iter().copied().map(self.estimate.odds()).collect()
+    }
+
+    fn targets(&self, pairs: &Pairs) -> Vec<Target> {
+        let probabilities = self.estimate.probabilities.iter().copied().chain(std::iter::repeat(0.0));
+        let undecided = pairs.all[..pairs.all.len() - pairs.labels.len()].iter().zip(probabilities);
+        let count = f64::max(self.estimate.matches / MATCHES_PER_DECISION, 1.0);
+        let decided = pairs.labels.iter().map(|&is_match| Target { probability: is_match.into(), count });
+        undecided.map(|(pair, probability)| Target { probability, count: pair.count }).chain(decided).collect()
+    }
+
+    /// The odds that these pairs have by their weights alone.
+    pub fn odds(&self, pairs: &[Pair]) -> Vec<f64> {
+        let odds = self.estimate.odds();
+        pairs.par_iter().map(|pair| odds(pair.weight(&self.curves))).collect()
+    }
+
+    /// The model so far, with these weights for the learned comparisons.
+    pub fn model_with(&self, curves: &[Curve]) -> Model {
+        let mut model = Model { prior: Some(rounded(self.estimate.prior)), ..self.given.clone() };
+        let all = model.comparisons.iter_mut().zip(&self.chances).zip(curves);
+        for ((comparison, chances), curve) in all.filter(|((_, chances), _)| chances.is_learned()) {
+            comparison.rarity = chances.rarity.as_ref().map(|rarity| Rarity {
+                factor: rounded_bits(curve.rarity_factor),
+                typical_share: rounded(rarity.typical_share),
+                rows: Some(rarity.rows),
+            });
+            for (index, level) in comparison.levels.iter_mut().enumerate() {
+                (level.m, level.u) = (Some(rounded(chances.m[index])), Some(rounded(chances.u[index])));
+                level.weight = Some(rounded_bits(curve.levels[index]));
+            }
+        }
+        model
+    }
+
+    pub fn finished_model(&self, pairs: &Pairs) -> Model {
+        let round = |Population { duplicates, matched }| Population {
+            duplicates: rounded(duplicates),
+            matched: rounded(matched),
+        };
+        let model = self.model_with(&self.curves);
+        match self.given.prior {
+            // A given prior asks for probabilities that follow from the weight alone.
+            Some(prior) => Model { prior: Some(prior), ..model },
+            None if self.data.is_self_join || !self.estimate.has_rivals() => model,
+            None => Model { inputs: Some(self.estimate.whole_inputs(pairs).map(round)), ..model },
+        }
+    }
+}
+
+/// Four digits are more than the estimates have, and hide the order in which floats were summed. A chance below 1
+/// stays below it.
+fn rounded(chance: f64) -> f64 {
+    let rounded = format!("{chance:.3e}").parse().unwrap_or(chance);
+    if chance < 1.0 { f64::min(rounded, 0.9999) } else { rounded }
+}
+
+fn rounded_bits(bits: f64) -> f64 {
+    // Adding zero turns -0 into 0.
+    (bits * 100.0).round() / 100.0 + 0.0
+}

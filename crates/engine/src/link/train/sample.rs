@@ -1,0 +1,168 @@
+//! Draws the left rows that a model is learned from, and finds and grades their pairs.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::constants::*;
+use super::pairs::{Pair, Pairs};
+use super::training_data::TrainingData;
+use crate::column::Rows;
+use crate::error::Result;
+use crate::link::attribute_set::{AttributeSet, contains};
+use crate::link::model::Model;
+use crate::link::rivals::{Claim, Rivals};
+use crate::link::sample::{Purpose, draw};
+use crate::link::score::{EncodedPairs, LeftValues, Scorer};
+use crate::link::search::{LeftSide, ModelSearch, SelfJoin};
+use crate::link::weight;
+use crate::operator::Request;
+use crate::side::Side;
+
+/// Progress is reported after this many rows.
+const ROWS_PER_SEARCH: usize = 5000;
+
+/// A smaller sample is the start of a larger one, so its rows keep their numbers there.
+pub struct Sample<'a> {
+    data: &'a TrainingData<'a>,
+    /// The comparisons that lack `m`.
+    learned: AttributeSet,
+    pub rows: Rows,
+    /// Where the rows stand among all left rows.
+    positions: Vec<u32>,
+    pub values: Arc<LeftValues>,
+    self_join: Option<SelfJoin>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn draw(data: &'a TrainingData<'a>, learned: AttributeSet, len: usize) -> Result<Self> {
+        let positions = draw(&data.hashes.left, Purpose::Matches, len, |_| true);
+        let self_join = data.is_self_join.then(|| {
+            let ranks = data.left.ranks();
+            SelfJoin {
+                ranks: positions.iter().map(|&position| ranks[position as usize]).collect(),
+                positions: None,
+                originals: None,
+                is_settled: None,
+            }
+        });
+        let rows = data.left.take(&positions);
+        let values = Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?.searched_often());
+        Ok(Self { data, learned, rows, positions, values, self_join })
+    }
+
+    /// Searches for the pairs that reach `min_bits` under a model whose learned comparisons have their weights. The
+    /// `earlier` candidates stay.
+    pub fn find_pairs(&self, model: &Model, min_bits: f64, earlier: Vec<Pair>) -> Result<Pairs> {
+        let (data, min_score) = (self.data, weight::at_least(min_bits));
+        let search =
+            ModelSearch::new(data.inputs, model, None, data.rules.to_vec(), min_score, data.context)?.for_training();
+        let left = search.prepare(self.rows.clone(), Some(&self.values), &data.context.memory)?;
+        let (mut listed, is_full) = self.list_candidates(&search, &left)?;
+        let mut place_of: HashMap<[u32; 2], usize> = earlier.iter().map(|pair| pair.rows).zip(0..).collect();
+        listed.retain(|rows| !place_of.contains_key(rows));
+        place_of.extend(listed.iter().copied().zip(earlier.len()..));
+        let mut all = earlier;
+        all.extend(self.grade(&search, &left, &listed, 1.0)?);
+        let rivals = Rivals::among(all.iter().map(|pair| Claim { rows: pair.rows, is_rival: true }).collect());
+        let candidates = all.len();
+
+        let rows = [self.rows.len, data.right_rows()].map(|rows| rows as f64);
+        let mut drawn = self.draw_random_pairs();
+        let count = (rows[0] * rows[1] / drawn.len() as f64).min(MAX_PAIR_COUNT);
+        let is_itself = |[row, right]: [u32; 2]| self.self_join.as_ref().is_some_and(|own| own.as_right(row) == right);
+        drawn.retain(|&rows| !place_of.contains_key(&rows) && !is_itself(rows));
+        let (mut unlisted, mut strangers): (Vec<Pair>, _) = (self.grade(&search, &left, &drawn, count)?.into_iter())
+            .partition(|pair| is_full[pair.rows[Side::Left] as usize]);
+        // A pair that scores enough, and is not in a list with room, lies outside the blocking rules.
+        strangers.retain(|pair| self.score(&search.searcher.scorer, pair) < min_score);
+        unlisted.iter_mut().for_each(|pair| pair.count = pair.count.min(MAX_UNLISTED_COUNT));
+        all.extend(unlisted);
+        let possible = all.len();
+        all.extend(strangers);
+        all.extend(self.grade_decisions(&search)?);
+
+        let row_at: HashMap<u32, u32> = self.positions.iter().copied().zip(0..).collect();
+        let place = |[position, right]: [u32; 2]| place_of.get(&[*row_at.get(&position)?, right]).copied();
+        Ok(Pairs {
+            all,
+            candidates,
+            possible,
+            labels: data.labels.iter().map(|label| label.is_match).collect(),
+            decided: data.labels.iter().filter_map(|label| Some((place(label.rows)?, label.is_match))).collect(),
+            rivals,
+            is_full,
+            rows,
+            sampled_share: self.rows.len as f64 / data.left.len as f64,
+        })
+    }
+
+    /// Returns each row's best pairs, and for each row whether it has more.
+    fn list_candidates(&self, search: &ModelSearch, left: &LeftSide) -> Result<(Vec<[u32; 2]>, Vec<bool>)> {
+        let data = self.data;
+        let k = if data.is_self_join { SELF_JOIN_CANDIDATES } else { CANDIDATES };
+        let (mut listed, mut is_full) = (Vec::new(), Vec::new());
+        let rows_per_search = if data.inputs.is_in_segments() { usize::MAX } else { ROWS_PER_SEARCH };
+        for rows in Vec::from_iter(0..self.rows.len as u32).chunks(rows_per_search) {
+            let request = Request::unlimited(k + 1, data.cancel);
+            for (&row, hits) in
+                rows.iter().zip(search.hits(left, self.self_join.as_ref(), rows, data.rules, &request)?)
+            {
+                // Which of several tied rows made the list depends on their order, so none is used.
+                let unlisted_score = hits.get(k).map(|hit| hit.score);
+                listed.extend(hits.iter().filter(|hit| Some(hit.score) > unlisted_score).map(|hit| [row, hit.row]));
+                is_full.push(unlisted_score.is_some());
+            }
+            data.report_searched(rows.len());
+        }
+        Ok((listed, is_full))
+    }
+
+    /// Both samples are in the order of their hashes, so the pairs follow from the values alone.
+    fn draw_random_pairs(&self) -> Vec<[u32; 2]> {
+        let right = draw(&self.data.hashes.right, Purpose::RandomPairs, SAMPLE_ROWS, |_| true);
+        let (random, per_row) =
+            (&mut fastrand::Rng::with_seed(0), RANDOM_PAIRS.div_ceil(self.rows.len).min(right.len()));
+        let of_row = |row: u32| {
+            let right = right.iter().cycle().skip(random.u32(..right.len() as u32) as usize);
+            right.take(per_row).map(move |&right| [row, right])
+        };
+        (0..self.rows.len as u32).flat_map(of_row).collect()
+    }
+
+    fn grade_decisions(&self, search: &ModelSearch) -> Result<Vec<Pair>> {
+        let TrainingData { labels, left, context, .. } = self.data;
+        if labels.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = left.take(&Vec::from_iter(labels.iter().map(|label| label.rows[Side::Left])));
+        let pairs: Vec<[u32; 2]> = (0..).zip(labels).map(|(row, label)| [row, label.rows[Side::Right]]).collect();
+        self.grade(search, &search.prepare(rows, None, &context.memory)?, &pairs, 1.0)
+    }
+
+    fn grade(&self, search: &ModelSearch, left: &LeftSide, pairs: &[[u32; 2]], count: f64) -> Result<Vec<Pair>> {
+        let graded = search.map_pairs(left, pairs, |pairs| self.grade_encoded(pairs, count))?;
+        Ok(graded.into_iter().zip(pairs).map(|(pair, &rows)| Pair { rows, ..pair }).collect())
+    }
+
+    fn grade_encoded(&self, pairs: EncodedPairs<'_>, count: f64) -> Result<Vec<Pair>> {
+        let EncodedPairs { scorer, left, rows: pairs } = pairs;
+        let grade = |&rows: &[u32; 2]| {
+            let (row, all) = (rows[Side::Left], 0..scorer.comparisons.len());
+            let code = |position: usize| scorer.right().codes.column(position)[rows[Side::Right] as usize];
+            let grades = all.clone().filter_map(|own| Some((own as u8, scorer.grade(left, row, own, code(own))?)));
+            let given = all.filter(|&own| !contains(self.learned, own));
+            let given_score = given.map(|own| i64::from(scorer.compare(left, row, own, code(own)).weight)).sum();
+            Pair { rows, count, given_bits: weight::to_bits(given_score), grades: grades.collect() }
+        };
+        pairs.par_iter().map(|rows| self.data.cancel.check().map(|()| grade(rows))).collect()
+    }
+
+    /// The score that the search gives a pair.
+    fn score(&self, scorer: &Scorer, pair: &Pair) -> i64 {
+        let learned = pair.grades().filter(|&(position, _)| contains(self.learned, position));
+        let weights = learned.map(|(position, grade)| i64::from(scorer.comparisons[position].weigh(grade)));
+        weights.sum::<i64>() + weight::at_least(pair.given_bits)
+    }
+}

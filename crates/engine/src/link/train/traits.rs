@@ -1,0 +1,125 @@
+//! What one comparison can tell, as far as that shows before any match is known.
+
+use super::column_copies::count_copies;
+use super::constants::*;
+use super::training_data::TrainingData;
+use crate::link::index::Dictionary;
+use crate::link::model::{Comparison, Model, TestKind};
+use crate::link::score::Grade;
+use crate::text::{date, names, words};
+
+#[derive(Clone)]
+pub struct Traits {
+    /// How alike two values are at each level, from 1 for `exact` down to 0 for `else`.
+    pub similarities: Vec<f64>,
+    /// The level for values that only start alike, if there is one.
+    pub initial_level: Option<usize>,
+    /// The mean similarity of strangers.
+    pub chance_similarity: f64,
+    /// The surprise of agreement, up to what it takes to name a right row.
+    pub bits: f64,
+    /// Comparisons that read the same column tell much the same, so each gets only this part of its weight. One over
+    /// the root of their number lies halfway between their being independent and their being copies. Columns that are
+    /// copies share one weight.
+    pub part: f64,
+    pub is_text: bool,
+    pub is_measurement: bool,
+    pub personal: Option<Personal>,
+}
+
+/// The values that a person keeps, and that tell the members of a family apart. They are known by their look alone.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Personal {
+    Name,
+    BirthDate,
+    /// The rest tell relatives apart too, and are not trusted to name anybody. A short text may be a double name.
+    ShortText,
+    BirthYear,
+    Generation,
+}
+
+impl Traits {
+    /// The model must have every `u`.
+    pub fn of_model(data: &TrainingData<'_>, model: &Model) -> Vec<Self> {
+        let mut all: Vec<Self> = (0..model.comparisons.len()).map(|position| Self::of(data, model, position)).collect();
+        for (traits, copies) in all.iter_mut().zip(count_copies(data, model.comparisons.len())) {
+            traits.part /= copies as f64;
+            // What a whole group shares in several columns is a place or an event, however it looks.
+            traits.personal = traits.personal.filter(|_| copies == 1);
+        }
+        // A town or a brand looks like a name too, but cannot name a person.
+        if all.iter().filter(|traits| traits.names_a_person()).map(|traits| traits.bits).sum::<f64>()
+            < MIN_PERSONAL_BITS
+        {
+            all.iter_mut().for_each(|traits| _ = traits.personal.take_if(|kind| *kind != Personal::Generation));
+        }
+        all
+    }
+
+    fn of(data: &TrainingData<'_>, model: &Model, position: usize) -> Self {
+        let comparison = &model.comparisons[position];
+        let u: Vec<f64> = comparison.levels.iter().map(|level| level.u.unwrap_or(0.5)).collect();
+        let similarities = similarities(comparison, &u);
+        let readers = |names| model.comparisons.iter().filter(|other| other.columns.contains(names)).count();
+        // A name that is compared with two columns, such as a surname and a birth name, need not agree with both.
+        let is_first_reader = !model.comparisons[..position].iter().any(|other| other.shares_a_column_with(comparison));
+        Self {
+            chance_similarity: similarities.iter().zip(&u).map(|(similarity, u)| similarity * u).sum(),
+            similarities,
+            initial_level: comparison.levels.iter().position(|level| level.test.kind == TestKind::Prefix),
+            bits: (-u[0].log2()).min(data.naming_bits()),
+            part: 1.0 / (comparison.columns.iter().map(readers).max().unwrap_or(1) as f64).sqrt(),
+            is_text: is_text(comparison),
+            is_measurement: comparison.has_test(TestKind::Difference),
+            personal: Personal::of(comparison, data.inputs.frequencies(position)).filter(|_| is_first_reader),
+        }
+    }
+
+    pub fn names_a_person(&self) -> bool {
+        matches!(self.personal, Some(Personal::Name | Personal::BirthDate))
+    }
+
+    #[inline]
+    pub fn similarity(&self, Grade { level, closeness, .. }: Grade) -> f64 {
+        let [own, stricter] = [level, level.saturating_sub(1)].map(|level| self.similarities[usize::from(level)]);
+        own + f64::from(closeness) * (stricter - own)
+    }
+}
+
+impl Personal {
+    fn of(comparison: &Comparison, values: &Dictionary) -> Option<Self> {
+        let mostly = |is: fn(&str) -> bool| {
+            2 * values.counted().filter(|(text, _)| is(text)).map(|(_, rows)| rows).sum::<usize>() > values.present
+        };
+        let is_short_name = |text: &str| words(text).nth(2).is_none() && !text.contains(char::is_numeric);
+        let is_spread = comparison.levels.last().is_some_and(|last| last.u >= Some(MIN_FAR_APART_U));
+        if values.len() <= names::GENERATIONS.len() * 2 && mostly(names::is_generation) {
+            Some(Self::Generation)
+        } else if comparison.is_of_names() {
+            Some(Self::Name)
+        } else if is_text(comparison) {
+            mostly(is_short_name).then_some(Self::ShortText)
+        } else if comparison.is_of_dates() {
+            is_spread.then_some(Self::BirthDate)
+        } else {
+            (comparison.has_test(TestKind::Difference) && is_spread && mostly(date::is_year)).then_some(Self::BirthYear)
+        }
+    }
+}
+
+fn is_text(comparison: &Comparison) -> bool {
+    comparison.has_test(TestKind::GramCosine) || comparison.has_test(TestKind::Ngram)
+}
+
+/// A cosine is a similarity already. Any other level goes by its part of the surprise of agreement.
+fn similarities(comparison: &Comparison, u: &[f64]) -> Vec<f64> {
+    if comparison.cosine_tokens().is_some() {
+        return comparison.cosine_limits().into_iter().map(|limit| limit.min(1.0)).collect();
+    }
+    let of_level = |level: usize| match comparison.levels[level].test.kind {
+        TestKind::Exact => 1.0,
+        TestKind::Prefix | TestKind::Else => 0.0,
+        _ => (u[..=level].iter().sum::<f64>().ln() / u[0].ln()).clamp(0.0, 1.0).powf(SIMILARITY_POWER),
+    };
+    (0..u.len()).map(of_level).collect()
+}
