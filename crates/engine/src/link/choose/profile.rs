@@ -204,8 +204,8 @@ impl Profile {
         self.number_share >= CLEAR_MAJORITY && low >= 1500.0 && high < 2100.0 && high - low < 200.0
     }
 
-    /// Whether its numbers crowd around their middle without holes, as heights do. Codes have holes, and days and months
-    /// are spread evenly.
+    /// Whether its numbers crowd around their middle without holes, as heights do. Codes have holes, and days and
+    /// months are spread evenly.
     pub fn holds_sizes(&self) -> bool {
         let [_, low, _, high, _] = self.quantiles;
         let is_crowded = high > low && high - low < MAX_SIZES_QUARTILE_RANGE * self.spread;

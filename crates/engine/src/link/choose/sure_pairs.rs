@@ -14,8 +14,10 @@ use crate::side::Side;
 const CHANCE_RANK: usize = 5;
 /// Chance gives such a lead to about one row in sixty.
 const MIN_LEAD_BITS: f32 = 8.0;
-/// A word in more rows than this is passed over. It would take most of the time, and tell little.
+/// A word in more rows than this finds no candidates, which would take most of the time. It counts only for this many
+/// of the best that other words have found.
 const MAX_ROWS_OF_WORD: usize = 2000;
+const SHORTLIST: usize = 16;
 
 /// Returns the sure pairs of rows, from the surest down. Only the words in `columns` count. In a self-join, the left
 /// rows must be the first of the right rows.
@@ -35,18 +37,26 @@ pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: 
                 bits[other as usize] += own;
             }
         }
-        let mut best = [(0.0, 0); CHANCE_RANK];
+        let by_bits = |a: &(f32, u32), b: &(f32, u32)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1));
+        let mut best = [(0.0, 0); SHORTLIST];
         for other in touched.drain(..) {
             let own = (std::mem::take(&mut bits[other as usize]), other);
-            if own > best[CHANCE_RANK - 1] {
-                best[CHANCE_RANK - 1] = own;
-                best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+            if own > best[SHORTLIST - 1] {
+                best[SHORTLIST - 1] = own;
+                best.sort_unstable_by(by_bits);
             }
         }
-        // Others would have had a common word that the partner lacks. Without it, a row with a common name would get a
-        // false sure pair more easily than one with a rare name, and the name would look like a placeholder.
-        let lacked = holders().filter(|holders| is_common(holders) && holders.binary_search(&best[0].1).is_err());
-        let lead = best[0].0 - best[CHANCE_RANK - 1].0 - lacked.map(bits_of).fold(0.0, f32::max);
+        // Common words must count too, or rows with a common name would find their true partner less often than others
+        // do, and the name would look like a placeholder.
+        let (unlisted_bits, mut by_chance) = (best[SHORTLIST - 1].0, 0.0);
+        for holders in holders().filter(|holders| is_common(holders)) {
+            let sharing = best.iter_mut().filter(|(bits, other)| *bits > 0.0 && holders.binary_search(other).is_ok());
+            sharing.for_each(|(bits, _)| *bits += bits_of(holders));
+            // Some row that just missed the shortlist will have this word.
+            by_chance = f32::max(by_chance, unlisted_bits + bits_of(holders));
+        }
+        best.sort_unstable_by(by_bits);
+        let lead = best[0].0 - best[CHANCE_RANK - 1].0.max(by_chance);
         (lead >= MIN_LEAD_BITS).then_some((lead, [row, best[0].1]))
     };
     let rows = (0..samples[Side::Left].len as u32).into_par_iter().with_min_len(256);

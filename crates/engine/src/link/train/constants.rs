@@ -46,8 +46,8 @@ pub const TELLING_BITS: f64 = 7.5;
 pub const MIN_PERSONAL_BITS: f64 = 11.0;
 /// A date may be one of birth if this share of strangers is as far apart in it as its last level says.
 pub const MIN_FAR_APART_U: f64 = 0.3;
-/// Two columns are copies if their values have this many rows each, and this share of the pairs that agree in one does so
-/// in both. The names of large clusters stay below that, because of their errors and their namesakes.
+/// Two columns are copies if their values have this many rows each, and this share of the pairs that agree in one does
+/// so in both. The names of large clusters stay below that, because of their errors and their namesakes.
 pub const MIN_GROUP_ROWS: f64 = 4.0;
 pub const MIN_AGREEMENT_OF_COPIES: f64 = 0.85;
 /// A measurement has many bits and is seldom the same twice, so it starts with this stability.
@@ -66,10 +66,12 @@ pub const SOFTNESS: f64 = 0.03;
 
 // The cut
 
-/// The cut lies between these. Below the first nearly all pairs are strangers, and above the second only copies are left.
+/// The cut lies between these. Below the first nearly all pairs are strangers, and above the second only copies are
+/// left.
 pub const MIN_LIKENESS: f64 = 0.25;
 pub const MAX_CUT: f64 = 0.9;
-/// A row that was loaded twice says little about how far one entity's rows differ, so it counts as this much of a partner.
+/// A row that was loaded twice says little about how far one entity's rows differ, so it counts as this much of a
+/// partner.
 pub const COPY_LIKENESS: f64 = 0.98;
 pub const COPY_WEIGHT: f64 = 0.15;
 /// Growth is averaged over this distance, so that the gap between two common patterns of levels is no valley.
@@ -83,7 +85,8 @@ pub const START_GROWTH: f64 = 0.3;
 pub const MIN_GROWTH: f64 = 0.1;
 /// A place with a tenth less growth than another is about twice as likely to be the cut.
 pub const VALLEY_POWER: f64 = 8.0;
-/// Growth also falls once every row has many look-alikes. So a valley counts, for this part, only against the rise below it.
+/// Growth also falls once every row has many look-alikes. So a valley counts, for this part, only against the rise
+/// below it.
 pub const RISE_PART: f64 = 0.8;
 /// Where the cut is expected, and by how much that may be off. One person's rows agree in about half of their weight or
 /// more. Other things may have close look-alikes. Between two tables rivals deal with those, so the cut can lie lower.
@@ -160,12 +163,13 @@ pub const MIN_SIGHTINGS: f64 = 2.0;
 /// From this share of entities with a further row on, rows are no rivals. One table counts the rows of such an entity.
 pub const MANY_DUPLICATES: f64 = 0.5;
 pub const MANY_FURTHER_PARTNERS: f64 = 0.33;
-/// Within one table a third row is a rival at both ends of a pair, and may be a mere copy, so rivals count only this much.
+/// Within one table a third row is a rival at both ends of a pair, and may be a mere copy, so rivals count only this
+/// much.
 pub const SELF_JOIN_DUPLICATES: f64 = 0.6;
 /// With rivals, probabilities and weights are fitted to each other this often.
 pub const RIVAL_ROUNDS: usize = 10;
-/// Between two tables, some runners-up are true duplicates, and wear the weights down in each round. The odds are raised by this part of the
-/// matched share to make up for that, except among persons, where relatives would come in.
+/// Between two tables, some runners-up are true duplicates, and wear the weights down in each round. The odds are
+/// raised by this part of the matched share to make up for that, except among persons, where relatives would come in.
 pub const ALLOWANCE: f64 = 0.45;
 
 // Moved values

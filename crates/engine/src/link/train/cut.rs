@@ -27,7 +27,8 @@ fn likeness_at(step: usize) -> f64 {
 }
 
 impl Cut {
-    /// `likeness` has an entry for each pair. `rise_part` is as [`RISE_PART`], and `log_prior` says where the cut is expected.
+    /// `likeness` has an entry for each pair. `rise_part` is as [`RISE_PART`], and `log_prior` says where the cut is
+    /// expected.
     pub fn find(pairs: &Pairs, likeness: &[f64], rise_part: f64, log_prior: impl Fn(f64) -> f64) -> Self {
         let growth = Partners::count(pairs, likeness).growth();
         let decisions = || pairs.labels.iter().zip(&likeness[pairs.all.len() - pairs.labels.len()..]);

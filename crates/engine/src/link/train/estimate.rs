@@ -94,7 +94,8 @@ impl Estimate {
             let sightings_if_all = reaching(0) * seen_share / DUPLICATES_PER_SIGHTING;
             let share = estimated_share(reaching(1), sightings_if_all);
             let would_show = seen_share == 1.0 || sightings_if_all >= MIN_SIGHTINGS;
-            // If the share could rise, a group would pass for duplicates, and the weights would then fit it ever better.
+            // If the share could rise, a group would pass for duplicates, and the weights would then fit it ever
+            // better.
             let duplicates = &mut self.inputs[side.other()].duplicates;
             if share < MANY_DUPLICATES && !clear.is_empty() && would_show {
                 *duplicates = share.min(*duplicates);

@@ -95,8 +95,8 @@ impl<'a> Fit<'a> {
         Ok(())
     }
 
-    /// Where an entity stands once, a row's runner-up is a sure non-match, and the hardest kind there is. This refits the
-    /// weights to what sets the winners apart from those, which says more than the cut does.
+    /// Where an entity stands once, a row's runner-up is a sure non-match, and the hardest kind there is. This refits
+    /// the weights to what sets the winners apart from those, which says more than the cut does.
     fn learn_from_rivals(&mut self, regression: &mut Regression<'_>, pairs: &Pairs, limits: &Limits) -> Result<()> {
         if !self.data.is_self_join {
             self.estimate.count_duplicates(self.data, pairs, &self.odds_under(regression, pairs));

@@ -25,8 +25,8 @@ impl LevelChances {
     pub fn start(data: &TrainingData<'_>, comparison: &Comparison, position: usize, all: &[Traits]) -> Self {
         let traits = &all[position];
         let start_m = starting_m(comparison.levels.len(), traits.is_text);
-        // Within one table, random pairs that are close in what names a thing are often matches. They cannot show how rare
-        // that is by chance, so it is taken to be rare enough, and the cut decides.
+        // Within one table, random pairs that are close in what names a thing are often matches. They cannot show how
+        // rare that is by chance, so it is taken to be rare enough, and the cut decides.
         let is_short_row = all.iter().map(|traits| traits.bits).sum::<f64>() <= data.naming_bits();
         let names_a_thing = is_short_row || (traits.is_text && !all.iter().any(Traits::names_a_person));
         let assumed_bits = if data.is_self_join && names_a_thing { TEXT_BITS_FACTOR * traits.bits } else { 0.0 };

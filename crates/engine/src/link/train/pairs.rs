@@ -40,8 +40,8 @@ pub struct Pairs {
     pub candidates: usize,
     /// The number of the pairs before the strangers.
     pub possible: usize,
-    /// Whether each decided pair is a match. Those were picked for being doubtful, so they show how much a level weighs,
-    /// but neither how common it is, nor how common matches are. Their rows mean nothing.
+    /// Whether each decided pair is a match. Those were picked for being doubtful, so they show how much a level
+    /// weighs, but neither how common it is, nor how common matches are. Their rows mean nothing.
     pub labels: Vec<bool>,
     /// The candidates that are among the decided pairs, by their places.
     pub decided: Vec<(usize, bool)>,
@@ -70,8 +70,8 @@ impl Pairs {
         of_rows
     }
 
-    /// Lists the pairs that count, each with the matches that it stands for if those of one row count only up to a limit.
-    /// That keeps a few large clusters from deciding what a match looks like.
+    /// Lists the pairs that count, each with the matches that it stands for if those of one row count only up to a
+    /// limit. That keeps a few large clusters from deciding what a match looks like.
     pub fn limited_by_row(&self, probabilities: &[f64], limit: f64) -> impl Iterator<Item = (&Pair, f64)> {
         let of_rows = self.matches_of_left_rows(probabilities);
         let likely = self.all.iter().zip(probabilities).filter(|&(_, &probability)| probability > NEGLIGIBLE);

@@ -117,8 +117,8 @@ impl Counts {
         counts
     }
 
-    /// Holds the flat differences against the most that errors could give: a share of all pairs, twice the share that the
-    /// other columns show, and one for each near miss.
+    /// Holds the flat differences against the most that errors could give: a share of all pairs, twice the share that
+    /// the other columns show, and one for each near miss.
     fn ceiling(&self, position: usize, kind: Option<Personal>) -> f64 {
         let others = |counts: &[f64]| counts.iter().sum::<f64>() - counts[position];
         let [near_elsewhere, flat_elsewhere] =
