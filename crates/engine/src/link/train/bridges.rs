@@ -38,14 +38,16 @@ pub fn raise(
     let rows = loose.iter().flat_map(|(_, pair)| partners_of(pair).iter().copied().chain([pair.rows[Side::Right]]));
     let right = data.sample_of_right(rows.collect(), model)?;
     let grade = right.scorer.grades_among_right_rows(&data.context.memory)?;
-    let chance_between = |rows: [u32; 2]| {
-        let places = rows.map(|row| right.place(row));
-        let grades =
-            (0..model.comparisons.len()).filter_map(|position| Some((position as u8, grade(position, places)?)));
-        probability_of_odds(ceiling.by_likeness(&Pair { rows, count: 1.0, given_bits: 0.0, grades: grades.collect() }))
+    let chance_through = |partner: u32, pair: &Pair| {
+        let places = [partner, pair.rows[Side::Right]].map(|row| right.place(row));
+        // A row that lacks the value in which two others differ cannot vouch for them.
+        let own = |position: usize| pair.grades().find(|&(own, _)| own == position).map(|(_, grade)| grade);
+        let of_position = |position: usize| Some((position as u8, grade(position, places).or_else(|| own(position))?));
+        let grades = (0..model.comparisons.len()).filter_map(of_position).collect();
+        probability_of_odds(ceiling.by_likeness(&Pair { grades, ..*pair }))
     };
     let bridged_odds = |&(_, pair): &(usize, &Pair)| {
-        let chances = partners_of(pair).iter().map(|&partner| chance_between([partner, pair.rows[Side::Right]]));
+        let chances = partners_of(pair).iter().map(|&partner| chance_through(partner, pair));
         let chance = (BRIDGE_GAIN * chances.sum::<f64>() / BRIDGES as f64).min(1.0);
         data.cancel.check().map(|()| chance / (1.0 - chance))
     };

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::constants::*;
 use super::cut::Cut;
-use super::likeness::Likeness;
+use super::likeness::{Likeness, chance_above};
 use super::pairs::{Pair, Pairs};
 use super::relatives::Relatives;
 use crate::link::weight::probability_of_odds;
@@ -42,20 +42,29 @@ impl Ceiling {
 /// What the ceiling says about each of the possible pairs.
 pub struct Limits {
     pub by_likeness: Vec<f64>,
+    /// The probability that a pair is neither of relatives, nor one of a few look-alikes.
     pub unrelated: Vec<f64>,
     pub personal_share: f64,
 }
 
 impl Limits {
-    pub fn of(pairs: &[Pair], ceiling: &Ceiling) -> Self {
-        let (by_likeness, unrelated) =
-            pairs.par_iter().map(|pair| (ceiling.by_likeness(pair), ceiling.unrelated(pair))).unzip();
+    pub fn of(pairs: &Pairs, ceiling: &Ceiling) -> Self {
+        let (by_likeness, mut unrelated): (Vec<f64>, Vec<f64>) =
+            pairs.possible().par_iter().map(|pair| (ceiling.by_likeness(pair), ceiling.unrelated(pair))).unzip();
+        let above_cut: Vec<f64> = by_likeness.iter().copied().map(probability_of_odds).collect();
+        let matched: f64 = pairs.matches_of_left_rows(&above_cut).iter().map(|matches| matches.min(1.0)).sum();
+        let support = matched / CONVINCING_MATCHES.min(CONVINCING_SHARE * pairs.is_full.len() as f64);
+        if let Some(start) = ceiling.likeness.start.as_ref().filter(|_| support < 1.0) {
+            for (unrelated, pair) in unrelated.iter_mut().zip(pairs.possible()) {
+                *unrelated *= chance_above(start.of(pair), CLOSE_LIKENESS).max(support);
+            }
+        }
         Self { by_likeness, unrelated, personal_share: ceiling.likeness.personal_share() }
     }
 
-    /// A pair has two ways to be no match: by chance, and by lying below the cut.
-    pub fn capped(&self, mut odds: Vec<f64>) -> Vec<f64> {
-        odds.iter_mut().zip(&self.by_likeness).for_each(|(odds, ceiling)| *odds = 1.0 / (1.0 / *odds + 1.0 / ceiling));
+    /// A pair has two ways to be no match: by chance, and by lying below the cut. The second counts for this `part`.
+    pub fn capped(&self, mut odds: Vec<f64>, part: f64) -> Vec<f64> {
+        odds.iter_mut().zip(&self.by_likeness).for_each(|(odds, ceiling)| *odds = 1.0 / (1.0 / *odds + part / ceiling));
         odds
     }
 }

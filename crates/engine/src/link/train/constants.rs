@@ -2,7 +2,8 @@
 
 // The samples
 
-/// A search by likeness rules out little, so the first sample has only as many rows as give this many pairs.
+/// A search by likeness rules out little, so it gets only this many pairs. Where even the fewest left rows have more, it
+/// takes the right rows that the starting weights find, and random others.
 pub const PILOT_PAIRS: f64 = 2e7;
 /// With fewer rows, a table in which few have a match would show no valley.
 pub const MIN_PILOT_ROWS: f64 = 1000.0;
@@ -46,6 +47,8 @@ pub const TELLING_BITS: f64 = 7.5;
 pub const MIN_PERSONAL_BITS: f64 = 11.0;
 /// A date may be one of birth if this share of strangers is as far apart in it as its last level says.
 pub const MIN_FAR_APART_U: f64 = 0.3;
+/// Single letters are initials if there are more of them than grades or categories have.
+pub const MIN_INITIALS: usize = 12;
 /// Two columns are copies if their values have this many rows each, and this share of the pairs that agree in one does
 /// so in both. The names of large clusters stay below that, because of their errors and their namesakes.
 pub const MIN_GROUP_ROWS: f64 = 4.0;
@@ -93,6 +96,11 @@ pub const RISE_PART: f64 = 0.8;
 pub const PERSONS_CUT: [f64; 2] = [0.45, 0.085];
 pub const THINGS_CUT: [f64; 2] = [0.7, 0.25];
 pub const LINK_CUT: [f64; 2] = [0.39, 0.08];
+/// It takes this many matched rows, or this share of all, to show that one entity's rows may be less alike than
+/// [`CLOSE_LIKENESS`]. Fewer may be neighbours in inputs that share no entity.
+pub const CONVINCING_MATCHES: f64 = 30.0;
+pub const CONVINCING_SHARE: f64 = 0.3;
+pub const CLOSE_LIKENESS: f64 = 0.6;
 /// The odds that a person's decision falls on the wrong side of the right cut.
 pub const CONTRARY_DECISION: f64 = 0.1;
 
@@ -119,6 +127,9 @@ pub const MAX_FLAT_ELSEWHERE: f64 = 0.1;
 pub const CHANCE_DEVIATIONS: f64 = 1.5;
 /// The errors are allowed for generously, so at twice their number a pair's odds are as low as 1 to 64.
 pub const RELATIVES_POWER: f64 = 6.0;
+/// Rare relatives hide among the errors. So without a common birth date, two rows that share the rest and differ flatly
+/// once have at most these odds, and each further such difference divides them by as much.
+pub const MAX_FLAT_ODDS: f64 = 12.0;
 /// A column that agrees in fewer matches than this, as the date of a visit does, says nothing about who a row is.
 pub const MIN_EXACT_SHARE: f64 = 0.1;
 

@@ -7,6 +7,7 @@ use super::ceiling::{Ceiling, Limits};
 use super::constants::*;
 use super::estimate::Estimate;
 use super::level_chances::LevelChances;
+use super::likeness::Likeness;
 use super::pairs::{Pair, Pairs};
 use super::regression::{Regression, Target};
 use super::training_data::TrainingData;
@@ -41,18 +42,25 @@ impl<'a> Fit<'a> {
         Self { data, given, chances, curves, estimate }
     }
 
+    /// The weights so far, with less of them on the columns that seem idle.
+    pub fn stable_curves(&self, likeness: &Likeness) -> Vec<Curve> {
+        let scaled = |(curve, stability): (&Curve, &f64)| Curve {
+            levels: curve.levels.iter().map(|bits| bits * stability).collect(),
+            rarity_factor: curve.rarity_factor * stability,
+        };
+        self.curves.iter().zip(&likeness.stability).map(scaled).collect()
+    }
+
     /// Takes the weight off the columns that seem idle, and looks for duplicates before any weight is fitted to them.
     pub fn look_at_first(&mut self, pairs: &Pairs, ceiling: &Ceiling) {
-        for (curve, stability) in self.curves.iter_mut().zip(&ceiling.likeness.stability) {
-            curve.levels.iter_mut().chain([&mut curve.rarity_factor]).for_each(|bits| *bits *= stability);
-        }
+        self.curves = self.stable_curves(&ceiling.likeness);
         if !self.data.is_self_join {
             self.estimate.count_duplicates(self.data, pairs, &self.odds(pairs.possible()));
         }
     }
 
     pub fn improve(&mut self, pairs: &Pairs, ceiling: &Ceiling) -> Result<()> {
-        let mut limits = Limits::of(pairs.possible(), ceiling);
+        let mut limits = Limits::of(pairs, ceiling);
         if self.data.is_self_join {
             bridges::raise(&mut limits, self.data, &self.given, pairs, ceiling)?;
         }
@@ -69,7 +77,7 @@ impl<'a> Fit<'a> {
             self.learn_from_rivals(&mut regression, pairs, &limits)?;
         } else {
             // The ratios of m and u counted twice what columns share, so the matches are found once more without that.
-            let odds = limits.capped(self.odds_under(&regression, pairs));
+            let odds = limits.capped(self.odds_under(&regression, pairs), 1.0);
             self.refit(&mut regression, pairs, &odds, &limits)?;
         }
         self.curves = regression.curves();
@@ -84,14 +92,14 @@ impl<'a> Fit<'a> {
         }
         for _ in 0..EM_STEPS {
             self.data.cancel.check()?;
-            self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
+            self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible()), 1.0), &limits.unrelated);
             LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
             self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
         }
         if self.data.is_self_join {
             self.estimate.count_further_partners(pairs);
         }
-        self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
+        self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible()), 1.0), &limits.unrelated);
         Ok(())
     }
 
@@ -101,11 +109,13 @@ impl<'a> Fit<'a> {
         if !self.data.is_self_join {
             self.estimate.count_duplicates(self.data, pairs, &self.odds_under(regression, pairs));
         }
+        // Between two tables of persons, a pair below the cut that merely lacks a rival is mostly of relatives or namesakes.
+        let [of_persons, of_things] =
+            if self.data.is_self_join { [0.0; 2] } else { [limits.personal_share, 1.0 - limits.personal_share] };
         for _ in 0..RIVAL_ROUNDS {
-            let part = if self.data.is_self_join { 0.0 } else { ALLOWANCE * (1.0 - limits.personal_share) };
-            let allowance = 1.0 + part * self.estimate.inputs[Side::Left].matched;
-            let odds: Vec<f64> = self.odds_under(regression, pairs).iter().map(|odds| odds * allowance).collect();
-            self.refit(regression, pairs, &odds, limits)?;
+            let allowance = 1.0 + ALLOWANCE * of_things * self.estimate.inputs[Side::Left].matched;
+            let odds = self.odds_under(regression, pairs).iter().map(|odds| odds * allowance).collect();
+            self.refit(regression, pairs, &limits.capped(odds, of_persons), limits)?;
         }
         Ok(())
     }

@@ -26,6 +26,8 @@ pub struct Likeness {
     sure_bits: f64,
     /// A pair that has fewer bits in common is scaled down.
     enough_bits: f64,
+    /// What it was before it was fitted to any pairs.
+    pub start: Option<Box<Self>>,
 }
 
 impl Likeness {
@@ -41,7 +43,7 @@ impl Likeness {
         let bits: Vec<f64> =
             stable_bits().map(|(traits, bits)| if traits.is_text { TEXT_BITS_FACTOR * bits } else { bits }).collect();
         let enough_bits = sure_bits.min(FULL_ROW_SHARE * bits.iter().sum::<f64>());
-        Self { exact_shares: stability.clone(), traits, stability, weights, bits, sure_bits, enough_bits }
+        Self { exact_shares: stability.clone(), traits, stability, weights, bits, sure_bits, enough_bits, start: None }
     }
 
     /// Lists the position and the similarity of each comparison that has both values.
@@ -128,7 +130,11 @@ impl Likeness {
         }
         let means =
             |sums: Vec<f64>| sums.iter().zip(&counts).map(|(sum, count)| (sum / count).clamp(0.0, 1.0)).collect();
-        Self { exact_shares: means(exact), ..Self::new(means(stable), self.traits, self.sure_bits) }
+        Self {
+            exact_shares: means(exact),
+            start: Some(Box::new(start)),
+            ..Self::new(means(stable), self.traits, self.sure_bits)
+        }
     }
 }
 

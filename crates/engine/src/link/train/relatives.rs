@@ -68,7 +68,14 @@ impl Relatives {
         let telling = present & self.siblings_differ_in;
         let may_be_siblings = flat.count_ones() > 1 || (telling != 0 && telling & !flat == 0);
         let ceilings = members(flat | same_initial).map(|position| self.ceilings[position]);
-        ceilings.chain(may_be_siblings.then_some(self.siblings_ceiling)).fold(f64::INFINITY, f64::min)
+        let is_birth_date = |position: usize| likeness.traits[position].personal == Some(Personal::BirthDate);
+        let are_born_together = pair.grades().any(|(position, grade)| grade.level == 0 && is_birth_date(position));
+        let most = if flat == 0 || are_born_together {
+            f64::INFINITY
+        } else {
+            MAX_FLAT_ODDS.powi(2 - flat.count_ones() as i32) / shares_the_rest(likeness, pair)
+        };
+        ceilings.chain(may_be_siblings.then_some(self.siblings_ceiling)).fold(most, f64::min)
     }
 }
 
@@ -138,8 +145,12 @@ fn odds_of_error(errors: f64, seen: f64) -> f64 {
 
 /// The probability that two rows agree in what is not personal, and not by chance. Someone who moved is no relative.
 pub fn shares_the_rest(likeness: &Likeness, pair: &Pair) -> f64 {
-    let [agreeing, present] = likeness.sums(pair, |traits| traits.personal.is_none());
-    chance_above(agreeing / present.max(MIN_SHARED_WEIGHT), SHARED_LIKENESS) * likeness.beyond_chance(pair)
+    let shares = |likeness: &Likeness| {
+        let [agreeing, present] = likeness.sums(pair, |traits| traits.personal.is_none());
+        chance_above(agreeing / present.max(MIN_SHARED_WEIGHT), SHARED_LIKENESS) * likeness.beyond_chance(pair)
+    };
+    // Where no two rows match, namesakes make an address look idle. It is still what relatives share.
+    likeness.start.iter().map(|start| shares(start)).fold(shares(likeness), f64::max)
 }
 
 /// A decision on two rows that share all but one personal column says what a difference there means.

@@ -35,7 +35,9 @@ pub enum Personal {
     /// The rest tell relatives apart too, and are not trusted to name anybody. A short text may be a double name.
     ShortText,
     BirthYear,
+    /// These two look like nothing else, and count whatever the other columns are.
     Generation,
+    Initial,
 }
 
 impl Traits {
@@ -51,7 +53,9 @@ impl Traits {
         if all.iter().filter(|traits| traits.names_a_person()).map(|traits| traits.bits).sum::<f64>()
             < MIN_PERSONAL_BITS
         {
-            all.iter_mut().for_each(|traits| _ = traits.personal.take_if(|kind| *kind != Personal::Generation));
+            all.iter_mut().for_each(|traits| {
+                _ = traits.personal.take_if(|kind| !matches!(kind, Personal::Generation | Personal::Initial))
+            });
         }
         all
     }
@@ -92,14 +96,18 @@ impl Personal {
             2 * values.counted().filter(|(text, _)| is(text)).map(|(_, rows)| rows).sum::<usize>() > values.present
         };
         let is_short_name = |text: &str| words(text).nth(2).is_none() && !text.contains(char::is_numeric);
+        let is_letter =
+            |text: &str| matches!(text.as_bytes(), [letter] | [letter, b'.'] if letter.is_ascii_alphabetic());
         let is_spread = comparison.levels.last().is_some_and(|last| last.u >= Some(MIN_FAR_APART_U));
         if values.len() <= names::GENERATIONS.len() * 2 && mostly(names::is_generation) {
             Some(Self::Generation)
+        } else if values.len() > MIN_INITIALS && mostly(is_letter) {
+            Some(Self::Initial)
         } else if comparison.is_of_names() {
             Some(Self::Name)
         } else if is_text(comparison) {
             mostly(is_short_name).then_some(Self::ShortText)
-        } else if comparison.is_of_dates() {
+        } else if comparison.has_test(TestKind::DateTypo) {
             is_spread.then_some(Self::BirthDate)
         } else {
             (comparison.has_test(TestKind::Difference) && is_spread && mostly(date::is_year)).then_some(Self::BirthYear)
