@@ -14,6 +14,7 @@ A query that fails raises `LinkageError`. Doubts about the data come as `Linkage
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -39,6 +40,7 @@ __all__ = [
     "review",
     "sql",
     "train",
+    "union",
 ]
 __version__: str = _native.VERSION
 
@@ -50,7 +52,7 @@ def link(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Link]) -> 
     of both inputs as `a_*` and `b_*`, and `weight`, `probability`, `status`, `match_rank`, `tied` and `stage`.
 
     Keywords: model, compare, ignore, block, stop_at_link, upper, lower, min_weight, min_probability, prior,
-    frequencies, decisions, details, id, only_if, top_k, one_to_one, settings.
+    frequencies, decisions, details, id, only_if, top_k, one_to_one, entity, settings.
 
         link(patients, "deaths.csv", compare=["name(surname)", "date(born)"], block=[("surname", "born")])
     """
@@ -90,12 +92,22 @@ def cluster(t: _types.Input, **arguments: Unpack[_types.Cluster]) -> pa.Table:
     return _call.call("PRL_CLUSTER", {"t": t}, arguments)
 
 
+def union(sources: Mapping[str, _types.Input], **arguments: Unpack[_types.Union]) -> pa.Table:
+    """The rows of several named sources as one table, with their columns paired by their values (`PRL_UNION`).
+
+    The result starts with `record_id` and `source`. Keywords: id, which is one key's name or a list of all; settings.
+
+        cluster(union({"crm": customers, "shop": "orders.jsonl"}))
+    """
+    return _call.union(sources, arguments)
+
+
 def train(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_types.Train]) -> pa.Table:
     """Learns a model, with no need for labels, between two tables or within one (`PRL_TRAIN`).
 
     The result has one row. Pass it as `model`, or save `json.dumps(result.to_pylist()[0])` as a model file.
 
-    Keywords: compare, ignore, block, decisions, id, settings.
+    Keywords: compare, ignore, block, decisions, entity, id, settings.
     """
     return _call.call("PRL_TRAIN", {"a": a} if b is None else {"a": a, "b": b}, arguments)
 

@@ -32,12 +32,15 @@ def as_input(value: Any, role: str) -> str | pa.Table:
 
 
 def call(function: str, inputs: Mapping[str, Any], arguments: Mapping[str, Any]) -> pa.Table:
-    statement, named = _Statement(), dict(arguments)
-    script = [statement.setting(key, value) for key, value in (named.pop("settings", None) or {}).items()]
-    parts = [statement.table(role, value) for role, value in inputs.items()]
-    parts += [statement.argument(name, value) for name, value in named.items() if value is not None]
-    script.append(f"SELECT * FROM {function}({', '.join(parts)})")
-    return run("; ".join(script), statement.holes, statement.tables)
+    statement = _Statement()
+    return statement.run(function, [statement.table(role, value) for role, value in inputs.items()], arguments)
+
+
+def union(sources: Mapping[str, Any], arguments: Mapping[str, Any]) -> pa.Table:
+    if not isinstance(sources, Mapping):
+        raise TypeError(f"sources takes a dict from each source's name to its table, not {type(sources).__name__}")
+    statement = _Statement()
+    return statement.run("PRL_UNION", [statement.source(name, value) for name, value in sources.items()], arguments)
 
 
 def model_levels(model: Any) -> pa.Table:
@@ -48,6 +51,18 @@ class _Statement:
     def __init__(self) -> None:
         self.holes: list[tuple[str, str]] = []
         self.tables: list[tuple[str, str | pa.Table]] = []
+
+    def run(self, function: str, inputs: list[str], arguments: Mapping[str, Any]) -> pa.Table:
+        named = dict(arguments)
+        script = [self.setting(key, value) for key, value in (named.pop("settings", None) or {}).items()]
+        parts = inputs + [self.argument(name, value) for name, value in named.items() if value is not None]
+        script.append(f"SELECT * FROM {function}({', '.join(parts)})")
+        return run("; ".join(script), self.holes, self.tables)
+
+    def source(self, name: str, value: Any) -> str:
+        """A table that goes by this name, even if it is a file."""
+        self.tables.append((name, as_input(value, name)))
+        return self._hole("name", name)
 
     def setting(self, key: str, value: object) -> str:
         if not re.fullmatch(r"[a-z_]+(\.[a-z_]+)+", key):
@@ -69,7 +84,9 @@ class _Statement:
                 written = self.table(name, value)
             case "id" if value is False:
                 written = "NULL"
-            case "id" | "on" | "unique_in":
+            case "id" if isinstance(value, list):
+                written = f"[{self._each(name, value, self._column)}]"
+            case "id" | "on" | "unique_in" | "entity":
                 written = self._column(name, value)
             case "ignore":
                 written = f"[{self._each(name, value, self._column)}]"

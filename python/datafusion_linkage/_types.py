@@ -32,8 +32,12 @@ class Comparing(Common, total=False):
     block: str | Sequence[str | Sequence[str]] | None
 
 
-class Train(Comparing, total=False):
+class Deciding(Comparing, total=False):
     decisions: Input | None
+
+
+class Train(Deciding, total=False):
+    entity: str | None
 
 
 class Ranking(TypedDict, total=False):
@@ -51,7 +55,7 @@ class Blocks(Comparing, total=False):
     frequencies: Input | None
 
 
-class Weighing(Blocks, Train, Ranking, total=False):
+class Weighing(Blocks, Deciding, Ranking, total=False):
     stop_at_link: bool | None
 
 
@@ -61,6 +65,12 @@ class Dedupe(Weighing, total=False):
 
 class Link(Dedupe, total=False):
     one_to_one: bool | None
+    entity: str | None
+
+
+class Union(TypedDict, total=False):
+    id: str | list[str] | None
+    settings: Mapping[str, object] | None
 
 
 class Cluster(Weighing, total=False):

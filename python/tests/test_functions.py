@@ -265,3 +265,16 @@ def test_a_right_table_is_not_kept_after_the_call(reports, crowd):
 
 def test_the_longest_statements_do_not_overflow_a_stack():
     assert linkage.sql("SELECT max(value" + " + 1" * 1900 + ") AS n FROM range(2)")["n"].to_pylist() == [1901]
+
+
+def test_sources_are_united_under_their_names(reports, registry):
+    united = linkage.union({"Clinic's reports": reports, "registry": registry}, id="id")
+    assert united.column_names[:2] == ["record_id", "source"]
+    assert set(united["source"].to_pylist()) == {"Clinic's reports", "registry"}
+    assert united.num_rows == reports.num_rows + registry.num_rows
+
+
+def test_an_entity_is_returned_once():
+    names = pa.table({"id": [1, 2, 3], "person": ["p", "p", "q"], "name": ["Ada", "Ada", "Ada"]})
+    arguments = {"compare": "exact(name, m => 0.9)", "min_weight": -9, "top_k": "all"}
+    assert linkage.link(pa.table({"name": ["Ada"]}), names, entity="person", **arguments)["b_id"].to_pylist() == [1, 3]

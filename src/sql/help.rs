@@ -24,7 +24,7 @@ const fn help(syntax: &'static str, page: &'static str, summary: &'static str) -
     FunctionHelp { syntax, summary, page }
 }
 
-pub const TABLE_FUNCTIONS: [FunctionHelp; 9] = [
+pub const TABLE_FUNCTIONS: [FunctionHelp; 10] = [
     help(
         "PRL_LINK(a, b, ...)",
         "linking",
@@ -32,6 +32,7 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 9] = [
     ),
     help("PRL_DEDUPE(t, ...)", "linking", "The pairs of rows within t that may describe the same person."),
     help("PRL_CLUSTER(t, ...)", "linking", "Each row of t with a cluster_id that the rows of one person share."),
+    help("PRL_UNION(a, b, ...)", "linking", "The rows of several sources as one table, with their columns paired."),
     help("PRL_TRAIN(a [, b], ...)", "models", "Learns a model without labels. COPY its one row to a .json file."),
     help("PRL_MODEL(model)", "models", "A model's comparisons, with the m, u and weight of each level."),
     help(
@@ -49,7 +50,7 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 9] = [
 ];
 
 /// The functions of values, and the one aggregate.
-pub const VALUE_FUNCTIONS: [FunctionHelp; 11] = [
+pub const VALUE_FUNCTIONS: [FunctionHelp; 20] = [
     help(
         "ngram_match(x, y [, threshold])",
         "text-matching",
@@ -76,6 +77,15 @@ pub const VALUE_FUNCTIONS: [FunctionHelp; 11] = [
     help("family_name(name [, family_first])", "comparisons", "The family name within a full name."),
     help("name_suffix(name)", "comparisons", "The suffix of a full name, such as jr or iii."),
     help("join_date(year, month, day)", "comparisons", "A date as text, up to the first part that is missing."),
+    help("iso_date(x [, month_first])", "comparisons", "A date in any form as text such as 1970-03-02."),
+    help("year_of(x)", "comparisons", "The year of a date in any form."),
+    help("birth_year(age, date)", "comparisons", "The year of a date, or that year itself, less the age."),
+    help("initial(name)", "comparisons", "The first letter of a name, without its titles."),
+    help("first_digits(x, n [, length])", "comparisons", "The first n digits of a number, such as a ZIP+4 code."),
+    help("last_digits(x, n)", "comparisons", "The last n digits of a number."),
+    help("join_words(x, ...)", "comparisons", "The values that are not missing, with a space between them."),
+    help("list_of(x, ...)", "comparisons", "All values, and the elements of all lists, as one list of texts."),
+    help("field_values(x, 'name')", "comparisons", "A field of a struct, or its values in a list of structs."),
     help("most_common(x)", "registry", "The commonest value of a group, and the smallest one on a tie."),
 ];
 

@@ -125,6 +125,8 @@ fn the_result_is_that_of_one_machine() {
         format!("SELECT * FROM PRL_LINK({SIDES}, only_if => a_id % 3 <> b_id % 3, one_to_one => true)"),
         "SELECT * FROM PRL_LINK((SELECT id, surname1 || ', ' || forename1 AS name, birth_year AS born, municipality AS town FROM 'reports.csv'), 'sample/registry.parquet')".to_owned(),
         format!("SELECT * FROM PRL_LINK({SIDES}, compare => [proper_name(forename1, aliases => (SELECT 'Anna' AS x, 'Maria' AS y)), exact(family_name(surname1) = surname1), any_date(join_date(birth_year, birth_month, birth_day))])"),
+        format!("SELECT * FROM PRL_LINK({SIDES}, entity => municipality, compare => [proper_name(surname1 = list_of(surname1, birth_name1)), exact(forename1), exact(birth_year)])"),
+        format!("SELECT * FROM PRL_CLUSTER(PRL_UNION({SIDES}))"),
         format!("SELECT * FROM PRL_BLOCKS({SIDES}, model => 'ekr')"),
         format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', decisions => {decisions})"),
         format!("SELECT * FROM PRL_REVIEW((SELECT * FROM PRL_LINK({SIDES}, decisions => {decisions})), rows => 9)"),

@@ -181,7 +181,7 @@ fn columns_are_told_apart_by_their_values() {
         "CREATE TABLE t AS SELECT id, surname1 AS c1, forename1 AS c2, forename1 || ' ' || surname1 AS c3,
              birth_day || '.' || birth_month || '.' || birth_year AS c4, lower(forename1) || id || '@mail.example' AS c5,
              'AB' || (id % 40) || ' ' || (id % 9) || 'XY' AS c6, 1000000 + id * 37 AS c7, gender AS c8,
-             to_hex(id * 7919) || 'th road past the old ' || md5(surname1) AS c9, 'same' AS c10, NULL AS c11, id / 7.0 AS c12, [id, 1] AS c13,
+             to_hex(id * 7919) || 'th road past the old ' || md5(surname1) AS c9, 'same' AS c10, NULL AS c11, id / 7.0 AS c12, [id, 1, 2] AS c13,
              50 + id / 999.0 AS lat, id % 90 / 7.0 AS lon FROM registry",
     );
     session.rows("SELECT * FROM PRL_TRAIN(t, (SELECT *, 1 AS extra FROM t))");

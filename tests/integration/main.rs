@@ -10,6 +10,7 @@ mod examples;
 mod faults;
 mod files;
 mod folders;
+mod forms;
 mod hard_data;
 mod joins;
 mod learning;

@@ -6,7 +6,7 @@ use crate::made_up::{Row, add_table, common_word, households, some_with_errors, 
 use crate::support::{Session, assert_same_rows};
 
 /// Couples as the tables `x` and `y`, each with errors of its own. A person has one `id` in both.
-fn couples() -> Session {
+pub fn couples() -> Session {
     let random = &mut Rng::with_seed(1);
     let (session, people) = (Session::new(), households(random, 2400, 2));
     for name in ["x", "y"] {
@@ -23,7 +23,7 @@ fn couples() -> Session {
 
 /// Links the tables `a` and `b` that these columns of `x` and `y` make, and checks that nearly all links are right.
 #[track_caller]
-fn linked(left: &str, right: &str) -> Session {
+pub fn linked(left: &str, right: &str) -> Session {
     let session = with_links(&format!("SELECT id, {left} FROM x"), &format!("SELECT id, {right} FROM y"));
     let sql = "SELECT 2.0 * count(*) FILTER (WHERE a_id = b_id)
                    / (count(*) + (SELECT count(*) AS matches FROM a JOIN b USING (id)))
@@ -41,17 +41,17 @@ fn with_links(left: &str, right: &str) -> Session {
     session
 }
 
-fn choice(session: &Session) -> String {
+pub fn choice(session: &Session) -> String {
     session.messages.notices.lock().unwrap()[0].clone()
 }
 
 #[track_caller]
-fn assert_says(session: &Session, parts: &[&str]) {
+pub fn assert_says(session: &Session, parts: &[&str]) {
     let choice = choice(session);
     parts.iter().for_each(|part| assert!(choice.contains(part), "{part:?} is not in {choice}"));
 }
 
-const ALL: &str = "forename, surname, born, street, town, sex";
+pub const ALL: &str = "forename, surname, born, street, town, sex";
 const RENAMED: &str = "town AS ort, born AS geboren, surname AS nachname, street AS strasse, forename AS vorname";
 const CUT_UP: &str = "surname || ', ' || forename AS name, date_part('day', born) AS d, date_part('month', born) AS m,
     date_part('year', born) AS y, street AS address, CASE sex WHEN 'm' THEN 1 ELSE 2 END AS gender";
@@ -106,7 +106,7 @@ fn a_birth_name_that_one_side_has_is_compared_too() {
         ALL,
         &format!("forename, born, street, {married} AS surname, CASE WHEN id % 6 = 1 THEN surname END AS nee"),
     );
-    assert_says(&session, &["Paired: surname = nee"]);
+    assert_says(&session, &["Paired: surname = list_of(surname, nee)"]);
 }
 
 #[test]
@@ -184,12 +184,16 @@ fn inputs_that_share_only_households_give_next_to_no_links() {
 
 #[test]
 fn the_printed_choice_a_saved_model_and_another_row_order_give_the_same() {
-    let session = linked(ALL, CUT_UP);
+    assert_reproducible(&linked(ALL, CUT_UP));
+}
+
+/// The session must be one of [`linked`].
+pub fn assert_reproducible(session: &Session) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.json").display().to_string();
     session.rows(&format!("COPY (SELECT * FROM PRL_TRAIN(a, b)) TO '{path}'"));
     let pairs = |from: &str| session.sorted_rows(&format!("SELECT a_id, b_id, weight, probability FROM {from}"));
-    let choice = choice(&session);
+    let choice = choice(session);
     let [a, b] = ["a", "b"].map(|table| format!("(SELECT * FROM {table} ORDER BY md5(CAST(id AS TEXT)) LIMIT 9999)"));
     for call in [
         format!("PRL_LINK(a, b, {})", choice.trim_start_matches("Chosen: ").lines().next().unwrap()),

@@ -9,6 +9,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Field;
 
 use crate::column::Rows;
+use crate::constraints::Entities;
 use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::runtime::{Cancel, Diagnostics, Memory};
@@ -188,6 +189,11 @@ pub trait Probe: Send + Sync {
     }
 
     fn rivalry(&self) -> Option<&dyn Rivalry> {
+        None
+    }
+
+    /// This is present if several right rows may be one entity, which then counts by its best row.
+    fn entities(&self) -> Option<&Entities> {
         None
     }
 

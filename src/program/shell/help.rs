@@ -22,13 +22,14 @@ Try it on the files that `linkage sample sample` writes:
   FROM PRL_LINK('sample/patients.csv', 'sample/deaths.csv');";
 
 /// The named arguments of the table functions. One name means the same in all of them.
-const ARGUMENTS: [(&str, &str); 30] = [
+const ARGUMENTS: [(&str, &str); 31] = [
     ("aggregate", "for lists of texts, 'max' or 'avg' of their similarities; 'max'"),
     ("block", "compare only pairs that agree in one of these, such as [surname, (born, zip)]"),
     ("compare", "what to compare, such as [name(surname), date(born)]; else it is chosen"),
     ("complete", "whether the truth has all true pairs; true"),
     ("decisions", "a table of pairs that people have decided"),
     ("details", "add the weight of each comparison; false"),
+    ("entity", "a right column whose values say which rows are one entity"),
     ("frequencies", "a table of how common values are, in place of counting them"),
     ("id", "the key column, or left = right; id, or a first column that ends in _id"),
     ("ignore", "columns that are not to be compared, such as [notes]"),

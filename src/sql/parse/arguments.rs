@@ -115,6 +115,15 @@ pub fn require_column_pair<'a>(argument: &str, expr: &'a Expr) -> Result<[&'a Id
     }
 }
 
+/// Returns the name of a column, or the path of a field such as `address.town`.
+pub fn value_name(expr: &Expr) -> Option<String> {
+    match without_parentheses(expr) {
+        Expr::Identifier(name) => Some(name.value.clone()),
+        Expr::CompoundIdentifier(parts) => Some(Vec::from_iter(parts.iter().map(|part| &part.value[..])).join(".")),
+        _ => None,
+    }
+}
+
 pub fn names_a_column(expr: &Expr) -> bool {
     let mut names_one = false;
     each_part(&mut expr.clone(), &mut |expr| {

@@ -15,10 +15,11 @@ use linkage_engine::side::Side;
 use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::{each_part, parse_model_expression, split_sql, without_parentheses};
 
-use super::arguments::{column_pair, equality_operands, names_a_column};
+use super::arguments::{column_pair, equality_operands, names_a_column, value_name};
 use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
 use super::input_table::InputTable;
+use super::leaves::Leaf;
 
 /// Collects the pairs of a left and a right expression that become the operator's attributes.
 pub struct Binding<'a> {
@@ -71,6 +72,19 @@ impl<'a> Binding<'a> {
         self.inputs.tables.iter().zip(pair).try_for_each(|(table, expr)| table.kind(expr).map(drop))
     }
 
+    /// Adds a column or a field that only the right side reads, and returns its position and its name.
+    pub fn right_value(&mut self, argument: &str, given: &Expr) -> Result<(usize, String)> {
+        let (table, name) = (&self.inputs.tables[Side::Right], value_name(given));
+        let Some(leaf) = name.map(|name| table.find_value(&name)).transpose()?.flatten() else {
+            invalid!(
+                "{argument} takes the name of a right column without single quotes, but is {given}. The columns are: {}",
+                list(table.names())
+            )
+        };
+        table.kind(&leaf.expr)?;
+        Ok((self.add_as([lit(ScalarValue::Null), leaf.expr], [String::new(), leaf.name.clone()])?, leaf.name))
+    }
+
     /// Adds the model's columns, and changes their names in the model to the spelling that the inputs use.
     pub fn model(&mut self, call: &mut TableFunctionCall<'_>, model: &mut Model) -> Result<()> {
         for (side, table) in Side::BOTH.into_iter().zip(&self.inputs.tables) {
@@ -83,7 +97,7 @@ impl<'a> Binding<'a> {
             });
             let mut listed = HashSet::new();
             let missing: Vec<&String> =
-                names.filter(|&name| matches!(table.find(name), Ok(None)) && listed.insert(name)).collect();
+                names.filter(|&name| matches!(table.find_value(name), Ok(None)) && listed.insert(name)).collect();
             if !missing.is_empty() {
                 invalid!("{} has no column {}. Its columns are: {}", table.role, list(missing), list(table.names()));
             }
@@ -94,11 +108,11 @@ impl<'a> Binding<'a> {
     fn comparison(&mut self, call: &mut TableFunctionCall<'_>, comparison: &mut Comparison) -> Result<()> {
         let is_named_after_its_column = comparison.field == comparison.columns[0][Side::Left];
         let (given, inputs) = (std::mem::take(&mut comparison.expressions), self.inputs);
-        // This plans an entry, and respells it if it is a column.
+        // This plans an entry, and respells it if it is a column or a field.
         let mut plan = |text: &mut String, side: Side| -> Result<LogicalExpr> {
-            let planned = operand(&inputs.tables[side], text, given.contains(text), call)?;
-            match planned.try_as_col() {
-                Some(column) => text.clone_from(&column.name),
+            let (planned, name) = operand(&inputs.tables[side], text, given.contains(text), call)?;
+            match name {
+                Some(name) => *text = name,
                 None => comparison.expressions.push(text.clone()),
             }
             Ok(planned)
@@ -116,7 +130,7 @@ impl<'a> Binding<'a> {
                     );
                 }
                 match (comparison.reading, element_type(&table.data_type(column)?).and_then(Kind::of)) {
-                    (Reading::List | Reading::Cells, Some(_)) => {}
+                    (_, Some(_)) => {}
                     (Reading::List, None) => invalid!(
                         "overlap compares lists, and {} of {} is none; string_to_array makes one",
                         column.human_display(),
@@ -143,57 +157,56 @@ impl<'a> Binding<'a> {
     /// Adds all columns that could be compared. The operator pairs them, and chooses, once it has seen the data.
     pub fn candidates(&mut self, ignored: &[&str]) -> Result<Inference> {
         let [left, right] = &self.inputs.tables;
-        for name in ignored {
-            if self.inputs.tables.iter().all(|table| matches!(table.find(name), Ok(None))) {
-                // Neither input has the column, so this fails with a message that lists the left columns.
-                left.column(name)?;
-            }
+        let leaves = [left, right].map(|table| Leaf::all(table.plan.schema()));
+        // A struct's name stands for all its fields.
+        let covers = |given: &str, leaf: &Leaf| {
+            let (given, name) = (plain_name(given), plain_name(&leaf.name));
+            name == given || (leaf.expr.try_as_col().is_none() && name.starts_with(&format!("{given}.")))
+        };
+        for name in ignored.iter().filter(|name| !leaves.iter().flatten().any(|leaf| covers(name, leaf))) {
+            // Neither input has the column, so this fails with a message that lists the left columns.
+            left.column(name)?;
         }
         let mut inference = Inference::default();
-        for (side, table) in Side::BOTH.into_iter().zip([left, right]) {
+        for side in Side::BOTH {
             // Samples and ties in learning follow the order of these columns, which must not be that of the input.
-            let mut by_name: Vec<(usize, &str)> = table.names().enumerate().collect();
-            by_name.sort_by_key(|&(_, name)| (plain_name(name), name));
-            for (index, name) in by_name {
-                let (own, other) = (table.column_at(index), self.inputs.tables[side.other()].find(name)?);
+            let mut by_name: Vec<&Leaf> = leaves[side].iter().collect();
+            by_name.sort_by_key(|leaf| (plain_name(&leaf.name), &leaf.name));
+            for own in by_name {
+                let other = self.inputs.tables[side.other()].find_value(&own.name)?;
+                let is_key = |side: Side, leaf: &Leaf| {
+                    leaf.expr.try_as_col().is_some_and(|own| self.inputs.keys[side].as_ref() == Some(own))
+                };
+                // The fields of a struct are paired by their values with a plain column of its name.
+                let other = other.filter(|other| leaves[side.other()].iter().any(|leaf| leaf.name == other.name));
                 if side == Side::Right && other.is_some() {
                     continue;
                 }
-                let is_key = self.inputs.keys[side].as_ref() == Some(&own)
-                    || (other.is_some() && self.inputs.keys[side.other()] == other);
-                let has_namesake = other.is_some();
-                let pair = side.first([own.into(), other.map_or(lit(ScalarValue::Null), LogicalExpr::from)]);
-                let reason = if is_key {
+                let is_comparable =
+                    |leaf: &Leaf| Kind::of(element_type(&leaf.data_type).unwrap_or(&leaf.data_type)).is_some();
+                let reason = if is_key(side, own) || other.as_ref().is_some_and(|other| is_key(side.other(), other)) {
                     "the key"
-                } else if ignored.iter().any(|ignored| plain_name(ignored) == plain_name(name)) {
+                } else if ignored.iter().any(|ignored| covers(ignored, own)) {
                     "ignored"
-                } else if name.starts_with("__index_level_") {
+                } else if own.name.starts_with("__index_level_") {
                     "the index of pandas"
-                } else if self.are_comparable(&pair) {
-                    let position = self.add(pair)?;
-                    if has_namesake { &mut inference.same_named } else { &mut inference.one_sided[side] }
-                        .push(position);
+                } else if is_comparable(own) && other.iter().all(is_comparable) {
+                    let positions =
+                        if other.is_some() { &mut inference.same_named } else { &mut inference.one_sided[side] };
+                    let (name, expr) =
+                        other.map_or(("NULL".to_owned(), lit(ScalarValue::Null)), |other| (other.name, other.expr));
+                    positions
+                        .push(self.add_as(side.first([own.expr.clone(), expr]), side.first([own.name.clone(), name]))?);
                     continue;
-                } else if has_namesake {
+                } else if other.is_some() {
                     "its type cannot be compared"
                 } else {
                     ["only on the left", "only on the right"][side]
                 };
-                inference.left_out.push(format!("{name} ({reason})"));
+                inference.left_out.push(format!("{} ({reason})", own.name));
             }
         }
         Ok(inference)
-    }
-
-    /// Returns whether both expressions are values that can be compared, or both are lists of such values.
-    fn are_comparable(&self, pair: &ExprPair) -> bool {
-        let is_list = |side: Side| {
-            let data_type = self.inputs.tables[side].data_type(&pair[side]).ok()?;
-            let element = element_type(&data_type);
-            Kind::of(element.unwrap_or(&data_type))?;
-            Some(element.is_some())
-        };
-        matches!((is_list(Side::Left), is_list(Side::Right)), (Some(left), Some(right)) if left == right)
     }
 
     /// Adds the expressions of the blocking rules. With `both_ways`, a rule whose sides differ is followed by its mirror.
@@ -281,14 +294,27 @@ fn are_equal_as_written(types: [DataType; 2]) -> bool {
     kinds.into_iter().any(|is_of_kind| types.iter().all(is_of_kind))
 }
 
-/// Plans an entry of a comparison's columns, which is a name or SQL.
-fn operand(table: &InputTable, text: &str, is_sql: bool, call: &mut TableFunctionCall<'_>) -> Result<LogicalExpr> {
-    if !is_sql {
-        return Ok(table.column(text)?.into());
+/// Plans an entry of a comparison's columns, which is a name or SQL. Also returns the name, if it is just a column or a
+/// field.
+fn operand(
+    table: &InputTable,
+    text: &str,
+    is_sql: bool,
+    call: &mut TableFunctionCall<'_>,
+) -> Result<(LogicalExpr, Option<String>)> {
+    let in_context = |error: Error| Error::Invalid(format!("the compared expression {text}: {error}"));
+    let parsed =
+        is_sql.then(|| parse_model_expression(text).map_err(Error::Invalid)).transpose().map_err(in_context)?;
+    let name = parsed.as_ref().map_or(Some(text.to_owned()), value_name);
+    if let Some(leaf) = name.map(|name| table.find_value(&name)).transpose()?.flatten() {
+        return Ok((leaf.expr, Some(leaf.name)));
     }
-    let planned =
-        parse_model_expression(text).map_err(Error::Invalid).and_then(|expr| table.expression(&expr, call.context));
-    planned.map_err(|error| Error::Invalid(format!("the compared expression {text}: {error}")))
+    let planned = match parsed {
+        Some(expr) => table.expression(&expr, call.context).map_err(in_context)?,
+        None => table.column(text)?.into(),
+    };
+    let name = planned.try_as_col().map(|column| column.name.clone());
+    Ok((planned, name))
 }
 
 /// Where a blocking rule names a column as `left = right`, this keeps the name for one side.

@@ -8,7 +8,9 @@ use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
-use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor};
+use datafusion::sql::sqlparser::ast::{
+    Expr, Function, FunctionArguments, Ident, ObjectName, TableFactor, TableFunctionArgs,
+};
 use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::plain_table;
 
@@ -104,6 +106,13 @@ impl TableFunctionCall<'_> {
                 alias: None,
                 sample: None,
             })?),
+            Expr::Function(Function { name, args: FunctionArguments::List(list), .. }) => {
+                let mut table = plain_table(name.clone(), None);
+                if let TableFactor::Table { args, .. } = &mut table {
+                    *args = Some(TableFunctionArgs { args: list.args.clone(), settings: None });
+                }
+                Ok(self.context.plan(table)?)
+            }
             other => match quoted_text(other) {
                 Some(path) => self.table(vec![Ident::with_quote('\'', path)]),
                 None => {

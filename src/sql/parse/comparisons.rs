@@ -5,13 +5,15 @@ use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::sql::identifier;
 use linkage_engine::link::model::{Cleaning, Comparison, ComparisonCall, Normalize, library};
 use linkage_io::error::{Error, Result, count_in, invalid};
-use linkage_syntax::without_parentheses;
 
-use super::arguments::{CallArguments, equality_operands, function_call, items, names_a_column, quoted_text};
+use super::arguments::{
+    CallArguments, equality_operands, function_call, items, names_a_column, quoted_text, value_name,
+};
 use super::call::TableFunctionCall;
 use super::input_table::InputTable;
 
-const OPTIONS: &[&str] = &["m", "u", "frequency", "moved_from", "normalize", "digits", "gaps", "aliases", "field"];
+const OPTIONS: &[&str] =
+    &["m", "u", "frequency", "moved_from", "normalize", "digits", "gaps", "split", "short_forms", "aliases", "field"];
 
 /// Appends the table of each comparison that has aliases to `alias_tables`.
 pub fn read(
@@ -89,12 +91,11 @@ fn operands(function: &str, expr: &Expr, expressions: &mut Vec<String>) -> Resul
             "{function} takes a column's name without single quotes, an expression of columns, or left = right, but is {expr}"
         );
     }
-    Ok(both.map(|operand| match without_parentheses(operand) {
-        Expr::Identifier(name) => name.value.clone(),
-        _ => {
+    Ok(both.map(|operand| {
+        value_name(operand).unwrap_or_else(|| {
             expressions.push(operand.to_string());
             operand.to_string()
-        }
+        })
     }))
 }
 
@@ -104,12 +105,25 @@ fn read_cleaning(call: &mut TableFunctionCall<'_>, arguments: &CallArguments) ->
     if digits.is_some_and(|digits| digits.fract() != 0.0) {
         invalid!("digits must be a whole number");
     }
-    let gaps = arguments.get("gaps");
+    let (gaps, short_forms) = (arguments.get("gaps"), arguments.get("short_forms"));
     Ok(Cleaning {
         normalize: normalize.transpose()?,
         digits: digits.map(|digits| digits as usize),
         gaps: gaps.iter().flat_map(items).map(|gap| quoted(call, "a gap", gap)).collect::<Result<_>>()?,
+        split: arguments.get("split").map(|expr| quoted(call, "split", &expr)).transpose()?,
+        short_forms: short_forms
+            .iter()
+            .flat_map(items)
+            .map(|pair| read_short_form(call, pair))
+            .collect::<Result<_>>()?,
     })
+}
+
+fn read_short_form(call: &mut TableFunctionCall<'_>, pair: &Expr) -> Result<[String; 2]> {
+    let Some([long, short]) = equality_operands(pair) else {
+        invalid!("write each of short_forms as 'street' = 'st', but one is {pair}")
+    };
+    Ok([quoted(call, "a word", long)?, quoted(call, "a short form", short)?])
 }
 
 fn quoted(call: &mut TableFunctionCall<'_>, name: &str, expr: &Expr) -> Result<String> {

@@ -99,7 +99,7 @@ impl SharedColumn {
 }
 
 /// A file's types follow from its values, so they may change between deliveries. Text keeps every value.
-fn common_type(name: &str, types: [DataType; 2]) -> Result<DataType> {
+pub fn common_type(name: &str, types: [DataType; 2]) -> Result<DataType> {
     let is_flat_text = |own: &DataType| holds_text(own) && !own.is_nested();
     match types {
         [DataType::Null, other] | [other, DataType::Null] => Ok(other),

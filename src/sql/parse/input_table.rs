@@ -9,7 +9,10 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use linkage_engine::column::Kind;
 use linkage_engine::link::model::sql::plain_name;
 use linkage_io::error::{Result, invalid, list};
-use linkage_syntax::each_part;
+use linkage_syntax::{each_part, parse_expression};
+
+use super::arguments::value_name;
+use super::leaves::Leaf;
 
 #[derive(Clone)]
 pub struct InputTable {
@@ -51,6 +54,16 @@ impl InputTable {
         }
     }
 
+    /// Looks up a column, or else a field by its path.
+    pub fn find_value(&self, name: &str) -> Result<Option<Leaf>> {
+        if let Some(column) = self.find(name)? {
+            return Ok(Some(Leaf::of_column(column.clone(), self.data_type(&column.into())?)));
+        }
+        let mut fields = if name.contains('.') { Leaf::all(self.plan.schema()) } else { Vec::new() };
+        fields.retain(|leaf| plain_name(&leaf.name) == plain_name(name));
+        Ok(fields.into_iter().min_by_key(|leaf| leaf.name != name))
+    }
+
     /// Returns the column `id`, or else the first column if its name ends in `_id`.
     pub fn default_key(&self) -> Result<Option<Column>> {
         if let Some(id) = self.find("id")? {
@@ -85,8 +98,17 @@ impl InputTable {
         let mut expr = expr.clone();
         let mut spelled = Ok(());
         each_part(&mut expr, &mut |expr| {
-            if let (Expr::Identifier(name), Ok(())) = (expr, &spelled) {
-                spelled = self.column(&name.value).map(|column| *name = Ident::with_quote('"', column.name));
+            let Some(name) = value_name(expr).filter(|_| spelled.is_ok() && !matches!(expr, Expr::Nested(_))) else {
+                return;
+            };
+            match self.find_value(&name) {
+                Ok(Some(leaf)) if leaf.expr.try_as_col().is_some() => {
+                    *expr = Expr::Identifier(Ident::with_quote('"', leaf.name))
+                }
+                Ok(Some(leaf)) => parse_expression(&leaf.sql).into_iter().for_each(|field| *expr = field),
+                // This may be a column behind its table's name, which DataFusion looks up.
+                Ok(None) if matches!(expr, Expr::CompoundIdentifier(_)) => {}
+                _ => spelled = self.column(&name).map(drop),
             }
         });
         spelled?;

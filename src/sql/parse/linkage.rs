@@ -10,7 +10,7 @@ use linkage_io::error::{Error, Result, invalid, list};
 use linkage_splink::RuleUse;
 use linkage_syntax::parse_model_expression;
 
-use super::arguments::{items, require_column_pair};
+use super::arguments::{items, require_column_pair, value_name};
 use super::binding::Binding;
 use super::call::{TableFunction, TableFunctionCall};
 use super::input_pair::{self, InputPair, ResultShape};
@@ -26,7 +26,7 @@ const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details", "decisions"];
 pub const PRL_LINK: TableFunction = TableFunction {
     name: "PRL_LINK",
     inputs: 2..=2,
-    arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, PAIR_ARGUMENTS, input_pair::MATCH_ARGUMENTS],
+    arguments: &[LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, PAIR_ARGUMENTS, input_pair::MATCH_ARGUMENTS, &["entity"]],
     plan: |call| plan(call, OperatorSpec::Link, ResultShape::LeftJoin),
 };
 
@@ -44,7 +44,7 @@ pub const DEDUPE_ARGUMENTS: [&[&str]; 3] =
 pub const PRL_TRAIN: TableFunction = TableFunction {
     name: "PRL_TRAIN",
     inputs: 1..=2,
-    arguments: &[LEARNING_ARGUMENTS, &["id", "decisions"]],
+    arguments: &[LEARNING_ARGUMENTS, &["id", "decisions", "entity"]],
     plan: |call| plan(call, OperatorSpec::Train, ResultShape::Summary),
 };
 
@@ -77,9 +77,20 @@ pub fn plan_over(
     if model.is_some() && ignore.is_some() {
         invalid!("ignore is for columns that would be chosen for you, so it cannot go with model or compare");
     }
-    let ignored = ignore.iter().flat_map(items).map(|name| require_column_pair("ignore", name));
-    let ignored = ignored.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|name| &name.value);
-    let ignored: Vec<&str> = ignored.chain(&call.implicitly_ignored).map(String::as_str).collect();
+    let is_self_join = call.arguments.positional.len() == 1;
+    let entity = call.arguments.get("entity").map(|given| binding.right_value("entity", &given)).transpose()?;
+    if entity.is_some() && is_self_join {
+        invalid!("entity is for the right one of two tables");
+    }
+    let (entity, mut ignored): (Option<usize>, Vec<String>) =
+        (entity.as_ref().map(|own| own.0), entity.into_iter().map(|own| own.1).collect());
+    for given in ignore.iter().flat_map(items) {
+        match value_name(given) {
+            Some(name) => ignored.push(name),
+            None => ignored.extend(require_column_pair("ignore", given)?.map(|name| name.value.clone())),
+        }
+    }
+    let ignored: Vec<&str> = ignored.iter().chain(&call.implicitly_ignored).map(String::as_str).collect();
     let inference = if model.is_none() { Some(binding.candidates(&ignored)?) } else { None };
     let mut model = model.unwrap_or_default();
     binding.model(call, &mut model)?;
@@ -108,13 +119,13 @@ pub fn plan_over(
     if rules.len() > MAX_RULES {
         invalid!("there are {} blocking rules; the most is {MAX_RULES}", rules.len());
     }
-    let is_self_join = call.arguments.positional.len() == 1;
     // A pair within one table has no left and right row, except under Splink's rules.
     let goes_both_ways = is_self_join && reading != Reading::Raw;
     let (decisions, decisions_table) = decisions::read(call, inputs, |keys| binding.add(keys))?.unzip();
     let previous = |_| delivery::columns(|name| binding.add(inputs.columns([name; 2])?));
     let options = LinkOptions {
         decisions,
+        entity,
         previous: call.arguments.get("previous").map(previous).transpose()?,
         one_to_one: call.flag("one_to_one")?.unwrap_or(false),
         is_self_join,

@@ -8,6 +8,7 @@ mod decisions;
 mod delivery;
 mod input_pair;
 mod input_table;
+mod leaves;
 mod linkage;
 mod match_quality;
 mod matches;
@@ -16,6 +17,7 @@ mod planner;
 mod prl_cluster;
 mod prl_model;
 mod prl_review;
+mod prl_union;
 mod resolver;
 mod script;
 

@@ -9,6 +9,7 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
+use linkage_engine::runtime::Listener;
 use linkage_io::block_on::block_on;
 use linkage_io::error::{Result, invalid, list};
 use linkage_io::files::{FileTable, Root};
@@ -30,7 +31,7 @@ impl TableResolver {
         Self { live, snapshot }
     }
 
-    fn state(&self, options: &ConfigOptions) -> SessionState {
+    pub fn state(&self, options: &ConfigOptions) -> SessionState {
         let mut state = self.live.upgrade().map_or_else(|| self.snapshot.clone(), |live| live.read().clone());
         *state.config_mut().options_mut() = options.clone();
         state
@@ -51,8 +52,12 @@ impl TableResolver {
         }
     }
 
+    pub fn listener(&self, options: &ConfigOptions) -> Arc<dyn Listener> {
+        listener_of(self.state(options).config())
+    }
+
     pub fn warn(&self, warning: &str, options: &ConfigOptions) {
-        listener_of(self.state(options).config()).warning(warning);
+        self.listener(options).warning(warning);
     }
 
     pub fn root(&self) -> Root {

@@ -6,6 +6,7 @@ mod groups;
 mod interner;
 mod keys;
 mod kind;
+mod lists;
 mod rank;
 mod rows;
 mod strings;

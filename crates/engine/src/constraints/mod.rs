@@ -4,11 +4,13 @@
 mod components;
 mod decisions;
 mod disjoint_sets;
+mod entities;
 mod previous;
 
 pub(crate) use components::Components;
 pub use decisions::DecisionKeys;
 pub(crate) use decisions::{DecidedPair, Decisions, KeyRows, read_verdict};
 pub(crate) use disjoint_sets::{DisjointSets, Mark};
+pub use entities::Entities;
 pub(crate) use previous::Previous;
 pub use previous::PreviousColumns;

@@ -95,7 +95,7 @@ fn oddities(pairs: &Rows, is_link: &[bool]) -> Vec<f64> {
     let (mut bits, mut differs_in_name, mut shares_date) =
         (vec![0.0; pairs.len], vec![false; pairs.len], vec![false; pairs.len]);
     for [left, right] in pairs.columns[5..].as_chunks::<2>().0 {
-        let cells = [left, right].map(Cell::of_values);
+        let cells = [left, right].map(|column| Cell::of_values(column, None));
         let links = || cells_by_row([left, right], &cells).enumerate().filter(|&(row, _)| is_link[row]);
         let outcomes: Vec<Option<bool>> = links().map(|(_, [x, y])| x.agrees(y)).collect();
         let count = |outcome: bool| outcomes.iter().filter(|&&own| own == Some(outcome)).count() as f64;

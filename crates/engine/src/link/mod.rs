@@ -22,7 +22,7 @@ pub(crate) mod values;
 pub mod weight;
 
 pub(crate) use choose::Cell;
-pub use choose::Inference;
+pub use choose::{Inference, SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, pair_sources};
 pub use operator::{CountBlocks, Handover, Link, LinkOptions, MAX_RULES, Rule, Train, model_of};
 pub use score::imported;
-pub use values::InputColumn;
+pub use values::{InputColumn, derive};

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::constraints::Components;
+use crate::constraints::{Components, Entities};
 use crate::error::Result;
 use crate::runtime::{Memory, Reservation};
 use crate::topk::{Hit, Outcome};
@@ -53,8 +53,8 @@ impl Candidates {
     }
 
     /// Two left rows are connected if they have a candidate in common.
-    pub(super) fn components(&self) -> Components {
-        let of_row = |left: u32| self.of(left).iter().map(move |hit| (hit.row, left));
+    pub(super) fn components(&self, entities: Option<&Entities>) -> Components {
+        let of_row = |left: u32| self.of(left).iter().map(move |hit| (Entities::of(entities, hit.row), left));
         let mut by_right: Vec<(u32, u32)> = (0..self.len() as u32).flat_map(of_row).collect();
         by_right.par_sort_unstable();
         let neighbours = by_right.windows(2).filter(|two| two[0].0 == two[1].0);

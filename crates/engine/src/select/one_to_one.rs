@@ -16,6 +16,7 @@ use hashbrown::HashMap;
 use super::candidates::Candidates;
 use super::selector::{Pace, Selector};
 use crate::column::{Rank, Rows};
+use crate::constraints::Entities;
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::topk::{Match, Outcome, matches};
@@ -37,9 +38,10 @@ struct Proposer {
     has_more: bool,
 }
 
-struct StableMatching {
+struct StableMatching<'a> {
+    entities: Option<&'a Entities>,
     proposers: Vec<Proposer>,
-    /// The left row that each right row is matched to for now.
+    /// The left row that each right entity is matched to for now.
     partner_of: HashMap<u32, u32>,
     /// Left rows that ran out of fetched candidates.
     waiting: Vec<u32>,
@@ -55,12 +57,13 @@ pub fn one_to_one(
     context: &QueryContext,
 ) -> Result<Vec<Outcome>> {
     let _reservation = context.memory.reserve(left.len * size_of::<Proposer>())?;
-    let (components, places, originals) = (candidates.components(), left.ranks(), &candidates.originals);
+    let entities = selector.probe.entities();
+    let (components, places, originals) = (candidates.components(entities), left.ranks(), &candidates.originals);
     let of_parts = components.map(|_, rows| {
         selector.cancel.check()?;
-        Ok(propose_known(rows, &places, candidates, depth))
+        Ok(propose_known(rows, &places, candidates, depth, entities))
     })?;
-    let (mut matching, mut pace) = (StableMatching::resume(components.merge(of_parts)), Pace::default());
+    let (mut matching, mut pace) = (StableMatching::resume(components.merge(of_parts), entities), Pace::default());
     let are_copies = |a: &u32, b: &u32| originals[*a as usize] == originals[*b as usize];
     while !matching.waiting.is_empty() {
         let round = matching.next_round(originals);
@@ -88,9 +91,15 @@ pub fn one_to_one(
 }
 
 /// Lets the rows of whole components propose to the candidates that they have. Returns where each then stands.
-fn propose_known(rows: &[u32], places: &[Rank], candidates: &Candidates, depth: usize) -> Vec<Proposer> {
+fn propose_known(
+    rows: &[u32],
+    places: &[Rank],
+    candidates: &Candidates,
+    depth: usize,
+    entities: Option<&Entities>,
+) -> Vec<Proposer> {
     let start = |&row: &u32| Proposer { place: places[row as usize], has_more: true, ..Proposer::default() };
-    let mut matching = StableMatching::resume(rows.iter().map(start).collect());
+    let mut matching = StableMatching::resume(rows.iter().map(start).collect(), entities);
     let originals: Vec<u32> = rows.iter().map(|&row| candidates.originals[row as usize]).collect();
     for copies in matching.next_round(&originals).chunk_by(|a, b| originals[*a as usize] == originals[*b as usize]) {
         let hits = candidates.of(rows[copies[0] as usize]);
@@ -100,13 +109,15 @@ fn propose_known(rows: &[u32], places: &[Rank], candidates: &Candidates, depth: 
     matching.proposers
 }
 
-impl StableMatching {
+impl<'a> StableMatching<'a> {
     /// A row without a match must have tried all that it has fetched.
-    fn resume(proposers: Vec<Proposer>) -> Self {
+    fn resume(proposers: Vec<Proposer>, entities: Option<&'a Entities>) -> Self {
         let rows = || (0..).zip(&proposers);
-        let partner_of = rows().filter_map(|(row, proposer)| Some((proposer.accepted?.hit.row, row))).collect();
+        let partner_of = rows()
+            .filter_map(|(row, proposer)| Some((Entities::of(entities, proposer.accepted?.hit.row), row)))
+            .collect();
         let waiting = rows().filter(|(_, proposer)| proposer.accepted.is_none() && proposer.has_more);
-        Self { partner_of, waiting: waiting.map(|(row, _)| row).collect(), proposers }
+        Self { entities, partner_of, waiting: waiting.map(|(row, _)| row).collect(), proposers }
     }
 
     /// Takes the waiting rows, in an order in which copies stand together and never displace each other.
@@ -150,10 +161,11 @@ impl StableMatching {
             };
             proposer.tried += 1;
             let claim = (candidate.hit.score, Reverse(proposer.place));
-            let rival = self.partner_of.get(&candidate.hit.row).copied();
+            let entity = Entities::of(self.entities, candidate.hit.row);
+            let rival = self.partner_of.get(&entity).copied();
             let rival_claim = rival.and_then(|rival| self.proposers[rival as usize].claim());
             if Some(claim) > rival_claim {
-                self.partner_of.insert(candidate.hit.row, row);
+                self.partner_of.insert(entity, row);
                 self.proposers[row as usize].accepted = Some(candidate);
                 let Some(rival) = rival else { return };
                 self.proposers[rival as usize].accepted = None;

@@ -100,7 +100,7 @@ impl Selector<'_> {
         candidates: &Candidates,
         resolve: impl Fn(&[u32], &[&[Hit]]) -> Vec<Outcome> + Sync,
     ) -> Result<Vec<Outcome>> {
-        let of_parts = candidates.components().map(|_, rows| {
+        let of_parts = candidates.components(self.probe.entities()).map(|_, rows| {
             self.cancel.check()?;
             Ok(resolve(rows, &Vec::from_iter(rows.iter().map(|&row| candidates.of(row)))))
         })?;

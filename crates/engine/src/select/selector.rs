@@ -90,7 +90,7 @@ impl Selector<'_> {
             let found = if decisions(row).is_empty() { of_plain.next() } else { of_decided.next() };
             let matches =
                 decisions(row).iter().filter(|(_, is_match)| *is_match).map(|&(right, _)| Hit::decided(right));
-            matches.chain(found.into_iter().flatten()).collect()
+            self.by_entity(matches.chain(found.into_iter().flatten()).collect())
         };
         Ok(rows.iter().map(list).collect())
     }
@@ -105,26 +105,34 @@ impl Selector<'_> {
             let open: Vec<usize> = (0..rows.len()).filter(is_open).collect();
             let more = self.passing_hits(&pick(rows, &open), Request { pass, ..request })?;
             for (index, more) in open.into_iter().zip(more) {
-                lists[index] = best_of(request.k, lists[index].iter().copied().chain(more));
+                let all = best_of(usize::MAX, lists[index].iter().copied().chain(more));
+                lists[index] = best_of(request.k, self.by_entity(all));
             }
         }
         Ok(lists)
     }
 
-    /// A condition is any SQL expression, so no kernel can apply it. The search goes ever deeper
-    /// for the rows whose candidates failed it.
+    /// Keeps the first of each entity's hits.
+    fn by_entity(&self, mut hits: Vec<Hit>) -> Vec<Hit> {
+        self.probe.entities().inspect(|entities| entities.keep_first(&mut hits, |hit| hit.row));
+        hits
+    }
+
+    /// A condition is any SQL expression, so no kernel can apply it, and none knows of entities. The search goes ever
+    /// deeper for the rows that have lost candidates to either.
     fn passing_hits(&self, rows: &[u32], request: Request<'_>) -> Result<Vec<Vec<Hit>>> {
-        let Some(only_if) = self.only_if else {
+        if self.only_if.is_none() && self.probe.entities().is_none() {
             return self.probe.search(rows, &request);
-        };
+        }
+        // The best hit may fail the condition, so no margin can be counted from it. Later ones may repeat its entity.
+        let margin = request.margin.filter(|margin| self.only_if.is_none() && margin.after == 1);
         let k = request.k;
         let mut lists = vec![Vec::new(); rows.len()];
         let mut open: Vec<usize> = (0..rows.len()).collect();
         let mut depth = k.saturating_mul(2).saturating_add(2);
         while !open.is_empty() {
             let open_rows = pick(rows, &open);
-            // The best hit may fail the condition, so no margin can be counted from it.
-            let mut found = self.probe.search(&open_rows, &Request { k: depth, margin: None, ..request })?;
+            let mut found = self.probe.search(&open_rows, &Request { k: depth, margin, ..request })?;
             // For each row, this is the most that a hit beyond the depth can score.
             let unseen: Vec<Option<i64>> = found
                 .iter_mut()
@@ -134,9 +142,11 @@ impl Selector<'_> {
                     most
                 })
                 .collect();
-            self.drop_failing(only_if, &open_rows, &mut found)?;
+            self.only_if.map_or(Ok(()), |only_if| self.drop_failing(only_if, &open_rows, &mut found))?;
             let mut still_open = Vec::new();
-            for ((index, hits), unseen) in open.into_iter().zip(found).zip(unseen) {
+            for ((index, hits), unseen) in
+                open.into_iter().zip(found.into_iter().map(|hits| self.by_entity(hits))).zip(unseen)
+            {
                 let is_final = |most: i64| hits.len() > k || hits.get(k - 1).is_some_and(|last| last.score > most);
                 if unseen.is_none_or(is_final) {
                     lists[index] = if hits.len() > k { best_of(k, hits) } else { hits };

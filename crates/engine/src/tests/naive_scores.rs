@@ -1,9 +1,10 @@
 //! The weight of each pair of rows according to the manual. It shares no code with the scorer.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::naive_levels::{holds, trigrams, words};
-use super::random_links::{Row, WORD};
+use super::random_links::{LIST, Row, WORD};
 use crate::link::measure::SEPARATOR;
 use crate::link::model::{Comparison, Frequency, Model, Reading, TestKind};
 
@@ -11,7 +12,23 @@ pub fn score_of(bits: f64) -> i64 {
     (bits * 65536.0).round() as i64
 }
 
-/// The value that a comparison reads from a row.
+/// The distinct values that a comparison reads from a row: one, or one for each element of a list.
+fn values(comparison: &Comparison, row: &Row) -> BTreeSet<String> {
+    let columns = comparison.columns.iter().map(|names| names[0][1..].parse::<usize>().unwrap());
+    let is_list = |&column: &usize| {
+        comparison.reading != Reading::List && (column == LIST || comparison.cleaning.split.is_some())
+    };
+    let Some((column, list)) = columns.filter(is_list).find_map(|column| Some((column, row[column].as_ref()?))) else {
+        return value(comparison, row).into_iter().collect();
+    };
+    let with_element = |element: &str| {
+        let mut row = row.clone();
+        row[column] = Some(element.to_owned()).filter(|element| !element.is_empty());
+        value(comparison, &row)
+    };
+    list.split(' ').filter_map(with_element).collect()
+}
+
 fn value(comparison: &Comparison, row: &Row) -> Option<String> {
     let cells = || comparison.columns.iter().map(|names| row[names[0][1..].parse::<usize>().unwrap()].clone());
     let parts: Vec<String> = match comparison.reading {
@@ -39,6 +56,9 @@ fn tokens(kind: TestKind, text: &str) -> BTreeSet<String> {
     }
 }
 
+/// The level, the closeness, the rarity and the weight of two values. The greatest is the best pair of two lists.
+type Outcome = (Reverse<usize>, f64, f64, f64);
+
 /// One comparison, with what it counts on the right side.
 struct Weigher<'a> {
     comparison: &'a Comparison,
@@ -49,8 +69,8 @@ struct Weigher<'a> {
 }
 
 impl<'a> Weigher<'a> {
-    fn new(comparison: &'a Comparison, right: &[Option<String>]) -> Self {
-        let present = right.iter().flatten().count() as f64;
+    fn new(comparison: &'a Comparison, right: &[BTreeSet<String>]) -> Self {
+        let present = right.iter().filter(|values| !values.is_empty()).count() as f64;
         let mut weigher = Self { comparison, values: BTreeMap::new(), present, values_with_token: BTreeMap::new() };
         for value in right.iter().flatten() {
             let tokens = weigher.tokens(value);
@@ -112,14 +132,15 @@ impl<'a> Weigher<'a> {
         if self.comparison.frequency == Frequency::Off { exact.u.unwrap() } else { self.share(x) }.min(exact.m.unwrap())
     }
 
-    fn equal(&self, x: &str) -> f64 {
-        match self.comparison.levels[0].weight {
+    fn equal(&self, x: &str) -> Outcome {
+        let bits = match self.comparison.levels[0].weight {
             Some(bits) => (bits + self.rarity_bits(x, x)).max(bits.min(0.0)),
             None => (self.comparison.levels[0].m.unwrap() / self.agreement_u(x)).log2(),
-        }
+        };
+        (Reverse(0), 0.0, self.rarity_bits(x, x), bits)
     }
 
-    fn different(&self, (x, x_tokens): (&str, &BTreeSet<String>), y: &str, has_moved: bool) -> f64 {
+    fn different(&self, (x, x_tokens): (&str, &BTreeSet<String>), y: &str, has_moved: bool) -> Outcome {
         let (levels, last) = (&self.comparison.levels, self.comparison.levels.len() - 1);
         let alike = |bits: f64| (bits + self.rarity_bits(x, y).min(0.0)).max(bits.min(self.level_bits(last)));
         let has_aliases = levels[1].test.kind == TestKind::Alias;
@@ -130,34 +151,39 @@ impl<'a> Weigher<'a> {
             let level = (first..=last).find(|&level| cosine >= limit(level)).unwrap();
             let way =
                 if cosine == limit(level) { 0.0 } else { (cosine - limit(level)) / (limit(level - 1) - limit(level)) };
-            return alike(
-                self.level_bits(level) + f64::from(way as f32) * (self.level_bits(level - 1) - self.level_bits(level)),
-            );
+            let way = f64::from(way as f32);
+            let bits = self.level_bits(level) + way * (self.level_bits(level - 1) - self.level_bits(level));
+            return (Reverse(level), way, if cosine > 0.0 { self.rarity_bits(x, y) } else { 0.0 }, alike(bits));
         }
         let level = levels
             .iter()
             .position(|level| (has_moved && level.test.kind == TestKind::Moved) || holds(level.test, x, y));
         let (m, u) = (levels[last].m.unwrap(), levels[last].u.unwrap());
-        match self.comparison.frequency {
-            _ if last > 1 || levels[0].weight.is_some() => alike(self.level_bits(level.unwrap())),
+        let level = level.unwrap();
+        let bits = match self.comparison.frequency {
+            _ if last > 1 || levels[0].weight.is_some() => alike(self.level_bits(level)),
             Frequency::Both => (m / (1.0 - self.agreement_u(x))).log2(),
             // Without levels in between, disagreement never speaks for a match.
             _ => (m / u.max(m)).log2(),
-        }
+        };
+        (Reverse(level), 0.0, if level < last { self.rarity_bits(x, y) } else { 0.0 }, bits)
     }
 }
 
 /// One comparison's score for each left row and each right row.
 fn comparison_scores(comparison: &Comparison, left: &[Row], right: &[Row]) -> Vec<Vec<i64>> {
-    let right_values: Vec<Option<String>> = right.iter().map(|row| value(comparison, row)).collect();
+    let right_values: Vec<BTreeSet<String>> = right.iter().map(|row| values(comparison, row)).collect();
     let weigher = Weigher::new(comparison, &right_values);
     let of_row = |row: &Row| {
-        let Some(x) = value(comparison, row) else { return vec![0; right.len()] };
-        let tokens = weigher.tokens(&x);
-        let bits = |y: &String| {
-            if *y == x { weigher.equal(&x) } else { weigher.different((&x, &tokens), y, row[WORD].as_ref() == Some(y)) }
+        let own: Vec<_> = values(comparison, row).into_iter().map(|x| (weigher.tokens(&x), x)).collect();
+        let outcome = |(tokens, x): &(_, String), y: &String| {
+            if y == x { weigher.equal(x) } else { weigher.different((x, tokens), y, row[WORD].as_ref() == Some(y)) }
         };
-        right_values.iter().map(|y| score_of(y.as_ref().map_or(0.0, bits))).collect()
+        let score = |others: &BTreeSet<String>| {
+            let all = own.iter().flat_map(|x| others.iter().map(move |y| outcome(x, y)));
+            all.max_by(|a, b| a.partial_cmp(b).unwrap()).map_or(0, |(.., bits)| score_of(bits))
+        };
+        right_values.iter().map(score).collect()
     };
     left.iter().map(of_row).collect()
 }

@@ -17,13 +17,13 @@ pub const DATE: usize = 3;
 pub const NUMBER: usize = 4;
 const OTHER_NUMBER: usize = 5;
 /// This column holds lists. Here each is a phrase, whose words are its elements.
-const LIST: usize = 6;
+pub const LIST: usize = 6;
 
 pub type Row = [Option<String>; 7];
 
 /// Each comparison with its columns, its thresholds if they are not the defaults, and whether values move from
 /// [`WORD`].
-const COMPARISONS: [(&str, &[usize], &[f64], bool); 22] = [
+const COMPARISONS: [(&str, &[usize], &[f64], bool); 29] = [
     ("exact", &[WORD], &[], false),
     ("exact", &[OTHER_WORD], &[], true),
     ("levenshtein", &[WORD], &[], false),
@@ -46,6 +46,13 @@ const COMPARISONS: [(&str, &[usize], &[f64], bool); 22] = [
     ("postcode", &[OTHER_WORD], &[], false),
     ("distance_km", &[NUMBER, OTHER_NUMBER], &[30.0, 300.0], false),
     ("overlap", &[LIST], &[], false),
+    ("days", &[DATE], &[], false),
+    ("exact", &[LIST], &[], false),
+    ("damerau", &[LIST], &[], false),
+    ("proper_name", &[LIST], &[], false),
+    ("text", &[LIST], &[], false),
+    ("text", &[WORD, LIST], &[], false),
+    ("jaro_winkler", &[LIST], &[], false),
 ];
 
 pub fn random_rows(random: &mut Rng, count: usize) -> Vec<Row> {
@@ -74,10 +81,11 @@ pub fn random_model(random: &mut Rng, comparisons: usize) -> Model {
             ignores_frequency: random.u8(..4) == 0,
             ..ComparisonCall::new(function, "")
         };
+        let splits = columns == [PHRASE] && random.u8(..3) == 0;
         let mut comparison = Comparison {
             field: format!("f{index}"),
             // The oracle takes the values as they are written.
-            cleaning: Cleaning::default(),
+            cleaning: Cleaning { split: splits.then(|| " ".to_owned()), ..Cleaning::default() },
             aliases: ALIASES.map(|pair| pair.map(str::to_owned)).to_vec(),
             ..call.comparison().unwrap()
         };

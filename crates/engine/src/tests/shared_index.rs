@@ -21,9 +21,9 @@ use crate::operator::Request;
 use crate::runtime::{Cancel, Memory};
 use crate::text::any_date::ColumnVotes;
 
-fn attribute(table: &Table, positions: &[usize], reading: Reading) -> Attribute {
+fn attribute(table: &Table, positions: &[usize], reading: Reading, cleaning: Cleaning) -> Attribute {
     let columns = positions.iter().map(|&position| (position, table.input_columns().swap_remove(position)));
-    Attribute::new(columns.collect(), reading, Cleaning::default(), &|_, _| ColumnVotes::default()).unwrap()
+    Attribute::new(columns.collect(), reading, cleaning, &|_, _| ColumnVotes::default()).unwrap()
 }
 
 #[test]
@@ -33,13 +33,13 @@ fn searches_under_different_models_share_one_index_at_the_same_time() {
     let (tables, base) = ([table(&left), table(&right)], random_model(random, 5));
     let of_comparison = |comparison: &Comparison| {
         let positions: Vec<usize> = comparison.columns.iter().map(|names| names[0][1..].parse().unwrap()).collect();
-        attribute(&tables[0], &positions, comparison.reading)
+        attribute(&tables[0], &positions, comparison.reading, comparison.cleaning.clone())
     };
     let attributes: Vec<Attribute> = base.comparisons.iter().map(of_comparison).collect();
     let right_index = RightIndex::build(&tables[1].rows(), &attributes, &Memory::new(pool.clone())).unwrap();
     let inputs = Arc::new(ScoringInputs {
         columns: tables[0].input_columns(),
-        counts: Frequencies::new(&right_index.codes.dictionaries, &Memory::new(pool.clone())),
+        counts: Frequencies::new(&right_index.codes.dictionaries, &attributes, &Memory::new(pool.clone())).unwrap(),
         right: Arc::new(right_index),
         given_frequencies: attributes.iter().map(|_| Default::default()).collect(),
         attributes,
@@ -81,7 +81,7 @@ fn searches_under_different_models_share_one_index_at_the_same_time() {
 #[test]
 fn a_hash_index_holds_memory_only_while_it_is_kept() {
     let (right, pool) = (table(&random_rows(&mut Rng::with_seed(9), 1000)), Arc::new(CountingPool::default()));
-    let attributes = [0, 1].map(|position| attribute(&right, &[position], Reading::Plain));
+    let attributes = [0, 1].map(|position| attribute(&right, &[position], Reading::Plain, Cleaning::default()));
     let index = RightIndex::build(&right.rows(), &attributes, &Memory::new(pool.clone())).unwrap();
     let without_indexes = pool.reserved();
 

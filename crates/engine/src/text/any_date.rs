@@ -3,6 +3,7 @@
 use chrono::{Days, NaiveDate};
 
 use super::date::{self, DayOrder, DayVotes, named_month, split_time};
+use super::digits::western_digits;
 
 /// Excel reads a year of two digits below this as one after 2000.
 const FIRST_YEAR_OF_1900S: u32 = 30;
@@ -35,6 +36,11 @@ pub fn join(texts: [&str; 3]) -> String {
     let year = whole_number(texts[0]).filter(|year| (1000..10_000).contains(year));
     let [month, day] = [month(texts[1]), whole_number(texts[2])].map(|part| part.filter(|&part| part < 100));
     spell([year, month, day].map(|part| part.unwrap_or(0)))
+}
+
+/// The year of a date in any form. It does not depend on the order of day and month.
+pub fn year(text: &str) -> Option<i32> {
+    canonical(text, DayOrder::DayFirst)?.get(..4)?.parse().ok()
 }
 
 /// Reads a month's number or name.
@@ -141,8 +147,9 @@ impl ColumnVotes {
     /// Each value comes with its number of rows.
     pub fn of<'a>(values: impl Iterator<Item = (&'a str, usize)>) -> Self {
         let mut votes = Self::default();
-        for (text, rows) in values.filter(|&(text, rows)| rows > 0 && has_digit(text)) {
-            votes.whole.add(text, rows);
+        let values = values.map(|(text, rows)| (western_digits(text), rows));
+        for (text, rows) in values.filter(|(text, rows)| *rows > 0 && has_digit(text)) {
+            votes.whole.add(&text, rows);
             votes.any.add(&complete(text.trim()).unwrap_or_default(), rows);
         }
         votes

@@ -17,7 +17,7 @@ pub fn transliterate_into(text: &str, out: &mut String) {
     out.make_ascii_lowercase();
 }
 
-fn is_chinese(character: char) -> bool {
+pub(super) fn is_chinese(character: char) -> bool {
     matches!(character, '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
 }
 

@@ -20,6 +20,12 @@ fn letters_and_digits(text: &str) -> String {
     kept
 }
 
+/// Whether a text has the form of an e-mail address, whose domain ends in letters.
+pub fn is_email(text: &str) -> bool {
+    let ending = text.split_once('@').and_then(|(_, domain)| domain.rsplit_once('.')).map_or("", |(_, ending)| ending);
+    ending.len() > 1 && ending.chars().all(char::is_alphabetic) && !text.contains(' ')
+}
+
 /// An identifier of only digits gets as many leading zeros as make it `digits` long, and no more.
 pub fn canonical_identifier(text: &str, digits: usize) -> String {
     let kept = letters_and_digits(text);

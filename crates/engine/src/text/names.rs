@@ -61,15 +61,6 @@ pub enum NamePart {
 }
 
 impl NamePart {
-    /// The name of the SQL function that gives this part.
-    pub fn function(self) -> &'static str {
-        match self {
-            Self::Given => "given_names",
-            Self::Family => "family_name",
-            Self::Generation => "name_suffix",
-        }
-    }
-
     /// Takes this part of a full name. It is empty if the name has none. Before a comma stands the family name, and
     /// without a comma `family_first` tells where it is.
     pub fn of(self, full_name: &str, family_first: bool) -> String {

@@ -5,6 +5,18 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// Replaces each word for which `other` gives another.
+pub fn replace_words<'a>(text: &str, other: impl Fn(&str) -> Option<&'a str>) -> String {
+    let (mut replaced, mut rest) = (String::new(), text);
+    for word in words(text) {
+        let (before, after) = rest.split_once(word).unwrap_or_default();
+        replaced.push_str(before);
+        replaced.push_str(other(word).unwrap_or(word));
+        rest = after;
+    }
+    replaced + rest
+}
+
 /// Lists the runs of digits, without their leading zeros. A letter that stands alone counts too, because it numbers
 /// a thing in the same way: "flat b", "12a".
 pub fn numbers(text: &str) -> impl Iterator<Item = &str> {

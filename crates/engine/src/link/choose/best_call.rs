@@ -1,12 +1,14 @@
 //! The comparison that suits a pair of columns, by their types and values. A name is only ever a hint.
 
+use super::paired::Reason;
 use super::profile::{CLEAR_MAJORITY, Profile};
+use super::scripts::bridge;
 use crate::column::Kind;
 use crate::link::measure::MAX_CHARACTERS;
 use crate::link::model::{Cleaning, ComparisonCall, Normalize};
-use crate::link::values::{Expression, InputColumn, Pairing};
+use crate::link::values::{InputColumn, Pairing};
 use crate::side::Side;
-use crate::text::words;
+use crate::text::{Derivation, Script, cjk, words};
 
 /// Texts of this many words describe a thing. Names and streets are shorter.
 pub const DESCRIPTION_WORDS: f64 = 4.0;
@@ -18,7 +20,7 @@ const MIN_WORD_LENGTH: f64 = 3.5;
 /// A call of this function on the pairing.
 pub fn call(function: &str, pairing: &Pairing, thresholds: &[f64]) -> ComparisonCall {
     let names = &pairing.column.names;
-    let computed = Side::BOTH.into_iter().filter(|&side| !pairing.expressions[side].is_column());
+    let computed = Side::BOTH.into_iter().filter(|&side| pairing.expressions[side].as_column().is_none());
     ComparisonCall {
         function: function.to_owned(),
         columns: vec![names.clone()],
@@ -28,7 +30,7 @@ pub fn call(function: &str, pairing: &Pairing, thresholds: &[f64]) -> Comparison
     }
 }
 
-pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
+pub fn best_call(pairing: &Pairing, reason: Reason, profile: &Profile) -> ComparisonCall {
     let column = &pairing.column;
     let call = |function: &str, thresholds: &[f64], cleaning| ComparisonCall {
         cleaning,
@@ -43,14 +45,27 @@ pub fn best_call(pairing: &Pairing, profile: &Profile) -> ComparisonCall {
         && (0.25..0.7).contains(&profile.digit_share)
         && profile.letter_share >= 0.2
         && profile.mean_length <= 8.5;
-    let is_part_of_name = pairing.expressions.iter().any(|own| matches!(own, Expression::NamePart { .. }));
+    let is_part_of_name = pairing.expressions.iter().any(|own| matches!(own.derivation(), Some(Derivation::Name(_))));
     let is_age = is_number && name_has_word(column, &["age"]);
     let has_amounts = profile.amount_share > NOTICEABLE_SHARE;
 
-    if column.is_list(Side::Left) {
-        plain("overlap")
+    let is_cjk = profile.scripts.iter().all(|own| own.share(Script::Cjk) > 0.5);
+    let in_script = bridge(profile.scripts).or(is_cjk.then_some(Normalize::Cjk)).filter(|_| profile.letter_share > 0.5);
+
+    if let Reason::Close(days) = reason {
+        let mut limits = [(days + 1) / 2, days, 2 * days, 4 * days].map(f64::from).to_vec();
+        limits.dedup();
+        call("days", &limits, Cleaning::default())
     } else if profile.max_length > MAX_CHARACTERS {
         plain("text")
+    } else if let Some(normalize) = in_script.filter(|_| !profile.holds_categories() && !profile.holds_dates()) {
+        let is_short = if is_cjk {
+            profile.mean_length <= cjk::MAX_NAME_CHARACTERS as f64
+        } else {
+            profile.mean_words < DESCRIPTION_WORDS
+        };
+        let is_name = is_short && profile.legal_form_share <= NOTICEABLE_SHARE && profile.holds_words();
+        call(if is_name { "proper_name" } else { "text" }, &[], Cleaning::by(normalize))
     } else if profile.holds_dates() || Side::BOTH.into_iter().any(|side| column.kind(side) == Kind::Date) {
         plain(if profile.incomplete_date_share > NOTICEABLE_SHARE { "any_date" } else { "date" })
     } else if profile.email_share >= CLEAR_MAJORITY {
@@ -108,7 +123,7 @@ fn cleaning_of_identifiers(column: &InputColumn, profile: &Profile) -> Cleaning 
     }
 }
 
-fn name_holds(column: &InputColumn, hints: &[&str]) -> bool {
+pub fn name_holds(column: &InputColumn, hints: &[&str]) -> bool {
     let letters = |name: &String| name.to_lowercase().replace(|own: char| !own.is_alphabetic(), "");
     column.names.iter().map(letters).any(|name| hints.iter().any(|hint| name.contains(hint)))
 }

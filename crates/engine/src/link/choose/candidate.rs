@@ -1,10 +1,13 @@
 //! One side's column or expression, and what speaks for pairing it with one of the other side.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::cell::Cell;
-use super::evidence::{Agreement, Evidence, MIN_PAIRS, agreeing_share, chance_share};
+use super::evidence::{Agreement, Evidence, MIN_PAIRS, agreeing_share};
+use super::paired::Reason;
 use super::vocabulary::Vocabulary;
+use crate::column::Column;
 use crate::link::values::Expression;
 use crate::side::Side;
 
@@ -29,17 +32,6 @@ pub enum Ground {
     Words,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reason {
-    SameName,
-    /// They agree in this share of the sure pairs.
-    Agreement(f64),
-    /// The column on this side holds the value in some sure pairs where the first choice for it does not.
-    SecondColumn(Side),
-    SameWords,
-    PartOfName,
-}
-
 #[derive(Clone, Copy)]
 pub struct Support {
     /// Of two pairings on one ground, that with the greater strength wins.
@@ -61,10 +53,14 @@ impl<'a> Candidate<'a> {
         Self { cells: evidence.cells(&expression, side), expression, evidence, side, vocabulary: OnceLock::new() }
     }
 
+    pub fn in_sure_pairs(&self) -> Cow<'a, Column> {
+        self.expression.evaluate(&self.evidence.pairs[self.side])
+    }
+
     /// It is made outside the lock. A thread that waits for the pool takes on other jobs, which may ask for it too.
     pub fn vocabulary(&self) -> &Vocabulary {
         self.vocabulary.get().unwrap_or_else(|| {
-            let own = Vocabulary::of(&self.expression, &self.evidence.samples[self.side]);
+            let own = Vocabulary::of(&self.expression, self.side, self.evidence);
             self.vocabulary.get_or_init(|| own)
         })
     }
@@ -76,9 +72,9 @@ pub fn agreement_from(min_kappa: f64, [left, right]: [&Candidate<'_>; 2]) -> Opt
     let count = (left.cells.len() / 4).clamp(SUREST_PAIRS[0], SUREST_PAIRS[1]);
     let has_both = |&pair: &usize| cells.iter().all(|own| !own[pair].key.is_empty());
     let surest: Vec<usize> = (0..left.cells.len()).filter(has_both).take(count).collect();
-    let (pairs, share) = agreeing_share(cells, &surest);
     // Kappa is never above the share, so most pairs of columns are spared the count among strangers.
-    let agreement = (share >= min_kappa).then(|| Agreement { pairs, share, chance: chance_share(cells, &surest) });
+    let (_, share) = agreeing_share(cells, &surest, 0..1, Cell::agrees);
+    let agreement = (share >= min_kappa).then(|| Agreement::of(cells, &surest, Cell::agrees));
     agreement.filter(|own| own.kappa() >= min_kappa)
 }
 
@@ -92,7 +88,7 @@ pub fn support(both: [&Candidate<'_>; 2], ground: Ground) -> Option<Support> {
             let are_unique = || both.iter().all(|own| own.vocabulary().is_nearly_unique());
             // A birth name that few rows have may agree as well as the surname does, but in fewer pairs.
             let points = |(left, right): (&Cell, &Cell)| match left.agrees(right) {
-                Some(true) => 1 + usize::from(left.key == right.key),
+                Some(true) => 1 + usize::from(left.equals(right) == Some(true)),
                 _ => 0,
             };
             (kappa >= MIN_KAPPA || are_unique()).then(|| Support {
@@ -105,11 +101,11 @@ pub fn support(both: [&Candidate<'_>; 2], ground: Ground) -> Option<Support> {
             .likeness(right.vocabulary())
             .map(|strength| Support { strength, reason: Reason::SameWords }),
     };
-    support.filter(|_| !date_two_events(both))
+    support.filter(|_| !date_two_events(both.map(|own| &own.cells[..])))
 }
 
-fn date_two_events([left, right]: [&Candidate<'_>; 2]) -> bool {
-    let years = left.cells.iter().zip(&right.cells).filter_map(|(left, right)| Some(left.year()? - right.year()?));
+pub fn date_two_events([left, right]: [&[Cell]; 2]) -> bool {
+    let years = left.iter().zip(right).filter_map(|(left, right)| Some(left.year()? - right.year()?));
     // A year of two digits may have been given the wrong century.
     let differences: Vec<i32> = years.map(|difference| (difference % 100).signum()).collect();
     let [earlier, later] = [-1, 1].map(|sign| differences.iter().filter(|&&own| own == sign).count() as f64);

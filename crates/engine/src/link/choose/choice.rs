@@ -2,25 +2,27 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::best_call::{DESCRIPTION_WORDS, best_call, call, name_has_word};
-use super::candidate::Reason;
 use super::evidence::Evidence;
 use super::full_names::{split_on_both_sides, suffixes_on_both_sides};
-use super::pair_columns::{Paired, Unpaired};
+use super::inputs::{Inference, Inputs};
+use super::paired::{Paired, Reason};
 use super::placeholders::find_placeholders;
-use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile, is_running_number};
+use super::profile::{CLEAR_MAJORITY, MAX_CATEGORIES, Profile};
+use super::separators::MAX_MEAN_ELEMENTS;
+use super::short_forms::learn_short_forms;
+use super::unused::about_unused;
 use super::vocabulary::Vocabulary;
-use crate::column::Rows;
+use crate::column::{Column, Rows};
 use crate::error::{Result, invalid, list};
+use crate::link::measure::MAX_ELEMENTS;
 use crate::link::model::sql::literal;
 use crate::link::model::{Comparison, ComparisonCall, Normalize, Reading};
-use crate::link::values::{Domain, InputColumn, Pairing, Values, day_order};
-use crate::runtime::Cancel;
+use crate::link::values::{Domain, Expression, InputColumn, Pairing, Values, day_order};
+use crate::runtime::{Cancel, Listener};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
 use crate::text::words;
@@ -33,18 +35,6 @@ const PROFILED_ROWS: usize = 2000;
 /// A column's numbers are compared too if this share of its values has some among other characters.
 const MIN_SHARE_WITH_NUMBERS: f64 = 0.3;
 
-/// The columns that the data may choose from, when the user names no comparisons. They go by their positions among
-/// the operator's columns.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Inference {
-    /// The columns that both sides have under one name.
-    pub same_named: Vec<usize>,
-    /// The columns that only one side has. Each is NULL on the other.
-    pub one_sided: [Vec<usize>; 2],
-    /// The columns that are out of the question, each with the reason.
-    pub left_out: Vec<String>,
-}
-
 /// The chosen comparisons. They are displayed as an argument that the user can copy, with what led to them.
 pub struct Choice {
     pub(crate) calls: Vec<ComparisonCall>,
@@ -53,6 +43,7 @@ pub struct Choice {
     paired: Vec<String>,
     gaps: Vec<String>,
     left_out: Vec<String>,
+    warning: Option<String>,
 }
 
 struct Profiled {
@@ -62,6 +53,7 @@ struct Profiled {
     call: ComparisonCall,
     /// Whether a side has dates that do not show if the day or the month comes first.
     has_ambiguous_dates: bool,
+    has_too_long_lists: bool,
 }
 
 /// Chooses at most `room` comparisons.
@@ -78,26 +70,33 @@ pub fn choose_comparisons(
         );
     }
     let mut left_out = inference.left_out.clone();
-    let (evidence, paired) = pair_columns(inference, columns, sides, is_self_join, &mut left_out);
-    let cancel = Cancel::current();
-    let profiled = |own| cancel.during(|| Profiled::of(own, sides));
+    let mut inputs = Inputs::read(inference, columns, sides, is_self_join);
+    let paired = inputs.pair_columns(inference, &mut left_out);
+    let (inputs, evidence, cancel) = (&inputs, &inputs.evidence, Cancel::current());
+    let profiled = |own| cancel.during(|| Profiled::of(own, inputs));
     let mut kept: Vec<Profiled> = paired.into_par_iter().with_max_len(1).map(profiled).collect();
     cancel.check()?;
     let mut leave_out = |column: &Profiled, reason: &str| left_out.push(format!("{} ({reason})", column.name()));
-    kept.retain(|column| column.flaw(&evidence).inspect(|flaw| leave_out(column, flaw)).is_none());
+    kept.retain(|column| column.flaw(evidence).inspect(|flaw| leave_out(column, flaw)).is_none());
     // The later steps take the square of the columns' number, so this comes first. Splitting names may add some again.
-    let mut surplus = remove_least_telling(&mut kept, room, &evidence);
+    let mut surplus = remove_least_telling(&mut kept, room, evidence);
     for index in repeating_columns(&kept, &evidence.samples[Side::Right]).into_iter().rev() {
         leave_out(&kept.remove(index), "other columns hold its words");
     }
-    let mut kept = with_names_split(kept, columns, sides, &evidence.samples);
-    kept.extend(name_suffixes(&kept, columns, sides, &evidence.samples));
-    surplus.extend(remove_least_telling(&mut kept, room, &evidence));
+    let mut kept = with_names_split(kept, inputs);
+    kept.extend(name_suffixes(&kept, inputs));
+    surplus.extend(remove_least_telling(&mut kept, room, evidence));
     if !surplus.is_empty() {
         left_out.push(format!("{} (at most {room} columns are compared, and the others tell more)", list(surplus)));
     }
     cancel.check()?;
-    set_gaps(&mut kept, &evidence);
+    learn_cleaning(&mut kept, evidence);
+    let pairings: Vec<&Pairing> = kept.iter().map(|column| &column.pairing).collect();
+    let unused = Side::BOTH.map(|side| {
+        let used: HashSet<usize> = pairings.iter().flat_map(|own| own.expressions[side].columns()).collect();
+        let varies = |column: usize| evidence.samples[side].columns[column].values().len() > 2;
+        inputs.telling[side].iter().copied().filter(|&column| !used.contains(&column) && varies(column)).collect()
+    });
 
     let mut choice = Choice {
         calls: own_calls(&kept),
@@ -105,6 +104,7 @@ pub fn choose_comparisons(
         paired: kept.iter().filter_map(Profiled::why_paired).collect(),
         gaps: kept.iter().filter_map(Profiled::gaps).collect(),
         left_out,
+        warning: about_unused(&unused, &pairings, &inputs.columns, evidence),
     };
     if choice.calls.is_empty() {
         invalid!(
@@ -133,84 +133,48 @@ fn remove_least_telling(columns: &mut Vec<Profiled>, room: usize, evidence: &Evi
     columns.extract_if(.., is_surplus).map(|column| column.name()).collect()
 }
 
-/// Gives each column its partner on the other side, or names it as left out.
-fn pair_columns(
-    inference: &Inference,
-    columns: &[InputColumn],
-    sides: [&Rows; 2],
-    is_self_join: bool,
-    left_out: &mut Vec<String>,
-) -> (Evidence, Vec<Paired>) {
-    let is_running = sides.map(|rows| Vec::from_iter(rows.columns.iter().map(is_running_number)));
-    let telling = Side::BOTH.map(|side| {
-        let all = inference.same_named.iter().chain(&inference.one_sided[side]).copied();
-        all.filter(|&column| !is_running[side][column]).collect()
-    });
-    let mut all = [&inference.same_named[..], &inference.one_sided.concat()].concat();
-    all.sort_unstable();
-    let mut evidence = Evidence::gather(sides, &all, &telling, is_self_join);
-
-    let (running, same_named): (Vec<usize>, Vec<usize>) =
-        inference.same_named.iter().partition(|&&column| is_running.iter().all(|own| own[column]));
-    left_out.extend(running.iter().map(|&column| format!("{} (a running number)", columns[column].names[Side::Left])));
-    let profiles = sides.map(|rows| rows.columns.iter().map(|_| OnceLock::new()).collect());
-    let unpaired = Unpaired { columns, same_named, one_sided: inference.one_sided.clone(), is_running, profiles };
-    let (paired, open) =
-        if is_self_join { (unpaired.by_name(), Default::default()) } else { unpaired.pair(&mut evidence) };
-    for (side, word) in Side::BOTH.into_iter().zip(["left", "right"]) {
-        left_out
-            .extend(open[side].iter().map(|&column| format!("{} (only on the {word})", columns[column].names[side])));
-    }
-    (evidence, paired)
-}
-
 /// Splits the columns of full names, in tables that have dates of birth and so describe persons.
-fn with_names_split(
-    kept: Vec<Profiled>,
-    columns: &[InputColumn],
-    sides: [&Rows; 2],
-    samples: &[Rows; 2],
-) -> Vec<Profiled> {
-    let holds_names = |Profiled { profile, call, .. }: &Profiled| {
-        call.function == "text" && profile.holds_words() && profile.few_words_share >= MIN_SHARE_OF_FULL_NAMES
+fn with_names_split(kept: Vec<Profiled>, inputs: &Inputs) -> Vec<Profiled> {
+    let holds_names = |Profiled { pairing, profile, call, .. }: &Profiled| {
+        call.function == "text"
+            && profile.holds_words()
+            && profile.few_words_share >= MIN_SHARE_OF_FULL_NAMES
+            && !pairing.column.has_lists()
     };
     let holds_birth_dates = |own: &Profiled| {
-        Vocabulary::of(&own.pairing.expressions[Side::Left], &samples[Side::Left]).may_be_birth_dates()
+        Vocabulary::of(&own.pairing.expressions[Side::Left], Side::Left, &inputs.evidence).may_be_birth_dates()
     };
     if !kept.iter().any(holds_names) || !kept.iter().any(holds_birth_dates) {
         return kept;
     }
-    let part = |both| Profiled::of(Paired { pairing: Pairing::new(both, columns), reason: Reason::PartOfName }, sides);
-    let split = |own: Profiled| match holds_names(&own).then(|| split_on_both_sides(&own.pairing, samples)).flatten() {
-        Some(parts) => parts.map(part).into(),
+    let split = |own: Profiled| match holds_names(&own)
+        .then(|| split_on_both_sides(&own.pairing, &inputs.evidence))
+        .flatten()
+    {
+        Some(parts) => parts.map(|both| Profiled::of_name_part(both, inputs)).into(),
         None => vec![own],
     };
     kept.into_iter().flat_map(split).collect()
 }
 
-fn name_suffixes(kept: &[Profiled], columns: &[InputColumn], sides: [&Rows; 2], samples: &[Rows; 2]) -> Vec<Profiled> {
+fn name_suffixes(kept: &[Profiled], inputs: &Inputs) -> Vec<Profiled> {
     let names =
         kept.iter().filter(|column| column.profile.holds_words() && column.profile.mean_words < DESCRIPTION_WORDS);
     let suffixes = names
-        .filter(|column| !column.pairing.column.is_list(Side::Left))
-        .filter_map(|column| suffixes_on_both_sides(&column.pairing, samples));
-    suffixes
-        .map(|both| Profiled::of(Paired { pairing: Pairing::new(both, columns), reason: Reason::PartOfName }, sides))
-        .collect()
+        .filter(|column| !column.pairing.column.has_lists())
+        .filter_map(|column| suffixes_on_both_sides(&column.pairing, &inputs.evidence));
+    suffixes.map(|both| Profiled::of_name_part(both, inputs)).collect()
 }
 
-/// A second column disagrees in most matches, so its values' behaviour shows nothing. It takes its partner's gaps.
-fn set_gaps(columns: &mut [Profiled], evidence: &Evidence) {
-    let (seconds, mut firsts): (Vec<_>, Vec<_>) =
-        columns.iter_mut().partition(|column| matches!(column.reason, Reason::SecondColumn(_)));
-    let placeholders = find_placeholders(evidence, &Vec::from_iter(firsts.iter().map(|column| &column.pairing)));
-    firsts.iter_mut().zip(placeholders).for_each(|(column, gaps)| column.call.cleaning.gaps = gaps);
-    for second in seconds {
-        let is_partner = |first: &&&mut Profiled| {
-            Side::BOTH.into_iter().any(|side| first.pairing.expressions[side] == second.pairing.expressions[side])
-        };
-        second.call.cleaning.gaps =
-            firsts.iter().filter(is_partner).flat_map(|own| own.call.cleaning.gaps.clone()).collect();
+/// Adds what the sure pairs show about the values: their placeholders, and the short forms of their words.
+fn learn_cleaning(columns: &mut [Profiled], evidence: &Evidence) {
+    let placeholders = find_placeholders(evidence, &Vec::from_iter(columns.iter().map(|column| &column.pairing)));
+    for (Profiled { pairing, call, profile, .. }, gaps) in columns.iter_mut().zip(placeholders) {
+        call.cleaning.gaps = gaps;
+        if call.function == "text" {
+            call.cleaning.short_forms =
+                learn_short_forms(evidence, pairing, profile.mixed_share > MIN_SHARE_WITH_NUMBERS);
+        }
     }
 }
 
@@ -239,7 +203,7 @@ fn own_calls(columns: &[Profiled]) -> Vec<ComparisonCall> {
 fn further_calls(columns: &[Profiled], is_self_join: bool) -> Vec<ComparisonCall> {
     let chosen_as = |functions: &[&str]| -> Vec<&Profiled> {
         let is_wanted = |column: &&Profiled| {
-            functions.contains(&column.call.function.as_str()) && !matches!(column.reason, Reason::SecondColumn(_))
+            functions.contains(&column.call.function.as_str()) && !column.pairing.column.has_lists()
         };
         columns.iter().filter(is_wanted).collect()
     };
@@ -265,7 +229,7 @@ fn further_calls(columns: &[Profiled], is_self_join: bool) -> Vec<ComparisonCall
     calls
 }
 
-/// One call on all these columns, with all their placeholders.
+/// One call on all these columns, with all their placeholders and short forms.
 fn together(function: &str, columns: &[&Profiled]) -> ComparisonCall {
     let mut all = call(function, &columns[0].pairing, &[]);
     all.columns = columns.iter().flat_map(|column| column.call.columns.clone()).collect();
@@ -273,25 +237,40 @@ fn together(function: &str, columns: &[&Profiled]) -> ComparisonCall {
     all.cleaning.gaps = columns.iter().flat_map(|column| column.call.cleaning.gaps.clone()).collect();
     all.cleaning.gaps.sort_unstable();
     all.cleaning.gaps.dedup();
+    all.cleaning.short_forms = columns.iter().flat_map(|column| column.call.cleaning.short_forms.clone()).collect();
+    all.cleaning.short_forms.sort_unstable();
+    all.cleaning.short_forms.dedup_by(|a, b| a[0] == b[0]);
     all
 }
 
 impl Profiled {
-    fn of(Paired { pairing, reason }: Paired, sides: [&Rows; 2]) -> Self {
-        let [left, right] = Side::BOTH.map(|side| pairing.expressions[side].evaluate(sides[side]));
-        let profile = Profile::of(&[&left, &right]);
-        let mut call = best_call(&pairing, &profile);
-        // A call takes its field from its left column, which here has a comparison already.
-        if reason == Reason::SecondColumn(Side::Right) {
-            call.field = Some(pairing.column.names[Side::Right].clone());
-        }
+    fn of_name_part(both: [Expression; 2], inputs: &Inputs) -> Self {
+        Self::of(Paired { pairing: Pairing::new(both, &inputs.columns), reason: Reason::PartOfName }, inputs)
+    }
+
+    fn of(Paired { pairing, reason }: Paired, inputs: &Inputs) -> Self {
+        let [left, right] = Side::BOTH.map(|side| pairing.expressions[side].evaluate(&inputs.sides[side]));
+        let (profile, separator) = (Profile::of(&[&left, &right]), inputs.separator(&pairing));
+        let [[left_mean, left_most], [right_mean, right_most]] = [&left, &right].map(|column| list_lengths(column));
+        let is_too_long = left_most.max(right_most) > MAX_ELEMENTS as f64;
+        let best = best_call(&pairing, reason, &profile);
+        // Long lists are sets, such as a paper's authors, of which two rows must share more than one element. So are
+        // lists of phrases that are no persons' names, such as a patent's owners.
+        let are_phrases =
+            best.function == "text" && profile.holds_words() && profile.few_words_share < MIN_SHARE_OF_FULL_NAMES;
+        let are_sets = Side::BOTH.into_iter().all(|side| pairing.column.is_list(side))
+            && separator.is_none()
+            && (is_too_long
+                || (reason != Reason::SecondColumn && (are_phrases || left_mean.min(right_mean) > MAX_MEAN_ELEMENTS)));
+        let mut call = if are_sets { call("overlap", &pairing, &[]) } else { best };
+        call.cleaning.split = separator.map(str::to_owned);
         let is_ambiguous = |side: Side, reading: Reading| {
             pairing.column.holds_text_dates(reading, side)
                 && day_order(ColumnVotes::of([&left, &right][side].counted()), reading).is_none()
         };
         let reading = call.comparison().map_or(Reading::Plain, |comparison| comparison.reading);
         let has_ambiguous_dates = Side::BOTH.into_iter().any(|side| is_ambiguous(side, reading));
-        Self { pairing, reason, profile, call, has_ambiguous_dates }
+        Self { pairing, reason, profile, call, has_ambiguous_dates, has_too_long_lists: is_too_long && !are_sets }
     }
 
     fn name(&self) -> String {
@@ -306,6 +285,8 @@ impl Profiled {
             Some("empty on one side")
         } else if *distinct == 1 {
             Some("one value in all rows")
+        } else if self.has_too_long_lists {
+            Some("its lists are too long to compare each element")
         } else if self.has_ambiguous_dates {
             // A date that may tell entities apart is kept, so that the user is asked for its order.
             (self.profile.holds_categories() || evidence.shows_idle(&self.pairing))
@@ -319,14 +300,7 @@ impl Profiled {
     }
 
     fn why_paired(&self) -> Option<String> {
-        let why = match self.reason {
-            Reason::SameName => return None,
-            Reason::Agreement(share) => format!("alike in {:.0}% of the surest matches", 100.0 * share),
-            Reason::SecondColumn(_) => "alike in matches that differ in the other pairing".to_owned(),
-            Reason::PartOfName => "both sides hold a person's full name".to_owned(),
-            Reason::SameWords => "they hold the same words; too few matches confirm it".to_owned(),
-        };
-        Some(format!("{} ({why})", self.name()))
+        Some(format!("{} ({})", self.name(), self.reason.text()?))
     }
 
     fn gaps(&self) -> Option<String> {
@@ -335,12 +309,21 @@ impl Profiled {
     }
 }
 
+/// The mean and the greatest number of elements, in the rows that have any.
+fn list_lengths(column: &Column) -> [f64; 2] {
+    if !column.is_list() {
+        return [1.0; 2];
+    }
+    let lengths: Vec<usize> = column.lists().iter().map(<[u32]>::len).filter(|&length| length > 0).collect();
+    [lengths.iter().sum::<usize>() as f64 / lengths.len().max(1) as f64, lengths.into_iter().max().unwrap_or(0) as f64]
+}
+
 /// Finds columns such as a full name beside its parts, and lists them in ascending order. They would count the same
 /// evidence twice.
 fn repeating_columns(columns: &[Profiled], sample: &Rows) -> Vec<usize> {
     let is_text = |&index: &usize| {
-        let Profiled { pairing, profile, reason, .. } = &columns[index];
-        !pairing.column.is_list(Side::Right) && profile.digit_share < 0.9 && !matches!(reason, Reason::SecondColumn(_))
+        let Profiled { pairing, profile, .. } = &columns[index];
+        !pairing.column.has_lists() && profile.digit_share < 0.9
     };
     let mut texts: Vec<usize> = (0..columns.len()).filter(is_text).collect();
     texts.sort_by(|&a, &b| columns[b].profile.mean_words.total_cmp(&columns[a].profile.mean_words));
@@ -367,6 +350,11 @@ fn repeating_columns(columns: &[Profiled], sample: &Rows) -> Vec<usize> {
 }
 
 impl Choice {
+    pub fn tell(&self, listener: &dyn Listener) {
+        listener.notice(&self.to_string());
+        self.warning.iter().for_each(|warning| listener.warning(warning));
+    }
+
     pub fn comparisons(&self) -> Result<Vec<Comparison>> {
         self.calls.iter().map(ComparisonCall::comparison).collect()
     }

@@ -51,11 +51,15 @@ pub fn learn_coding(
     // Words that both sides use mean the same on both. If m goes with w and w with m, the pairs are spouses.
     let is_shared_word = |code: &str| code.contains(char::is_alphabetic) && partners[from.other()].contains_key(code);
     let is_coding = agreement.kappa() >= MIN_KAPPA
+        && agreement.is_beyond_doubt()
         && codes.iter().any(|[code, partner]| code != partner)
         && !codes.iter().all(|[code, _]| is_shared_word(code))
         && 2 * (translated + codes.len()) > pairs.len()
         && codes.len() <= MAX_SPELLINGS * partners[from.other()].len()
         && bytes <= MAX_BYTES;
-    let both = [Expression::Recoded { column: columns[from], codes }, Expression::Column(columns[from.other()])];
+    let both = [
+        Expression::Recoded(Box::new(Expression::Column(columns[from])), codes),
+        Expression::Column(columns[from.other()]),
+    ];
     is_coding.then(|| (agreement, from.first(both)))
 }

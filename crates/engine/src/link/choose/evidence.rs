@@ -1,10 +1,10 @@
 //! Samples of both inputs with their sure pairs, and how well two expressions agree in those.
 
-use std::ops::RangeInclusive;
-
 use super::cell::Cell;
+use super::scripts::{Scripts, bridge};
 use super::sure_pairs::sure_pairs;
 use crate::column::Rows;
+use crate::link::model::Normalize;
 use crate::link::sample::{Purpose, draw, hash_rows};
 use crate::link::values::{Expression, Pairing};
 use crate::side::Side;
@@ -16,6 +16,8 @@ const LEFT_ROWS: [usize; 2] = [3000, 20_000];
 pub const MIN_PAIRS: usize = 8;
 /// Agreement is beyond doubt if it is this many standard errors above chance.
 const MIN_STANDARD_ERRORS: f64 = 3.5;
+/// Many derived values are tried, so one needs this much evidence. Chance gives it to one in 2^16.
+const MIN_DERIVED_BITS: f64 = 16.0;
 /// Each left cell meets this many right cells of other pairs, to show what chance gives.
 const STRANGERS: usize = 5;
 /// A pair is confirmed if it differs in no more than one of this many columns. That shuts out relatives.
@@ -25,6 +27,8 @@ pub struct Evidence {
     pub samples: [Rows; 2],
     /// The left and the right row of each sure pair, from the surest down.
     pub pairs: [Rows; 2],
+    /// How words are spelled if the two sides differ in their script.
+    pub bridge: Option<Normalize>,
 }
 
 /// How often two expressions agree in some pairs that have both.
@@ -37,18 +41,25 @@ pub struct Agreement {
 }
 
 impl Evidence {
-    /// The samples follow from the values in `all`. Only the words in `columns` make a pair sure.
-    pub fn gather(sides: [&Rows; 2], all: &[usize], columns: &[Vec<usize>; 2], is_self_join: bool) -> Self {
+    /// The samples follow from the values in `all`.
+    pub fn draw_samples(sides: [&Rows; 2], all: &[usize]) -> [Rows; 2] {
         let [least, most] = LEFT_ROWS;
         let lens = [(least * sides[Side::Right].len / RIGHT_ROWS).clamp(least, most), RIGHT_ROWS];
         let sample = |side: Side| {
             let hashes = hash_rows(sides[side], all);
             sides[side].take(&draw(&hashes, Purpose::SurePairs, lens[side], |_| true))
         };
-        let samples = rayon::join(|| sample(Side::Left), || sample(Side::Right)).into();
-        let found = sure_pairs(&samples, columns, is_self_join);
+        rayon::join(|| sample(Side::Left), || sample(Side::Right)).into()
+    }
+
+    /// Only the words in `columns` make a pair sure.
+    pub fn gather(samples: [Rows; 2], columns: &[Vec<usize>; 2], is_self_join: bool) -> Self {
+        let bridge = bridge(
+            Side::BOTH.map(|side| Scripts::of_table(columns[side].iter().map(|&own| &samples[side].columns[own]))),
+        );
+        let found = sure_pairs(&samples, columns, bridge, is_self_join);
         let pairs = Side::BOTH.map(|side| samples[side].take(&Vec::from_iter(found.iter().map(|pair| pair[side]))));
-        Self { samples, pairs }
+        Self { samples, pairs, bridge }
     }
 
     pub fn len(&self) -> usize {
@@ -57,7 +68,7 @@ impl Evidence {
 
     /// An expression's value in each sure pair.
     pub fn cells(&self, expression: &Expression, side: Side) -> Vec<Cell> {
-        Cell::of_rows(&expression.evaluate(&self.pairs[side]), self.len())
+        Cell::of_rows(&expression.evaluate(&self.pairs[side]), self.bridge)
     }
 
     /// For each sure pair, whether it agrees in this pairing.
@@ -69,9 +80,8 @@ impl Evidence {
     /// Whether enough sure pairs have this pairing to show that it agrees no more often than among strangers.
     pub fn shows_idle(&self, pairing: &Pairing) -> bool {
         let [left, right] = Side::BOTH.map(|side| self.cells(&pairing.expressions[side], side));
-        let all = Vec::from_iter(0..self.len());
-        let (pairs, share) = agreeing_share([&left, &right], &all);
-        pairs >= MIN_PAIRS && Agreement { pairs, share, chance: chance_share([&left, &right], &all) }.kappa() == 0.0
+        let agreement = Agreement::of([&left, &right], &Vec::from_iter(0..self.len()), Cell::agrees);
+        agreement.pairs >= MIN_PAIRS && agreement.kappa() == 0.0
     }
 
     /// Keeps the sure pairs that differ in none of these pairings, or none if they are too few to show anything.
@@ -93,26 +103,51 @@ impl Evidence {
     }
 }
 
-/// The number of these pairs that have both cells, and the share of those that agree.
-pub fn agreeing_share(cells: [&[Cell]; 2], pairs: &[usize]) -> (usize, f64) {
-    shifted_share(cells, pairs, 0..=0)
-}
+/// Whether two cells agree in some sense. It gives `None` if either is a gap.
+pub trait Agrees: Fn(&Cell, &Cell) -> Option<bool> + Copy {}
 
-/// The share that agrees when each left cell meets the right cells of other pairs.
-pub fn chance_share(cells: [&[Cell]; 2], pairs: &[usize]) -> f64 {
-    shifted_share(cells, pairs, 1..=STRANGERS).1
-}
+impl<F: Fn(&Cell, &Cell) -> Option<bool> + Copy> Agrees for F {}
 
-fn shifted_share([left, right]: [&[Cell]; 2], pairs: &[usize], shifts: RangeInclusive<usize>) -> (usize, f64) {
+/// Each left cell meets the right cell of the pair that comes so many places later. Returns the number of those that
+/// have both cells, and the share that agrees.
+pub fn agreeing_share(
+    [left, right]: [&[Cell]; 2],
+    pairs: &[usize],
+    shifts: impl Iterator<Item = usize>,
+    agrees: impl Agrees,
+) -> (usize, f64) {
     let shifted = |shift: usize| pairs.iter().zip(pairs.iter().cycle().skip(shift));
-    let outcomes: Vec<bool> = shifts.flat_map(shifted).filter_map(|(&l, &r)| left[l].agrees(&right[r])).collect();
+    let outcomes: Vec<bool> = shifts.flat_map(shifted).filter_map(|(&l, &r)| agrees(&left[l], &right[r])).collect();
     (outcomes.len(), outcomes.iter().filter(|&&agrees| agrees).count() as f64 / outcomes.len().max(1) as f64)
 }
 
 impl Agreement {
+    pub fn of(cells: [&[Cell]; 2], pairs: &[usize], agrees: impl Agrees) -> Self {
+        let (len, share) = agreeing_share(cells, pairs, 0..1, agrees);
+        Self { pairs: len, share, chance: agreeing_share(cells, pairs, 1..=STRANGERS, agrees).1 }
+    }
+
+    /// The evidence against chance, as the logarithm of a likelihood ratio.
+    pub fn bits(self) -> f64 {
+        let chance = self.counted_chance();
+        let term = |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).log2() } else { 0.0 };
+        let per_pair = term(self.share, chance) + term(1.0 - self.share, 1.0 - chance);
+        if self.share > chance { self.pairs as f64 * per_pair } else { 0.0 }
+    }
+
+    /// Whether the evidence is enough for a derived value.
+    pub fn is_beyond_doubt(self) -> bool {
+        self.bits() >= MIN_DERIVED_BITS
+    }
+
+    /// That no strangers agreed does not show that none would.
+    fn counted_chance(self) -> f64 {
+        self.chance.max(1.0 / (STRANGERS * self.pairs.max(1)) as f64)
+    }
+
     /// Cohen's kappa: 0 is what chance gives, and 1 is agreement in all pairs. It is 0 if chance may explain it.
     pub fn kappa(self) -> f64 {
-        let chance = self.chance.max(1.0 / (STRANGERS * self.pairs.max(1)) as f64);
+        let chance = self.counted_chance();
         let error = (chance * (1.0 - chance) / self.pairs as f64).sqrt();
         let is_clear = self.pairs >= MIN_PAIRS && self.share - chance > MIN_STANDARD_ERRORS * error;
         if is_clear { (self.share - self.chance) / (1.0 - self.chance) } else { 0.0 }

@@ -1,10 +1,11 @@
 //! Splits a person's full name that both sides hold in one column. As one text, the name of a spouse looks like a
 //! misspelling, and the learner would have no forename by which to notice households.
 
+use super::evidence::Evidence;
 use super::vocabulary::Vocabulary;
-use crate::column::Rows;
 use crate::link::values::{Expression, Pairing};
 use crate::side::Side;
+use crate::text::Derivation;
 use crate::text::names::NamePart;
 
 /// Either part of a name varies at least as much as this many equally common words. A legal form does not.
@@ -15,14 +16,15 @@ const MIN_SHARE_WITH_SUFFIX: f64 = 0.01;
 
 /// Returns the expressions for the suffixes such as Jr, if these names have several. In the whole name, the suffix that
 /// tells a father from his son looks like a misspelling.
-pub fn suffixes_on_both_sides(pairing: &Pairing, samples: &[Rows; 2]) -> Option<[Expression; 2]> {
+pub fn suffixes_on_both_sides(pairing: &Pairing, evidence: &Evidence) -> Option<[Expression; 2]> {
+    let samples = &evidence.samples;
     let [left, right] = Side::BOTH.map(|side| {
-        let (Expression::Column(column) | Expression::NamePart { column, part: NamePart::Family, .. }) =
-            pairing.expressions[side]
-        else {
-            return None;
+        let name = match &pairing.expressions[side] {
+            column @ Expression::Column(_) => column,
+            Expression::Derived(Derivation::Name(NamePart::Family), arguments) => &arguments[0],
+            _ => return None,
         };
-        let expression = Expression::NamePart { column, part: NamePart::Generation, family_first: false };
+        let expression = name.clone().name_part(NamePart::Generation, false);
         let suffixes = expression.evaluate(&samples[side]);
         let counted = || suffixes.counted().filter(|&(suffix, rows)| !suffix.is_empty() && rows > 0);
         let are_common =
@@ -34,14 +36,14 @@ pub fn suffixes_on_both_sides(pairing: &Pairing, samples: &[Rows; 2]) -> Option<
 }
 
 /// Returns the left and the right expression for each part, if the parts look like given and family names.
-pub fn split_on_both_sides(pairing: &Pairing, samples: &[Rows; 2]) -> Option<[[Expression; 2]; 2]> {
+pub fn split_on_both_sides(pairing: &Pairing, evidence: &Evidence) -> Option<[[Expression; 2]; 2]> {
     let [Expression::Column(left), Expression::Column(right)] = pairing.expressions else { return None };
     let [left, right] = Side::BOTH.map(|side| {
         let column = [left, right][side];
         let parts = |family_first: bool| {
             [NamePart::Given, NamePart::Family].map(|part| {
-                let expression = Expression::NamePart { column, part, family_first };
-                (Vocabulary::of(&expression, &samples[side]), expression)
+                let expression = Expression::Column(column).name_part(part, family_first);
+                (Vocabulary::of(&expression, side, evidence), expression)
             })
         };
         // There are more family names than given ones, which shows the order.

@@ -4,29 +4,28 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::candidate::{Candidate, Ground, MIN_KAPPA, Reason, Support, agreement_from, support};
+use super::candidate::{Candidate, Ground, MIN_KAPPA, Support, agreement_from, support};
+use super::cell::Cell;
 use super::codings::learn_coding;
-use super::evidence::{Agreement, Evidence, agreeing_share, chance_share};
+use super::evidence::{Agreement, Evidence};
+use super::forms::{Form, Shape, best_form};
+use super::paired::{Paired, Reason};
 use super::profile::Profile;
+use super::second_columns::SecondColumns;
 use super::vocabulary::are_convincing;
 use crate::column::Kind;
 use crate::link::values::{Expression, InputColumn, Pairing};
 use crate::side::Side;
+use crate::text::Derivation;
 use crate::text::names::NamePart;
 
 /// Below this kappa, two columns may have only their name in common, as when one file has the family name first.
 const MAX_KAPPA_OF_NAMESAKES: f64 = 0.2;
-/// A second column must explain this share of the pairs that differ in the first, and no fewer pairs than this.
-const MIN_EXPLAINED_SHARE: f64 = 0.15;
-const MIN_EXPLAINED_PAIRS: f64 = 3.0;
-/// It must also agree this many times as often as chance makes it.
-const MIN_TIMES_CHANCE: f64 = 10.0;
-
-/// A pairing, and what made it.
-pub struct Paired {
-    pub pairing: Pairing,
-    pub reason: Reason,
-}
+/// A column is a part of a line if the line holds it this often, beyond chance, and it is shorter by this factor.
+const MIN_KAPPA_OF_PARTS: f64 = 0.6;
+const MAX_PART_LENGTH: f64 = 0.85;
+/// Derived values are tried for at most this many pairs of open columns. Wider inputs have mostly measurements.
+const MAX_PAIRS_FOR_FORMS: usize = 2500;
 
 /// The columns to pair, by their positions in `columns`.
 pub struct Unpaired<'a> {
@@ -64,7 +63,14 @@ impl Unpaired<'_> {
         if evidence.len() == 0 { (paired, open) } else { Pairer::new(self, evidence, &both_grounds).finish() }
     }
 
-    pub fn by_name(&self) -> Vec<Paired> {
+    /// Each column goes with itself, but may hold its values in two forms, or share them with another.
+    pub fn within_one_table(&self, evidence: &Evidence) -> (Vec<Paired>, [Vec<usize>; 2]) {
+        let mut pairer = Pairer { input: self, evidence, paired: self.by_name(), open: Default::default() };
+        pairer.add_forms();
+        pairer.with_second_columns()
+    }
+
+    fn by_name(&self) -> Vec<Paired> {
         let pairing = |column| Pairing::new([Expression::Column(column), Expression::Column(column)], self.columns);
         self.same_named.iter().map(|&column| Paired { pairing: pairing(column), reason: Reason::SameName }).collect()
     }
@@ -76,6 +82,7 @@ impl<'a> Pairer<'a> {
         let mut pairer = Self { input, evidence, paired: input.by_name(), open: input.one_sided.clone() };
         for side in Side::BOTH {
             grounds.iter().for_each(|&ground| pairer.split_full_names(side, ground));
+            pairer.join_parts(side);
             for has_day in [true, false] {
                 let candidates = side.first([pairer.joined_dates(side, has_day), pairer.open_columns(side.other())]);
                 pairer.pair_best(candidates, Ground::Matches);
@@ -84,6 +91,7 @@ impl<'a> Pairer<'a> {
         let namesakes = pairer.named_alike_below(MAX_KAPPA_OF_NAMESAKES);
         let with_namesakes = |side: Side| pairer.candidates(&[&pairer.open[side][..], &namesakes].concat(), side);
         pairer.pair_best(Side::BOTH.map(with_namesakes), Ground::Matches);
+        pairer.add_forms();
         if grounds.contains(&Ground::Words) {
             pairer.pair_best(Side::BOTH.map(|side| pairer.open_columns(side)), Ground::Words);
         }
@@ -92,7 +100,12 @@ impl<'a> Pairer<'a> {
 
     fn finish(mut self) -> (Vec<Paired>, [Vec<usize>; 2]) {
         self.learn_codings();
-        Side::BOTH.into_iter().for_each(|side| self.add_second_columns(side));
+        self.with_second_columns()
+    }
+
+    fn with_second_columns(mut self) -> (Vec<Paired>, [Vec<usize>; 2]) {
+        let (columns, evidence) = (self.input.columns, self.evidence);
+        SecondColumns { columns, evidence, paired: &mut self.paired, open: &mut self.open }.add();
         (self.paired, self.open)
     }
 
@@ -102,7 +115,7 @@ impl<'a> Pairer<'a> {
         let paired = || self.paired.iter().map(|own| &own.pairing);
         let paired_left = || paired().map(|own| self.candidate(own.expressions[Side::Left].clone(), Side::Left));
         self.open.iter().all(|open| !open.is_empty())
-            && (!are_convincing(paired(), &self.evidence.samples)
+            && (!are_convincing(paired(), self.evidence)
                 || (Side::BOTH.into_iter().all(|side| has_birth_dates(self.open_columns(side)))
                     && !has_birth_dates(paired_left().collect())))
     }
@@ -131,7 +144,7 @@ impl<'a> Pairer<'a> {
     /// A pairing by values undoes those by name that have one of its columns.
     fn add(&mut self, expressions: [Expression; 2], reason: Reason) {
         for side in Side::BOTH {
-            for &column in expressions[side].columns() {
+            for column in expressions[side].columns() {
                 if let Some(place) = self.paired_by_name(column) {
                     self.paired.remove(place);
                     self.open[side.other()].push(column);
@@ -164,7 +177,11 @@ impl<'a> Pairer<'a> {
     }
 
     fn open_with(&self, side: Side, is_wanted: fn(&Profile) -> bool) -> Vec<usize> {
-        self.open[side].iter().copied().filter(|&column| is_wanted(self.profile(side, column))).collect()
+        self.open[side]
+            .iter()
+            .copied()
+            .filter(|&column| !self.input.columns[column].is_list(side) && is_wanted(self.profile(side, column)))
+            .collect()
     }
 
     /// Pairs the candidates from the best supported down, as long as both are free.
@@ -195,20 +212,118 @@ impl<'a> Pairer<'a> {
             let columns = self.open_with(side, *holds_part);
             dates = dates.iter().flat_map(|date| columns.iter().map(|&part| [&date[..], &[part]].concat())).collect();
         }
-        dates.into_iter().map(|parts| self.candidate(Expression::Date(parts), side)).collect()
+        let joined = |parts: Vec<usize>| {
+            let parts = parts.into_iter().map(Expression::Column).chain((!has_day).then(|| Expression::constant("")));
+            self.candidate(Expression::Derived(Derivation::JoinDate, parts.collect()), side)
+        };
+        dates.into_iter().map(joined).collect()
+    }
+
+    /// The columns of the other side into which this text may be cut up there, if it is free and there are several.
+    fn possible_parts(&self, column: usize, side: Side) -> Option<Vec<usize>> {
+        // Both sides may have a column `name`, and mean different things by it.
+        let namesake = self.paired_by_name(column).map(|_| column);
+        let others = self.open[side.other()].iter().copied().chain(namesake);
+        let others: Vec<usize> = others.filter(|&other| !self.input.columns[other].is_list(side.other())).collect();
+        let is_free = namesake.is_some() || self.open[side].contains(&column);
+        (is_free && others.len() > 1 && self.input.columns[column].kind(side) == Kind::Text).then_some(others)
+    }
+
+    /// Joins the columns of the other side that a line on this side holds, such as the parts of an address.
+    fn join_parts(&mut self, side: Side) {
+        let all = Vec::from_iter(0..self.evidence.len());
+        let holds = |line: &Cell, part: &Cell| {
+            line.equals(part)?;
+            Some(
+                2 * line.shared_words(part) >= part.words.len()
+                    || line.elements().any(|own| own.key.contains(&part.key)),
+            )
+        };
+        let is_part = |line: &Candidate<'_>, part: &Candidate<'_>| {
+            let agreement = Agreement::of([&line.cells, &part.cells], &all, holds);
+            agreement.kappa() >= MIN_KAPPA_OF_PARTS && agreement.is_beyond_doubt()
+        };
+        let length = |own: &Candidate<'_>| {
+            let lengths = || own.cells.iter().map(|cell| cell.key.len()).filter(|&length| length > 0);
+            lengths().sum::<usize>() as f64 / lengths().count() as f64
+        };
+        let others = self.candidates(&[&self.open[side.other()][..], &self.input.same_named].concat(), side.other());
+        for column in [&self.open[side][..], &self.input.same_named].concat() {
+            let Some(free) = self.possible_parts(column, side) else { continue };
+            let line = self.candidate(Expression::Column(column), side);
+            let is_free = |own: &&Candidate<'_>| own.expression.as_column().is_some_and(|own| free.contains(&own));
+            let mut parts: Vec<&Candidate<'_>> =
+                others.iter().filter(is_free).filter(|part| is_part(&line, part)).collect();
+            let is_too_long = |part: &&Candidate<'_>| length(part) > MAX_PART_LENGTH * length(&line);
+            if parts.len() < 2 || parts.iter().any(is_too_long) || line.vocabulary().is_of_dates() {
+                continue;
+            }
+            parts.sort_by_cached_key(|part| {
+                let starts = line.cells.iter().zip(&part.cells).filter(|(_, part)| !part.key.is_empty());
+                let starts: Vec<usize> = starts.filter_map(|(line, part)| line.key.find(&part.key)).collect();
+                starts.iter().sum::<usize>() / starts.len().max(1)
+            });
+            let joined =
+                Expression::Derived(Derivation::JoinWords, parts.iter().map(|part| part.expression.clone()).collect());
+            let share =
+                Agreement::of([&line.cells, &self.evidence.cells(&joined, side.other())], &all, Cell::agrees).share;
+            self.add(side.first([line.expression, joined]), Reason::Agreement(share));
+        }
+    }
+
+    /// Puts a derived form in the place of a pairing that needs one, and pairs open columns by theirs.
+    fn add_forms(&mut self) {
+        let shape = |expression: &Expression, side: Side| Shape::of(self.candidate(expression.clone(), side));
+        let paired: Vec<[Shape<'_>; 2]> = self
+            .paired
+            .par_iter()
+            .map(|own| Side::BOTH.map(|side| shape(&own.pairing.expressions[side], side)))
+            .collect();
+        let has_few_open = self.open.iter().map(Vec::len).product::<usize>() <= MAX_PAIRS_FOR_FORMS;
+        let open = Side::BOTH.map(|side| {
+            let columns =
+                self.open[side].iter().filter(|&&column| has_few_open && !self.input.is_running[side][column]);
+            Vec::from_iter(columns.map(|&column| shape(&Expression::Column(column), side)))
+        });
+        let dates = Side::BOTH.map(|side| {
+            let all = paired.iter().map(|both| &both[side]).chain(&open[side]);
+            all.filter(|own| own.holds_years()).map(|own| own.candidate.expression.clone()).collect()
+        });
+        let reason = |form: &Form| form.days.map_or(Reason::Agreement(form.agreement.share), Reason::Close);
+        for (own, [left, right]) in self.paired.iter_mut().zip(&paired) {
+            // Years and partial dates are compared by their distance as it is.
+            let is_new = |form: &Form| form.days.is_some() || !(left.holds_years() && right.holds_years());
+            if let Some(form) = best_form([left, right], &dates, self.evidence).filter(is_new) {
+                *own = Paired { reason: reason(&form), pairing: Pairing::new(form.expressions, self.input.columns) };
+            }
+        }
+        let all =
+            open[Side::Left].par_iter().flat_map_iter(|left| open[Side::Right].iter().map(move |right| [left, right]));
+        let with_columns = |both: [&Shape<'_>; 2]| {
+            Some((best_form(both, &dates, self.evidence)?, both.map(|own| own.candidate.expression.clone())))
+        };
+        let mut found: Vec<(Form, [Expression; 2])> = all.filter_map(with_columns).collect();
+        found.sort_by(|a, b| b.0.agreement.bits().total_cmp(&a.0.agreement.bits()));
+        for (form, columns) in found {
+            if self.are_free(columns.each_ref()) {
+                // The date on which an age was taken keeps whatever partner it has.
+                self.add(columns, reason(&form));
+                self.paired
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|own| own.pairing = Pairing::new(form.expressions.clone(), self.input.columns));
+                Side::BOTH
+                    .into_iter()
+                    .for_each(|side| self.open[side].retain(|own| !form.expressions[side].columns().contains(own)));
+            }
+        }
     }
 
     /// Splits a full name on this side if each of its parts goes with a shorter column on the other.
     fn split_full_names(&mut self, side: Side, ground: Ground) {
         for column in [&self.open[side][..], &self.input.same_named].concat() {
-            // Both sides may have a column `name`, and mean different things by it.
-            let namesake = self.paired_by_name(column).map(|_| column);
-            let mut others: Vec<usize> = self.open[side.other()].iter().copied().chain(namesake).collect();
-            if others.len() < 2
-                || self.input.columns[column].kind(side) != Kind::Text
-                || !(namesake.is_some() || self.open[side].contains(&column))
-                || !self.profile(side, column).may_hold_full_names()
-            {
+            let Some(mut others) = self.possible_parts(column, side) else { continue };
+            if self.input.columns[column].is_list(side) || !self.profile(side, column).may_hold_full_names() {
                 continue;
             }
             let mean_words = self.profile(side, column).mean_words;
@@ -235,7 +350,7 @@ impl<'a> Pairer<'a> {
         ground: Ground,
     ) -> Option<[(Support, [Expression; 2]); 2]> {
         let [given, family] = [NamePart::Given, NamePart::Family].map(|part| {
-            let own = self.candidate(Expression::NamePart { column, part, family_first }, side);
+            let own = self.candidate(Expression::Column(column).name_part(part, family_first), side);
             let with = |other: &Candidate<'_>| {
                 let both = side.first([&own, other]);
                 Some((support(both, ground)?, both.map(|candidate| candidate.expression.clone())))
@@ -249,6 +364,7 @@ impl<'a> Pairer<'a> {
     /// Recodes one side of a pair of categories, whether they have one name or no partner yet.
     fn learn_codings(&mut self) {
         let mut namesakes = self.named_alike_below(MIN_KAPPA);
+        namesakes.retain(|&column| !self.input.columns[column].has_lists());
         namesakes.retain(|&column| Side::BOTH.iter().all(|&side| self.profile(side, column).may_hold_codes()));
         let [left, right] = Side::BOTH.map(|side| self.open_with(side, Profile::may_hold_codes));
         let open = left.iter().flat_map(|&left| right.iter().map(move |&right| [left, right]));
@@ -267,33 +383,6 @@ impl<'a> Pairer<'a> {
         for (agreement, both) in found {
             if self.are_free(both.each_ref()) {
                 self.add(both, Reason::Agreement(agreement.share));
-            }
-        }
-    }
-
-    /// Adds the open columns that often hold what a paired one lacks, such as a birth name or a second number.
-    fn add_second_columns(&mut self, side: Side) {
-        let mut seconds = self.open_columns(side);
-        seconds.retain(|own| !own.vocabulary().is_of_dates());
-        if seconds.is_empty() {
-            return;
-        }
-        let outcomes: Vec<_> = self.paired.iter().map(|own| self.evidence.outcomes(&own.pairing)).collect();
-        for first in 0..outcomes.len() {
-            let mut unexplained = self.evidence.confirmed(&outcomes, &[first]);
-            unexplained.retain(|&pair| outcomes[first][pair] != Some(true));
-            let partner = self.candidate(self.paired[first].pairing.expressions[side.other()].clone(), side.other());
-            let explains = |second: &mut Candidate<'_>| {
-                let cells = [&second.cells[..], &partner.cells];
-                let (pairs, share) = agreeing_share(cells, &unexplained);
-                share >= MIN_EXPLAINED_SHARE
-                    && (share * pairs as f64).round() >= MIN_EXPLAINED_PAIRS
-                    && share >= MIN_TIMES_CHANCE * chance_share(cells, &Vec::from_iter(0..self.evidence.len()))
-            };
-            for Candidate { expression, .. } in seconds.extract_if(.., explains) {
-                self.open[side].retain(|column| !expression.columns().contains(column));
-                let pairing = Pairing::new(side.first([expression, partner.expression.clone()]), self.input.columns);
-                self.paired.push(Paired { pairing, reason: Reason::SecondColumn(side) });
             }
         }
     }

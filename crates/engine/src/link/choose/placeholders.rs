@@ -78,7 +78,7 @@ pub fn find_placeholders(evidence: &Evidence, pairings: &[&Pairing]) -> Vec<Vec<
     let outcomes: Vec<_> = pairings.par_iter().map(|pairing| evidence.outcomes(pairing)).collect();
     let of_pairing = |(index, pairing): (usize, &&Pairing)| {
         let mut found = BTreeSet::new();
-        if pairing.column.is_list(Side::Left) {
+        if pairing.column.has_lists() {
             return Vec::new();
         }
         // A placeholder may fill two columns at once, and must not keep its own pairs from being confirmed.
@@ -145,7 +145,7 @@ fn are_strangers<'a>(evidence: &Evidence, side: Side, rows: &[u32], others: impl
     let groups = [sample.take(rows), sample.take(&Vec::from_iter(0..HOLDERS.min(sample.len) as u32))];
     let kappa = |pairing: &Pairing| {
         let [among_holders, among_any] = groups.each_ref().map(|group| {
-            let cells = Cell::of_rows(&pairing.expressions[side].evaluate(group), group.len);
+            let cells = Cell::of_rows(&pairing.expressions[side].evaluate(group), evidence.bridge);
             let outcomes: Vec<bool> = cells.windows(2).filter_map(|two| two[0].agrees(&two[1])).collect();
             (!outcomes.is_empty())
                 .then(|| outcomes.iter().filter(|&&agrees| agrees).count() as f64 / outcomes.len() as f64)

@@ -1,14 +1,18 @@
 //! What the values of a column look like, on one side or over both.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::scripts::Scripts;
 use crate::column::{Column, StringSet};
 use crate::runtime::Cancel;
 use crate::side::Side;
 use crate::text::any_date::{self, Form};
-use crate::text::{canonical_amount, date, finite_number, fold_into, stable_hash, words};
+use crate::text::{
+    canonical_amount, cjk, date, finite_number, fold_into, is_email, stable_hash, western_digits, words,
+};
 
 /// A column is of a kind if this share of its values is. The rest are errors and placeholders.
 pub const CLEAR_MAJORITY: f64 = 0.8;
@@ -53,6 +57,8 @@ pub struct Profile {
     pub mixed_share: f64,
     /// The share of the values that have a character beyond ASCII.
     pub foreign_share: f64,
+    pub scripts: [Scripts; 2],
+    pub legal_form_share: f64,
     pub punctuation_share: f64,
     /// The share of the values that end in a sign with a meaning, as C# and AB- do.
     pub sign_share: f64,
@@ -83,6 +89,13 @@ impl Profile {
     /// After a cancel, the profile is of only some values.
     pub fn of(columns: &[&Column]) -> Self {
         let cancel = Cancel::current();
+        let has_other_digits = |column: &Column| column.values().iter().any(|text| western_digits(text) != text);
+        let western = |column: &Column| column.map_values(|text, out| *out = western_digits(text).into_owned());
+        let columns = Vec::from_iter(
+            columns
+                .iter()
+                .map(|&own| if has_other_digits(own) { Cow::Owned(western(own)) } else { Cow::Borrowed(own) }),
+        );
         // The spelling that is kept beside the counts is the first of those that differ only in their case.
         let (mut numbers, mut folded) = (StringSet::default(), String::new());
         let mut counts: Vec<([usize; 2], &str)> = Vec::new();
@@ -125,11 +138,13 @@ impl Profile {
             letter_share: sum(&|text| text.chars().filter(|own| own.is_alphabetic()).count()) / characters.max(1.0),
             mixed_share: share(&|text| (1..text.len()).contains(&digits(text))),
             foreign_share: share(&|text| !text.is_ascii()),
+            scripts: Side::BOTH.map(|side| Scripts::of(counts.iter().map(|(rows, text)| (*text, rows[side])))),
+            legal_form_share: share(&cjk::has_legal_form),
             punctuation_share: share(&|text| text.contains(|own: char| own.is_ascii_punctuation())),
             sign_share: share(&|text| text.ends_with(['+', '-', '#'])),
             year_share: share(&date::is_year),
             month_share: share(&|text| any_date::month(text).is_some_and(|month| (1..=12).contains(&month))),
-            email_share: share(&|text| text.contains('@') && !text.contains(' ') && !is_pseudonym(text)),
+            email_share: share(&is_email),
             pseudonym_share: share(&is_pseudonym),
             calling_code_share: share(&|text| text.trim_start_matches('(').starts_with('+')),
             ..exact

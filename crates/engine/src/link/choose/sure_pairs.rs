@@ -8,29 +8,42 @@ use rayon::prelude::*;
 
 use super::cell::Cell;
 use crate::column::{Groups, Rows};
+use crate::link::model::Normalize;
 use crate::side::Side;
 
 /// A row's candidate of this rank shows what chance gives it. Those in between may be duplicates or relatives.
 const CHANCE_RANK: usize = 5;
 /// Chance gives such a lead to about one row in sixty.
 const MIN_LEAD_BITS: f32 = 8.0;
-/// A word in more rows than this finds no candidates, which would take most of the time. It counts only for this many
-/// of the best that other words have found.
-const MAX_ROWS_OF_WORD: usize = 2000;
+/// A row's words find candidates from the rarest on, until they have led to this many rows. Its commoner words count
+/// only for this many of the best.
+const MAX_FOUND_ROWS: usize = 2000;
 const SHORTLIST: usize = 16;
 
 /// Returns the sure pairs of rows, from the surest down. Only the words in `columns` count. In a self-join, the left
 /// rows must be the first of the right rows.
-pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: bool) -> Vec<[u32; 2]> {
+pub fn sure_pairs(
+    samples: &[Rows; 2],
+    columns: &[Vec<usize>; 2],
+    bridge: Option<Normalize>,
+    is_self_join: bool,
+) -> Vec<[u32; 2]> {
     let mut numbers: HashMap<u64, u32> = HashMap::new();
-    let [left, right] = Side::BOTH.map(|side| words_of_rows(&samples[side], &columns[side], &mut numbers));
+    let [left, right] = Side::BOTH.map(|side| words_of_rows(&samples[side], &columns[side], bridge, &mut numbers));
     let (rows_of_word, right_len) = (right.inverted(numbers.len()), samples[Side::Right].len);
 
-    let is_common = |holders: &[u32]| holders.len() > MAX_ROWS_OF_WORD.min(right_len / 2);
     let bits_of = |holders: &[u32]| (right_len as f32 / holders.len() as f32).log2();
     let best_partner = |(bits, touched): &mut (Vec<f32>, Vec<u32>), row: u32| {
-        let holders = || left.get(row as usize).iter().map(|&word| rows_of_word.get(word as usize));
-        for holders in holders().filter(|holders| !is_common(holders)) {
+        let mut holders: Vec<&[u32]> =
+            left.get(row as usize).iter().map(|&word| rows_of_word.get(word as usize)).collect();
+        holders.sort_unstable_by_key(|holders| (holders.len(), *holders));
+        let mut found_rows = 0;
+        let is_rare = |holders: &&&[u32]| {
+            found_rows += holders.len();
+            found_rows <= MAX_FOUND_ROWS && holders.len() <= right_len / 2
+        };
+        let (rare, common) = holders.split_at(holders.iter().take_while(is_rare).count());
+        for holders in rare {
             let own = bits_of(holders);
             for &other in holders.iter().filter(|&&other| !is_self_join || other != row) {
                 touched.extend((bits[other as usize] == 0.0).then_some(other));
@@ -49,7 +62,7 @@ pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: 
         // Common words must count too, or rows with a common name would find their true partner less often than others
         // do, and the name would look like a placeholder.
         let (unlisted_bits, mut by_chance) = (best[SHORTLIST - 1].0, 0.0);
-        for holders in holders().filter(|holders| is_common(holders)) {
+        for holders in common {
             let sharing = best.iter_mut().filter(|(bits, other)| *bits > 0.0 && holders.binary_search(other).is_ok());
             sharing.for_each(|(bits, _)| *bits += bits_of(holders));
             // Some row that just missed the shortlist will have this word.
@@ -77,8 +90,8 @@ pub fn sure_pairs(samples: &[Rows; 2], columns: &[Vec<usize>; 2], is_self_join: 
 }
 
 /// Lists the distinct words of each row, and numbers those that are new.
-fn words_of_rows(rows: &Rows, columns: &[usize], numbers: &mut HashMap<u64, u32>) -> Groups {
-    let read = |&column: &usize| (Cell::of_values(&rows.columns[column]), rows.columns[column].lists());
+fn words_of_rows(rows: &Rows, columns: &[usize], bridge: Option<Normalize>, numbers: &mut HashMap<u64, u32>) -> Groups {
+    let read = |&column: &usize| (Cell::of_values(&rows.columns[column], bridge), rows.columns[column].lists());
     let columns: Vec<(Vec<Cell>, Groups)> = columns.par_iter().with_max_len(1).map(read).collect();
     let mut number = |word: &u64| {
         let next = numbers.len() as u32;

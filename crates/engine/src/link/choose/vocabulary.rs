@@ -3,9 +3,8 @@
 use hashbrown::HashMap;
 
 use super::cell::Cell;
-use super::evidence::MIN_PAIRS;
+use super::evidence::{Evidence, MIN_PAIRS};
 use super::profile::CLEAR_MAJORITY;
-use crate::column::Rows;
 use crate::link::values::{Expression, Pairing};
 use crate::side::Side;
 use crate::text::stable_hash;
@@ -54,11 +53,12 @@ impl Counts {
 }
 
 /// Whether rows agree in all these pairings far more often than they would if the inputs shared no entity.
-pub fn are_convincing<'a>(pairings: impl Iterator<Item = &'a Pairing> + Clone, samples: &[Rows; 2]) -> bool {
+pub fn are_convincing<'a>(pairings: impl Iterator<Item = &'a Pairing> + Clone, evidence: &Evidence) -> bool {
+    let samples = &evidence.samples;
     let [left, right] = Side::BOTH.map(|side| {
         let mut hashes = vec![0u64; samples[side].len];
         for pairing in pairings.clone() {
-            let cells = Cell::of_rows(&pairing.expressions[side].evaluate(&samples[side]), hashes.len());
+            let cells = Cell::of_rows(&pairing.expressions[side].evaluate(&samples[side]), evidence.bridge);
             hashes.iter_mut().zip(cells).for_each(|(hash, cell)| *hash = hash.rotate_left(7) ^ stable_hash(&cell.key));
         }
         Counts::of(hashes.into_iter())
@@ -75,21 +75,24 @@ pub struct Vocabulary {
     pub distinct_share: f64,
     date_share: f64,
     word_share: f64,
+    several_words_share: f64,
 }
 
 impl Vocabulary {
-    pub fn of(expression: &Expression, sample: &Rows) -> Self {
-        let rows = sample.take(&Vec::from_iter(0..sample.len.min(READ_ROWS) as u32));
-        let mut cells = Cell::of_rows(&expression.evaluate(&rows), rows.len);
-        cells.retain(|cell| !cell.key.is_empty());
+    pub fn of(expression: &Expression, side: Side, evidence: &Evidence) -> Self {
+        let sample = &evidence.samples[side];
+        let column = expression.evaluate(sample).take(&Vec::from_iter(0..sample.len.min(READ_ROWS) as u32));
+        let of_rows = Cell::of_rows(&column, evidence.bridge);
+        let cells: Vec<&Cell> = of_rows.iter().flat_map(Cell::elements).collect();
         let share = |count: usize| count as f64 / cells.len().max(1) as f64;
         let words =
-            |cell: &Cell| cell.year().map_or_else(|| cell.words.clone(), |year| vec![stable_hash(&year.to_string())]);
+            |cell: &&Cell| cell.year().map_or_else(|| cell.words.clone(), |year| vec![stable_hash(&year.to_string())]);
         Self {
             words: Counts::of(cells.iter().flat_map(words)),
-            filled_share: cells.len() as f64 / rows.len as f64,
+            filled_share: of_rows.iter().filter(|cell| !cell.key.is_empty()).count() as f64 / of_rows.len() as f64,
+            several_words_share: share(cells.iter().filter(|cell| cell.words.len() > 1).count()),
             distinct_share: share(Counts::of(cells.iter().map(|cell| stable_hash(&cell.key))).0.len()),
-            date_share: share(cells.iter().filter_map(Cell::year).count()),
+            date_share: share(cells.iter().filter_map(|cell| cell.year()).count()),
             word_share: share(cells.iter().filter(|cell| cell.key.chars().all(char::is_alphabetic)).count()),
         }
     }
@@ -103,6 +106,14 @@ impl Vocabulary {
         self.date_share >= CLEAR_MAJORITY
     }
 
+    pub fn is_of_full_names(&self) -> bool {
+        self.word_share >= CLEAR_MAJORITY && self.several_words_share > 0.5
+    }
+
+    pub fn is_of_name_parts(&self) -> bool {
+        self.word_share >= CLEAR_MAJORITY && self.several_words_share <= 0.5
+    }
+
     pub fn may_be_birth_dates(&self) -> bool {
         self.is_of_dates() && self.spread() >= MIN_BIRTH_YEARS
     }
@@ -112,9 +123,15 @@ impl Vocabulary {
         self.distinct_share >= MIN_UNIQUE_SHARE && !self.is_of_dates()
     }
 
-    /// The cosine of the frequencies, if it is high. It is about 1 for two samples of one vocabulary, however small.
-    /// It is lowered where one column is much fuller, so that a first forename does not go with a third.
+    /// The cosine is lowered where one column is much fuller, so that a first forename does not go with a third.
     pub fn likeness(&self, other: &Self) -> Option<f64> {
+        Some(
+            self.cosine(other)? * self.filled_share.min(other.filled_share) / self.filled_share.max(other.filled_share),
+        )
+    }
+
+    /// The cosine of the frequencies, if it is high. It is about 1 for two samples of one vocabulary, however small.
+    pub fn cosine(&self, other: &Self) -> Option<f64> {
         let both = [self, other];
         let needed = if both.iter().any(|own| own.is_of_dates()) {
             both.iter().all(|own| own.may_be_birth_dates()).then_some(MIN_LIKENESS)?
@@ -125,7 +142,6 @@ impl Vocabulary {
         };
         let norm = (self.words.chance_within() * other.words.chance_within()).sqrt();
         let cosine = if norm > 0.0 { self.words.chance_across(&other.words) / norm } else { 0.0 };
-        let fullness = self.filled_share.min(other.filled_share) / self.filled_share.max(other.filled_share);
-        (cosine >= needed).then_some(cosine.min(1.0) * fullness)
+        (cosine >= needed).then_some(cosine.min(1.0))
     }
 }

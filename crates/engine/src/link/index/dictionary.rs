@@ -1,6 +1,7 @@
 //! The codes of one attribute's values, and how often the right side holds each.
 
 use crate::column::{Column, StringSet, Strings};
+use crate::link::measure::elements;
 use crate::link::values::{Domain, Values};
 
 /// The code of a missing value.
@@ -54,6 +55,19 @@ impl Dictionary {
             present += 1;
         }
         Self { values, counts, present, rows: codes.len() }
+    }
+
+    /// Counts the rows that hold each element, if the values here are lists.
+    pub fn of_elements(&self) -> Self {
+        let (mut values, mut counts) = (StringSet::default(), vec![0]);
+        for (list, rows) in self.counted() {
+            for element in elements(list) {
+                let code = values.insert(element);
+                counts.resize(values.len(), 0);
+                counts[code as usize] += rows as u32;
+            }
+        }
+        Self { values, counts, present: self.present, rows: self.rows }
     }
 
     /// A dictionary of these values with no rows yet, to count them in the segments of a right side.
@@ -114,7 +128,7 @@ impl Dictionary {
     /// The chance that two values drawn from the right side agree.
     pub fn chance_of_agreement(&self) -> f64 {
         let squares: u64 = self.counts.iter().map(|&count| u64::from(count).pow(2)).sum();
-        if squares == 0 { 1.0 } else { squares as f64 / (self.present as f64).powi(2) }
+        if squares == 0 { 1.0 } else { (squares as f64 / (self.present as f64).powi(2)).min(1.0) }
     }
 
     pub fn bytes(&self) -> usize {

@@ -32,8 +32,7 @@ pub struct RightCodes {
 impl RightCodes {
     pub fn encode(rows: &Rows, attributes: &[Attribute], memory: &Memory) -> Result<Self> {
         Self::from_columns(rows.len, attributes.len(), memory, |attribute, codes| {
-            let attribute = &attributes[attribute];
-            let (column, domain) = (attribute.column(rows, Side::Right), attribute.domains[Side::Right]);
+            let (column, domain) = attributes[attribute].column(rows, Side::Right);
             let Some(order) = &rows.key_order else { return Dictionary::encode(domain, &column, codes) };
             let mut unordered = vec![0; rows.len];
             let dictionary = Dictionary::encode(domain, &column, &mut unordered);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cleaning::Cleaning;
 use super::library::{ComparisonFunction, InnerLevels, find};
-use super::sql::{identifier, literal};
+use super::sql::{column_name, literal};
 use super::types::{Comparison, Frequency, Level, MAX_LEVELS, Reading, check_probability};
 use crate::error::{Result, invalid, list};
 use crate::link::measure::{Test, TestKind};
@@ -135,7 +135,7 @@ impl ComparisonCall {
 
     /// A column, or a pair of them, as `compare` takes it.
     pub fn operands(&self, [left, right]: &[String; 2]) -> String {
-        let operand = |text: &String| if self.expressions.contains(text) { text.clone() } else { identifier(text) };
+        let operand = |text: &String| if self.expressions.contains(text) { text.clone() } else { column_name(text) };
         if left.to_lowercase() == right.to_lowercase() {
             operand(left)
         } else {

@@ -1,10 +1,14 @@
 //! What a comparison does to its values before it compares them.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::sql::literal;
+use crate::column::Column;
 use crate::error::{Result, invalid, list};
+use crate::text::words;
 
 /// No identifier that is padded with zeros is longer.
 const MAX_DIGITS: usize = 100;
@@ -17,6 +21,10 @@ pub struct Cleaning {
     pub digits: Option<usize>,
     /// These values are placeholders, and count as missing.
     pub gaps: Vec<String>,
+    /// A text is cut into a list here.
+    pub split: Option<String>,
+    /// The first word of each pair is replaced by the second.
+    pub short_forms: Vec<[String; 2]>,
 }
 
 /// Saved models name these, so the meaning of each is fixed for good. docs/comparisons.md states it.
@@ -29,17 +37,23 @@ pub enum Normalize {
     Phone,
     Amount,
     None,
+    Cjk,
+    Pinyin,
+    Consonants,
 }
 
 impl Normalize {
     /// Each by the word that SQL has for it.
-    pub const WORDS: [(&str, Self); 6] = [
+    pub const WORDS: [(&str, Self); 9] = [
         ("ascii", Self::Ascii),
         ("name", Self::Name),
         ("identifier", Self::Identifier),
         ("phone", Self::Phone),
         ("amount", Self::Amount),
         ("none", Self::None),
+        ("cjk", Self::Cjk),
+        ("pinyin", Self::Pinyin),
+        ("consonants", Self::Consonants),
     ];
 }
 
@@ -48,7 +62,22 @@ impl Cleaning {
         Self { normalize: Some(normalize), ..Self::default() }
     }
 
+    pub fn split<'a>(&self, column: &'a Column) -> Cow<'a, Column> {
+        self.split.as_ref().map_or(Cow::Borrowed(column), |separator| Cow::Owned(column.split(separator)))
+    }
+
+    pub(super) fn is_in_format_2(&self) -> bool {
+        let is_of_scripts = matches!(self.normalize, Some(Normalize::Cjk | Normalize::Pinyin | Normalize::Consonants));
+        !is_of_scripts && self.split.is_none() && self.short_forms.is_empty()
+    }
+
     pub(super) fn check(&self) -> Result<()> {
+        if self.split.as_deref() == Some("") {
+            invalid!("split needs the text that stands between the elements, such as ';'");
+        }
+        if let Some([long, _]) = self.short_forms.iter().find(|[long, _]| words(long).next() != Some(long)) {
+            invalid!("short_forms replaces single words, and {} is none", literal(long));
+        }
         match self.digits {
             Some(_) if self.normalize != Some(Normalize::Identifier) => {
                 invalid!("digits goes with normalize => 'identifier'")
@@ -67,7 +96,12 @@ impl fmt::Display for Cleaning {
         }
         self.digits.iter().try_for_each(|digits| write!(f, ", digits => {digits}"))?;
         if !self.gaps.is_empty() {
-            write!(f, ", gaps => [{}]", list(self.gaps.iter().map(|gap| super::sql::literal(gap))))?;
+            write!(f, ", gaps => [{}]", list(self.gaps.iter().map(|gap| literal(gap))))?;
+        }
+        self.split.iter().try_for_each(|separator| write!(f, ", split => {}", literal(separator)))?;
+        if !self.short_forms.is_empty() {
+            let pairs = self.short_forms.iter().map(|[long, short]| format!("{} = {}", literal(long), literal(short)));
+            write!(f, ", short_forms => [{}]", list(pairs))?;
         }
         Ok(())
     }

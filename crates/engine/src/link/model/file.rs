@@ -53,6 +53,8 @@ struct ComparisonEntry {
     normalize: Option<Normalize>,
     digits: Option<usize>,
     gaps: Option<Vec<String>>,
+    split: Option<String>,
+    short_forms: Option<Vec<[String; 2]>>,
     aliases: Option<Vec<[String; 2]>>,
     frequency: Option<Frequency>,
     implied_by: Option<Vec<Implication>>,
@@ -89,7 +91,10 @@ fn version_of(model: &Model) -> u64 {
             && comparison.cleaning == Cleaning::default()
             && comparison.expressions.is_empty()
     };
-    if model.comparisons.iter().any(|comparison| comparison.rarity.is_some_and(|rarity| rarity.rows.is_some())) {
+    let is_of_version_2 = |comparison: &Comparison| {
+        comparison.rarity.is_none_or(|rarity| rarity.rows.is_none()) && comparison.cleaning.is_in_format_2()
+    };
+    if !model.comparisons.iter().all(is_of_version_2) {
         3
     } else if model.inputs.is_none() && model.comparisons.iter().all(is_of_version_1) {
         1
@@ -186,7 +191,13 @@ impl ComparisonEntry {
             moved_from,
             expressions,
             reading: self.values,
-            cleaning: Cleaning { normalize: self.normalize, digits: self.digits, gaps: self.gaps.unwrap_or_default() },
+            cleaning: Cleaning {
+                normalize: self.normalize,
+                digits: self.digits,
+                gaps: self.gaps.unwrap_or_default(),
+                split: self.split,
+                short_forms: self.short_forms.unwrap_or_default(),
+            },
             aliases: self.aliases.unwrap_or_default(),
             frequency: self.frequency.unwrap_or(if has_weights && self.rarity.is_none() {
                 Frequency::Off
@@ -256,6 +267,8 @@ impl ComparisonEntry {
             normalize: cleaning.normalize,
             digits: cleaning.digits,
             gaps: Some(cleaning.gaps.clone()).filter(|gaps| !gaps.is_empty()),
+            split: cleaning.split.clone(),
+            short_forms: Some(cleaning.short_forms.clone()).filter(|pairs| !pairs.is_empty()),
             aliases: comparison.has_test(TestKind::Alias).then(|| comparison.aliases.clone()),
             frequency: (!comparison.has_weights()).then_some(comparison.frequency),
             rarity: comparison.rarity,
@@ -292,6 +305,8 @@ pub fn row_fields() -> Vec<Field> {
         Field::new("digits", DataType::Int64, true),
         texts("gaps"),
         Field::new_list("aliases", texts("item"), true),
+        text("split"),
+        Field::new_list("short_forms", texts("item"), true),
     ];
     vec![
         Field::new("format_version", DataType::Int64, true),

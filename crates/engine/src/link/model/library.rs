@@ -28,7 +28,7 @@ const fn function(name: &'static str, reading: Reading, levels: InnerLevels) -> 
     ComparisonFunction { name, columns: 1..=1, reading, normalize: None, levels }
 }
 
-pub static FUNCTIONS: [ComparisonFunction; 17] = [
+pub static FUNCTIONS: [ComparisonFunction; 18] = [
     function("exact", Reading::Plain, InnerLevels::Named(&[])),
     function("levenshtein", Reading::Plain, InnerLevels::Thresholds(Levenshtein, &[1.0, 2.0])),
     function("damerau", Reading::Plain, InnerLevels::Thresholds(Damerau, &[1.0, 2.0])),
@@ -93,6 +93,7 @@ pub static FUNCTIONS: [ComparisonFunction; 17] = [
             ("decade", Days, 3653.0),
         ]),
     ),
+    function("days", Reading::Date, InnerLevels::Thresholds(Days, &[1.0, 7.0, 31.0])),
     function("number", Reading::Plain, InnerLevels::Thresholds(Difference, &[1.0, 5.0])),
     function("email", Reading::Plain, InnerLevels::Named(&[("same_user", SameUser, 0.0), ("typo", Damerau, 2.0)])),
     function(

@@ -12,6 +12,11 @@ pub fn identifier(name: &str) -> String {
     if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
+/// Like [`identifier`] for a name in a comparison, where `name.last` needs no quotes.
+pub fn column_name(name: &str) -> String {
+    if name.split('.').all(|part| identifier(part) == part) { name.to_owned() } else { identifier(name) }
+}
+
 pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }

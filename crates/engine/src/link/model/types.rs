@@ -218,6 +218,9 @@ impl Comparison {
         if self.has_test(TestKind::Alias) && !matches!(self.reading, Reading::Plain | Reading::Parts) {
             invalid!("aliases are for comparisons of text");
         }
+        if self.cleaning.split.is_some() && self.reading == Reading::List {
+            invalid!("overlap takes no split; string_to_array makes a list");
+        }
         self.cleaning.check()
     }
 

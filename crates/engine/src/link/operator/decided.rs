@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use crate::column::Rows;
-use crate::constraints::{DecidedPair, Decisions, KeyRows};
+use crate::constraints::{DecidedPair, Decisions, Entities, KeyRows};
 use crate::runtime::Listener;
 use crate::side::Side;
 
@@ -36,11 +36,16 @@ pub fn rows_in(decisions: &Decisions, side: Side, rows: &Rows) -> KeyRows {
     decisions.rows_in(side, &rows.columns[decisions.options.column])
 }
 
-pub fn by_row(mut pairs: Vec<DecidedPair>) -> DecisionsByRow {
+/// A no on one row of an entity holds for its other rows too, unless they have a yes.
+pub fn by_row(pairs: Vec<DecidedPair>, entities: Option<&Entities>) -> DecisionsByRow {
     let mut all = DecisionsByRow::new();
-    pairs.sort_unstable();
     for DecidedPair { rows: [left, right], is_match } in pairs {
-        all.entry(left).or_default().push((right, is_match));
+        let rows = entities.filter(|_| !is_match).map_or(std::slice::from_ref(&right), |own| own.rows_with(right));
+        all.entry(left).or_default().extend(rows.iter().map(|&row| (row, is_match)));
+    }
+    for decisions in all.values_mut() {
+        decisions.sort_unstable_by_key(|&(row, is_match)| (row, !is_match));
+        decisions.dedup_by_key(|&mut (row, _)| row);
     }
     all
 }

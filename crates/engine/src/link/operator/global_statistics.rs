@@ -48,13 +48,12 @@ impl LinkStatistics {
 
     fn start_counting(&self, left: &Rows, right_votes: Vec<ColumnVotes>) -> Result<Pass> {
         let mut votes = [vec![ColumnVotes::default(); right_votes.len()], right_votes];
-        self.linkage
-            .options
-            .text_dates(Side::Left)
-            .for_each(|position| votes[Side::Left][position] = ColumnVotes::of(left.columns[position].counted()));
-        let (attributes, ..) =
-            self.linkage.options.attributes(&self.linkage.options.model, &|side, position| votes[side][position])?;
-        let compared = &attributes[..self.linkage.options.model.comparisons.len()];
+        let options = &self.linkage.options;
+        for position in options.text_dates(Side::Left) {
+            votes[Side::Left][position] = options.day_votes(&options.model, left, position);
+        }
+        let (attributes, ..) = options.attributes(&options.model, &|side, position| votes[side][position])?;
+        let compared = &attributes[..options.model.comparisons.len()];
         let dictionaries =
             compared.iter().map(|attribute| Dictionary::with_zero_counts(&attribute.left_values(left).texts)).collect();
         Ok(Pass::Counting { rows: 0, votes, attributes, dictionaries })
@@ -96,8 +95,9 @@ impl GlobalStatistics for LinkStatistics {
     fn count(&mut self, segment: &Rows, diagnostics: &Diagnostics) -> Result<()> {
         match &mut self.pass {
             Pass::Voting(votes) => {
-                for position in self.linkage.options.text_dates(Side::Right).collect::<BTreeSet<_>>() {
-                    votes[position].absorb(&ColumnVotes::of(segment.columns[position].counted()));
+                let options = &self.linkage.options;
+                for position in options.text_dates(Side::Right).collect::<BTreeSet<_>>() {
+                    votes[position].absorb(&options.day_votes(&options.model, segment, position));
                 }
             }
             Pass::Counting { rows, attributes, dictionaries, .. } => {
@@ -109,13 +109,10 @@ impl GlobalStatistics for LinkStatistics {
                 for ((comparison, attribute), all) in
                     self.linkage.options.model.comparisons.iter().zip(&*attributes).zip(dictionaries)
                 {
-                    let own = Dictionary::encode(
-                        attribute.domains[Side::Right],
-                        &attribute.column(segment, Side::Right),
-                        &mut codes,
-                    );
+                    let (column, domain) = attribute.column(segment, Side::Right);
+                    let own = Dictionary::encode(domain, &column, &mut codes);
                     warnings::about_right(comparison, attribute, &own, diagnostics);
-                    all.absorb(&own, needs_every_value(comparison));
+                    all.absorb(&own, needs_every_value(comparison) || attribute.has_lists());
                 }
             }
             Pass::New | Pass::Done(_) => {}

@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::link::imported::Importer;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher, Operator};
 use crate::side::Side;
-use crate::text::any_date::ColumnVotes;
 
 pub struct Link(Linkage);
 
@@ -49,7 +48,7 @@ impl Operator for Link {
 
     fn reuse_key(&self, left: Option<&Rows>) -> Option<String> {
         let orders = |position: usize| {
-            let votes = ColumnVotes::of(left?.columns[position].counted());
+            let votes = self.0.options.day_votes(&self.0.options.model, left?, position);
             Some([votes.whole.order(), votes.any.order()])
         };
         (!self.builds_from_left())
@@ -85,6 +84,8 @@ impl Operator for Link {
     fn global_statistics(&self) -> Result<Box<dyn GlobalStatistics>> {
         if self.is_self_join() {
             Err(Error::Memory("A table that is matched with itself must fit in memory once it is encoded".to_owned()))
+        } else if self.0.options.entity.is_some() {
+            Err(Error::Memory("With entity, the right side must fit in memory once it is encoded".to_owned()))
         } else if self.0.options.needs_training() {
             Err(super::train::needs_memory())
         } else {

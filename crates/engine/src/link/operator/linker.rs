@@ -15,7 +15,7 @@ use super::self_join::{Copies, self_join};
 use super::setup::Setup;
 use super::warnings;
 use crate::column::Rows;
-use crate::constraints::PreviousColumns;
+use crate::constraints::{Entities, PreviousColumns};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
@@ -39,6 +39,7 @@ pub struct Linker {
     /// With `stop_at_link`, each stage is a pass of its own.
     passes: usize,
     decided: Option<Arc<Decided>>,
+    entities: Option<Arc<Entities>>,
     previous: Option<PreviousColumns>,
     is_self_join: bool,
     details: bool,
@@ -62,7 +63,7 @@ impl Linker {
         Ok(Self {
             added: setup.added,
             thresholds,
-            rivalry: LinkRivalry::of(thresholds),
+            rivalry: LinkRivalry::of(thresholds, setup.entities.clone()),
             passes: if options.stop_at_link { options.stages().count().max(1) } else { 1 },
             search: ModelSearch::new(
                 &setup.inputs,
@@ -75,6 +76,7 @@ impl Linker {
             rules: setup.rules,
             stages: options.stages().collect(),
             decided: setup.decided,
+            entities: setup.entities,
             previous: options.previous,
             is_self_join: options.is_self_join,
             details: options.details,
@@ -97,7 +99,13 @@ impl Linker {
             decided.retain(|pair| !pair.is_match || self_join.as_right(pair.rows[0]) < pair.rows[1]);
         }
         let _reservation = memory.reserve(self_join.as_ref().map_or(0, |_| left.rows.len * size_of::<[u32; 3]>()))?;
-        Ok(LinkProbe { left, self_join, decisions: by_row(decided), linker: self, _reservation })
+        Ok(LinkProbe {
+            left,
+            self_join,
+            decisions: by_row(decided, self.entities.as_deref()),
+            linker: self,
+            _reservation,
+        })
     }
 }
 
@@ -122,6 +130,7 @@ impl Matcher for Linker {
             rules: self.rules.clone(),
             stages: self.stages.clone(),
             decided: self.decided.clone(),
+            entities: self.entities.clone(),
             ..*self
         }))
     }
@@ -158,6 +167,10 @@ impl Probe for LinkProbe {
 
     fn rivalry(&self) -> Option<&dyn Rivalry> {
         Some(self.linker.rivalry.as_ref()?)
+    }
+
+    fn entities(&self) -> Option<&Entities> {
+        self.linker.entities.as_deref()
     }
 
     fn values_of(&self, row: u32, values: &mut Vec<u32>) {

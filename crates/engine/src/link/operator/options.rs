@@ -9,6 +9,7 @@ use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
 use super::handover::Handover;
+use crate::column::Rows;
 use crate::constraints::{DecisionKeys, Decisions, PreviousColumns};
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
@@ -17,6 +18,7 @@ use crate::link::measure::Axis;
 use crate::link::model::{Cleaning, Comparison, Minimums, Model, Reading};
 use crate::link::values::{Attribute, DayVoter, InputColumn};
 use crate::side::Side;
+use crate::text::any_date::ColumnVotes;
 
 pub const MAX_RULES: usize = 32;
 
@@ -41,6 +43,8 @@ pub struct LinkOptions {
     pub decisions: Option<DecisionKeys>,
     /// Within one table, this leaves out the pairs of two rows that an earlier result has settled.
     pub previous: Option<PreviousColumns>,
+    /// The position of the column whose values say which right rows are one entity.
+    pub entity: Option<usize>,
     /// Whether each row gets one match at most, which the decisions must allow.
     pub one_to_one: bool,
     pub stop_at_link: bool,
@@ -118,6 +122,15 @@ impl LinkOptions {
             .map(|(position, _)| position)
     }
 
+    /// What the column at this position shows about the order of day and month, in the way that the model cuts it up.
+    pub(super) fn day_votes(&self, model: &Model, rows: &Rows, position: usize) -> ColumnVotes {
+        let mut readers = model.comparisons.iter().filter(|own| self.positions(own).any(|other| other == position));
+        match readers.find(|comparison| comparison.cleaning.split.is_some()) {
+            Some(comparison) => ColumnVotes::of(comparison.cleaning.split(&rows.columns[position]).counted()),
+            None => ColumnVotes::of(rows.columns[position].counted()),
+        }
+    }
+
     /// The positions of a comparison's columns among the operator's.
     pub(super) fn positions<'a>(&'a self, comparison: &'a Comparison) -> impl Iterator<Item = usize> + 'a {
         comparison.columns.iter().filter_map(|names| self.columns.iter().position(|column| column.names == *names))
@@ -137,7 +150,15 @@ impl LinkOptions {
         let compared = model.comparisons.iter().map(|comparison| {
             let mut own =
                 attribute(self.positions(comparison).collect(), comparison.reading, comparison.cleaning.clone())?;
-            own.axis = comparison.levels.iter().find_map(|level| Axis::of(level.test));
+            if own.has_lists() && !comparison.moved_from.is_empty() {
+                invalid!(
+                    "moved_from is not for lists, and {0} has some. List the other column with it, as in list_of({0}, {1})",
+                    own.name(Side::Left),
+                    comparison.moved_from[0]
+                );
+            }
+            // A list has no one place on an axis.
+            own.axis = comparison.levels.iter().find_map(|level| Axis::of(level.test)).filter(|_| !own.has_lists());
             Ok(own)
         });
         let mut attributes = compared.collect::<Result<Vec<_>>>()?;

@@ -1,5 +1,8 @@
 //! Probabilities under a model whose candidates are rivals.
 
+use std::sync::Arc;
+
+use crate::constraints::Entities;
 use crate::link::model::Thresholds;
 use crate::link::rivals::{Claim, Population, Rivals, odds_of};
 use crate::link::weight;
@@ -15,11 +18,12 @@ const MARGIN_BITS: f64 = 8.0;
 pub struct LinkRivalry {
     thresholds: Thresholds,
     inputs: [Population; 2],
+    entities: Option<Arc<Entities>>,
 }
 
 impl LinkRivalry {
-    pub fn of(thresholds: Thresholds) -> Option<Self> {
-        Some(Self { thresholds, inputs: thresholds.inputs? })
+    pub fn of(thresholds: Thresholds, entities: Option<Arc<Entities>>) -> Option<Self> {
+        Some(Self { thresholds, inputs: thresholds.inputs?, entities })
     }
 }
 
@@ -36,7 +40,10 @@ impl Rivalry for LinkRivalry {
         let claims = (0..).zip(lists).flat_map(|(left, hits)| {
             hits.iter().enumerate().map(move |(index, hit)| {
                 let min_score = self.thresholds.min_rival.max(hits[0].score - self.margin());
-                Claim { rows: [left, hit.row], is_rival: index < MAX_RIVALS && hit.score >= min_score }
+                Claim {
+                    rows: [left, Entities::of(self.entities.as_deref(), hit.row)],
+                    is_rival: index < MAX_RIVALS && hit.score >= min_score,
+                }
             })
         });
         let prior_bits = weight::log_odds(self.thresholds.prior);

@@ -11,7 +11,7 @@ use super::decided::Decided;
 use super::options::LinkOptions;
 use super::warnings;
 use crate::column::{Interner, KEY_NOT_UNIQUE, Rows};
-use crate::constraints::KeyRows;
+use crate::constraints::{Entities, KeyRows};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
 use crate::link::attribute_set::{AttributeSet, set_of};
@@ -66,6 +66,7 @@ pub struct Setup {
     /// The columns that the choice of comparisons added to the operator's. Left rows still need them.
     pub added: Vec<Pairing>,
     pub decided: Option<Arc<Decided>>,
+    pub entities: Option<Arc<Entities>>,
     /// The number of rows of the whole right side.
     right_rows: usize,
 }
@@ -89,7 +90,8 @@ impl Linkage {
         let (options, cancel) = (&self.options, inputs.cancel);
         let left = inputs.left.ok_or_else(|| Error::Other("training needs all left rows".into()))?;
         self.check_keys(&inputs.right)?;
-        let (start, repeats_key) = (Instant::now(), [left.repeats_key, inputs.right.repeats_key]);
+        let (start, repeats_key) =
+            (Instant::now(), [left.repeats_key, inputs.right.repeats_key && options.entity.is_none()]);
         let (sides, room) = ([left, &inputs.right], options.room_for_comparisons());
         let choose = |inference| choose_comparisons(inference, &options.columns, sides, options.is_self_join, room);
         let choice = options.inference.as_ref().map(choose).transpose()?;
@@ -125,6 +127,7 @@ impl Linkage {
             left,
             hashes,
             labels,
+            entities: setup.entities.as_deref(),
             rules,
             is_self_join,
             repeats_key,
@@ -161,7 +164,7 @@ impl Linkage {
         let votes = |side: Side, position: usize| match global {
             Some(global) => global.votes[side][position],
             None => {
-                sides[side].map_or_else(ColumnVotes::default, |rows| ColumnVotes::of(rows.columns[position].counted()))
+                sides[side].map_or_else(ColumnVotes::default, |rows| self.options.day_votes(&model, rows, position))
             }
         };
         let (attributes, rules, equal) = self.options.attributes(&model, &votes)?;
@@ -169,6 +172,8 @@ impl Linkage {
             sides[side].map_or(Ok(()), |rows| warnings::check_lengths(&model, &attributes, rows, side))?;
         }
         let given_frequencies = GivenFrequencies::read(tables.first(), &model.comparisons, &attributes)?;
+        let entities = self.options.entity.map(|column| Entities::read(&right, column, &context.memory).map(Arc::new));
+        let entities = entities.transpose()?;
         let index = RightIndex::build(&right, &attributes, &context.memory)?;
         // What is free without the rows decides whether the index is built in segments.
         drop(right);
@@ -188,9 +193,9 @@ impl Linkage {
         let counted = global.map_or(&right.codes.dictionaries, |global| &global.dictionaries);
         let mut inputs = ScoringInputs {
             columns: self.options.columns.clone(),
+            counts: Frequencies::new(counted, &attributes, &context.memory)?,
             attributes,
             given_frequencies: given_frequencies.into(),
-            counts: Frequencies::new(counted, &context.memory),
             right: Arc::new(right),
             segment_row_bytes: None,
             importer: self.importer,
@@ -202,7 +207,7 @@ impl Linkage {
             let row_bytes = segment_row_bytes(&inputs, fuzzy, rules.len(), left_bytes, &context.memory);
             inputs.segment_row_bytes = row_bytes.map(AtomicUsize::new);
         }
-        Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), decided, right_rows })
+        Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), decided, entities, right_rows })
     }
 
     fn check_keys(&self, right: &Rows) -> Result<()> {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::column::Rows;
 use crate::error::{Result, invalid};
 use crate::link::index::Dictionary;
-use crate::link::measure::MAX_CHARACTERS;
+use crate::link::measure::{MAX_CHARACTERS, elements};
 use crate::link::model::{Comparison, Frequency, Model, Reading, Status, TestKind, Thresholds};
 use crate::link::search::{LeftSide, ModelSearch};
 use crate::link::values::{Attribute, Domain};
@@ -114,7 +114,8 @@ pub fn about_right(comparison: &Comparison, attribute: &Attribute, dictionary: &
         Some(_) => ("numbers", |text| finite_number(text).is_some()),
         None => return,
     };
-    let unreadable = dictionary.counted().filter(|(text, _)| !is_readable(text)).map(|(_, rows)| rows).sum();
+    let unreadable =
+        dictionary.counted().filter(|(text, _)| !elements(text).all(is_readable)).map(|(_, rows)| rows).sum();
     let text = format!("of {} on the right are not {what}, so no value counts as close to them", comparison.field);
     let diagnostic =
         Diagnostic::rows(Subject::Right, When::Above(MAX_UNREADABLE_SHARE), unreadable, dictionary.present, text);
@@ -142,7 +143,7 @@ pub fn about_left(search: &ModelSearch, left: &LeftSide, diagnostics: &Diagnosti
             && comparison.cosine_tokens().is_none()
             && inputs.attributes[index].columns.len() == 1
         {
-            let agrees = counted().any(|(text, _)| right.find(text).is_some());
+            let agrees = counted().flat_map(|(text, _)| elements(text)).any(|text| right.find(text).is_some());
             let outcome =
                 if comparison.is_fuzzy() { "its values can at best be similar" } else { "it can never agree" };
             let text = format!(
@@ -171,7 +172,8 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
     let (subject, field) = (Subject::of(side), &comparison.field);
     // The value of an imported comparison is a JSON array, and the text within it is what the user knows.
     let values = || {
-        values().filter_map(|(text, rows)| match comparison.reading {
+        let all = values().flat_map(|(text, rows)| elements(text).map(move |element| (element, rows)));
+        all.filter_map(|(text, rows)| match comparison.reading {
             Reading::Cells => Some((text.strip_prefix("[\"")?.strip_suffix("\"]")?, rows)),
             _ => Some((text, rows)),
         })

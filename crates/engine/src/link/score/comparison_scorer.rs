@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::curve::{Curve, Grade};
-use super::imported::{ImportInputs, ImportedPairs, ImportedScorer};
+use super::imported::{ImportInputs, ImportedScorer};
 use super::inputs::ScoringInputs;
 use super::level_weight::{LevelWeight, ValueWeights};
 use super::near_levels::{NearLevels, NearSearch};
+use super::value_pairs::{Decider, ListPairs, ValuePairs};
 use crate::column::Rows;
 use crate::error::Result;
-use crate::link::measure::{Aliases, Axis, Cosines, LevelTests, PairTests, Tokens, Value, ValueList, level_tests};
+use crate::link::measure::{Aliases, Axis, Cosines, LevelTests, Lists, Tokens, Value, ValueList, level_tests};
 use crate::link::model::{Comparison, Frequency, Level, Rarity, Reading, TestKind};
 use crate::link::weight;
 use crate::runtime::Memory;
@@ -37,6 +38,7 @@ pub struct ComparisonScorer {
     frequency: Frequency,
     has_partial_dates: bool,
     is_crossed: bool,
+    has_lists: bool,
     /// For each level that goes by a distance on the attribute's axis, the greatest distance.
     reaches: Vec<Option<f64>>,
     moved_level: Option<usize>,
@@ -53,41 +55,6 @@ enum Agreement {
     ByChances { m: [f64; 2], u: [f64; 2] },
     /// It is held against a typical share, if there is one, and the curve weighs the difference. `m` is that of `exact`.
     ByRarity { rarity: Option<Rarity>, m: Option<f64> },
-}
-
-/// What decides the levels between one list of left values and the right values.
-pub struct ValuePairs {
-    decider: Decider,
-    /// Each left value's rarity. It is empty if that does not count.
-    rarities: Vec<f32>,
-}
-
-enum Decider {
-    Tests(PairTests),
-    /// The tests are for an alias, which comes before any cosine.
-    Cosines(Cosines, PairTests),
-    Imported(Box<dyn ImportedPairs>),
-}
-
-impl ValuePairs {
-    pub fn cosines(&self) -> Option<&Cosines> {
-        if let Decider::Cosines(cosines, _) = &self.decider { Some(cosines) } else { None }
-    }
-
-    pub fn prefetch(&self, codes: &[u32]) {
-        if let Decider::Tests(tests) = &self.decider {
-            tests.prefetch(codes);
-        }
-    }
-
-    pub fn imported(&self) -> Option<&dyn ImportedPairs> {
-        if let Decider::Imported(pairs) = &self.decider { Some(&**pairs) } else { None }
-    }
-
-    #[inline]
-    fn rarity(&self, left: Value<'_>) -> f32 {
-        self.rarities.get(left.index as usize).copied().unwrap_or(0.0)
-    }
 }
 
 impl ComparisonScorer {
@@ -116,11 +83,13 @@ impl ComparisonScorer {
         let aliases = Arc::new(Aliases::new(comparison.aliases.iter().map(spelled)));
         let tests = level_tests(levels.iter().map(|level| level.test), &aliases);
 
-        let right_values = inputs.right.values(position);
+        let (attribute, whole_values) = (&inputs.attributes[position], inputs.right.values(position));
+        let lists = attribute.has_lists().then(|| Lists::of(whole_values, attribute.name(Side::Right))).transpose()?;
+        let right_values = lists.as_ref().map_or(whole_values, |lists| lists.elements());
         let expected_values = |level: usize| u(level) * right_values.texts.len() as f64;
         let column_named = |name: &String| inputs.columns.iter().position(|column| column.names[Side::Left] == *name);
         let import = |definition: &String| import(definition, position, inputs, left, memory);
-        let axis = inputs.attributes[position].axis;
+        let axis = attribute.axis;
         let reach = |level: &Level| (axis.is_some() && Axis::of(level.test) == axis).then_some(level.test.limit);
         let near = NearLevels::choose(comparison, &tests, &weights, expected_values);
         let moved_level = levels.iter().position(|level| level.test.kind == TestKind::Moved);
@@ -130,7 +99,7 @@ impl ComparisonScorer {
             // Nearly every text shares trigrams with a left one.
             (_, Some(Tokens::Trigrams)) => NearSearch::Slow,
             _ if near.end > 1 => NearSearch::by(levels[near.end - 1].test, right_values.texts),
-            (_, tokens) if tokens.is_some() || moved_level.is_some() => NearSearch::Quick,
+            (_, tokens) if tokens.is_some() || moved_level.is_some() || lists.is_some() => NearSearch::Quick,
             _ => NearSearch::Useless,
         };
         let mut scorer = Self {
@@ -146,25 +115,30 @@ impl ComparisonScorer {
             right_rarities: Vec::new(),
             frequency: comparison.frequency,
             has_partial_dates: comparison.reading == Reading::AnyDate,
-            is_crossed: inputs.attributes[position].is_crossed(),
+            is_crossed: attribute.is_crossed(),
+            has_lists: lists.is_some(),
             reaches: levels.iter().map(reach).collect(),
             moved_level,
             moved_from: comparison.moved_from.iter().filter_map(column_named).collect(),
             imported,
         };
-        if comparison.rarity.is_some() && scorer.is_fuzzy() {
+        if comparison.rarity.is_some() && scorer.has_inner_levels() {
             let codes = 0..right_values.texts.len().min(LISTED_RARITIES) as u32;
             scorer.right_rarities = codes.map(|code| scorer.right_rarity(right_values.get(code))).collect();
         }
         // Preparing the right values now makes a lack of memory show before the first row has been returned.
         if !scorer.is_imported() {
-            scorer.bind([right_values; 2], &[], memory)?;
+            scorer.bind([whole_values; 2], &[], memory)?;
         }
         Ok(scorer)
     }
 
     /// Whether different values have more than one level, so that a kernel's weight for them is only a bound.
     pub fn is_fuzzy(&self) -> bool {
+        self.has_inner_levels() || self.has_lists
+    }
+
+    fn has_inner_levels(&self) -> bool {
         self.weights.len() > 2 || self.is_imported()
     }
 
@@ -174,7 +148,7 @@ impl ComparisonScorer {
 
     /// Whether a pair of values has the same weight whichever of them is on the left.
     pub fn is_symmetric(&self) -> bool {
-        self.is_fuzzy() && !self.is_imported() && self.moved_level.is_none() && !self.is_crossed
+        self.has_inner_levels() && !self.is_imported() && self.moved_level.is_none() && !self.is_crossed
     }
 
     /// What most pairs lose against their bound when this comparison is decided, for the time that this takes.
@@ -191,6 +165,22 @@ impl ComparisonScorer {
     /// Gets ready to decide the pairs of these left and right values. `shares` has each left value's counted share
     /// of the right side. It may be empty if only levels will be asked for.
     pub fn bind(&self, sides: [ValueList<'_>; 2], shares: &[f64], memory: &Memory) -> Result<ValuePairs> {
+        if !self.has_lists {
+            return self.bind_single(sides, shares, memory);
+        }
+        let name = |side: Side| self.inputs.attributes[self.position].name(side);
+        let lists =
+            [Lists::of(sides[Side::Left], name(Side::Left))?, Lists::of(sides[Side::Right], name(Side::Right))?];
+        let ([left, right], counts_rarity) = (lists.each_ref().map(|lists| lists.elements()), !shares.is_empty());
+        let share = |index: u32| self.inputs.share(self.position, left.get(index), None);
+        let shares: Vec<f64> = (0..left.texts.len() as u32).map(share).collect();
+        let elements = self.bind_single([left, right], if counts_rarity { &shares } else { &[] }, memory)?;
+        let codes = left.texts.iter().map(|text| lists[Side::Right].find(text).unwrap_or(0)).collect();
+        let decider = Decider::Lists(Box::new(ListPairs { lists, elements, codes, shares }));
+        Ok(ValuePairs { decider, rarities: Vec::new() })
+    }
+
+    fn bind_single(&self, sides: [ValueList<'_>; 2], shares: &[f64], memory: &Memory) -> Result<ValuePairs> {
         let left = sides[Side::Left];
         let decider = match (&self.imported, &self.cosine) {
             (Some(imported), _) => Decider::Imported(Arc::clone(imported).bind(left.texts, memory)?),
@@ -227,8 +217,12 @@ impl ComparisonScorer {
 
     /// Weighs a left value whose counted share of the right side is `share`.
     pub fn value_weights(&self, pairs: &ValuePairs, value: Value<'_>, share: f64) -> ValueWeights {
-        if let Decider::Imported(pairs) = &pairs.decider {
+        if let Some(pairs) = pairs.imported() {
             return pairs.value_weights(value.index);
+        } else if let Some(lists) = pairs.lists() {
+            let all = lists.of_left(value).map(|element| self.element_weights(lists, element));
+            let differ = all.map(|own| own.agree.max(own.differ)).max().unwrap_or(0);
+            return ValueWeights { agree: self.best_agreement(lists, value).1, differ };
         }
         let given_m = self.inputs.given_frequencies[self.position].get(value).and_then(|given| given.m);
         let best_different = || self.bound(pairs, value, f64::INFINITY);
@@ -240,20 +234,53 @@ impl ComparisonScorer {
                     .map_or([0; 2], |(given, m)| [weight::of_ratio(given, m), weight::of_ratio(1.0 - given, 1.0 - m)]);
                 ValueWeights {
                     agree: agree + self.weigh(self.grade_of_agreement(pairs, value)),
-                    differ: if self.is_fuzzy() { best_different() } else { differ + self.weights[1] },
+                    differ: if self.has_inner_levels() { best_different() } else { differ + self.weights[1] },
                 }
             }
             Agreement::ByChances { m, u: [exact_u, other_u] } => {
                 let [m, other_m] = given_m.map_or(m, |m| [m, 1.0 - m]);
                 let u = if self.frequency == Frequency::Off { exact_u } else { self.chance_of_agreement(value, share) };
                 let differ = match self.frequency {
-                    _ if self.is_fuzzy() => best_different(),
+                    _ if self.has_inner_levels() => best_different(),
                     Frequency::Both => weight::of_ratio(other_m, 1.0 - u.min(m)),
                     _ => weight::of_ratio(other_m, other_u.max(other_m)),
                 };
                 ValueWeights { agree: weight::of_ratio(m, u.min(m)), differ }
             }
         }
+    }
+
+    pub fn element_weights(&self, lists: &ListPairs, element: Value<'_>) -> ValueWeights {
+        self.value_weights(&lists.elements, element, lists.shares[element.index as usize])
+    }
+
+    /// The grade and the weight of two lists.
+    fn best_pair(&self, lists: &ListPairs, values: [Value<'_>; 2]) -> (Grade, i32) {
+        let outcome = |pair @ [left, _]: [Value<'_>; 2]| {
+            if lists.are_equal(pair) {
+                self.agreement(lists, left)
+            } else if self.has_inner_levels() {
+                let grade = self.grade(&lists.elements, pair, 1, false);
+                (grade, self.weigh(grade))
+            } else {
+                (Grade::at(1), self.element_weights(lists, left).differ)
+            }
+        };
+        best(lists.of(values).map(outcome))
+    }
+
+    /// The grade and the weight of a list with itself.
+    fn best_agreement(&self, lists: &ListPairs, value: Value<'_>) -> (Grade, i32) {
+        best(lists.of_left(value).map(|element| self.agreement(lists, element)))
+    }
+
+    fn agreement(&self, lists: &ListPairs, element: Value<'_>) -> (Grade, i32) {
+        (self.grade_of_agreement(&lists.elements, element), self.element_weights(lists, element).agree)
+    }
+
+    /// The most that a left element weighs with a right one that is neither equal nor near.
+    pub fn far_weight(&self, lists: &ListPairs, element: Value<'_>, of_levels: i32) -> i32 {
+        if self.has_inner_levels() { of_levels } else { self.element_weights(lists, element).differ }
     }
 
     /// The most that a left value weighs with a different one. If the comparison goes by a cosine, only the values
@@ -269,13 +296,24 @@ impl ComparisonScorer {
     /// The most that two different values weigh, if that is much quicker to tell than their weight.
     #[inline]
     pub fn sketched_bound<'a>(&self, pairs: &ValuePairs, values: impl FnOnce() -> [Value<'a>; 2]) -> Option<i32> {
-        let Decider::Cosines(cosines, aliases) = &pairs.decider else { return None };
-        let [left, right] = values();
-        aliases.is_empty().then(|| self.bound(pairs, left, cosines.at_most(left.index, right.index)))
+        let lists = pairs.lists();
+        let of_single = lists.map_or(pairs, |lists| &lists.elements);
+        let Decider::Cosines(cosines, aliases) = &of_single.decider else { return None };
+        let most =
+            |[left, right]: [Value<'_>; 2]| self.bound(of_single, left, cosines.at_most(left.index, right.index));
+        match lists {
+            _ if !aliases.is_empty() => None,
+            None => Some(most(values())),
+            // Equal elements weigh by their frequency, which no cosine bounds.
+            Some(lists) => lists
+                .of(values())
+                .try_fold(i32::MIN, |best, pair| (!lists.are_equal(pair)).then(|| best.max(most(pair)))),
+        }
     }
 
     pub fn grade_of_agreement(&self, pairs: &ValuePairs, value: Value<'_>) -> Grade {
-        Grade { rarity: pairs.rarity(value), ..Grade::at(0) }
+        let of_single = || Grade { rarity: pairs.rarity(value), ..Grade::at(0) };
+        pairs.lists().map_or_else(of_single, |lists| self.best_agreement(lists, value).0)
     }
 
     /// Grades two different values. The levels before `first_level` are known not to hold. An imported comparison
@@ -293,6 +331,7 @@ impl ComparisonScorer {
                 }
             }
             Decider::Imported(_) => Grade::at(last),
+            Decider::Lists(lists) => self.best_pair(lists, values).0,
         }
     }
 
@@ -345,12 +384,26 @@ impl ComparisonScorer {
         first_level: usize,
         has_moved: bool,
     ) -> LevelWeight {
-        if let Decider::Imported(pairs) = &pairs.decider {
-            return pairs.decide(values[Side::Left].index, values[Side::Right].index);
-        }
-        let grade = self.grade(pairs, values, first_level, has_moved);
-        LevelWeight { level: Some(grade.level.into()), weight: self.weigh(grade) }
+        let (grade, weight) = match &pairs.decider {
+            Decider::Imported(pairs) => return pairs.decide(values[Side::Left].index, values[Side::Right].index),
+            Decider::Lists(lists) => self.best_pair(lists, values),
+            _ => {
+                let grade = self.grade(pairs, values, first_level, has_moved);
+                (grade, self.weigh(grade))
+            }
+        };
+        LevelWeight { level: Some(grade.level.into()), weight }
     }
+}
+
+/// The strictest level wins, and within it the closest and then the rarest pair. Weights only break ties, so that the
+/// best pair stays the same while they are being learned.
+fn best(outcomes: impl Iterator<Item = (Grade, i32)>) -> (Grade, i32) {
+    let order = |(a, a_weight): &(Grade, i32), (b, b_weight): &(Grade, i32)| {
+        let by_grade = b.level.cmp(&a.level).then(a.closeness.total_cmp(&b.closeness));
+        by_grade.then(a.rarity.total_cmp(&b.rarity)).then(a_weight.cmp(b_weight))
+    };
+    outcomes.max_by(order).unwrap_or_default()
 }
 
 fn import(
@@ -361,7 +414,7 @@ fn import(
     memory: &Memory,
 ) -> Result<Arc<dyn ImportedScorer>> {
     let attribute = &inputs.attributes[position];
-    let left_column = left.map(|rows| attribute.column(rows, Side::Left));
+    let left_column = left.map(|rows| attribute.column(rows, Side::Left).0);
     let left_counts = left_column.iter().flat_map(|column| column.counted()).collect();
     let import_inputs = ImportInputs {
         types: Side::BOTH.map(|side| attribute.columns.iter().map(|(_, column)| column.value_type(side)).collect()),

@@ -46,15 +46,15 @@ impl ScoringInputs {
 
     /// The dictionary that a comparison's frequencies come from.
     pub fn frequencies(&self, comparison: usize) -> &Dictionary {
-        &self.counts.dictionaries[comparison]
+        self.counts.of(comparison)
     }
 
     /// The share of the whole right side's values that equal this one. `code` is its code in `right`, if it has one.
     #[inline]
     pub fn share(&self, comparison: usize, value: Value<'_>, code: Option<u32>) -> f64 {
         let frequencies = self.frequencies(comparison);
-        // A part numbers its values differently than the whole does.
-        let is_whole = Arc::ptr_eq(&self.counts.dictionaries, &self.right.codes.dictionaries);
+        // A part numbers its values differently than the whole does, and lists differently than their elements.
+        let is_whole = std::ptr::eq(frequencies, &self.right.codes.dictionaries[comparison]);
         frequencies.frequency(if is_whole { code } else { frequencies.find(value.text()) })
     }
 }

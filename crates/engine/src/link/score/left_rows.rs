@@ -5,12 +5,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::comparison_scorer::{ComparisonScorer, ValuePairs};
+use super::comparison_scorer::ComparisonScorer;
 use super::inputs::ScoringInputs;
 use super::left_values::LeftValues;
 use super::level_weight::ValueWeights;
 use super::near_levels::NearSearch;
 use super::near_values::NearCache;
+use super::value_pairs::ValuePairs;
 use crate::column::Rows;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;

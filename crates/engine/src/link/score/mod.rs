@@ -11,10 +11,12 @@ mod left_values;
 mod level_weight;
 mod loss_tables;
 mod near_levels;
+mod near_searcher;
 mod near_table;
 mod near_values;
 mod right_sample;
 mod scorer;
+mod value_pairs;
 
 pub use curve::{Curve, Grade};
 pub use encoded_pairs::EncodedPairs;

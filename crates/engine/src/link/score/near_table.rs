@@ -7,13 +7,12 @@ use rayon::prelude::*;
 
 use super::comparison_scorer::ComparisonScorer;
 use super::left_rows::LeftRows;
+use super::near_searcher::NearSearcher;
 use super::near_values::{NearLists, NearValues};
 use super::scorer::Scorer;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::RightIndex;
-use crate::link::measure::Nearest;
-use crate::operator::Request;
 use crate::runtime::Cancel;
 
 /// The near values of the rows of one search. The default has none.
@@ -93,51 +92,10 @@ impl Lookup<'_> {
 
     /// Returns one list for each of these distinct left values.
     fn find(&self, wanted: &[u32], cancel: &Cancel) -> Result<Vec<Arc<NearValues>>> {
-        let own = &self.left.values.attributes[self.attribute];
-        let (left, right) = (own.list(), self.right.values(self.attribute));
-        let (comparison, pairs) = (self.comparison, &self.left.pairs[self.attribute]);
-        if let Some(imported) = pairs.imported() {
-            let weigh_all = |(&index, (mut codes, far_weight)): (&u32, (Vec<u32>, i32))| {
-                codes.sort_unstable();
-                codes.dedup();
-                codes.retain(|&code| code != own.codes[index as usize]);
-                let weighed = cancel.until_set(codes).map(|code| (code, imported.decide(index, code).weight));
-                let list = self.list(weighed.filter(|&(_, weight)| weight > far_weight).collect(), far_weight);
-                cancel.check().map(|()| list)
-            };
-            return wanted.par_iter().zip(imported.near_values(wanted, cancel)?).map(weigh_all).collect();
-        }
-        let mut candidates = vec![Vec::new(); wanted.len()];
-        for index in &comparison.near.indexes {
-            cancel.check()?;
-            index.find([left, right], wanted, &mut candidates, &Request::unlimited(usize::MAX, cancel))?;
-        }
-        if let Some(cosines) = pairs.cosines() {
-            let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {
-                values.extend(aliases.into_iter().map(|code| (code, cosines.of(index, code))));
-                values.sort_by_key(|&(code, _)| code);
-                values.dedup_by_key(|&mut (code, _)| code);
-                values.retain(|&(code, _)| code != own.codes[index as usize]);
-                let grade =
-                    |code, cosine| comparison.grade_of_cosine(pairs, [left.get(index), right.get(code)], cosine);
-                let weighed = values.into_iter().map(|(code, cosine)| (code, comparison.weigh(grade(code, cosine))));
-                self.list(weighed.collect(), comparison.bound(pairs, left.get(index), bound))
-            };
-            let nearest = cosines.nearest([left, right], wanted, cancel)?;
-            return Ok(wanted.par_iter().zip(candidates).zip(nearest).map(weigh_all).collect());
-        }
-        let verify = |(&index, mut codes): (&u32, Vec<u32>)| {
-            pairs.prefetch(&codes);
-            codes.sort_unstable();
-            codes.dedup();
-            codes.retain(|&code| code != own.codes[index as usize]);
-            let weighed = cancel.until_set(codes).filter_map(|code| {
-                Some((code, comparison.weigh(comparison.near_grade(pairs, [left.get(index), right.get(code)])?)))
-            });
-            let list = self.list(weighed.collect(), comparison.near.far_weight);
-            cancel.check().map(|()| list)
-        };
-        wanted.par_iter().zip(candidates).map(verify).collect()
+        let (own, pairs) = (&self.left.values.attributes[self.attribute], &self.left.pairs[self.attribute]);
+        let sides = [own.list(), self.right.values(self.attribute)];
+        let search = NearSearcher { comparison: self.comparison, pairs, sides, codes: &own.codes, cancel };
+        Ok(search.find(wanted)?.into_par_iter().map(|(values, far_weight)| self.list(values, far_weight)).collect())
     }
 
     /// Adds the values that this row has in other columns to the list of its own value.

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use super::comparison_scorer::{ComparisonScorer, ValuePairs};
+use super::comparison_scorer::ComparisonScorer;
 use super::curve::Grade;
 use super::inputs::ScoringInputs;
 use super::left_rows::LeftRows;
@@ -15,6 +15,7 @@ use super::left_values::LeftValues;
 use super::level_weight::LevelWeight;
 use super::near_levels::NearSearch;
 use super::near_values::NearLists;
+use super::value_pairs::ValuePairs;
 use crate::column::Rows;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, contains, members, set_of};

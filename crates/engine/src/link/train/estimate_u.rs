@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::constants::{NON_MATCH_ROWS, UNSEEN};
-use super::training_data::{RightSample, TrainingData};
+use super::training_data::TrainingData;
 use crate::error::Result;
 use crate::link::index::MISSING;
 use crate::link::model::{Comparison, Model};
 use crate::link::sample::{Purpose, draw};
-use crate::link::score::Grade;
+use crate::link::score::{Grade, RightSample};
 
 /// Pairs are counted in steps of one part in this many, because one whose cosine lies between two levels counts
 /// partly for each. Integers add up the same in any order.

@@ -4,9 +4,8 @@ use super::ceiling::Ceiling;
 use super::constants::{MIN_MOVED_MATCHES, MIN_MOVED_SHARE};
 use super::pairs::{Pair, Pairs};
 use super::relatives::shares_the_rest;
-use crate::link::index::RightIndex;
 use crate::link::model::ComparisonCall;
-use crate::link::score::LeftValues;
+use crate::link::score::{LeftValues, ScoringInputs};
 use crate::link::weight::probability_of_odds;
 use crate::side::Side;
 
@@ -17,13 +16,14 @@ pub fn notice_moved_values(
     pairs: &Pairs,
     ceiling: &Ceiling,
     left: &LeftValues,
-    right: &RightIndex,
+    inputs: &ScoringInputs,
 ) -> bool {
     let with_function = |functions: &[&str]| -> Vec<usize> {
         let is_wanted = |call: &ComparisonCall| call.columns.len() == 1 && functions.contains(&call.function.as_str());
-        (0..calls.len()).filter(|&index| is_wanted(&calls[index])).collect()
+        (0..calls.len()).filter(|&index| is_wanted(&calls[index]) && !inputs.attributes[index].has_lists()).collect()
     };
     let (names, texts) = (with_function(&["proper_name"]), with_function(&["proper_name", "text"]));
+    let right = &inputs.right;
     for attribute in names {
         let disagrees = |pair: &&Pair| pair.grades().any(|(position, grade)| position == attribute && grade.level > 1);
         let disagreeing = || pairs.all[..pairs.candidates].iter().filter(disagrees);

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::constants::*;
 use super::pairs::{Pair, Pairs};
 use super::training_data::TrainingData;
 use crate::column::Rows;
+use crate::constraints::Entities;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, contains};
 use crate::link::model::Model;
@@ -60,19 +61,23 @@ impl<'a> Sample<'a> {
             ModelSearch::new(data.inputs, model, None, data.rules.to_vec(), min_score, data.context)?.for_training();
         let left = search.prepare(self.rows.clone(), Some(&self.values), &data.context.memory)?;
         let (mut listed, is_full) = self.list_candidates(&search, &left)?;
-        let mut place_of: HashMap<[u32; 2], usize> = earlier.iter().map(|pair| pair.rows).zip(0..).collect();
-        listed.retain(|rows| !place_of.contains_key(rows));
-        place_of.extend(listed.iter().copied().zip(earlier.len()..));
+        let known: HashSet<[u32; 2]> = earlier.iter().map(|pair| pair.rows).collect();
+        listed.retain(|rows| !known.contains(rows));
         let mut all = earlier;
         all.extend(self.grade(&search, &left, &listed, 1.0)?);
-        let rivals = Rivals::among(all.iter().map(|pair| Claim { rows: pair.rows, is_rival: true }).collect());
+        let by_entity = |[row, right]: [u32; 2]| [row, Entities::of(data.entities, right)];
+        let mut claimed = HashSet::new();
+        all.retain(|pair| claimed.insert(by_entity(pair.rows)));
+        let place_of: HashMap<[u32; 2], usize> = all.iter().map(|pair| by_entity(pair.rows)).zip(0..).collect();
+        let rivals =
+            Rivals::among(all.iter().map(|pair| Claim { rows: by_entity(pair.rows), is_rival: true }).collect());
         let candidates = all.len();
 
         let rows = [self.rows.len, data.right_rows()].map(|rows| rows as f64);
         let mut drawn = self.draw_random_pairs();
         let count = (rows[0] * rows[1] / drawn.len() as f64).min(MAX_PAIR_COUNT);
         let is_itself = |[row, right]: [u32; 2]| self.self_join.as_ref().is_some_and(|own| own.as_right(row) == right);
-        drawn.retain(|&rows| !place_of.contains_key(&rows) && !is_itself(rows));
+        drawn.retain(|&rows| !place_of.contains_key(&by_entity(rows)) && !is_itself(rows));
         let (mut unlisted, mut strangers): (Vec<Pair>, _) = (self.grade(&search, &left, &drawn, count)?.into_iter())
             .partition(|pair| is_full[pair.rows[Side::Left] as usize]);
         // A pair that scores enough, and is not in a list with room, lies outside the blocking rules.
@@ -84,7 +89,7 @@ impl<'a> Sample<'a> {
         all.extend(self.grade_decisions(&search)?);
 
         let row_at: HashMap<u32, u32> = self.positions.iter().copied().zip(0..).collect();
-        let place = |[position, right]: [u32; 2]| place_of.get(&[*row_at.get(&position)?, right]).copied();
+        let place = |[position, right]: [u32; 2]| place_of.get(&by_entity([*row_at.get(&position)?, right])).copied();
         Ok(Pairs {
             all,
             candidates,

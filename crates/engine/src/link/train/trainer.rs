@@ -44,7 +44,7 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
     }
 
     let model = fit.finished_model(&pairs);
-    choice.iter().for_each(|choice| data.context.listener.notice(&choice.to_string()));
+    choice.iter().for_each(|choice| choice.tell(&*data.context.listener));
     let warnings = warnings::about_fit(&model, &ceiling, &fit.estimate, &pairs);
     warnings.iter().for_each(|warning| data.context.listener.warning(warning));
     Ok(model)
@@ -66,7 +66,7 @@ fn find_entity<'a>(
     let first = Likeness::start(Traits::of_model(data, &given), data.naming_bits());
     let (fit, ceiling, pairs) = search(given.clone(), first.clone())?;
     if let Some(choice) = choice
-        && notice_moved_values(&mut choice.calls, &pairs, &ceiling, &sample.values, &data.inputs.right)
+        && notice_moved_values(&mut choice.calls, &pairs, &ceiling, &sample.values, data.inputs)
     {
         // The model must be the one that the printed choice gives, so learning starts over.
         let with_moves = given.comparisons.iter_mut().zip(choice.comparisons()?);

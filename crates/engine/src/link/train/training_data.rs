@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::constants::NON_MATCH_ROWS;
 use crate::column::Rows;
-use crate::constraints::DecidedPair;
+use crate::constraints::{DecidedPair, Entities};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
 use crate::link::index::MISSING;
 use crate::link::model::Model;
 use crate::link::sample::RowHashes;
-use crate::link::score::{Scorer, ScoringInputs};
+use crate::link::score::{RightSample, ScoringInputs};
 use crate::runtime::{Cancel, Progress};
 use crate::side::Side;
 
@@ -22,6 +22,8 @@ pub struct TrainingData<'a> {
     pub hashes: RowHashes,
     /// The pairs that people have decided, each as a left position and a right row.
     pub labels: Vec<DecidedPair>,
+    /// Of the right rows of one entity, only the best is a left row's candidate.
+    pub entities: Option<&'a Entities>,
     /// Matches are looked for only among the pairs that satisfy one of these blocking rules, if there are any.
     pub rules: &'a [AttributeSet],
     pub is_self_join: bool,
@@ -32,26 +34,9 @@ pub struct TrainingData<'a> {
     pub searched_rows: AtomicU64,
 }
 
-pub(super) struct RightSample {
-    pub scorer: Scorer,
-    /// The scorer's right rows, as the whole right side numbers them.
-    rows: Vec<u32>,
-}
-
-impl RightSample {
-    /// The scorer's number for one of the sampled rows.
-    pub fn place(&self, row: u32) -> u32 {
-        self.rows.partition_point(|&earlier| earlier < row) as u32
-    }
-}
-
 impl TrainingData<'_> {
-    /// Prepares only these right rows for scoring, so that it takes little memory however large the right side is.
-    pub(super) fn sample_of_right(&self, mut rows: Vec<u32>, model: &Model) -> Result<RightSample> {
-        rows.sort_unstable();
-        rows.dedup();
-        let memory = &self.context.memory;
-        Ok(RightSample { scorer: Scorer::new(&self.inputs.part(&rows, memory)?, model, None, memory)?, rows })
+    pub(super) fn sample_of_right(&self, rows: Vec<u32>, model: &Model) -> Result<RightSample> {
+        RightSample::new(self.inputs, rows, model, &self.context.memory)
     }
 
     /// Draws left rows that have a value in this attribute.

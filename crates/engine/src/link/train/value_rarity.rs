@@ -32,8 +32,9 @@ impl ValueRarity {
         let all_rows = (dictionary.present + 1) as f64;
         let shares = || values_by_rows.iter().map(|(&rows, &values)| (rows as f64 / all_rows, values));
         let typical_bits = shares().map(|(share, values)| values * share * share.log2()).sum::<f64>();
-        let typical_share =
-            (typical_bits * all_rows / dictionary.present.max(1) as f64).exp2().min(1.0 - 1.0 / (all_rows + 1.0));
+        // A row that has a list counts for each of its elements.
+        let held: f64 = values_by_rows.iter().map(|(&rows, values)| rows as f64 * values).sum();
+        let typical_share = (typical_bits * all_rows / held.max(1.0)).exp2().min(1.0 - 1.0 / (all_rows + 1.0));
         let own_share = if is_self_join { OWN_ROW_IN_ONE_TABLE } else { OWN_ROW } / all_rows;
         let agreement =
             |(share, values): (f64, f64)| ((typical_share / share).log2(), values * share * (share - own_share));

@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use hashbrown::HashMap;
 use serde_json::{Value, json};
 
 use super::domain::{Domain, Values};
 use super::input_column::InputColumn;
 use crate::column::{Column, Rows, Strings};
 use crate::error::{Result, invalid};
-use crate::link::measure::{Axis, SEPARATOR};
+use crate::link::measure::{Axis, ELEMENT_SEPARATOR, SEPARATOR};
 use crate::link::model::{Cleaning, Reading};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
 use crate::text::date::DayOrder;
-use crate::text::{canonical_number, numbers};
+use crate::text::{canonical_number, numbers, replace_words, western_digits};
 
 /// Tells what the dates of one side show about their order, for the column at this position.
 pub type DayVoter<'a> = dyn Fn(Side, usize) -> ColumnVotes + 'a;
@@ -76,11 +77,40 @@ impl Attribute {
         self.columns.iter().any(|(_, column)| column.names[Side::Left] != column.names[Side::Right])
     }
 
-    /// Returns one text for each row, to which [`Self::domains`] apply. Several columns, or the elements of a list,
+    /// Whether a row's value is a list, of which the best element counts.
+    pub fn has_lists(&self) -> bool {
+        !matches!(self.reading, Reading::List | Reading::Cells)
+            && (self.cleaning.split.is_some() || self.columns.iter().any(|(_, column)| column.has_lists()))
+    }
+
+    pub fn name(&self, side: Side) -> &str {
+        &self.columns[0].1.names[side]
+    }
+
+    /// Returns one text for each row, and when two of those are equal. Several columns, or the elements of a list,
     /// are joined into one text, so that equal values get one code.
-    pub fn column<'a>(&self, rows: &'a Rows, side: Side) -> Cow<'a, Column> {
-        let mut columns: Vec<Cow<'a, Column>> =
-            self.columns.iter().map(|(position, column)| self.with_gaps(&rows.columns[*position], column)).collect();
+    pub fn column<'a>(&self, rows: &'a Rows, side: Side) -> (Cow<'a, Column>, Domain) {
+        let columns = self.columns.iter().map(|(position, _)| &rows.columns[*position]);
+        if !self.has_lists() {
+            return (self.read(columns.collect(), rows.len, side), self.domains[side]);
+        }
+        let columns: Vec<Column> = columns.map(|column| self.cleaning.split(column).into_owned()).collect();
+        let (columns, ends) = Column::unnested(&columns, rows.len);
+        let elements = self.read(columns.iter().collect(), ends.last().map_or(0, |&end| end), side);
+        let elements = Values::read(&elements, self.domains[side]);
+        let joined = Strings::from_fn(rows.len, |row, out| {
+            let places = row.checked_sub(1).map_or(0, |before| ends[before])..ends[row];
+            let texts = places.filter_map(|place| elements.of_row(place));
+            let distinct: BTreeSet<String> = texts.map(|text| text.replace(ELEMENT_SEPARATOR, " ")).collect();
+            *out = Vec::from_iter(distinct).join(&ELEMENT_SEPARATOR.to_string());
+        });
+        (Cow::Owned(Column::of(joined.iter().map(|text| (!text.is_empty()).then_some(text)))), Domain::Raw)
+    }
+
+    /// Makes one text of the columns of each of `len` rows. [`Self::domains`] apply to it.
+    fn read<'a>(&self, columns: Vec<&'a Column>, len: usize, side: Side) -> Cow<'a, Column> {
+        let cleaned = columns.into_iter().zip(&self.columns).map(|(values, (_, column))| self.cleaned(values, column));
+        let mut columns: Vec<Cow<'a, Column>> = cleaned.collect();
         if matches!(self.reading, Reading::Plain | Reading::Date | Reading::AnyDate | Reading::Raw) {
             return columns.swap_remove(0);
         }
@@ -120,17 +150,18 @@ impl Attribute {
                 let distinct: BTreeSet<&str> = texts.iter().flat_map(|text| numbers(text)).collect();
                 joined(distinct.into_iter().map(str::to_owned).collect())
             }
-            Reading::Point => {
-                joined((0..2).map(|part| canonical_number(texts(part, row).next()?.trim())).collect::<Option<_>>()?)
-            }
+            Reading::Point => joined(
+                (0..2)
+                    .map(|part| canonical_number(western_digits(texts(part, row).next()?).trim()))
+                    .collect::<Option<_>>()?,
+            ),
             _ => joined((0..columns.len()).map(|part| spelled(part, row).concat()).collect()),
         };
         // Rows that have the same value in their only column are read once.
-        let (mut read_rows, mut places): (Vec<usize>, Vec<u32>) =
-            ((0..rows.len).collect(), (0..rows.len as u32).collect());
+        let (mut read_rows, mut places): (Vec<usize>, Vec<u32>) = ((0..len).collect(), (0..len as u32).collect());
         if let [only] = &columns[..]
             && !only.is_list()
-            && only.values().len() < rows.len
+            && only.values().len() < len
         {
             (read_rows, places) = (vec![0; only.values().len()], only.entries().collect());
             places.iter().enumerate().for_each(|(row, &place)| read_rows[place as usize] = row);
@@ -139,16 +170,25 @@ impl Attribute {
         Cow::Owned(Column::of(read.iter().map(|text| (!text.is_empty()).then_some(text))).take(&places))
     }
 
-    /// Blanks the placeholders in a column.
-    fn with_gaps<'a>(&self, values: &'a Column, column: &InputColumn) -> Cow<'a, Column> {
-        if self.cleaning.gaps.is_empty() {
+    /// Blanks the placeholders in a column, and shortens its words.
+    fn cleaned<'a>(&self, values: &'a Column, column: &InputColumn) -> Cow<'a, Column> {
+        let Cleaning { gaps, short_forms, .. } = &self.cleaning;
+        if gaps.is_empty() && short_forms.is_empty() {
             return Cow::Borrowed(values);
         }
         let domain = column.plain_domain();
-        let gaps: Vec<String> = self.cleaning.gaps.iter().map(|gap| domain.spelled(gap)).collect();
+        let gaps: Vec<String> = gaps.iter().map(|gap| domain.spelled(gap)).collect();
+        let short_forms: HashMap<String, &str> =
+            short_forms.iter().map(|[long, short]| (domain.spelled(long), &short[..])).collect();
         Cow::Owned(values.map_values(|value, out| {
             domain.spell(value, out);
-            if gaps.contains(out) { "" } else { value }.clone_into(out);
+            if gaps.contains(out) {
+                out.clear();
+            } else if short_forms.is_empty() {
+                value.clone_into(out);
+            } else {
+                *out = replace_words(out, |word| short_forms.get(word).copied());
+            }
         }))
     }
 
@@ -158,7 +198,8 @@ impl Attribute {
     }
 
     pub fn left_values(&self, rows: &Rows) -> Values {
-        Values::read(&self.column(rows, Side::Left), self.domains[Side::Left])
+        let (column, domain) = self.column(rows, Side::Left);
+        Values::read(&column, domain)
     }
 }
 

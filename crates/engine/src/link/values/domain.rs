@@ -4,8 +4,8 @@ use crate::column::{Column, Strings};
 use crate::link::model::Normalize;
 use crate::text::date::{self, DayOrder};
 use crate::text::{
-    any_date, canonical_amount, canonical_identifier, canonical_number, clock, fold_into, names, national_number,
-    transliterate_into,
+    any_date, canonical_amount, canonical_identifier, canonical_number, cjk, clock, consonants, fold_into, names,
+    national_number, transliterate_into, western_digits,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub enum Domain {
 impl Domain {
     /// Replaces `out` by the spelling that equal values share.
     pub fn spell(self, value: &str, out: &mut String) {
+        let is_as_written = matches!(self, Self::Raw | Self::Normalized { by: Normalize::None, .. });
+        let value = &*if is_as_written { value.into() } else { western_digits(value) };
         let known = match self {
             Self::Raw => Some(value.to_owned()),
             Self::Text => clock::canonical(value.trim()),
@@ -39,6 +41,9 @@ impl Domain {
                 Normalize::Identifier => Some(canonical_identifier(value.trim(), digits)),
                 Normalize::Phone => Some(national_number(value.trim())),
                 Normalize::Amount => canonical_amount(value.trim()),
+                Normalize::Cjk => Some(cjk::spelled(value)),
+                Normalize::Pinyin => return cjk::romanize_into(value, out),
+                Normalize::Consonants => Some(consonants(value)),
                 Normalize::None => Some(value.trim().to_owned()),
             },
         };

@@ -40,6 +40,10 @@ impl InputColumn {
         element_type(&self.types[side]).is_some()
     }
 
+    pub fn has_lists(&self) -> bool {
+        Side::BOTH.into_iter().any(|side| self.is_list(side))
+    }
+
     fn either_is(&self, kind: Kind) -> bool {
         self.kind(Side::Left) == kind || self.kind(Side::Right) == kind
     }

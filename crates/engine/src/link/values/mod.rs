@@ -7,5 +7,5 @@ mod input_column;
 
 pub use attribute::{Attribute, DayVoter, day_order};
 pub use domain::{Domain, Values};
-pub use expression::{Expression, Pairing, with_pairings};
+pub use expression::{Expression, Pairing, derive, with_pairings};
 pub use input_column::InputColumn;
