@@ -32,6 +32,11 @@ pub struct SelfJoin {
 }
 
 impl SelfJoin {
+    /// Only keeps each left row from finding itself.
+    pub fn one_way(ranks: Vec<Rank>) -> Self {
+        Self { ranks, positions: None, originals: None, is_settled: None }
+    }
+
     /// The right row that a left row is.
     #[inline]
     pub fn as_right(&self, left: u32) -> u32 {

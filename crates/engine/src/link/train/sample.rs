@@ -8,18 +8,19 @@ use rayon::prelude::*;
 use super::constants::*;
 use super::pairs::{Pair, Pairs};
 use super::training_data::TrainingData;
-use crate::column::Rows;
+use crate::column::{Rank, Rows, Subset};
 use crate::constraints::Entities;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, contains};
 use crate::link::model::Model;
 use crate::link::rivals::{Claim, Rivals};
 use crate::link::sample::{Purpose, draw};
-use crate::link::score::{EncodedPairs, LeftValues, Scorer};
+use crate::link::score::{EncodedPairs, LeftValues, Scorer, ScoringInputs};
 use crate::link::search::{LeftSide, ModelSearch, SelfJoin};
 use crate::link::weight;
 use crate::operator::Request;
 use crate::side::Side;
+use crate::topk::Hit;
 
 /// Progress is reported after this many rows.
 const ROWS_PER_SEARCH: usize = 5000;
@@ -41,26 +42,56 @@ impl<'a> Sample<'a> {
         let positions = draw(&data.hashes.left, Purpose::Matches, len, |_| true);
         let self_join = data.is_self_join.then(|| {
             let ranks = data.left.ranks();
-            SelfJoin {
-                ranks: positions.iter().map(|&position| ranks[position as usize]).collect(),
-                positions: None,
-                originals: None,
-                is_settled: None,
-            }
+            SelfJoin::one_way(positions.iter().map(|&position| ranks[position as usize]).collect())
         });
         let rows = data.left.take(&positions);
         let values = Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?.searched_often());
         Ok(Self { data, learned, rows, positions, values, self_join })
     }
 
+    /// If the right side has more than `len` rows, returns that many at random, and with them this sample's candidates
+    /// under a model.
+    pub fn fewer_right_rows(&self, len: usize, model: &Model, min_bits: f64) -> Result<Option<Subset>> {
+        if self.data.right_rows() <= len {
+            return Ok(None);
+        }
+        let (search, left) = self.search(model, min_bits)?;
+        let found = self.hits(&search, &left, self.self_join.as_ref())?.into_iter();
+        let found = found.flat_map(|hits| self.without_ties(hits)).map(|hit| hit.row);
+        let own = self.self_join.iter().flat_map(|own| &own.ranks).map(|rank| rank.row());
+        let random = draw(&self.data.hashes.right, Purpose::RandomPairs, len, |_| true);
+        Ok(Some(Subset::of(found.chain(own).chain(random).collect())))
+    }
+
+    fn search(&self, model: &Model, min_bits: f64) -> Result<(ModelSearch, LeftSide)> {
+        let search = self.search_in(self.data.inputs, model, min_bits)?;
+        let left = search.prepare(self.rows.clone(), Some(&self.values), &self.data.context.memory)?;
+        Ok((search, left))
+    }
+
+    fn search_in(&self, inputs: &Arc<ScoringInputs>, model: &Model, min_bits: f64) -> Result<ModelSearch> {
+        let TrainingData { rules, context, .. } = self.data;
+        Ok(ModelSearch::new(inputs, model, None, rules.to_vec(), weight::at_least(min_bits), context)?.for_training())
+    }
+
     /// Searches for the pairs that reach `min_bits` under a model whose learned comparisons have their weights. The
-    /// `earlier` candidates stay.
-    pub fn find_pairs(&self, model: &Model, min_bits: f64, earlier: Vec<Pair>) -> Result<Pairs> {
+    /// `earlier` candidates stay. With `among`, only those right rows are searched.
+    pub fn find_pairs(
+        &self,
+        model: &Model,
+        min_bits: f64,
+        among: Option<&Subset>,
+        earlier: Vec<Pair>,
+    ) -> Result<Pairs> {
         let (data, min_score) = (self.data, weight::at_least(min_bits));
-        let search =
-            ModelSearch::new(data.inputs, model, None, data.rules.to_vec(), min_score, data.context)?.for_training();
-        let left = search.prepare(self.rows.clone(), Some(&self.values), &data.context.memory)?;
-        let (mut listed, is_full) = self.list_candidates(&search, &left)?;
+        let (search, left) = self.search(model, min_bits)?;
+        let lists = match among {
+            Some(right_rows) => self.hits_among(right_rows, model, min_bits)?,
+            None => self.hits(&search, &left, self.self_join.as_ref())?,
+        };
+        let is_full: Vec<bool> = lists.iter().map(|hits| hits.len() > self.list_len()).collect();
+        let mut listed: Vec<[u32; 2]> =
+            (0..).zip(lists).flat_map(|(row, hits)| self.without_ties(hits).map(move |hit| [row, hit.row])).collect();
         let known: HashSet<[u32; 2]> = earlier.iter().map(|pair| pair.rows).collect();
         listed.retain(|rows| !known.contains(rows));
         let mut all = earlier;
@@ -103,25 +134,37 @@ impl<'a> Sample<'a> {
         })
     }
 
-    /// Returns each row's best pairs, and for each row whether it has more.
-    fn list_candidates(&self, search: &ModelSearch, left: &LeftSide) -> Result<(Vec<[u32; 2]>, Vec<bool>)> {
-        let data = self.data;
-        let k = if data.is_self_join { SELF_JOIN_CANDIDATES } else { CANDIDATES };
-        let (mut listed, mut is_full) = (Vec::new(), Vec::new());
-        let rows_per_search = if data.inputs.is_in_segments() { usize::MAX } else { ROWS_PER_SEARCH };
+    fn list_len(&self) -> usize {
+        if self.data.is_self_join { SELF_JOIN_CANDIDATES } else { CANDIDATES }
+    }
+
+    /// Returns each row's best hits, and one more than a list holds if it has that many.
+    fn hits(&self, search: &ModelSearch, left: &LeftSide, self_join: Option<&SelfJoin>) -> Result<Vec<Vec<Hit>>> {
+        let (data, mut lists) = (self.data, Vec::new());
+        let rows_per_search = if search.inputs.is_in_segments() { usize::MAX } else { ROWS_PER_SEARCH };
         for rows in Vec::from_iter(0..self.rows.len as u32).chunks(rows_per_search) {
-            let request = Request::unlimited(k + 1, data.cancel);
-            for (&row, hits) in
-                rows.iter().zip(search.hits(left, self.self_join.as_ref(), rows, data.rules, &request)?)
-            {
-                // Which of several tied rows made the list depends on their order, so none is used.
-                let unlisted_score = hits.get(k).map(|hit| hit.score);
-                listed.extend(hits.iter().filter(|hit| Some(hit.score) > unlisted_score).map(|hit| [row, hit.row]));
-                is_full.push(unlisted_score.is_some());
-            }
+            let request = Request::unlimited(self.list_len() + 1, data.cancel);
+            lists.extend(search.hits(left, self_join, rows, data.rules, &request)?);
             data.report_searched(rows.len());
         }
-        Ok((listed, is_full))
+        Ok(lists)
+    }
+
+    fn hits_among(&self, right_rows: &Subset, model: &Model, min_bits: f64) -> Result<Vec<Vec<Hit>>> {
+        let memory = &self.data.context.memory;
+        let search = self.search_in(&self.data.inputs.part(right_rows.rows(), memory)?, model, min_bits)?;
+        let renumbered = |rank: &Rank| Rank::new(right_rows.place(rank.row()));
+        let self_join =
+            self.self_join.as_ref().map(|own| SelfJoin::one_way(own.ranks.iter().map(renumbered).collect()));
+        let mut lists = self.hits(&search, &search.prepare(self.rows.clone(), None, memory)?, self_join.as_ref())?;
+        lists.iter_mut().flatten().for_each(|hit| hit.row = right_rows.rows()[hit.row as usize]);
+        Ok(lists)
+    }
+
+    /// Which of several tied rows made a full list depends on their order, so none is used.
+    fn without_ties(&self, hits: Vec<Hit>) -> impl Iterator<Item = Hit> + use<> {
+        let unlisted_score = hits.get(self.list_len()).map(|hit| hit.score);
+        hits.into_iter().filter(move |hit| Some(hit.score) > unlisted_score)
     }
 
     /// Both samples are in the order of their hashes, so the pairs follow from the values alone.

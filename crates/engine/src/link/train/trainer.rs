@@ -39,7 +39,7 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
     if rows > pilot_rows {
         drop(pilot);
         let (sample, kept) = (Sample::draw(data, learned, rows)?, worth_keeping(pairs, &fit, &ceiling));
-        pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), kept)?;
+        pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), None, kept)?;
         fit.improve(&pairs, &ceiling)?;
     }
 
@@ -59,7 +59,10 @@ fn find_entity<'a>(
 ) -> Result<(Fit<'a>, Ceiling, Pairs)> {
     let search = |given: Model, likeness: Likeness| {
         let fit = Fit::start(data, given, &likeness.traits);
-        let pairs = sample.find_pairs(&fit.model_with(&likeness.curves()), f64::EPSILON, Vec::new())?;
+        let (len, start) =
+            ((PILOT_PAIRS / sample.rows.len as f64).ceil() as usize, fit.model_with(&fit.stable_curves(&likeness)));
+        let among = sample.fewer_right_rows(len, &start, fit.estimate.search_bits())?;
+        let pairs = sample.find_pairs(&fit.model_with(&likeness.curves()), f64::EPSILON, among.as_ref(), Vec::new())?;
         Ok((fit, Ceiling::learn(likeness, &pairs, data.is_self_join), pairs))
     };
     let mut given = estimate_u(data, given)?;
