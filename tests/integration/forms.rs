@@ -32,6 +32,12 @@ fn the_first_or_last_digits_go_with_the_whole_number() {
 fn an_initial_goes_with_a_forename() {
     let session = linked("upper(left(forename, 1)) || '.' AS first, surname, born, street", ALL);
     assert_says(&session, &["exact(initial(first) = initial(forename))"]);
+    let short = "left(forename, 1) || '. ' || surname AS name, street, town";
+    assert_says(&linked(short, ALL), &["initial(given_names(name)) = initial(forename)"]);
+    assert_says(
+        &linked(short, "forename || ' ' || surname AS name, street, town"),
+        &["exact(initial(given_names(name))"],
+    );
 }
 
 #[test]

@@ -61,7 +61,8 @@ pub fn is_cjk(character: char) -> bool {
 }
 
 pub fn has_legal_form(text: &str) -> bool {
-    !text.is_ascii() && without_legal_forms(text) != text.nfkc().collect::<String>()
+    // The signs for legal forms, such as ㈱, come after the first of these scripts' characters too.
+    text.contains(|own: char| own >= '\u{3000}') && without_legal_forms(text) != text.nfkc().collect::<String>()
 }
 
 fn without_legal_forms(text: &str) -> String {

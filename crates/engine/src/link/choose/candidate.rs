@@ -28,6 +28,8 @@ const MIN_SHARE_IN_ORDER: f64 = 0.95;
 pub enum Ground {
     /// The values agree in the sure pairs.
     Matches,
+    /// They do so often, and the rest of the value is known to agree. A spouse is as sure a partner as the true one.
+    SomeMatches,
     /// The whole columns draw on the same words.
     Words,
 }
@@ -82,7 +84,7 @@ pub fn agreement_from(min_kappa: f64, [left, right]: [&Candidate<'_>; 2]) -> Opt
 pub fn support(both: [&Candidate<'_>; 2], ground: Ground) -> Option<Support> {
     let [left, right] = both;
     let support = match ground {
-        Ground::Matches => {
+        Ground::Matches | Ground::SomeMatches => {
             let agreement = agreement_from(MIN_KAPPA_OF_UNIQUE, both)?;
             let kappa = agreement.kappa();
             let are_unique = || both.iter().all(|own| own.vocabulary().is_nearly_unique());
@@ -91,7 +93,7 @@ pub fn support(both: [&Candidate<'_>; 2], ground: Ground) -> Option<Support> {
                 Some(true) => 1 + usize::from(left.equals(right) == Some(true)),
                 _ => 0,
             };
-            (kappa >= MIN_KAPPA || are_unique()).then(|| Support {
+            (kappa >= MIN_KAPPA || ground == Ground::SomeMatches || are_unique()).then(|| Support {
                 strength: kappa * left.cells.iter().zip(&right.cells).map(points).sum::<usize>() as f64,
                 reason: Reason::Agreement(agreement.share),
             })

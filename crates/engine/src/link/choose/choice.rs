@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::best_call::{DESCRIPTION_WORDS, best_call, call, name_has_word};
 use super::evidence::Evidence;
-use super::full_names::{split_on_both_sides, suffixes_on_both_sides};
+use super::full_names::{split_after_initial, split_on_both_sides, suffixes_on_both_sides};
 use super::inputs::{Inference, Inputs};
 use super::paired::{Paired, Reason};
 use super::placeholders::find_placeholders;
@@ -133,7 +133,7 @@ fn remove_least_telling(columns: &mut Vec<Profiled>, room: usize, evidence: &Evi
     columns.extract_if(.., is_surplus).map(|column| column.name()).collect()
 }
 
-/// Splits the columns of full names, in tables that have dates of birth and so describe persons.
+/// Splits the columns of full names, if initials or dates of birth show that they are those of persons.
 fn with_names_split(kept: Vec<Profiled>, inputs: &Inputs) -> Vec<Profiled> {
     let holds_names = |Profiled { pairing, profile, call, .. }: &Profiled| {
         call.function == "text"
@@ -144,13 +144,12 @@ fn with_names_split(kept: Vec<Profiled>, inputs: &Inputs) -> Vec<Profiled> {
     let holds_birth_dates = |own: &Profiled| {
         Vocabulary::of(&own.pairing.expressions[Side::Left], Side::Left, &inputs.evidence).may_be_birth_dates()
     };
-    if !kept.iter().any(holds_names) || !kept.iter().any(holds_birth_dates) {
-        return kept;
-    }
-    let split = |own: Profiled| match holds_names(&own)
-        .then(|| split_on_both_sides(&own.pairing, &inputs.evidence))
-        .flatten()
-    {
+    let has_birth_dates = kept.iter().any(holds_names) && kept.iter().any(holds_birth_dates);
+    let parts_of = |Profiled { pairing, .. }: &Profiled| {
+        let whole = || has_birth_dates.then(|| split_on_both_sides(pairing, &inputs.evidence)).flatten();
+        split_after_initial(pairing, &inputs.evidence).or_else(whole)
+    };
+    let split = |own: Profiled| match holds_names(&own).then(|| parts_of(&own)).flatten() {
         Some(parts) => parts.map(|both| Profiled::of_name_part(both, inputs)).into(),
         None => vec![own],
     };

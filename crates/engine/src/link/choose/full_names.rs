@@ -35,6 +35,22 @@ pub fn suffixes_on_both_sides(pairing: &Pairing, evidence: &Evidence) -> Option<
     Some([left?, right?])
 }
 
+/// Returns the left and the right expression for the initial and for the family name, if a side has names such as J. Lund.
+pub fn split_after_initial(pairing: &Pairing, evidence: &Evidence) -> Option<[[Expression; 2]; 2]> {
+    let part = |side: Side, part: NamePart, family_first: bool| {
+        pairing.expressions[side].clone().name_part(part, family_first)
+    };
+    let has_initials = |side: Side, family_first: bool| {
+        Vocabulary::of(&part(side, NamePart::Given, family_first), side, evidence).is_of_initials()
+    };
+    let family_first =
+        [false, true].into_iter().find(|&order| Side::BOTH.into_iter().any(|side| has_initials(side, order)))?;
+    let families = Side::BOTH.map(|side| part(side, NamePart::Family, family_first));
+    let [left, right] = Side::BOTH.map(|side| Vocabulary::of(&families[side], side, evidence));
+    let initials = Side::BOTH.map(|side| part(side, NamePart::Given, family_first).derived(Derivation::Initial, []));
+    (left.spread() >= MIN_SPREAD && left.likeness(&right).is_some()).then_some([initials, families])
+}
+
 /// Returns the left and the right expression for each part, if the parts look like given and family names.
 pub fn split_on_both_sides(pairing: &Pairing, evidence: &Evidence) -> Option<[[Expression; 2]; 2]> {
     let [Expression::Column(left), Expression::Column(right)] = pairing.expressions else { return None };

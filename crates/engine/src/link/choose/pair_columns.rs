@@ -351,6 +351,8 @@ impl<'a> Pairer<'a> {
     ) -> Option<[(Support, [Expression; 2]); 2]> {
         let [given, family] = [NamePart::Given, NamePart::Family].map(|part| {
             let own = self.candidate(Expression::Column(column).name_part(part, family_first), side);
+            let ground =
+                if (ground, part) == (Ground::Matches, NamePart::Given) { Ground::SomeMatches } else { ground };
             let with = |other: &Candidate<'_>| {
                 let both = side.first([&own, other]);
                 Some((support(both, ground)?, both.map(|candidate| candidate.expression.clone())))

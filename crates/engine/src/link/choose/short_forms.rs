@@ -8,7 +8,7 @@ use crate::side::Side;
 use crate::text::words;
 
 /// A word and its short form must stand for each other in this many pairs, and in this share of those in which the
-/// short one has no equal.
+/// short one could stand for any word.
 const MIN_PAIRS: usize = 4;
 const MIN_MAJORITY: f64 = 0.6;
 /// A rarer word may be personal, and a saved model would hold it.
@@ -26,21 +26,21 @@ pub fn learn_short_forms(evidence: &Evidence, pairing: &Pairing, has_numbers: bo
         return Vec::new();
     }
     let values = columns.map(|column| Values::read(&column, Domain::Text));
-    let (mut together, mut unequal) = (BTreeMap::<[&str; 2], usize>::new(), BTreeMap::<&str, usize>::new());
+    let (mut together, mut abbreviating) = (BTreeMap::<[&str; 2], usize>::new(), BTreeMap::<&str, usize>::new());
     for pair in 0..evidence.len() {
         let [Some(left), Some(right)] = values.each_ref().map(|own| own.of_row(pair)) else { continue };
         let both = [left, right].map(|text| BTreeSet::from_iter(words(text)));
         let only = Side::BOTH.map(|side| Vec::from_iter(both[side].difference(&both[side.other()]).copied()));
         for side in Side::BOTH.into_iter().filter(|_| only.iter().all(|own| own.len() <= MAX_UNEQUAL_WORDS)) {
             for &short in only[side].iter().filter(|short| has_numbers || short.chars().count() > 1) {
-                *unequal.entry(short).or_default() += 1;
-                let longs = only[side.other()].iter().filter(|long| abbreviates(short, long));
-                longs.for_each(|&long| *together.entry([long, short]).or_default() += 1);
+                let longs = || only[side.other()].iter().filter(|long| abbreviates(short, long));
+                *abbreviating.entry(short).or_default() += usize::from(longs().next().is_some());
+                longs().for_each(|&long| *together.entry([long, short]).or_default() += 1);
             }
         }
     }
     let least = MIN_PAIRS.max((MIN_SHARE * evidence.len() as f64) as usize);
-    together.retain(|[_, short], pairs| *pairs >= least && *pairs as f64 >= MIN_MAJORITY * unequal[short] as f64);
+    together.retain(|[_, short], pairs| *pairs >= least && *pairs as f64 >= MIN_MAJORITY * abbreviating[short] as f64);
     // A word gets its shortest form, and so do its other forms: Avenue and Ave both become Av.
     let mut short_of: BTreeMap<&str, &str> = BTreeMap::new();
     for &[long, short] in together.keys() {

@@ -76,6 +76,7 @@ pub struct Vocabulary {
     date_share: f64,
     word_share: f64,
     several_words_share: f64,
+    initial_share: f64,
 }
 
 impl Vocabulary {
@@ -91,6 +92,7 @@ impl Vocabulary {
             words: Counts::of(cells.iter().flat_map(words)),
             filled_share: of_rows.iter().filter(|cell| !cell.key.is_empty()).count() as f64 / of_rows.len() as f64,
             several_words_share: share(cells.iter().filter(|cell| cell.words.len() > 1).count()),
+            initial_share: share(cells.iter().filter(|cell| cell.is_initial()).count()),
             distinct_share: share(Counts::of(cells.iter().map(|cell| stable_hash(&cell.key))).0.len()),
             date_share: share(cells.iter().filter_map(|cell| cell.year()).count()),
             word_share: share(cells.iter().filter(|cell| cell.key.chars().all(char::is_alphabetic)).count()),
@@ -108,6 +110,10 @@ impl Vocabulary {
 
     pub fn is_of_full_names(&self) -> bool {
         self.word_share >= CLEAR_MAJORITY && self.several_words_share > 0.5
+    }
+
+    pub fn is_of_initials(&self) -> bool {
+        self.initial_share >= CLEAR_MAJORITY
     }
 
     pub fn is_of_name_parts(&self) -> bool {
