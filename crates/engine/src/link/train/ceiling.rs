@@ -62,9 +62,9 @@ impl Limits {
         Self { by_likeness, unrelated, personal_share: ceiling.likeness.personal_share() }
     }
 
-    /// A pair has two ways to be no match: by chance, and by lying below the cut. The second counts for this `part`.
-    pub fn capped(&self, mut odds: Vec<f64>, part: f64) -> Vec<f64> {
-        odds.iter_mut().zip(&self.by_likeness).for_each(|(odds, ceiling)| *odds = 1.0 / (1.0 / *odds + part / ceiling));
+    /// A pair has two ways to be no match: by chance, and by lying below the cut.
+    pub fn capped(&self, mut odds: Vec<f64>) -> Vec<f64> {
+        odds.iter_mut().zip(&self.by_likeness).for_each(|(odds, ceiling)| *odds = 1.0 / (1.0 / *odds + 1.0 / ceiling));
         odds
     }
 }

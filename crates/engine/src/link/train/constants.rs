@@ -9,6 +9,8 @@ pub const PILOT_PAIRS: f64 = 2e7;
 pub const MIN_PILOT_ROWS: f64 = 1000.0;
 /// Where a fair share of them has a match, this many left rows give each `m` to about a percent.
 pub const SAMPLE_ROWS: usize = 5000;
+/// The weights need more, because few rows have a look-alike that comes close to a match.
+pub const FINAL_SAMPLE_ROWS: usize = 10_000;
 /// This larger sample is drawn if the usual one would hold fewer than [`AMPLE_MATCHES`].
 pub const LARGE_SAMPLE_ROWS: usize = 50_000;
 pub const AMPLE_MATCHES: f64 = 400.0;
@@ -129,7 +131,7 @@ pub const CHANCE_DEVIATIONS: f64 = 1.5;
 pub const RELATIVES_POWER: f64 = 6.0;
 /// Rare relatives hide among the errors. So without a common birth date, two rows that share the rest and differ flatly
 /// once have at most these odds, and each further such difference divides them by as much.
-pub const MAX_FLAT_ODDS: f64 = 12.0;
+pub const MAX_FLAT_ODDS: f64 = 40.0;
 /// A column that agrees in fewer matches than this, as the date of a visit does, says nothing about who a row is.
 pub const MIN_EXACT_SHARE: f64 = 0.1;
 
@@ -145,9 +147,11 @@ pub const MIN_KEPT_U: f64 = 0.02;
 pub const FULL_COUNT_QUANTILE: f64 = 0.9;
 /// Under the ceiling, expectation maximisation has settled after this many steps.
 pub const EM_STEPS: usize = 12;
-/// A row agrees with itself, which is no chance agreement, so this much of it is taken out of its value's share. The
-/// rest stays, or agreement in a column of unique values would weigh infinitely.
-pub const OWN_ROW: f64 = 0.9;
+/// A row agrees with itself, which is no chance agreement, so between these parts of it are taken out of its value's
+/// share. The rest stays, or agreement in a column of unique values would weigh infinitely. It is the share of all values
+/// of that length that the column holds, if a character has this many bits.
+pub const OWN_ROW: [f64; 2] = [0.9, 0.995];
+pub const BITS_PER_CHARACTER: f64 = 3.0;
 /// Within one table less is taken out, because a true pair has a value that stands there twice.
 pub const OWN_ROW_IN_ONE_TABLE: f64 = 0.5;
 /// How firmly a weight is held to where it started. Moving it by four bits must explain about one pair better.
@@ -182,6 +186,9 @@ pub const RIVAL_ROUNDS: usize = 10;
 /// Between two tables, some runners-up are true duplicates, and wear the weights down in each round. The odds are
 /// raised by this part of the matched share to make up for that, except among persons, where relatives would come in.
 pub const ALLOWANCE: f64 = 0.45;
+/// Between two tables of persons, a pair below the cut that merely lacks a rival is often of relatives or namesakes. So
+/// it loses this part of the bits that the cut counts against it. With all of them, those who have moved would be lost.
+pub const CUT_AMONG_RIVALS: f64 = 0.5;
 
 // Moved values
 

@@ -15,7 +15,7 @@ use super::traits::Traits;
 use crate::error::Result;
 use crate::link::model::{Model, Population, Rarity};
 use crate::link::score::Curve;
-use crate::link::weight::log_odds;
+use crate::link::weight::{log_odds, probability_of_odds};
 use crate::side::Side;
 
 /// The regression has converged when a step lowers its loss by less than this for each match.
@@ -77,7 +77,7 @@ impl<'a> Fit<'a> {
             self.learn_from_rivals(&mut regression, pairs, &limits)?;
         } else {
             // The ratios of m and u counted twice what columns share, so the matches are found once more without that.
-            let odds = limits.capped(self.odds_under(&regression, pairs), 1.0);
+            let odds = limits.capped(self.odds_under(&regression, pairs));
             self.refit(&mut regression, pairs, &odds, &limits)?;
         }
         self.curves = regression.curves();
@@ -92,14 +92,14 @@ impl<'a> Fit<'a> {
         }
         for _ in 0..EM_STEPS {
             self.data.cancel.check()?;
-            self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible()), 1.0), &limits.unrelated);
+            self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
             LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
             self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
         }
         if self.data.is_self_join {
             self.estimate.count_further_partners(pairs);
         }
-        self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible()), 1.0), &limits.unrelated);
+        self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
         Ok(())
     }
 
@@ -109,13 +109,15 @@ impl<'a> Fit<'a> {
         if !self.data.is_self_join {
             self.estimate.count_duplicates(self.data, pairs, &self.odds_under(regression, pairs));
         }
-        // Between two tables of persons, a pair below the cut that merely lacks a rival is mostly of relatives or namesakes.
         let [of_persons, of_things] =
             if self.data.is_self_join { [0.0; 2] } else { [limits.personal_share, 1.0 - limits.personal_share] };
+        let above_cut = limits.by_likeness.iter().copied().map(probability_of_odds);
+        let by_cut: Vec<f64> = above_cut.map(|chance| chance.powf(CUT_AMONG_RIVALS * of_persons)).collect();
         for _ in 0..RIVAL_ROUNDS {
             let allowance = 1.0 + ALLOWANCE * of_things * self.estimate.inputs[Side::Left].matched;
-            let odds = self.odds_under(regression, pairs).iter().map(|odds| odds * allowance).collect();
-            self.refit(regression, pairs, &limits.capped(odds, of_persons), limits)?;
+            let mut odds = self.odds_under(regression, pairs);
+            odds.iter_mut().zip(&by_cut).for_each(|(odds, by_cut)| *odds *= allowance * by_cut);
+            self.refit(regression, pairs, &odds, limits)?;
         }
         Ok(())
     }

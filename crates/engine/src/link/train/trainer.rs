@@ -34,8 +34,8 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
     fit.improve(&pairs, &ceiling)?;
 
     // Fitted weights search much faster than likeness does, so they can take more rows.
-    let has_ample_matches = fit.estimate.matches * SAMPLE_ROWS as f64 >= AMPLE_MATCHES * pilot.rows.len as f64;
-    let rows = data.left.len.min(if has_ample_matches { SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
+    let has_ample_matches = fit.estimate.matches * FINAL_SAMPLE_ROWS as f64 >= AMPLE_MATCHES * pilot.rows.len as f64;
+    let rows = data.left.len.min(if has_ample_matches { FINAL_SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
     if rows > pilot_rows {
         drop(pilot);
         let (sample, kept) = (Sample::draw(data, learned, rows)?, worth_keeping(pairs, &fit, &ceiling));
