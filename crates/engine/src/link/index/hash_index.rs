@@ -99,6 +99,16 @@ impl HashIndex {
         self.entries[position] & self.row_mask
     }
 
+    /// Leaves out the positions of one bucket whose rows come before this one.
+    #[inline]
+    pub fn without_rows_before(&self, positions: Range<usize>, first: u32) -> Range<usize> {
+        if first == 0 {
+            return positions;
+        }
+        positions.start + self.entries[positions.clone()].partition_point(|entry| entry & self.row_mask < first)
+            ..positions.end
+    }
+
     /// Counts the rows at these positions that may have this hash.
     #[inline]
     pub fn count_rows(&self, hash: u32, positions: Range<usize>) -> usize {

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::contract::ROUNDING;
 use super::prepared::{MeasureCache, ValueList};
+use super::tally::Tally;
 use super::token_vectors::{TokenVectors, Tokens, Vocabulary};
 use crate::column::Groups;
 use crate::error::Result;
@@ -21,6 +22,11 @@ const NEAREST_VALUES: usize = 64;
 /// A left value's tokens are looked up from the rarest on, until they have led to this many right values. The tokens
 /// that are left over loosen the bound instead.
 const MAX_POSTINGS: usize = 100_000;
+/// Where all values from some cosine on are wanted, tokens are looked up until those left over give at most this part of
+/// its square. Fewer tokens would leave more values to be measured.
+const UNREAD_PART: f64 = 0.5;
+/// More values than this are not listed, however many are wanted.
+const MAX_LISTED_VALUES: usize = 2000;
 /// Each job has an array of sums as long as the right values, so it takes many left values.
 const VALUES_PER_JOB: usize = 64;
 
@@ -38,6 +44,14 @@ pub struct Nearest {
     pub values: Vec<(u32, f64)>,
     /// No other right value has a higher cosine than this.
     pub bound: f64,
+}
+
+/// A left value whose nearest values are looked for.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub index: u32,
+    /// This is present if only the values above this cosine can matter.
+    pub above: Option<f64>,
 }
 
 /// The nearest values that have been found so far, for left values that are searched often.
@@ -91,9 +105,15 @@ impl Cosines {
         cosine(shared.min(sketch.square), self.left.sketches[left as usize].square, sketch.square)
     }
 
-    /// Returns the nearest values of each of the `wanted` left values. The first call builds an index, and keeps it
-    /// in the right side's cache.
-    pub fn nearest(&self, [left, right]: [ValueList<'_>; 2], wanted: &[u32], cancel: &Cancel) -> Result<Vec<Nearest>> {
+    /// Returns the nearest values of each of the `wanted` left values, of which a search takes `k` at most. The first
+    /// call builds an index, and keeps it in the right side's cache.
+    pub fn nearest(
+        &self,
+        [left, right]: [ValueList<'_>; 2],
+        wanted: &[Wanted],
+        k: usize,
+        cancel: &Cancel,
+    ) -> Result<Vec<Nearest>> {
         let kind = self.right.kind;
         let build = || {
             let _reservation = right.cache.memory.reserve(self.right.tokens.bytes())?;
@@ -102,73 +122,75 @@ impl Cosines {
         let postings = right.cache.get_or_build(|known: &Postings| known.kind == kind, build)?;
         // A segment gets its share of the work, so that all segments together do as much as the whole would.
         let budget = MAX_POSTINGS.min(MAX_POSTINGS * right.texts.len() / self.vocabulary.values.max(1));
-        let find = |wanted: &[u32]| -> Result<Vec<Nearest>> {
-            let one = |tally: &mut Tally, &left: &u32| {
-                cancel.check().map(|()| self.nearest_to(left, &postings.values, tally, budget))
+        let find = |wanted: &[Wanted]| -> Result<Vec<Nearest>> {
+            let one = |tally: &mut Tally, &left: &Wanted| {
+                cancel.check().map(|()| self.nearest_to(left, k, &postings.values, tally, budget))
             };
             wanted.par_iter().with_min_len(VALUES_PER_JOB).map_init(|| Tally::new(right.texts.len()), one).collect()
         };
-        if !left.cache.is_searched_often {
+        // Which cosines matter depends on the model.
+        if !left.cache.is_searched_often || wanted.iter().any(|own| own.above.is_some()) {
             return find(wanted);
         }
         let found = left.cache.get_or_build(|(known, _): &Found| *known == kind, || Ok((kind, Mutex::default())))?;
-        let new: Vec<u32> = wanted.iter().copied().filter(|index| !found.1.lock().contains_key(index)).collect();
+        let new: Vec<Wanted> = wanted.iter().copied().filter(|own| !found.1.lock().contains_key(&own.index)).collect();
         let (lists, mut found) = (find(&new)?, found.1.lock());
-        found.extend(new.into_iter().zip(lists));
-        Ok(wanted.iter().map(|index| found[index].clone()).collect())
+        found.extend(new.iter().map(|own| own.index).zip(lists));
+        Ok(wanted.iter().map(|own| found[&own.index].clone()).collect())
     }
 
-    fn nearest_to(&self, left: u32, postings: &Groups, Tally { sums, seen }: &mut Tally, mut budget: usize) -> Nearest {
-        let (mut unread, left_square) = (self.left.tokens.get(left as usize), self.left.sketches[left as usize].square);
-        let mut seen_len = 0;
-        while let Some((&token, rest)) = unread.split_first()
-            && let Some(remaining) = budget.checked_sub(postings.get(token as usize).len())
-        {
-            let square = self.vocabulary.squares[token as usize];
-            for &code in postings.get(token as usize) {
-                // Writing each code and keeping only the new ones spares a branch that could not be predicted.
-                seen[seen_len] = code;
-                seen_len += usize::from(sums[code as usize] == 0);
-                sums[code as usize] += square;
+    fn nearest_to(
+        &self,
+        Wanted { index, above }: Wanted,
+        k: usize,
+        postings: &Groups,
+        tally: &mut Tally,
+        budget: usize,
+    ) -> Nearest {
+        let (tokens, left_square) = (self.left.tokens.get(index as usize), self.left.sketches[index as usize].square);
+        let (mut unread_square, mut read_postings) = (self.vocabulary.sum_of_squares(tokens), 0);
+        let is_read = |&&token: &&u32| {
+            let with_it = read_postings + postings.get(token as usize).len();
+            let is_read = match above {
+                Some(least) => unread_square as f64 > UNREAD_PART * least * least * left_square as f64,
+                None => with_it <= budget,
+            };
+            if is_read {
+                (read_postings, unread_square) =
+                    (with_it, unread_square - u64::from(self.vocabulary.squares[token as usize]));
             }
-            (unread, budget) = (rest, remaining);
-        }
+            is_read
+        };
+        let read = &tokens[..tokens.iter().take_while(is_read).count()];
 
         // At best a value also holds all the unread tokens. An unseen one at best holds nothing else.
-        let unread_square = self.vocabulary.sum_of_squares(unread);
-        let mut bound = cosine(unread_square, left_square, unread_square);
+        let mut bound = cosine(unread_square, left_square, unread_square).max(above.unwrap_or(0.0));
+        let least_sum = ((bound * bound * left_square as f64) as u64).saturating_sub(unread_square).max(1);
+        let lists = read.iter().map(|&token| (postings.get(token as usize), self.vocabulary.squares[token as usize]));
+        let (measures_each, most) = match above {
+            Some(_) => (unread_square > 0, k.clamp(NEAREST_VALUES, MAX_LISTED_VALUES)),
+            None => (false, NEAREST_VALUES),
+        };
         let mut values: Vec<(u32, f64)> = Vec::new();
-        for &code in &seen[..seen_len] {
+        tally.for_each_sum(lists, read_postings, least_sum.min(u32::MAX.into()) as u32, |code, sum| {
             let right_square = self.right.sketches[code as usize].square;
-            let shared = (u64::from(std::mem::take(&mut sums[code as usize])) + unread_square).min(right_square);
-            if (shared as f64).powi(2) > bound * bound * left_square as f64 * right_square as f64 {
-                values.push((code, cosine(shared, left_square, right_square)));
-                if values.len() > 2 * NEAREST_VALUES {
-                    bound = values.select_nth_unstable_by(NEAREST_VALUES, |a, b| b.1.total_cmp(&a.1)).1.1;
-                    values.truncate(NEAREST_VALUES);
-                }
+            let shared = (u64::from(sum) + unread_square).min(right_square);
+            if (shared as f64).powi(2) <= bound * bound * left_square as f64 * right_square as f64 {
+                return;
             }
-        }
-        if !unread.is_empty() {
-            values.iter_mut().for_each(|(code, cosine)| *cosine = self.of(left, *code));
+            let own = if measures_each { self.of(index, code) } else { cosine(shared, left_square, right_square) };
+            values.extend((own > bound).then_some((code, own)));
+            if values.len() > 2 * most {
+                bound = values.select_nth_unstable_by(most, |a, b| b.1.total_cmp(&a.1)).1.1;
+                values.truncate(most);
+            }
+        });
+        if unread_square > 0 && !measures_each {
+            values.iter_mut().for_each(|(code, cosine)| *cosine = self.of(index, *code));
         }
         values.retain(|&(_, cosine)| cosine > bound);
         values.sort_unstable_by_key(|&(code, _)| code);
         Nearest { values, bound: bound * ROUNDING }
-    }
-}
-
-/// Room for looking up one left value at a time.
-struct Tally {
-    /// For each right value, the squares of the tokens that it shares. They are zero between two lookups.
-    sums: Vec<u32>,
-    /// The right values whose sum is not zero.
-    seen: Vec<u32>,
-}
-
-impl Tally {
-    fn new(right_values: usize) -> Self {
-        Self { sums: vec![0; right_values], seen: vec![0; right_values.min(MAX_POSTINGS) + 1] }
     }
 }
 
@@ -200,9 +222,12 @@ mod tests {
         let cosines = Cosines::bind(Tokens::Trigrams, sides, right.values().iter(), &caches[1]).unwrap();
         let postings = cosines.right.tokens.inverted(cosines.vocabulary.squares.len());
         let mut tally = Tally::new(right.values().len());
-        for (index, budget) in (0..left.values().len() as u32).flat_map(|index| [0, 30, 300, 9999].map(|b| (index, b)))
+        let cases = [(0, None), (30, None), (300, None), (9999, None), (0, Some(0.05)), (0, Some(0.4)), (0, Some(0.9))];
+        for (index, (budget, above)) in
+            (0..left.values().len() as u32).flat_map(|index| cases.map(|case| (index, case)))
         {
-            let Nearest { values, bound } = cosines.nearest_to(index, &postings, &mut tally, budget);
+            let Nearest { values, bound } =
+                cosines.nearest_to(Wanted { index, above }, 1, &postings, &mut tally, budget);
             for code in 0..right.values().len() as u32 {
                 assert!(cosines.of(index, code) <= cosines.at_most(index, code));
                 match values.iter().find(|listed| listed.0 == code) {

@@ -19,6 +19,9 @@ use crate::text::any_date::chance_of_partial;
 
 /// Measuring two texts takes about this many times as long as two dates or numbers.
 const TEXT_EFFORT: i32 = 4;
+/// Nearly all right texts may reach a lower cosine, as far as their rare tokens tell.
+const MIN_TELLING_COSINE: f64 = 0.24;
+const COSINE_STEPS: f64 = 128.0;
 /// This many rarities fit the cache, and cover all days of a century.
 const LISTED_RARITIES: usize = 1 << 16;
 
@@ -291,6 +294,14 @@ impl ComparisonScorer {
         let grades = (usize::from(best.level)..self.weights.len()).map(Grade::at).chain([best]);
         let bits = grades.map(|grade| self.curve.bits(Grade { rarity: pairs.rarity(left), ..grade }));
         weight::of_bits(bits.fold(f64::NEG_INFINITY, f64::max))
+    }
+
+    /// A cosine up to which a left value weighs less than this, if there is one that rules out most right values.
+    pub fn cosine_short_of(&self, pairs: &ValuePairs, left: Value<'_>, weight: i64) -> Option<f64> {
+        let falls_short = |step: &u32| i64::from(self.bound(pairs, left, f64::from(*step + 1) / COSINE_STEPS)) < weight;
+        let steps: [u32; COSINE_STEPS as usize] = std::array::from_fn(|step| step as u32);
+        let cosine = (steps.partition_point(falls_short) as f64 - 0.5) / COSINE_STEPS;
+        (cosine >= MIN_TELLING_COSINE).then_some(cosine)
     }
 
     /// The most that two different values weigh, if that is much quicker to tell than their weight.

@@ -25,7 +25,7 @@ pub use inputs::ScoringInputs;
 pub use left_rows::{LeftRow, LeftRows, NEAR_BYTES_PER_ROW, UNMATCHABLE, codes_of_column};
 pub use left_values::LeftValues;
 pub use loss_tables::{LossTables, RowLosses, SieveTerm};
-pub use near_table::NearTable;
+pub use near_table::{NearRow, NearTable};
 pub use near_values::{NearLists, NearValues};
 pub use right_sample::RightSample;
 pub use scorer::{RowPair, Scorer};

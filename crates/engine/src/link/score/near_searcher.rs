@@ -6,7 +6,7 @@ use super::comparison_scorer::ComparisonScorer;
 use super::imported::ImportedPairs;
 use super::value_pairs::{ListPairs, ValuePairs};
 use crate::error::Result;
-use crate::link::measure::{Cosines, Nearest, ValueList};
+use crate::link::measure::{Cosines, Nearest, ValueList, Wanted};
 use crate::operator::Request;
 use crate::runtime::Cancel;
 use crate::side::Side;
@@ -25,17 +25,20 @@ pub struct NearSearcher<'a> {
     pub sides: [ValueList<'a>; 2],
     /// Each left value's own code, which is no near value.
     pub codes: &'a [u32],
+    /// The most hits that a row wants.
+    pub k: usize,
     pub cancel: &'a Cancel,
 }
 
 impl NearSearcher<'_> {
-    pub fn find(&self, wanted: &[u32]) -> Result<Vec<Found>> {
+    /// For each of the `wanted` left values, `needed` may have the least weight that can matter.
+    pub fn find(&self, wanted: &[u32], needed: &[i64]) -> Result<Vec<Found>> {
         let found = if let Some(imported) = self.pairs.imported() {
             self.of_imported(imported, wanted)?
         } else if let Some(lists) = self.pairs.lists() {
             self.of_lists(lists, wanted)?
         } else if let Some(cosines) = self.pairs.cosines() {
-            self.by_cosine(cosines, wanted)?
+            self.by_cosine(cosines, wanted, needed)?
         } else {
             self.by_tests(wanted)?
         };
@@ -71,7 +74,7 @@ impl NearSearcher<'_> {
         Ok(wanted.par_iter().zip(self.candidates(wanted)?).map(verify).collect())
     }
 
-    fn by_cosine(&self, cosines: &Cosines, wanted: &[u32]) -> Result<Vec<Found>> {
+    fn by_cosine(&self, cosines: &Cosines, wanted: &[u32], needed: &[i64]) -> Result<Vec<Found>> {
         let Self { comparison, pairs, sides: [left, right], .. } = *self;
         let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {
             values.extend(aliases.into_iter().map(|code| (code, cosines.of(index, code))));
@@ -82,7 +85,12 @@ impl NearSearcher<'_> {
             let weighed = values.into_iter().map(|(code, cosine)| (code, comparison.weigh(grade(code, cosine))));
             (weighed.collect(), comparison.bound(pairs, left.get(index), bound))
         };
-        let nearest = cosines.nearest(self.sides, wanted, self.cancel)?;
+        let with_cosine = |(place, &index): (usize, &u32)| Wanted {
+            index,
+            above: needed.get(place).and_then(|&weight| comparison.cosine_short_of(pairs, left.get(index), weight)),
+        };
+        let with_cosines: Vec<Wanted> = wanted.par_iter().enumerate().map(with_cosine).collect();
+        let nearest = cosines.nearest(self.sides, &with_cosines, self.k, self.cancel)?;
         Ok(wanted.par_iter().zip(self.candidates(wanted)?).zip(nearest).map(weigh_all).collect())
     }
 
@@ -103,7 +111,7 @@ impl NearSearcher<'_> {
         elements.dedup();
         let sides = lists.lists.each_ref().map(|lists| lists.elements());
         let of_elements =
-            NearSearcher { pairs: &lists.elements, sides, codes: &lists.codes, ..*self }.find(&elements)?;
+            NearSearcher { pairs: &lists.elements, sides, codes: &lists.codes, ..*self }.find(&elements, &[])?;
         let weigh_all = |&index: &u32| {
             let (mut codes, mut far_weight) = (Vec::new(), i32::MIN);
             for element in lists.of_left(left.get(index)) {

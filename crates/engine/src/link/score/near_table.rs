@@ -6,14 +6,14 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::comparison_scorer::ComparisonScorer;
-use super::left_rows::LeftRows;
+use super::left_rows::{LeftRows, UNMATCHABLE};
 use super::near_searcher::NearSearcher;
 use super::near_values::{NearLists, NearValues};
 use super::scorer::Scorer;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::RightIndex;
-use crate::runtime::Cancel;
+use crate::operator::Request;
 
 /// The near values of the rows of one search. The default has none.
 #[derive(Default)]
@@ -23,6 +23,14 @@ pub struct NearTable {
     attributes: usize,
 }
 
+/// A left row whose near values are wanted.
+pub struct NearRow {
+    /// Its place in the table.
+    pub place: u32,
+    pub left: u32,
+    pub min_score: i64,
+}
+
 impl NearTable {
     /// A table without lists, for this many rows.
     pub fn new(scorer: &Scorer, rows: usize) -> Self {
@@ -30,25 +38,38 @@ impl NearTable {
         Self { lists: vec![None; rows * attributes], attributes }
     }
 
-    /// Looks up the lists of these attributes. Each of `rows` is a place in the table, and a left row.
+    /// Looks up the lists of these attributes.
     pub fn fill(
         &mut self,
         scorer: &Scorer,
         attributes: AttributeSet,
         left: &LeftRows,
-        rows: &[(u32, u32)],
-        cancel: &Cancel,
+        rows: &[NearRow],
+        request: &Request<'_>,
     ) -> Result<()> {
         for attribute in members(attributes) {
             let lookup = Lookup { comparison: &scorer.comparisons[attribute], attribute, left, right: scorer.right() };
-            let index_of = |row: u32| left.value(row, attribute).index;
-            let of_value = lookup.lists_of(rows.iter().map(|&(_, row)| index_of(row)).collect(), cancel)?;
-            let of_row = |&(_, row): &(u32, u32)| Some(lookup.with_moved(row, of_value.get(&index_of(row))?));
-            for (&(place, _), list) in rows.iter().zip(rows.par_iter().map(of_row).collect::<Vec<_>>()) {
-                self.lists[place as usize * self.attributes + attribute] = list;
+            let goes_by_cosine = left.pairs[attribute].cosines().is_some();
+            let index_of = |row: &NearRow| left.value(row.left, attribute).index;
+            let needed = |row: &NearRow| if goes_by_cosine { self.needed(left, row, attribute) } else { 0 };
+            let of_value =
+                lookup.lists_of(rows.par_iter().map(|row| (index_of(row), needed(row))).collect(), request)?;
+            let of_row = |row: &NearRow| Some(lookup.with_moved(row.left, of_value.get(&index_of(row))?));
+            for (row, list) in rows.iter().zip(rows.par_iter().map(of_row).collect::<Vec<_>>()) {
+                self.lists[row.place as usize * self.attributes + attribute] = list;
             }
         }
         Ok(())
+    }
+
+    /// What a right row must weigh in this attribute, even if it is as good as can be in all others.
+    fn needed(&self, left: &LeftRows, row: &NearRow, attribute: usize) -> i64 {
+        let own = left.row(row.left);
+        let best = |other: usize| {
+            let differ = self.of(row.place).get(other).map_or(own.differ[other], |list| list.best_weight);
+            i64::from(differ.max(if own.codes[other] == UNMATCHABLE { 0 } else { own.agree[other] }).max(0))
+        };
+        row.min_score.saturating_sub((0..self.attributes).filter(|&other| other != attribute).map(best).sum())
     }
 
     /// The lists of the row at this place among those that were looked up.
@@ -67,17 +88,18 @@ struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
-    /// Returns the list of each of these left values that is not missing.
-    fn lists_of(&self, mut wanted: Vec<u32>, cancel: &Cancel) -> Result<HashMap<u32, Arc<NearValues>>> {
-        wanted.sort_unstable();
-        wanted.dedup();
+    /// Returns the list of each of these left values that is not missing. Each comes with the weight that it needs.
+    fn lists_of(&self, mut wanted: Vec<(u32, i64)>, request: &Request<'_>) -> Result<HashMap<u32, Arc<NearValues>>> {
+        wanted.par_sort_unstable();
+        wanted.dedup_by_key(|&mut (index, _)| index);
         let cache = self.left.near_cache.lock();
-        let cached = |&index: &u32| Some((index, cache.get((self.attribute, index))?));
+        let cached = |&(index, _): &(u32, i64)| Some((index, cache.get((self.attribute, index))?));
         let mut lists: HashMap<u32, Arc<NearValues>> = wanted.iter().filter_map(cached).collect();
         drop(cache);
-        wanted.retain(|index| *index != 0 && !lists.contains_key(index));
+        let (wanted, needed): (Vec<u32>, Vec<i64>) =
+            wanted.into_iter().filter(|(index, _)| *index != 0 && !lists.contains_key(index)).unzip();
         if !wanted.is_empty() {
-            let (found, mut cache) = (self.find(&wanted, cancel)?, self.left.near_cache.lock());
+            let (found, mut cache) = (self.find(&wanted, &needed, request)?, self.left.near_cache.lock());
             for (&index, list) in wanted.iter().zip(found) {
                 cache.offer(
                     (self.attribute, index),
@@ -91,11 +113,22 @@ impl Lookup<'_> {
     }
 
     /// Returns one list for each of these distinct left values.
-    fn find(&self, wanted: &[u32], cancel: &Cancel) -> Result<Vec<Arc<NearValues>>> {
+    fn find(&self, wanted: &[u32], needed: &[i64], request: &Request<'_>) -> Result<Vec<Arc<NearValues>>> {
         let (own, pairs) = (&self.left.values.attributes[self.attribute], &self.left.pairs[self.attribute]);
         let sides = [own.list(), self.right.values(self.attribute)];
-        let search = NearSearcher { comparison: self.comparison, pairs, sides, codes: &own.codes, cancel };
-        Ok(search.find(wanted)?.into_par_iter().map(|(values, far_weight)| self.list(values, far_weight)).collect())
+        let search = NearSearcher {
+            comparison: self.comparison,
+            pairs,
+            sides,
+            codes: &own.codes,
+            k: request.k,
+            cancel: request.cancel,
+        };
+        Ok(search
+            .find(wanted, needed)?
+            .into_par_iter()
+            .map(|(values, far_weight)| self.list(values, far_weight))
+            .collect())
     }
 
     /// Adds the values that this row has in other columns to the list of its own value.

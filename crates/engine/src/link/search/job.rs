@@ -10,7 +10,7 @@ use crate::device::{AlignedArray, KernelHit};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::{Fingerprints, RightCodes};
-use crate::link::score::{LeftRows, NearTable, RowPair, Scorer};
+use crate::link::score::{LeftRows, NearRow, NearTable, RowPair, Scorer};
 use crate::operator::Request;
 use crate::topk::{Hit, TopK};
 
@@ -139,6 +139,13 @@ impl<'a> SearchJob<'a> {
             .collect()
     }
 
+    /// No right row before this one is a candidate of the left row. Within one table that spares half of all pairs.
+    #[inline]
+    pub fn first_candidate(&self, left: u32) -> u32 {
+        let [left, first_right] = self.in_whole([left, 0]);
+        self.self_join.and_then(|own| own.first_candidate(left)).map_or(0, |first| first.saturating_sub(first_right))
+    }
+
     /// A pair's rows as the whole inputs number them.
     #[inline]
     fn in_whole(&self, [left, right]: [u32; 2]) -> [u32; 2] {
@@ -167,8 +174,10 @@ impl<'a> SearchJob<'a> {
             };
             self.rules.is_empty() || self.rules.iter().map(block_size).sum::<f32>() > FEW_CANDIDATES
         };
-        let rows = searches.filter(|search| has_many_candidates(search.left)).map(|search| (search.place, search.left));
-        near.fill(self.scorer, attributes, self.left, &Vec::from_iter(rows), self.request.cancel)
+        let row =
+            |search: &RowSearch| NearRow { place: search.place, left: search.left, min_score: search.best.min_score() };
+        let rows = searches.filter(|search| has_many_candidates(search.left)).map(row);
+        near.fill(self.scorer, attributes, self.left, &Vec::from_iter(rows), self.request)
     }
 
     /// Offers a kernel's hits to their rows. `row_of_query` maps the kernel's queries to positions in `rows`.

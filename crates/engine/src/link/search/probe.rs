@@ -30,6 +30,7 @@ type Index<'a> = (&'a LazyIndex, &'a HashIndex);
 struct Prober<'a> {
     /// The row's position in the list that is being searched.
     position: u32,
+    first_candidate: u32,
     bound: RowBound<'a>,
     /// The row gives up on the indexes before a probe that is expected to score more pairs than this.
     pairs_left: f32,
@@ -63,6 +64,7 @@ pub fn probe_indexes(
     let mut probers: Vec<Prober<'_>> = ((0..).zip(&rows).zip(losses.chunks_mut(right.attributes())))
         .map(|((position, search), losses)| Prober {
             position,
+            first_candidate: job.first_candidate(search.left),
             bound: RowBound::new(job.left.row(search.left), job.near.of(search.place), right, losses),
             pairs_left: max_pairs,
             cursor: None,
@@ -152,9 +154,12 @@ impl<'a> Prober<'a> {
 
     fn take_piece(&mut self, batch: &mut Batch<'a>, search: &RowSearch) {
         let row = Wanting { position: self.position, search, min_score: search.best.min_score() };
-        if let Some(Cursor { index, hash, positions: Some(rest), piece, .. }) = &mut self.cursor
-            && rest.start < rest.end
-        {
+        let first = self.first_candidate;
+        if let Some(Cursor { index, hash, positions: Some(rest), piece, .. }) = &mut self.cursor {
+            *rest = index.1.without_rows_before(rest.clone(), first);
+            if rest.start == rest.end {
+                return;
+            }
             let end = rest.end.min(rest.start + *piece);
             // One bucket's rows ascend, so all may come too late to win a tie.
             let min_score = search.best.min_score_from(index.1.row_at(rest.start));
@@ -164,7 +169,9 @@ impl<'a> Prober<'a> {
             let rest = hashes.len().saturating_sub(NEAR_BUCKETS);
             hashes[rest..].iter().for_each(|&hash| index.1.prefetch_bucket(hash));
             hashes[rest..].iter().for_each(|&hash| _ = index.1.bucket(hash));
-            hashes.drain(rest..).for_each(|hash| batch.add_entries(row, *index, hash, index.1.bucket(hash)));
+            hashes.drain(rest..).for_each(|hash| {
+                batch.add_entries(row, *index, hash, index.1.without_rows_before(index.1.bucket(hash), first))
+            });
         }
     }
 }

@@ -40,7 +40,10 @@ fn sieve_all(
             let right_rows = right.rows_of(first..tiles.end.min(first + TILES_PER_RUN));
             for (position, search) in (0..).zip(&*rows) {
                 let Some(min_score) = min_score_from(search, right_rows.start) else { continue };
-                batch.add_rows(Wanting { position, search, min_score }, fingerprints, right_rows.clone());
+                let candidates = right_rows.start.max(job.first_candidate(search.left) as usize)..right_rows.end;
+                if !candidates.is_empty() {
+                    batch.add_rows(Wanting { position, search, min_score }, fingerprints, candidates);
+                }
                 is_open = true;
             }
         }
