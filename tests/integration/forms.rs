@@ -1,7 +1,7 @@
 //! Inputs that hold one fact in different forms, or several values of it, linked without arguments.
 
 use crate::support::assert_same_rows;
-use crate::two_files::{ALL, assert_reproducible, assert_says, choice, couples, linked};
+use crate::two_files::{ALL, assert_reproducible, assert_says, choice, couples, linked, with_links};
 
 const NAMES: &str = "forename, surname, town";
 /// A number of nine digits for each person.
@@ -33,11 +33,10 @@ fn an_initial_goes_with_a_forename() {
     let session = linked("upper(left(forename, 1)) || '.' AS first, surname, born, street", ALL);
     assert_says(&session, &["exact(initial(first) = initial(forename))"]);
     let short = "left(forename, 1) || '. ' || surname AS name, street, town";
-    assert_says(&linked(short, ALL), &["initial(given_names(name)) = initial(forename)"]);
-    assert_says(
-        &linked(short, "forename || ' ' || surname AS name, street, town"),
-        &["exact(initial(given_names(name))"],
-    );
+    assert_says(&linked(&format!("{short}, born"), ALL), &["initial(given_names(name)) = initial(forename)"]);
+    // Nothing tells spouses with one initial apart here, so only the choice is checked.
+    let whole = "SELECT id, forename || ' ' || surname AS name, street, town FROM y";
+    assert_says(&with_links(&format!("SELECT id, {short} FROM x"), whole), &["exact(initial(given_names(name))"]);
 }
 
 #[test]

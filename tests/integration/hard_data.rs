@@ -210,6 +210,13 @@ fn one_column_of_firms_is_linked_whatever_their_legal_forms() {
 }
 
 #[test]
+fn one_long_column_is_linked_although_few_of_many_rows_have_a_partner() {
+    let label = |entity: usize| (entity, vec![[0, 1, 2].map(|part| word(3 * entity + part)).join(" ")]);
+    let [left, right] = [0..20_000, 18_000..38_000].map(|entities| Vec::from_iter(entities.map(label)));
+    assert_links_well(&linked(&left, &right), 0.97);
+}
+
+#[test]
 fn the_flat_number_tells_the_addresses_of_one_house_apart() {
     let random = &mut Rng::with_seed(10);
     let (mut left, mut right) = (Vec::new(), Vec::new());

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::made_up::{Row, common_word, households, movers, some_with_errors, with_errors, word};
-use crate::quality::{clustered, clusters_f1, linked, links_f1};
+use crate::quality::{clustered, clusters_f1, linked, links_f1, number};
 
 const MAX_LOSS: f64 = 0.03;
 
@@ -93,4 +93,20 @@ fn households_are_linked_by_person_and_also_when_both_sides_are_stacked() {
         |side: usize| sides[side].iter().map(move |(entity, cells)| (*entity, [&cells[..], &[word(side)]].concat()));
     let stacked = clusters_f1(&clustered(&labelled(0).chain(labelled(1)).collect::<Vec<_>>()));
     assert!(stacked >= plain - MAX_LOSS, "in one table, F1 falls from {plain} to {stacked}");
+}
+
+/// A row's best partner is often a copy from its own source. That must not count for two strangers of one source.
+#[test]
+fn the_source_of_a_row_gets_no_weight() {
+    let random = &mut Rng::with_seed(5);
+    let people = households(random, 3000, 2);
+    let of_source = |source: usize| {
+        let mut rows = some_with_errors(random, &people, 0.7, [0.06, 0.05]);
+        rows.extend(some_with_errors(random, &rows, 0.15, [0.01, 0.0]));
+        rows.into_iter().map(move |(entity, cells)| (entity, [cells, vec![word(source)]].concat()))
+    };
+    let session = clustered(&Vec::from_iter((0..2).flat_map(of_source)));
+    let parts = "SELECT unnest(details) AS part FROM PRL_DEDUPE(t, ignore => [entity], details => true)";
+    let most = number(&session, &format!("SELECT max(abs(part.weight)) FROM ({parts}) WHERE part.field = 'c5'"));
+    assert!(most < 1.0, "the source weighs {most}");
 }

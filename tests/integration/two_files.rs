@@ -33,7 +33,7 @@ pub fn linked(left: &str, right: &str) -> Session {
     session
 }
 
-fn with_links(left: &str, right: &str) -> Session {
+pub fn with_links(left: &str, right: &str) -> Session {
     let session = couples();
     session.rows(&format!("CREATE TABLE a AS {left}"));
     session.rows(&format!("CREATE TABLE b AS {right}"));

@@ -131,7 +131,7 @@ pub const CHANCE_DEVIATIONS: f64 = 1.5;
 pub const RELATIVES_POWER: f64 = 6.0;
 /// Rare relatives hide among the errors. So without a common birth date, two rows that share the rest and differ flatly
 /// once have at most these odds, and each further such difference divides them by as much.
-pub const MAX_FLAT_ODDS: f64 = 40.0;
+pub const MAX_FLAT_ODDS: f64 = 20.0;
 /// A column that agrees in fewer matches than this, as the date of a visit does, says nothing about who a row is.
 pub const MIN_EXACT_SHARE: f64 = 0.1;
 
@@ -156,6 +156,8 @@ pub const BITS_PER_CHARACTER: f64 = 3.0;
 pub const OWN_ROW_IN_ONE_TABLE: f64 = 0.5;
 /// How firmly a weight is held to where it started. Moving it by four bits must explain about one pair better.
 pub const STIFFNESS: f64 = 0.1;
+/// An idle column is held as if it had this stability, which leaves it next to no weight.
+pub const MIN_STABILITY: f64 = 0.01;
 /// The factor of rarity is multiplied by several bits, so it is held this much more firmly.
 pub const RARITY_STIFFNESS: f64 = 20.0;
 /// A decision counts as one pair for each this many matches, so that a hundred can move a model of any size.

@@ -65,8 +65,10 @@ impl<'a> Fit<'a> {
             bridges::raise(&mut limits, self.data, &self.given, pairs, ceiling)?;
         }
         self.find_matches(pairs, &limits)?;
-        let (mut regression, targets) =
-            (Regression::around(&self.curves, &self.chances, &pairs.all), self.targets(pairs));
+        let (mut regression, targets) = (
+            Regression::around(&self.curves, &self.chances, &ceiling.likeness.stability, &pairs.all),
+            self.targets(pairs),
+        );
         for _ in 0..MAX_NEWTON_STEPS {
             self.data.cancel.check()?;
             if regression.step(log_odds(self.estimate.prior), &targets) <= MIN_GAIN * (self.estimate.matches + 1.0) {

@@ -62,7 +62,7 @@ struct Derivatives {
 
 impl<'a> Regression<'a> {
     /// Starts at the allowed weights that are nearest to these curves.
-    pub fn around(curves: &[Curve], chances: &[LevelChances], pairs: &'a [Pair]) -> Self {
+    pub fn around(curves: &[Curve], chances: &[LevelChances], stability: &[f64], pairs: &'a [Pair]) -> Self {
         let (mut centre, mut levels, mut moves) = (Vec::new(), Vec::new(), Vec::new());
         for (curve, chances) in curves.iter().zip(chances) {
             let all = centre.len()..centre.len() + curve.levels.len();
@@ -76,7 +76,7 @@ impl<'a> Regression<'a> {
             }
             levels.push(all);
         }
-        let stiffness = stiffness(&levels, centre.len());
+        let stiffness = stiffness(&levels, stability, centre.len());
         let mut regression =
             Self { pairs, values: centre.clone(), centre, levels, stiffness, moves, weights: Vec::new() };
         regression.weigh();
@@ -226,11 +226,13 @@ impl Move {
     }
 }
 
-/// Holds the steps between the levels, so that a level with few pairs follows its neighbours, and both ends.
-fn stiffness(levels: &[Range<usize>], len: usize) -> Vec<f64> {
+/// Holds the steps between the levels, so that a level with few pairs follows its neighbours, and both ends. A
+/// weight may stray in proportion to its column's stability, or an idle column would learn the quirks of the sample.
+fn stiffness(levels: &[Range<usize>], stability: &[f64], len: usize) -> Vec<f64> {
     let mut matrix = vec![0.0; len * len];
-    let mut add = |row: usize, column: usize, factor: f64| matrix[row * len + column] += factor * STIFFNESS;
-    for own in levels {
+    for (own, stability) in levels.iter().zip(stability) {
+        let firmness = STIFFNESS / stability.max(MIN_STABILITY).powi(2);
+        let mut add = |row: usize, column: usize, factor: f64| matrix[row * len + column] += factor * firmness;
         for (stricter, looser) in own.clone().zip(own.start + 1..own.end) {
             [(stricter, looser), (looser, stricter)].into_iter().for_each(|(row, other)| {
                 add(row, row, 1.0);
