@@ -17,6 +17,8 @@ use crate::runtime::{Memory, Reservation};
 
 /// A bucket takes about two cache lines. The directory of five million rows then fits the L2 cache.
 const ROWS_PER_BUCKET: usize = 32;
+/// [`HashIndex::bucket`] starts to load this many entries.
+const MAX_SEARCHED_ENTRIES: usize = 64;
 const ROWS_PER_STEP: usize = 1024;
 const PREFETCH_ROWS: usize = 32;
 /// Bounding one pair without the sieve takes as long as putting this many rows' fingerprints into an index's order.
@@ -30,6 +32,7 @@ pub struct HashIndex {
     entries: AlignedArray,
     bucket_bits: u32,
     row_mask: u32,
+    right_rows: usize,
     _starts_reservation: Reservation,
 }
 
@@ -49,6 +52,7 @@ impl HashIndex {
             entries: AlignedArray::zeroed(max_rows, memory)?,
             _starts_reservation: memory.reserve(size_of::<u32>() << bucket_bits)?,
             bucket_bits,
+            right_rows: right.len,
             row_mask: (right.len.next_power_of_two() - 1) as u32,
         };
 
@@ -99,14 +103,19 @@ impl HashIndex {
         self.entries[position] & self.row_mask
     }
 
-    /// Leaves out the positions of one bucket whose rows come before this one.
+    /// Leaves out most positions of one bucket whose rows come before the `first`.
     #[inline]
     pub fn without_rows_before(&self, positions: Range<usize>, first: u32) -> Range<usize> {
-        if first == 0 {
+        let is_before = |entry: &u32| entry & self.row_mask < first;
+        let entries = &self.entries[positions.clone()];
+        if !entries.first().is_some_and(is_before) {
             return positions;
         }
-        positions.start + self.entries[positions.clone()].partition_point(|entry| entry & self.row_mask < first)
-            ..positions.end
+        // A bucket's rows are mostly spread evenly, so a cautious guess spares the cache misses of a binary search.
+        let guess = (entries.len() * (first as usize).min(self.right_rows) / self.right_rows)
+            .saturating_sub(entries.len().isqrt());
+        let is_good = entries.len() > MAX_SEARCHED_ENTRIES && is_before(&entries[guess]);
+        positions.start + if is_good { guess } else { entries.partition_point(is_before) }..positions.end
     }
 
     /// Counts the rows at these positions that may have this hash.

@@ -20,7 +20,7 @@ use crate::link::imported::Importer;
 use crate::link::index::{Dictionary, Frequencies, RightIndex};
 use crate::link::model::{Model, TestKind, Thresholds};
 use crate::link::sample::RowHashes;
-use crate::link::score::{GivenFrequencies, NEAR_BYTES_PER_ROW, ScoringInputs};
+use crate::link::score::{GivenFrequencies, ScoringInputs};
 use crate::link::search::{PREPARED_VALUE_BYTES, segment_row_bytes};
 use crate::link::train::{TrainingData, train};
 use crate::link::values::{Pairing, with_pairings};
@@ -239,6 +239,6 @@ impl Setup {
 /// Estimates the memory of this many encoded left rows, whose compared columns take `column_bytes`.
 pub fn probe_bytes(model: &Model, rows: usize, column_bytes: usize) -> usize {
     let fuzzy = model.comparisons.iter().filter(|comparison| comparison.is_fuzzy()).count();
-    let fuzzy_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR + rows * NEAR_BYTES_PER_ROW } else { 0 };
+    let fuzzy_bytes = if fuzzy > 0 { column_bytes * PREPARED_TEXT_FACTOR } else { 0 };
     rows * (PROBE_ROW_BYTES + fuzzy * PREPARED_VALUE_BYTES) + fuzzy_bytes
 }

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::comparison_scorer::ComparisonScorer;
 use super::inputs::ScoringInputs;
 use super::left_values::LeftValues;
 use super::level_weight::ValueWeights;
-use super::near_levels::NearSearch;
-use super::near_values::NearCache;
 use super::value_pairs::ValuePairs;
 use crate::column::Rows;
 use crate::error::Result;
@@ -23,9 +20,6 @@ use crate::side::Side;
 
 /// The code of a left value that no right row holds, or that is missing. It equals no right code.
 pub const UNMATCHABLE: i32 = -1;
-
-/// The room that each left row adds for lists of near values. It is enough for the values that several rows have.
-pub const NEAR_BYTES_PER_ROW: usize = 256;
 
 const ROWS_PER_JOB: usize = 128;
 
@@ -40,7 +34,6 @@ pub struct LeftRows {
     present: Vec<AttributeSet>,
     /// For each comparison and each column that its values move from, every row's value there as a code.
     moved: Vec<Vec<Vec<u32>>>,
-    pub(super) near_cache: Mutex<NearCache>,
     _reservation: Reservation,
 }
 
@@ -76,10 +69,7 @@ impl LeftRows {
     ) -> Result<Self> {
         let width = inputs.right.codes.width();
         let moved_columns: usize = comparisons.iter().map(|comparison| comparison.moved_from.len()).sum();
-        let has_near = comparisons.iter().any(|comparison| comparison.near_search != NearSearch::Useless);
-        let near_bytes = if has_near { rows.len * NEAR_BYTES_PER_ROW } else { 0 };
-        let _reservation =
-            memory.reserve(rows.len * (4 * width + moved_columns + 2) * size_of::<u32>() + near_bytes)?;
+        let _reservation = memory.reserve(rows.len * (4 * width + moved_columns + 2) * size_of::<u32>())?;
         let counted_shares: Vec<Vec<f64>> =
             (0..comparisons.len()).map(|attribute| counted_shares(&values, attribute, inputs)).collect();
         let bind = |(attribute, comparison): (usize, &ComparisonScorer)| {
@@ -117,8 +107,7 @@ impl LeftRows {
             comparison.moved_from.iter().map(|&column| codes_of_column(rows, column, attribute, inputs)).collect()
         };
         let moved = comparisons.par_iter().enumerate().map(moved).collect();
-        let near_cache = Mutex::new(NearCache::new(near_bytes));
-        Ok(Self { values, pairs, width, kernel_rows, shares, present, moved, near_cache, _reservation })
+        Ok(Self { values, pairs, width, kernel_rows, shares, present, moved, _reservation })
     }
 
     pub fn len(&self) -> usize {

@@ -69,11 +69,13 @@ impl LossTables {
         let max_score: i32 = compared.clone().map(best).sum();
         let max_loss = (i64::from(max_score) - min_score).clamp(0, weight::of_bits(MAX_COUNTED_BITS).into());
         let step = (max_loss / STEPS + 1) as i32;
+        let per_step = u64::from(u32::MAX) / step as u64;
 
         for attribute in compared {
             let (list, best) = (near.get(attribute), best(attribute));
             // Rounding down keeps the sum a bound.
-            let loss = |weight: i32| ((best - weight).max(0) as u32 / step as u32).min(u8::MAX.into()) as u8;
+            let loss =
+                |weight: i32| (((best - weight).max(0) as u64 * per_step) >> u32::BITS).min(u8::MAX.into()) as u8;
             let other = loss(list.map_or(own.differ[attribute], |list| list.far_weight));
             let (mut table, mut is_flat) = ([other; _], true);
             if let Some(scale) = fingerprints.scale(attribute) {

@@ -7,7 +7,7 @@ use crate::link::weight;
 
 /// A level that weighs less than this hardly loosens the search's bound, so its pairs are not looked up.
 const MIN_NEAR_BITS: f64 = 1.5;
-/// They still are if it weighs this much more than the next level, and holds for so few values that the sieve
+/// An imported level, which is slow to decide for a pair, still is if it weighs this much more than the next level, and holds for so few values that the sieve
 /// tells most others from them.
 const MIN_FILTERED_BITS: f64 = 3.0;
 const MAX_FILTERED_VALUES: f64 = 128.0;
@@ -35,7 +35,7 @@ impl NearSearch {
     }
 }
 
-/// Whether to look up a level that is expected to hold for this many right values, given its bits and the next level's.
+/// Whether to look up an imported level that is expected to hold for this many right values, given its bits and the next level's.
 pub fn is_worth_listing(expected_values: f64, [bits, next_bits]: [f64; 2]) -> bool {
     (bits >= MIN_NEAR_BITS && expected_values <= MAX_NEAR_VALUES)
         || (bits - next_bits >= MIN_FILTERED_BITS && expected_values <= MAX_FILTERED_VALUES)
@@ -68,8 +68,7 @@ impl NearLevels {
             .map_while(|level| Some((level, tests.index(level)?)))
             .collect();
         let bits = |level: usize| weight::to_bits(weights[level].into());
-        let matters =
-            |level: usize| is_alias(level) || is_worth_listing(expected_values(level), [level, level + 1].map(bits));
+        let matters = |level: usize| is_alias(level) || bits(level) >= MIN_NEAR_BITS;
         indexed.truncate(indexed.iter().rposition(|&(level, _)| matters(level)).map_or(0, |last| last + 1));
         let end = indexed.last().map_or(1, |&(level, _)| level + 1);
         // The index of a looser threshold finds the values of a stricter one too.

@@ -12,7 +12,7 @@ use super::near_values::{NearLists, NearValues};
 use super::scorer::Scorer;
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
-use crate::link::index::RightIndex;
+use crate::link::index::{MISSING, RightIndex};
 use crate::operator::Request;
 
 /// The near values of the rows of one search. The default has none.
@@ -49,15 +49,22 @@ impl NearTable {
     ) -> Result<()> {
         for attribute in members(attributes) {
             let lookup = Lookup { comparison: &scorer.comparisons[attribute], attribute, left, right: scorer.right() };
-            let goes_by_cosine = left.pairs[attribute].cosines().is_some();
+            let (values, cache) = (&left.values.attributes[attribute], &scorer.near_cache);
             let index_of = |row: &NearRow| left.value(row.left, attribute).index;
+            let kept = |index: u32| cache.get(attribute, values.codes[index as usize]);
+            let goes_by_cosine = left.pairs[attribute].cosines().is_some();
             let needed = |row: &NearRow| if goes_by_cosine { self.needed(left, row, attribute) } else { 0 };
-            let of_value =
-                lookup.lists_of(rows.par_iter().map(|row| (index_of(row), needed(row))).collect(), request)?;
-            let of_row = |row: &NearRow| Some(lookup.with_moved(row.left, of_value.get(&index_of(row))?));
+            let new = rows.par_iter().filter(|row| index_of(row) != 0 && kept(index_of(row)).is_none());
+            let found = lookup.lists_of(new.map(|row| (index_of(row), needed(row))).collect(), request)?;
+            let of_row = |row: &NearRow| {
+                let list = kept(index_of(row)).or_else(|| found.get(&index_of(row)))?;
+                Some(lookup.with_moved(row.left, list))
+            };
             for (row, list) in rows.iter().zip(rows.par_iter().map(of_row).collect::<Vec<_>>()) {
                 self.lists[row.place as usize * self.attributes + attribute] = list;
             }
+            let if_repeated = |(&index, list)| Some((lookup.code_if_repeated(index)?, list));
+            cache.offer(attribute, &Vec::from_iter(found.iter().filter_map(if_repeated)));
         }
         Ok(())
     }
@@ -88,32 +95,14 @@ struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
-    /// Returns the list of each of these left values that is not missing. Each comes with the weight that it needs.
+    /// Returns the list of each of these left values. Each comes with the weight that it needs.
     fn lists_of(&self, mut wanted: Vec<(u32, i64)>, request: &Request<'_>) -> Result<HashMap<u32, Arc<NearValues>>> {
+        if wanted.is_empty() {
+            return Ok(HashMap::new());
+        }
         wanted.par_sort_unstable();
         wanted.dedup_by_key(|&mut (index, _)| index);
-        let cache = self.left.near_cache.lock();
-        let cached = |&(index, _): &(u32, i64)| Some((index, cache.get((self.attribute, index))?));
-        let mut lists: HashMap<u32, Arc<NearValues>> = wanted.iter().filter_map(cached).collect();
-        drop(cache);
-        let (wanted, needed): (Vec<u32>, Vec<i64>) =
-            wanted.into_iter().filter(|(index, _)| *index != 0 && !lists.contains_key(index)).unzip();
-        if !wanted.is_empty() {
-            let (found, mut cache) = (self.find(&wanted, &needed, request)?, self.left.near_cache.lock());
-            for (&index, list) in wanted.iter().zip(found) {
-                cache.offer(
-                    (self.attribute, index),
-                    &list,
-                    self.left.values.attributes[self.attribute].is_repeated(index),
-                );
-                lists.insert(index, list);
-            }
-        }
-        Ok(lists)
-    }
-
-    /// Returns one list for each of these distinct left values.
-    fn find(&self, wanted: &[u32], needed: &[i64], request: &Request<'_>) -> Result<Vec<Arc<NearValues>>> {
+        let (wanted, needed): (Vec<u32>, Vec<i64>) = wanted.into_iter().unzip();
         let (own, pairs) = (&self.left.values.attributes[self.attribute], &self.left.pairs[self.attribute]);
         let sides = [own.list(), self.right.values(self.attribute)];
         let search = NearSearcher {
@@ -124,11 +113,16 @@ impl Lookup<'_> {
             k: request.k,
             cancel: request.cancel,
         };
-        Ok(search
-            .find(wanted, needed)?
-            .into_par_iter()
-            .map(|(values, far_weight)| self.list(values, far_weight))
-            .collect())
+        let found = search.find(&wanted, &needed)?.into_par_iter();
+        let lists: Vec<Arc<NearValues>> = found.map(|(values, far_weight)| self.list(values, far_weight)).collect();
+        Ok(wanted.into_iter().zip(lists).collect())
+    }
+
+    /// A left value's code, if it has one and further left rows are likely to hold it.
+    fn code_if_repeated(&self, index: u32) -> Option<u32> {
+        let left = &self.left.values.attributes[self.attribute];
+        let code = Some(left.codes[index as usize]).filter(|&code| code != MISSING)?;
+        (left.is_repeated(index) || self.right.codes.dictionaries[self.attribute].count(code) > 1).then_some(code)
     }
 
     /// Adds the values that this row has in other columns to the list of its own value.

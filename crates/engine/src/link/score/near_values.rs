@@ -3,8 +3,6 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
 const FILTER_BITS: u32 = 512;
 
 /// The different right values that reach a near level with one left value, or have moved.
@@ -60,36 +58,6 @@ impl NearValues {
             return None;
         }
         self.values.binary_search_by_key(&code, |&(code, _)| code).ok().map(|index| self.values[index].1)
-    }
-}
-
-/// The lists that earlier searches found for the values of a batch of left rows, by attribute and value.
-pub struct NearCache {
-    lists: HashMap<(usize, u32), Arc<NearValues>>,
-    free_bytes: usize,
-    /// This much is kept free for the values that several rows have.
-    kept_bytes: usize,
-}
-
-impl NearCache {
-    /// The caller reserves the bytes.
-    pub fn new(bytes: usize) -> Self {
-        Self { lists: HashMap::new(), free_bytes: bytes, kept_bytes: bytes / 8 * 7 }
-    }
-
-    pub fn get(&self, key: (usize, u32)) -> Option<Arc<NearValues>> {
-        self.lists.get(&key).cloned()
-    }
-
-    /// Keeps the list if there is room. Common values come early, so those are the ones that are kept.
-    pub fn offer(&mut self, key: (usize, u32), list: &Arc<NearValues>, is_repeated: bool) {
-        let bytes = 2 * size_of_val(&(key, list)) + size_of::<NearValues>() + size_of_val(&list.values[..]);
-        if let Some(free_bytes) =
-            self.free_bytes.checked_sub(bytes).filter(|&free| is_repeated || free >= self.kept_bytes)
-        {
-            self.free_bytes = free_bytes;
-            self.lists.insert(key, Arc::clone(list));
-        }
     }
 }
 

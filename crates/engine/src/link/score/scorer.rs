@@ -13,6 +13,7 @@ use super::inputs::ScoringInputs;
 use super::left_rows::LeftRows;
 use super::left_values::LeftValues;
 use super::level_weight::LevelWeight;
+use super::near_cache::NearCache;
 use super::near_levels::NearSearch;
 use super::near_values::NearLists;
 use super::value_pairs::ValuePairs;
@@ -32,6 +33,7 @@ pub struct Scorer {
     /// The attributes that can have lists of near values, and those among them whose lists are slow to find.
     pub with_near: AttributeSet,
     pub with_slow_near: AttributeSet,
+    pub(super) near_cache: NearCache,
     /// The fuzzy attributes, from the one that rules a pair out soonest.
     refine_order: Vec<usize>,
     /// As in [`Model::implications`], with scores in place of bits.
@@ -61,6 +63,7 @@ impl Scorer {
         refine_order.sort_by_key(|&attribute| Reverse(comparisons[attribute].loss_per_effort()));
         Ok(Self {
             refine_order,
+            near_cache: NearCache::new(&inputs.right.codes, memory)?,
             inputs: Arc::clone(inputs),
             fuzzy: those(ComparisonScorer::is_fuzzy),
             with_near: those(|own| own.near_search != NearSearch::Useless),

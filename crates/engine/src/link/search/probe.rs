@@ -156,7 +156,9 @@ impl<'a> Prober<'a> {
         let row = Wanting { position: self.position, search, min_score: search.best.min_score() };
         let first = self.first_candidate;
         if let Some(Cursor { index, hash, positions: Some(rest), piece, .. }) = &mut self.cursor {
-            *rest = index.1.without_rows_before(rest.clone(), first);
+            if *piece == FIRST_PIECE {
+                *rest = index.1.without_rows_before(rest.clone(), first);
+            }
             if rest.start == rest.end {
                 return;
             }

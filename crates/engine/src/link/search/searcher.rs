@@ -13,7 +13,7 @@ use crate::context::{QueryContext, SearchStrategy};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::{REORDERED_BYTES_PER_ROW, RightCodes};
-use crate::link::score::{LeftRows, NearTable, Scorer};
+use crate::link::score::{LeftRows, NEAR_BYTES_PER_ROW, NearTable, Scorer};
 use crate::operator::Request;
 use crate::runtime::BuildTurn;
 use crate::topk::Hit;
@@ -197,7 +197,8 @@ impl Searcher {
 pub(super) fn index_bytes(right: &RightCodes, fuzzy: AttributeSet, rules: usize) -> usize {
     let indexes = right.attributes() + rules + MAX_ADDED_INDEXES.min(1 << right.attributes().min(16));
     let fuzzy_values: usize = members(fuzzy).map(|attribute| right.dictionaries[attribute].len() - 1).sum();
-    let fingerprint_bytes = if fuzzy == 0 { 0 } else { 2 * right.attributes() + REORDERED_BYTES_PER_ROW };
-    right.len * ((right.width() + indexes + indexes / 16) * size_of::<u32>() + fingerprint_bytes)
+    let fuzzy_bytes =
+        if fuzzy == 0 { 0 } else { 2 * right.attributes() + REORDERED_BYTES_PER_ROW + NEAR_BYTES_PER_ROW };
+    right.len * ((right.width() + indexes + indexes / 16) * size_of::<u32>() + fuzzy_bytes)
         + fuzzy_values * SIMILARITY_INDEX_BYTES_PER_VALUE
 }

@@ -10,7 +10,9 @@ use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
 use crate::link::score::NearTable;
 
-/// Finding a row's slow near values takes about as long as scoring one in this many right rows.
+/// Finding a row's slow near values takes about as long as sieving this many pairs, and one more for every so many
+/// right rows.
+const MIN_SLOW_PAIRS: f32 = 100_000.0;
 const RIGHT_ROWS_PER_SLOW_PAIR: f32 = 16.0;
 
 /// The state of this many rows fits the L2 cache.
@@ -44,7 +46,8 @@ impl<'a> Stages<'a> {
     /// Probes the indexes, and finds the slow near values of the rows that need them.
     pub fn probe(&mut self, selected: &SelectedIndexes) -> Result<()> {
         if self.job.scorer.with_slow_near != 0 {
-            self.probe_within("first probes", selected, self.job.right().len as f32 / RIGHT_ROWS_PER_SLOW_PAIR)?;
+            let max_pairs = MIN_SLOW_PAIRS + self.job.right().len as f32 / RIGHT_ROWS_PER_SLOW_PAIR;
+            self.probe_within("first probes", selected, max_pairs)?;
             self.find_near_values(self.job.scorer.with_slow_near)?;
         }
         self.probe_within("probes", selected, f32::INFINITY)
