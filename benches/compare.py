@@ -127,6 +127,33 @@ def people(program: Program) -> None:
         timing(name, result, splink, f1(program, sample))
 
 
+def clustering_query(program: Program, sample: Path) -> str:
+    """Writes the residents and the applicants into one table, in which the applicants' ids are negative."""
+    applicants = f"SELECT * REPLACE (-1 - id AS id) FROM '{sample}/applicants.parquet'"
+    program.run(
+        f"COPY (SELECT * FROM '{sample}/residents.parquet' UNION ALL {applicants}) TO '{sample}/everyone.parquet'"
+    )
+    return f"SELECT id, cluster_id FROM PRL_CLUSTER('{sample}/everyone.parquet')"
+
+
+def dedupe(program: Program) -> None:
+    """The same people in one table, beside Splink. F1 counts the pairs of rows that share a cluster."""
+
+    def with_f1(name: str, result: Result, splink: Result, sample: Path, clusters: Path) -> None:
+        pairs = f"'{clusters}' a JOIN '{clusters}' b ON a.cluster_id = b.cluster_id AND a.id < b.id"
+        program.run(
+            f"COPY (SELECT -1 - a.id AS a_id, b.id AS b_id, 1.0 AS weight FROM {pairs}) TO '{sample}/pairs.parquet'"
+        )
+        timing(name, result, splink, f1(program, sample, sample / "pairs.parquet"))
+
+    header("Clustering", "Time", "Memory", "Rows", "Speed", "F1")
+    for sample in map(program.sample, (RESIDENTS, RESIDENTS // 10)):
+        query = clustering_query(program, sample)
+        splink = peer("splink_cluster", sample, "")
+        with_f1("Splink, six rules", splink, splink, sample, sample / "peer.parquet")
+        with_f1("no arguments", program.copy(query), splink, sample, program.folder / "result.parquet")
+
+
 def join(program: Program) -> None:
     """Distinct full names. They are in ASCII, because symscan takes nothing else."""
     sample, peer_rows = program.sample(RESIDENTS), 1000
@@ -178,10 +205,7 @@ def memory(program: Program) -> None:
     with_and_without(
         "no arguments, 200,000 × 1,000,000", f"SELECT a_id, b_id FROM {call} WHERE status = 'link'", "300m"
     )
-    sample = program.sample(RESIDENTS // 2)
-    applicants = f"SELECT * REPLACE (-1 - id AS id) FROM '{sample}/applicants.parquet'"
-    call = f"PRL_CLUSTER((SELECT * FROM '{sample}/residents.parquet' UNION ALL {applicants}))"
-    with_and_without("`PRL_CLUSTER`, 600,000", f"SELECT id, cluster_id FROM {call} WHERE cluster_size > 1", "200m")
+    with_and_without("`PRL_CLUSTER`, 1,200,000", clustering_query(program, sample), "300m")
 
 
 def cluster(program: Program) -> None:
@@ -256,7 +280,7 @@ def tune(program: Program) -> None:
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (people, link, learn, lookup, growth, memory, cluster, match, join, kernel, limits, tune)
+    for benchmark in (people, dedupe, link, learn, lookup, growth, memory, cluster, match, join, kernel, limits, tune)
 }
 
 

@@ -67,13 +67,12 @@ def duckdb_link(sample: Path, rules: list[list[str]], reports: int | None = None
     return int(database.execute(f"COPY ({best}) TO '{sample}/peer.parquet'").fetchall()[0][0])
 
 
-def splink_link(sample: Path) -> int:
-    """Trains a model as Splink's tutorial does, and predicts under six rules. It saves the model and the links."""
-    database = duckdb.connect()
-    for table in ("applicants", "residents"):
+def trained_splink(database: duckdb.DuckDBPyConnection, sample: Path, tables: list[str]) -> splink.Linker:
+    """Trains a model as Splink's tutorial does. It will predict under six rules."""
+    for table in tables:
         database.execute(f"CREATE TABLE {table} AS FROM '{sample}/{table}.parquet'")
     settings = splink.SettingsCreator(
-        link_type="link_only",
+        link_type="link_only" if len(tables) > 1 else "dedupe_only",
         unique_id_column_name="id",
         comparisons=[
             comparisons.NameComparison("forename"),
@@ -86,7 +85,7 @@ def splink_link(sample: Path) -> int:
         blocking_rules_to_generate_predictions=[splink.block_on(*rule) for rule in FUZZY_RULES],
     )
     api = splink.DuckDBAPI(database)
-    linker = splink.Linker([api.register("applicants"), api.register("residents")], settings, log_level=logging.ERROR)
+    linker = splink.Linker([api.register(table) for table in tables], settings, log_level=logging.ERROR)
     linker.training.estimate_probability_two_random_records_match(
         [splink.block_on("forename", "surname", "born")], 0.65
     )
@@ -95,12 +94,29 @@ def splink_link(sample: Path) -> int:
         linker.training.estimate_parameters_using_expectation_maximisation(
             splink.block_on(*rule), estimate_without_term_frequencies=True
         )
+    return linker
+
+
+def splink_link(sample: Path) -> int:
+    """Saves the model and the links."""
+    database = duckdb.connect()
+    linker = trained_splink(database, sample, ["applicants", "residents"])
     linker.misc.save_model_to_json(str(sample / "splink.json"), overwrite=True)
     pairs = linker.inference.predict(threshold_match_probability=0.5).physical_name
     best = (
         f"SELECT id_l AS a_id, arg_max(id_r, match_weight) AS b_id, max(match_weight) AS weight FROM {pairs} GROUP BY 1"
     )
     return int(database.execute(f"COPY ({best}) TO '{sample}/peer.parquet'").fetchall()[0][0])
+
+
+def splink_cluster(sample: Path) -> int:
+    database = duckdb.connect()
+    linker = trained_splink(database, sample, ["everyone"])
+    pairs = linker.inference.predict(threshold_match_probability=0.5)
+    clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, 0.5).physical_name
+    return int(
+        database.execute(f"COPY (SELECT id, cluster_id FROM {clusters}) TO '{sample}/peer.parquet'").fetchall()[0][0]
+    )
 
 
 def full_names(sample: Path) -> list[list[str]]:
