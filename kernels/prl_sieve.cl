@@ -21,7 +21,7 @@ typedef struct {
 } Task;
 
 __kernel __attribute__((reqd_work_group_size(GROUP_ROWS, GROUP_TASKS, 1)))
-void sieve(__global const Task* tasks, const uint task_count, __global const uchar4* terms,
+void sieve(__global const Task* tasks, const uint task_count, __global const uchar16* terms,
            __global const uchar* tables, __global const uchar4* blocks, const uint attributes, REPORT_PARAMETERS) {
     const uint first_task = get_global_id(1) * TASKS_PER_ITEM;
     for (uint index = first_task; index < min(first_task + TASKS_PER_ITEM, task_count); index++) {
@@ -33,7 +33,7 @@ void sieve(__global const Task* tasks, const uint task_count, __global const uch
                 __global const uchar* table = tables + (size_t)term * 256;
 #pragma unroll
                 for (uint word = 0; word < WORDS; word++) {
-                    const uchar4 four = lanes[terms[term].x * (BLOCK_ROWS / 4) + word];
+                    const uchar4 four = lanes[terms[term].s0 * (BLOCK_ROWS / 4) + word];
                     losses[4 * word] += table[four.x];
                     losses[4 * word + 1] += table[four.y];
                     losses[4 * word + 2] += table[four.z];

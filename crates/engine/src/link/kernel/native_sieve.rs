@@ -31,21 +31,26 @@ impl WithVectors for Job<'_, '_> {
                 (next.blocks().start * attributes..).take(first_blocks * attributes).for_each(|at| prefetch(lines, at));
             }
             let (terms, tables) = (&losses.terms[task.terms()], &losses.tables[task.terms()]);
-            let (missing, max_loss) = (V::splat_byte(0), V::splat_byte(task.max_loss as u8));
+            let max_loss = V::splat_byte(task.max_loss as u8);
             for block in task.blocks() {
                 let ahead = (block + PREFETCH_BLOCKS).min(task.blocks().end - 1) * attributes;
                 let (own_lines, mut sums) = (&lines[block * attributes..][..attributes], V::splat_byte(0));
                 for (term, table) in terms.iter().zip(tables) {
                     prefetch(lines, ahead + usize::from(term.attribute));
                     let fingerprints = V::of_bytes(&own_lines[usize::from(term.attribute)]);
-                    sums = sums.saturating_add(if term.is_flat == 1 {
-                        let agreeing = V::splat_byte(table[usize::from(term.own)]);
-                        V::splat_byte(term.other)
-                            .set_where_equal(fingerprints, V::splat_byte(term.own), agreeing)
-                            .set_where_equal(fingerprints, missing, V::splat_byte(table[0]))
-                    } else {
-                        fingerprints.look_up(table)
-                    });
+                    let Some(listed) = term.listed() else {
+                        sums = sums.saturating_add(fingerprints.look_up(table));
+                        continue;
+                    };
+                    let mut losses = V::splat_byte(term.other);
+                    for &own in listed {
+                        losses = losses.set_where_equal(
+                            fingerprints,
+                            V::splat_byte(own),
+                            V::splat_byte(table[usize::from(own)]),
+                        );
+                    }
+                    sums = sums.saturating_add(losses);
                 }
                 let passed = sums.at_most(max_loss);
                 if passed != 0 {

@@ -18,6 +18,9 @@ const STEPS: i64 = u8::MAX as i64 - 1;
 /// Beyond this loss the steps do not grow, so that they are still fine when the row has found a hit.
 const MAX_COUNTED_BITS: f64 = 120.0;
 
+/// Comparing with this many fingerprints takes about as long as one look-up in a table.
+const MAX_LISTED: usize = 13;
+
 /// The tables of some left rows.
 #[derive(Default)]
 pub struct LossTables {
@@ -31,11 +34,24 @@ pub struct LossTables {
 #[repr(C)]
 pub struct SieveTerm {
     pub attribute: u8,
-    /// The fingerprint of the row's own value.
-    pub own: u8,
-    /// It is 1 if the table has the entry `other` everywhere but at `own` and 0. Comparing is then enough.
-    pub is_flat: u8,
+    /// The table has this entry everywhere but at the listed fingerprints.
     pub other: u8,
+    /// It is above [`MAX_LISTED`] if there are more of those, and the whole table must be looked up.
+    listed_len: u8,
+    listed: [u8; MAX_LISTED],
+}
+
+impl SieveTerm {
+    /// The fingerprints at which the table does not have [`Self::other`], if they are few.
+    #[inline(always)]
+    pub fn listed(&self) -> Option<&[u8]> {
+        self.listed.get(..usize::from(self.listed_len))
+    }
+
+    fn list(&mut self, fingerprint: u8) {
+        self.listed.get_mut(usize::from(self.listed_len)).into_iter().for_each(|slot| *slot = fingerprint);
+        self.listed_len = self.listed_len.saturating_add(1);
+    }
 }
 
 /// One left row among the [`LossTables`].
@@ -77,11 +93,12 @@ impl LossTables {
             let loss =
                 |weight: i32| (((best - weight).max(0) as u64 * per_step) >> u32::BITS).min(u8::MAX.into()) as u8;
             let other = loss(list.map_or(own.differ[attribute], |list| list.far_weight));
-            let (mut table, mut is_flat) = ([other; _], true);
+            let mut term = SieveTerm { attribute: attribute as u8, other, listed_len: 0, listed: [0; _] };
+            let mut table = [other; _];
             if let Some(scale) = fingerprints.scale(attribute) {
                 let comparison = &scorer.comparisons[attribute];
                 let position = scale.axis.position(left.value(row, attribute).text());
-                (table, is_flat) = ([u8::MAX; _], false);
+                (table, term.listed_len) = ([u8::MAX; _], u8::MAX);
                 for (weight, reach) in comparison.levels_from(list.map_or(1, |_| comparison.near.end)) {
                     let entries = match (reach, position) {
                         (None, _) => &mut table[..],
@@ -92,19 +109,18 @@ impl LossTables {
                     entries.iter_mut().for_each(|entry| *entry = least.min(*entry));
                 }
             }
-            let mut allow = |code: u32, weight: i32| {
+            let agreement =
+                (own.codes[attribute] != UNMATCHABLE).then_some((own.codes[attribute] as u32, own.agree[attribute]));
+            for &(code, weight) in list.iter().flat_map(|list| &list.values).chain(&agreement) {
                 let fingerprint = fingerprints.of(attribute, code);
                 table[usize::from(fingerprint)] = table[usize::from(fingerprint)].min(loss(weight));
-                fingerprint
-            };
-            for &(code, weight) in list.iter().flat_map(|list| &list.values) {
-                allow(code, weight);
-                is_flat = false;
+                term.list(fingerprint);
             }
-            let code = own.codes[attribute];
-            let own = if code == UNMATCHABLE { 0 } else { allow(code as u32, own.agree[attribute]) };
-            table[0] = loss(0);
-            self.terms.push(SieveTerm { attribute: attribute as u8, own, is_flat: is_flat.into(), other });
+            if scorer.right().codes.has_gaps(attribute) {
+                table[0] = loss(0);
+                term.list(0);
+            }
+            self.terms.push(term);
             self.tables.push(table);
         }
         RowLosses { terms: first_term..self.terms.len() as u32, max_score, step }
