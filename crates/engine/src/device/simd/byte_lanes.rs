@@ -27,9 +27,26 @@ impl ByteLanes for Portable {
         Self::from_fn(|_| byte)
     }
 
+    #[cfg(not(target_arch = "aarch64"))]
     #[inline(always)]
     fn look_up(self, table: &ByteTable) -> Self {
         Self::from_fn(|lane| table[usize::from(self.byte(lane))])
+    }
+
+    /// NEON looks bytes up in a quarter of the table at once, and leaves the lanes alone that lie beyond it.
+    #[cfg(target_arch = "aarch64")]
+    #[inline(always)]
+    fn look_up(self, table: &ByteTable) -> Self {
+        use std::arch::aarch64::{uint8x16_t, uint8x16x4_t, vdupq_n_u8, vqtbx4q_u8, vsubq_u8};
+        let quarters: [uint8x16x4_t; 4] = cast(*table);
+        let look_up = |bytes: uint8x16_t| {
+            let with = |found, (first, quarter): (u8, uint8x16x4_t)| {
+                // SAFETY: every such CPU has these instructions, and they touch no memory.
+                unsafe { vqtbx4q_u8(found, quarter, vsubq_u8(bytes, vdupq_n_u8(first))) }
+            };
+            [0, 64, 128, 192].into_iter().zip(quarters).fold(bytes, with)
+        };
+        Self(cast(cast::<_, [uint8x16_t; 4]>(self.0).map(look_up)))
     }
 
     #[inline(always)]

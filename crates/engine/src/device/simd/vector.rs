@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitXor};
 
-use super::instruction_set::{self, InstructionSet, Simd};
+use super::instruction_set::{InstructionSet, Simd};
 
 pub type Line = [u32; 16];
 pub type ByteLine = [u8; 64];
@@ -55,7 +55,7 @@ impl Simd {
             // SAFETY: `supported` makes this variant only after detecting its features.
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2 => unsafe {
-                instruction_set::with_avx2(
+                super::instruction_set::with_avx2(
                     #[inline(always)]
                     || work.run::<x86::Avx2>(),
                 )
@@ -63,7 +63,7 @@ impl Simd {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx512 => unsafe {
-                instruction_set::with_avx512(
+                super::instruction_set::with_avx512(
                     #[inline(always)]
                     || work.run::<x86::Avx512>(),
                 )
