@@ -296,4 +296,10 @@ fn explain_lists_the_steps_and_times_each() {
     assert!(words.iter().all(|word| learned.contains(word)), "{learned}");
     let given = program.succeed(&["-c", &format!("{link}, model => 'ekr')")]);
     assert!(given.contains("steps=build > search,") && !given.contains("train_time"), "{given}");
+
+    let on_device = program.succeed(&["-c", "SET linkage.device = 'opencl'", "-c", &format!("{link})")]);
+    for metric in ["launches=", "kernel_time=", "bytes_sent="] {
+        assert!(on_device.contains(metric) && !on_device.contains(&format!("{metric}0")), "{on_device}");
+        assert!(!learned.contains(metric), "{learned}");
+    }
 }

@@ -1,6 +1,6 @@
 //! The resources that all parts of one running plan share: memory, metrics, diagnostics and the listener.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
@@ -30,13 +30,15 @@ pub struct Execution {
     pub diagnostics: Diagnostics,
     pub reservation: MemoryReservation,
     pub memory_limit: Option<usize>,
-    pub pairs_scored: Count,
+    pairs_scored: Count,
     pub build_time: Time,
     pub train_time: Time,
     pub search_time: Time,
     pub resolve_time: Time,
     /// The devices that ran the latest search, as `EXPLAIN ANALYZE` shows them.
     pub devices: Mutex<String>,
+    /// The launches, their time and the bytes sent. They show only once a device has worked.
+    device_metrics: OnceLock<(Count, Time, Count)>,
     listener_without_progress: Arc<OnceListener>,
 }
 
@@ -64,6 +66,7 @@ impl Execution {
                 Time::new()
             },
             devices: Mutex::new(new_dispatcher(&params)?.describe()),
+            device_metrics: OnceLock::new(),
             context: without_work_stealing(context),
             params,
             schema,
@@ -80,6 +83,26 @@ impl Execution {
         let listener = Arc::clone(if reports_progress { &self.listener } else { &self.listener_without_progress });
         let (strategy, dispatcher) = (self.params.settings.search, new_dispatcher(&self.params)?);
         Ok(Arc::new(QueryContext::new(strategy, dispatcher, Memory::new(pool), listener)))
+    }
+
+    /// Adds what the searches have done since the last call to the metrics.
+    pub fn record_work(&self, query: &QueryContext) {
+        self.pairs_scored.add(query.progress.take_pairs_scored() as usize);
+        *self.devices.lock() = query.dispatcher.describe();
+        let usage = query.dispatcher.take_usage();
+        if usage.launches > 0 {
+            let metric = || MetricBuilder::new(&self.params.metrics).with_type(MetricType::Summary);
+            let (launches, kernel_time, bytes_sent) = self.device_metrics.get_or_init(|| {
+                (
+                    metric().global_counter("launches"),
+                    metric().subset_time("kernel_time", 0),
+                    metric().global_counter("bytes_sent"),
+                )
+            });
+            launches.add(usage.launches);
+            kernel_time.add_duration(usage.kernel_time);
+            bytes_sent.add(usage.bytes_sent);
+        }
     }
 
     /// Without a limit, all memory counts as free.

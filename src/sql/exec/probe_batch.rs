@@ -143,7 +143,7 @@ impl ProbeBatch {
         only_pass: Option<usize>,
         search: impl FnOnce(&Selector<'_>) -> linkage_engine::error::Result<T>,
     ) -> Result<T> {
-        let (Execution { params, pairs_scored, devices, .. }, query) = (&*self.execution, &self.build_table.query);
+        let params = &self.execution.params;
         let condition = params
             .only_if
             .as_ref()
@@ -151,8 +151,7 @@ impl ProbeBatch {
         let only_if = condition.as_ref().map(|condition| condition as &Condition<'_>);
         let result =
             search(&Selector { probe: &*self.probe, only_if, only_pass, cancel: &self.cancel }).map_err(from_engine)?;
-        pairs_scored.add(query.progress.take_pairs_scored() as usize);
-        *devices.lock() = query.dispatcher.describe();
+        self.execution.record_work(&self.build_table.query);
         Ok(result)
     }
 

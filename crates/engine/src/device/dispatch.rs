@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::job_queue::JobQueue;
 use super::line_up::LineUp;
-use super::opencl::{self, DeviceSession};
+use super::opencl::{self, DeviceSession, DeviceUsage};
 use super::simd::Simd;
 use crate::error::{Error, Result};
 use crate::runtime::Listener;
@@ -124,6 +124,13 @@ impl Dispatcher {
             names.extend(self.sessions().iter().map(|session| session.device().id()));
         }
         names.join("+")
+    }
+
+    /// What the devices have done since the last call.
+    pub fn take_usage(&self) -> DeviceUsage {
+        let mut all = DeviceUsage::default();
+        self.sessions().iter().for_each(|session| all.add(std::mem::take(&mut session.queues.usage.lock())));
+        all
     }
 
     pub fn drop_unused_buffers(&self) {

@@ -5,10 +5,12 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use opencl3::command_queue::CommandQueue as DriverQueue;
 use opencl3::error_codes::ClError;
+use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
 use opencl3::memory::ClMem;
 use opencl3::types::{CL_BLOCKING, cl_mem};
@@ -17,6 +19,7 @@ use parking_lot::{Condvar, FairMutex, Mutex};
 use super::buffer::Buffer;
 use super::constants::Constants;
 use super::discover::{Built, Device};
+use super::usage::DeviceUsage;
 use crate::device::KernelHit;
 use crate::error::{Error, Result};
 
@@ -24,6 +27,9 @@ const SCRATCH: usize = 0;
 const HIT_COUNT: usize = 1;
 const HITS: usize = 2;
 const FIRST_INPUT: usize = 3;
+
+const SLEEP_PARTS: u32 = 16;
+const MIN_SLEEP: Duration = Duration::from_micros(20);
 
 /// Kernels take turns on CPU devices, where each one gets all cores anyway. PoCL 3.1 loses count of a kernel's users,
 /// and aborts the process, if it starts on a wider grid than before while it is still running on any of its devices.
@@ -63,6 +69,7 @@ pub struct QueuePool {
     /// What each free queue has kept.
     free_queues: Mutex<Vec<Kept>>,
     queue_freed: Condvar,
+    pub usage: Mutex<DeviceUsage>,
     #[cfg(test)]
     pub launches_until_failure: std::sync::atomic::AtomicUsize,
     #[cfg(test)]
@@ -84,6 +91,7 @@ impl QueuePool {
             queue_bytes,
             free_queues: Mutex::new((0..queues).map(|_| Kept::default()).collect()),
             queue_freed: Condvar::new(),
+            usage: Mutex::default(),
             #[cfg(test)]
             launches_until_failure: usize::MAX.into(),
             #[cfg(test)]
@@ -244,12 +252,17 @@ impl CommandQueue<'_> {
                 }?;
             }
             let _turn = self.pool.device.is_cpu.then(|| CPU_TURN.lock());
+            let start = Instant::now();
             // SAFETY: both size arrays have two entries, and the buffers live until the wait below
             // ends. That the kernels stay within them is tested under Oclgrind.
             let event = unsafe {
                 queue.enqueue_nd_range_kernel(kernel.get(), 2, std::ptr::null(), items.as_ptr(), group.as_ptr(), &[])
             }?;
-            event.wait()
+            // Drivers for CPUs wait without spinning. The tests have no other, so there they stand in for a GPU's.
+            let slept = if self.pool.device.is_cpu && !cfg!(test) { Ok(()) } else { sleep_until_over(queue, &event) };
+            event.wait().and(slept)?;
+            self.pool.usage.lock().add(DeviceUsage { launches: 1, kernel_time: start.elapsed(), bytes_sent: 0 });
+            Ok(())
         };
         run().map_err(|error| self.pool.device.failure(&format!("run the kernel {name}"), error))
     }
@@ -260,6 +273,7 @@ impl CommandQueue<'_> {
             // SAFETY: the write blocks, and the driver refuses one that goes beyond the buffer.
             let written = unsafe { queue.enqueue_write_buffer(&mut buffer.memory, CL_BLOCKING, 0, bytes, &[]) };
             written.map_err(|error| self.pool.device.failure("take its input", error))?;
+            self.pool.usage.lock().bytes_sent += bytes.len();
         }
         Ok(())
     }
@@ -276,6 +290,18 @@ impl CommandQueue<'_> {
         }
         Ok(items)
     }
+}
+
+/// Some drivers spin while they wait for a kernel, which would cost a core for each queue. Each sleep is a small part of
+/// the time so far, so a short launch is not held up.
+fn sleep_until_over(queue: &DriverQueue, event: &Event) -> Result<(), ClError> {
+    let start = Instant::now();
+    queue.flush()?;
+    // The status of a failed command is negative.
+    while event.command_execution_status()?.0 > CL_COMPLETE {
+        std::thread::sleep((start.elapsed() / SLEEP_PARTS).max(MIN_SLEEP));
+    }
+    Ok(())
 }
 
 const PROVIDED: &str = "a launch provides its buffers first";

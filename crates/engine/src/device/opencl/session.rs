@@ -99,6 +99,7 @@ impl DeviceSession {
             return Ok(None);
         }
         residents.push(Arc::new(Buffer::sharing(self.device, words)?));
+        self.queues.usage.lock().bytes_sent += size_of_val(&words[..]);
         Ok(residents.last().cloned())
     }
 
