@@ -9,6 +9,9 @@ pub fn transliterate_into(text: &str, out: &mut String) {
     out.clear();
     if text.is_ascii() {
         out.push_str(text);
+    } else if text.chars().all(|character| matches!(character, '\0'..='\x7f' | 'À'..='ÿ')) {
+        // Normalising is slow, and changes none of these.
+        out.extend(text.chars().map(any_ascii_char));
     } else {
         for character in text.nfkc() {
             if is_chinese(character) { out.push(character) } else { out.push_str(any_ascii_char(character)) }

@@ -68,7 +68,7 @@ impl Tokenizer {
     }
 
     /// Calls `take` for every gram of a prepared text, also for repeated ones.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_gram(&self, text: &str, mut take: impl FnMut(Gram)) {
         match self.padding {
             _ if text.is_empty() => {}
@@ -78,19 +78,22 @@ impl Tokenizer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn slide(&self, text: &str, before: usize, behind: usize, take: &mut impl FnMut(Gram)) {
         let spaces = |count| std::iter::repeat_n(' ', count);
         let mask = (1 << (CHARACTER_BITS * self.n)) - 1;
         let (mut gram, mut len): (Gram, usize) = (0, 0);
-        spaces(before).chain(text.chars()).chain(spaces(behind)).for_each(|character| {
+        let mut add = |character: char| {
             // Counting from 1 keeps a short text apart from one that starts with U+0000.
             gram = (gram << CHARACTER_BITS | (Gram::from(character) + 1)) & mask;
             len += 1;
             if len >= self.n {
                 take(gram);
             }
-        });
+        };
+        spaces(before).for_each(&mut add);
+        text.chars().for_each(&mut add);
+        spaces(behind).for_each(&mut add);
         if len < self.n {
             take(gram);
         }

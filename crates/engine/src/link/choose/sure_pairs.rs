@@ -33,7 +33,7 @@ pub fn sure_pairs(
     let (rows_of_word, right_len) = (right.inverted(numbers.len()), samples[Side::Right].len);
 
     let bits_of = |holders: &[u32]| (right_len as f32 / holders.len() as f32).log2();
-    let best_partner = |(bits, touched): &mut (Vec<f32>, Vec<u32>), row: u32| {
+    let best_partner = |bits: &mut Vec<f32>, row: u32| {
         let mut holders: Vec<&[u32]> =
             left.get(row as usize).iter().map(|&word| rows_of_word.get(word as usize)).collect();
         holders.sort_unstable_by_key(|holders| (holders.len(), *holders));
@@ -45,18 +45,20 @@ pub fn sure_pairs(
         let (rare, common) = holders.split_at(holders.iter().take_while(is_rare).count());
         for holders in rare {
             let own = bits_of(holders);
-            for &other in holders.iter().filter(|&&other| !is_self_join || other != row) {
-                touched.extend((bits[other as usize] == 0.0).then_some(other));
-                bits[other as usize] += own;
-            }
+            holders.iter().for_each(|&other| bits[other as usize] += own);
+        }
+        if is_self_join {
+            bits[row as usize] = 0.0;
         }
         let by_bits = |a: &(f32, u32), b: &(f32, u32)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1));
         let mut best = [(0.0, 0); SHORTLIST];
-        for other in touched.drain(..) {
+        for &other in rare.iter().copied().flatten() {
+            // A row that holds several of the words has no bits left when it comes again.
             let own = (std::mem::take(&mut bits[other as usize]), other);
-            if own > best[SHORTLIST - 1] {
-                best[SHORTLIST - 1] = own;
-                best.sort_unstable_by(by_bits);
+            if own > best[SHORTLIST - 1] && own.0 > 0.0 {
+                let place = best.partition_point(|&better| better > own);
+                best[place..].rotate_right(1);
+                best[place] = own;
             }
         }
         // Common words must count too, or rows with a common name would find their true partner less often than others
@@ -73,8 +75,7 @@ pub fn sure_pairs(
         (lead >= MIN_LEAD_BITS).then_some((lead, [row, best[0].1]))
     };
     let rows = (0..samples[Side::Left].len as u32).into_par_iter().with_min_len(256);
-    let mut pairs: Vec<(f32, [u32; 2])> =
-        rows.map_init(|| (vec![0.0; right_len], Vec::new()), best_partner).flatten_iter().collect();
+    let mut pairs: Vec<(f32, [u32; 2])> = rows.map_init(|| vec![0.0; right_len], best_partner).flatten_iter().collect();
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
     // A right row counts once, or one that resembles many rows would pass for many matches. In a self-join, two rows
     // mostly find each other.

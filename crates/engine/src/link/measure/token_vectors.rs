@@ -40,8 +40,8 @@ impl Splitter {
             Tokens::Words => words(text).map(stable_hash).for_each(take),
             Tokens::Trigrams => {
                 // One source writes PS-LX350 or N.V. where the other has PSLX350 or NV.
-                text.clone_into(&mut self.joined);
-                self.joined.retain(|character| !matches!(character, '-' | '.' | '/' | '\''));
+                self.joined.clear();
+                self.joined.extend(text.split(['-', '.', '/', '\'']));
                 let tokenizer = Tokenizer::default();
                 tokenizer.prepare(&self.joined, &mut self.prepared);
                 tokenizer.for_each_gram(&self.prepared, |gram| take(gram as u64));

@@ -67,9 +67,10 @@ impl LeftRows {
         comparisons: &[ComparisonScorer],
         memory: &Memory,
     ) -> Result<Self> {
-        let width = inputs.right.codes.width();
+        let (width, attributes) = (inputs.right.codes.width(), values.attributes.len());
         let moved_columns: usize = comparisons.iter().map(|comparison| comparison.moved_from.len()).sum();
-        let _reservation = memory.reserve(rows.len * (4 * width + moved_columns + 2) * size_of::<u32>())?;
+        let _reservation =
+            memory.reserve(rows.len * (3 * width + attributes + moved_columns + 2) * size_of::<u32>())?;
         let counted_shares: Vec<Vec<f64>> =
             (0..comparisons.len()).map(|attribute| counted_shares(&values, attribute, inputs)).collect();
         let bind = |(attribute, comparison): (usize, &ComparisonScorer)| {
@@ -89,8 +90,8 @@ impl LeftRows {
         let encoded: Vec<_> = (0..values.attributes.len()).into_par_iter().with_max_len(1).map(encode).collect();
 
         let (mut kernel_rows, mut shares, mut present) =
-            (vec![0; rows.len * 3 * width], vec![0.0; rows.len * width], vec![0; rows.len]);
-        let all_rows = kernel_rows.par_chunks_mut(3 * width).zip(shares.par_chunks_mut(width)).zip(&mut present);
+            (vec![0; rows.len * 3 * width], vec![0.0; rows.len * attributes], vec![0; rows.len]);
+        let all_rows = kernel_rows.par_chunks_mut(3 * width).zip(shares.par_chunks_mut(attributes)).zip(&mut present);
         all_rows.enumerate().with_min_len(ROWS_PER_JOB).for_each(|(row, ((kernel_row, shares), present))| {
             kernel_row[..width].fill(UNMATCHABLE);
             for (index, (attribute, encoded)) in values.attributes.iter().zip(&encoded).enumerate() {
@@ -120,7 +121,8 @@ impl LeftRows {
         let kernel_row = &self.kernel_rows[row * 3 * width..][..3 * width];
         let (codes, weights) = kernel_row.split_at(width);
         let (agree, differ) = weights.split_at(width);
-        LeftRow { kernel_row, codes, agree, differ, shares: &self.shares[row * width..][..width] }
+        let attributes = self.values.attributes.len();
+        LeftRow { kernel_row, codes, agree, differ, shares: &self.shares[row * attributes..][..attributes] }
     }
 
     /// The attributes in which the row has a value.

@@ -122,7 +122,9 @@ impl Attribute {
         };
         let spelled = |part: usize, row: usize| -> Vec<String> {
             let domain = domain_of(&self.columns[part].1, &self.cleaning);
-            let spell = |text: &str| domain.spelled(text).replace(SEPARATOR, " ");
+            let without_separator =
+                |text: String| if text.contains(SEPARATOR) { text.replace(SEPARATOR, " ") } else { text };
+            let spell = |text: &str| without_separator(domain.spelled(text));
             texts(part, row).map(spell).filter(|text| !text.is_empty()).collect()
         };
         let joined =
@@ -147,8 +149,10 @@ impl Attribute {
             }
             Reading::Numbers => {
                 let texts: Vec<String> = (0..columns.len()).flat_map(|part| spelled(part, row)).collect();
-                let distinct: BTreeSet<&str> = texts.iter().flat_map(|text| numbers(text)).collect();
-                joined(distinct.into_iter().map(str::to_owned).collect())
+                let mut distinct: Vec<&str> = texts.iter().flat_map(|text| numbers(text)).collect();
+                distinct.sort_unstable();
+                distinct.dedup();
+                Some(distinct.join(SEPARATOR.encode_utf8(&mut [0; 4])))
             }
             Reading::Point => joined(
                 (0..2)
