@@ -51,7 +51,8 @@ impl NearTable {
             let lookup = Lookup { comparison: &scorer.comparisons[attribute], attribute, left, right: scorer.right() };
             let (values, cache) = (&left.values.attributes[attribute], &scorer.near_cache);
             let index_of = |row: &NearRow| left.value(row.left, attribute).index;
-            let kept = |index: u32| cache.get(attribute, values.codes[index as usize]);
+            // A gap has the text of an empty value, and must not get its list.
+            let kept = |index: u32| cache.get(attribute, values.codes[index as usize]).filter(|_| index != 0);
             let goes_by_cosine = left.pairs[attribute].cosines().is_some();
             let needed = |row: &NearRow| if goes_by_cosine { self.needed(left, row, attribute) } else { 0 };
             let new = rows.par_iter().filter(|row| index_of(row) != 0 && kept(index_of(row)).is_none());
