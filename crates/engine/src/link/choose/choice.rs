@@ -104,7 +104,7 @@ pub fn choose_comparisons(
         paired: kept.iter().filter_map(Profiled::why_paired).collect(),
         gaps: kept.iter().filter_map(Profiled::gaps).collect(),
         left_out,
-        warning: about_unused(&unused, &pairings, &inputs.columns, evidence),
+        warning: about_unused(&unused, &pairings, &inputs.columns, evidence, is_self_join),
     };
     if choice.calls.is_empty() {
         invalid!(

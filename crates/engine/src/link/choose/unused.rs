@@ -20,6 +20,7 @@ pub fn about_unused(
     compared: &[&Pairing],
     columns: &[InputColumn],
     evidence: &Evidence,
+    is_self_join: bool,
 ) -> Option<String> {
     if unused.iter().any(Vec::is_empty) {
         return None;
@@ -35,12 +36,17 @@ pub fn about_unused(
             counted.max().filter(|&(rows, _)| rows >= MIN_ROWS && rows as f64 >= MIN_SHARE * sample.len as f64)?;
         let (own, others) =
             (name(side, column), Vec::from_iter(unused[side.other()].iter().map(|&other| name(side.other(), other))));
+        let (whose, advice) = if is_self_join {
+            ("", "If that makes them different entities, add it to compare".to_owned())
+        } else {
+            let advice =
+                format!("If one of the other side's unused columns ({}) says the same, compare the two", list(others));
+            (["left ", "right "][side], advice)
+        };
         Some(format!(
-            "{own} is left out, and would tell rivals apart: {:.0}% of the {} rows are the same as another in all that is \
-             compared, and differ in {own}. If one of the other side's unused columns ({}) says the same, compare the two",
+            "{own} is left out, and would tell rivals apart: {:.0}% of the {whose}rows are the same as another in all that \
+             is compared, and differ in {own}. {advice}",
             100.0 * rows as f64 / sample.len as f64,
-            ["left", "right"][side],
-            list(others)
         ))
     };
     of_side(Side::Right).or_else(|| of_side(Side::Left))
