@@ -124,7 +124,8 @@ def full_names(sample: Path) -> list[list[str]]:
 
 
 def symscan_join(sample: Path) -> int:
-    return len(symscan.get_neighbors_across(*full_names(sample), max_distance=1)[0])
+    left, right = full_names(sample)
+    return len(symscan.get_neighbors_across(left, right, max_distance=1)[0])
 
 
 def rapidfuzz_join(sample: Path, left_rows: int) -> int:
