@@ -19,6 +19,16 @@ fn an_age_goes_with_a_birth_date() {
 }
 
 #[test]
+fn a_birth_date_that_is_mostly_empty_does_not_keep_an_age_from_its_partner() {
+    let age = "CAST(2020 - date_part('year', born) - id % 2 AS INT) AS age";
+    for name in ["born", "birthday"] {
+        let session = linked(&format!("{NAMES}, street, CASE WHEN id % 8 = 0 THEN born END AS {name}, {age}"), ALL);
+        assert_says(&session, &["number(birth_year(age, 20", &format!("date({name}")]);
+        assert_reproducible(&session);
+    }
+}
+
+#[test]
 fn the_first_or_last_digits_go_with_the_whole_number() {
     let whole = format!("{NAMES}, {NUMBER} AS number");
     let session = linked(&format!("{NAMES}, 'XXX-XX-' || right({NUMBER}, 4) AS masked"), &whole);

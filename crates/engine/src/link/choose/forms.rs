@@ -80,6 +80,13 @@ impl<'a> Shape<'a> {
         self.holds_years
     }
 
+    /// Whether the other side has a gap in most of the sure pairs that have this value.
+    pub fn mostly_meets_gaps(&self, other: &Self) -> bool {
+        let filled = self.candidate.cells.iter().zip(&other.candidate.cells).filter(|(own, _)| !own.key.is_empty());
+        let (gaps, values): (Vec<_>, Vec<_>) = filled.partition(|(own, other)| own.equals(other).is_none());
+        gaps.len() > values.len()
+    }
+
     fn value(&self) -> Expression {
         self.candidate.expression.clone()
     }

@@ -280,9 +280,14 @@ impl<'a> Pairer<'a> {
             .map(|own| Side::BOTH.map(|side| shape(&own.pairing.expressions[side], side)))
             .collect();
         let has_few_open = self.open.iter().map(Vec::len).product::<usize>() <= MAX_PAIRS_FOR_FORMS;
+        // A column whose partner is mostly empty may take a second one, as a year of birth does with an age.
+        let mut free = Side::BOTH.map(|side| {
+            let underused = paired.iter().filter(|both| both[side].mostly_meets_gaps(&both[side.other()]));
+            let underused = underused.filter_map(|both| both[side].candidate.expression.as_column());
+            Vec::from_iter(self.open[side].iter().copied().chain(underused))
+        });
         let open = Side::BOTH.map(|side| {
-            let columns =
-                self.open[side].iter().filter(|&&column| has_few_open && !self.input.is_running[side][column]);
+            let columns = free[side].iter().filter(|&&column| has_few_open && !self.input.is_running[side][column]);
             Vec::from_iter(columns.map(|&column| shape(&Expression::Column(column), side)))
         });
         let dates = Side::BOTH.map(|side| {
@@ -305,16 +310,16 @@ impl<'a> Pairer<'a> {
         let mut found: Vec<(Form, [Expression; 2])> = all.filter_map(with_columns).collect();
         found.sort_by(|a, b| b.0.agreement.bits().total_cmp(&a.0.agreement.bits()));
         for (form, columns) in found {
-            if self.are_free(columns.each_ref()) {
-                // The date on which an age was taken keeps whatever partner it has.
-                self.add(columns, reason(&form));
-                self.paired
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|own| own.pairing = Pairing::new(form.expressions.clone(), self.input.columns));
-                Side::BOTH
-                    .into_iter()
-                    .for_each(|side| self.open[side].retain(|own| !form.expressions[side].columns().contains(own)));
+            let is_free = |side: Side| columns[side].as_column().is_some_and(|own| free[side].contains(&own));
+            if Side::BOTH.into_iter().all(is_free) {
+                // The date on which an age was taken is used up too, but keeps whatever partner it has.
+                for side in Side::BOTH {
+                    let used = form.expressions[side].columns();
+                    free[side].retain(|own| !used.contains(own));
+                    self.open[side].retain(|own| !used.contains(own));
+                }
+                let reason = reason(&form);
+                self.paired.push(Paired { pairing: Pairing::new(form.expressions, self.input.columns), reason });
             }
         }
     }
