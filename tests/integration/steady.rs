@@ -57,6 +57,19 @@ fn people_who_move_are_clustered_with_those_who_stay() {
     assert_clusters_steadily(&movers(&mut Rng::with_seed(2), 800), 0.95);
 }
 
+#[test]
+fn a_few_who_move_are_found_among_many_who_stay() {
+    let random = &mut Rng::with_seed(7);
+    let mut rows = households(random, 6000, 1);
+    let mut again = some_with_errors(random, &rows, 0.3, [0.03, 0.0]);
+    for (_, cells) in again.iter_mut().step_by(10) {
+        cells[3..].clone_from_slice(&households(random, 1, 1)[0].1[3..]);
+    }
+    rows.extend(again);
+    let f1 = clusters_f1(&clustered(&rows));
+    assert!(f1 >= 0.98, "F1 is {f1}");
+}
+
 /// Each source has its own way to write a firm, and the first repeats its rows almost unchanged.
 #[test]
 fn stacked_sources_are_clustered_across_the_sources() {

@@ -29,8 +29,9 @@ impl Ceiling {
         Self { likeness, cut, relatives }
     }
 
+    /// Where few people move, the deepest valley lies between them and those who stay. So they pass by their names.
     pub fn by_likeness(&self, pair: &Pair) -> f64 {
-        self.cut.odds(self.likeness.of(pair))
+        self.cut.odds(self.likeness.of(pair)).max(self.likeness.odds_of_a_move(pair))
     }
 
     /// The probability that a pair is not of relatives.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::constants::*;
 use super::pairs::{Pair, Pairs};
-use super::traits::Traits;
+use super::traits::{Personal, Traits};
 use crate::link::score::Curve;
 
 /// Each list has an entry for each comparison.
@@ -74,6 +74,24 @@ impl Likeness {
     /// The probability that two rows have more in common than chance gives.
     pub fn beyond_chance(&self, pair: &Pair) -> f64 {
         1.0 / (1.0 + (self.sure_bits - self.common_bits(pair)).exp())
+    }
+
+    /// The odds that two names and a birth date show one person who has moved. At one address they may show twins,
+    /// since a town looks like a name.
+    pub fn odds_of_a_move(&self, pair: &Pair) -> f64 {
+        let agreeing = |kind: Personal| {
+            let is_of_kind = move |position: usize| self.traits[position].personal == Some(kind);
+            self.similarities(pair).filter(move |&(position, similarity)| is_of_kind(position) && similarity > 0.5)
+        };
+        if agreeing(Personal::BirthDate).next().is_none() || agreeing(Personal::Name).count() < 2 {
+            return 0.0;
+        }
+        let [shared, present] = self.sums(pair, |traits| traits.personal.is_none());
+        if 2.0 * shared >= present {
+            return 0.0;
+        }
+        let all = agreeing(Personal::BirthDate).chain(agreeing(Personal::Name));
+        (all.map(|(position, similarity)| self.bits[position] * similarity).sum::<f64>() - self.sure_bits).exp()
     }
 
     /// Whether two rows differ in most of what names a person, or in so much that the rest names nobody.
