@@ -104,7 +104,9 @@ fn the_result_is_that_of_one_machine() {
     for (arguments, resolves) in [(", prior => 0.0001", 0), ("", 1), (", one_to_one => true", 1)] {
         cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES}{arguments})"));
         let logs = cluster.logs();
-        assert!(logs.iter().all(|log| log.matches("preparing").count() == 1 && log.contains("share")), "{logs:?}");
+        // Executors fetch their tasks, and these shares are so short that one executor may get them all.
+        let prepares_once = |log: &String| log.matches("preparing").count() <= 1;
+        assert!(logs.iter().all(prepares_once) && logs.concat().contains("share"), "{logs:?}");
         assert_eq!(logs.concat().matches("resolving").count(), resolves, "{logs:?}");
         assert_eq!(logs.concat().matches("learning").count(), 1, "{logs:?}");
     }
