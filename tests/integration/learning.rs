@@ -39,6 +39,33 @@ fn no_arguments_link_well_and_the_printed_choice_gives_the_same() {
     assert_same_rows(&link(&format!(", {chosen}")), &link(""), chosen);
 }
 
+/// A tenth of the applicants have a new street, town and postcode, and some of those also lack a name or a birth date.
+#[test]
+fn a_few_who_move_are_clustered_among_many_who_stay() {
+    let (program, session) = sample(30_000);
+    let file = |name: &str| format!("'{}/sample/{name}.parquet'", program.folder().display());
+    let [residents, applicants] = ["residents", "applicants"].map(file);
+    let everyone = format!("SELECT * FROM {residents} UNION ALL SELECT * REPLACE (-1 - id AS id) FROM {applicants}");
+    session.rows(&format!("CREATE TABLE c AS SELECT id, cluster_id FROM PRL_CLUSTER(({everyone}))"));
+    let pairs = "(SELECT -1 - a.id AS a_id, b.id AS b_id, 1.0 AS weight, 'link' AS status
+                  FROM c a JOIN c b ON a.cluster_id = b.cluster_id AND a.id < b.id)";
+    let f1 = f1(&session, pairs);
+    assert!(f1 > 0.99, "F1 is {f1}");
+}
+
+/// The first sample of a table this large holds hardly any of them.
+#[test]
+fn names_that_seldom_change_places_are_noticed() {
+    let (_program, session) = sample(50_000);
+    let swapped = |own: &str, other: &str| {
+        format!("CASE WHEN id % 100 = 1 AND forename2 IS NOT NULL THEN {other} ELSE {own} END AS {own}")
+    };
+    let columns = [swapped("forename1", "forename2"), swapped("forename2", "forename1")].join(", ");
+    session.rows(&format!("SELECT * FROM PRL_TRAIN((SELECT * REPLACE ({columns}) FROM reports), registry)"));
+    let notice = session.messages.notices.lock().unwrap()[0].clone();
+    assert!(notice.contains("proper_name(forename1, moved_from => [forename2])"), "{notice}");
+}
+
 #[test]
 fn a_model_does_not_depend_on_row_order_or_settings_and_gives_the_same_when_saved() {
     let (program, session) = sample(5000);

@@ -57,17 +57,15 @@ fn people_who_move_are_clustered_with_those_who_stay() {
     assert_clusters_steadily(&movers(&mut Rng::with_seed(2), 800), 0.95);
 }
 
+/// The key implies the names, as a postcode implies a town.
 #[test]
-fn a_few_who_move_are_found_among_many_who_stay() {
+fn the_key_of_a_person_with_many_rows_is_no_place() {
     let random = &mut Rng::with_seed(7);
-    let mut rows = households(random, 6000, 1);
-    let mut again = some_with_errors(random, &rows, 0.3, [0.03, 0.0]);
-    for (_, cells) in again.iter_mut().step_by(10) {
-        cells[3..].clone_from_slice(&households(random, 1, 1)[0].1[3..]);
-    }
-    rows.extend(again);
+    let mut people = households(random, 150, 2);
+    people.iter_mut().for_each(|(_, cells)| cells.push(random.u32(10_000_000..99_999_999).to_string()));
+    let rows = Vec::from_iter((0..25).flat_map(|_| some_with_errors(random, &people, 0.8, [0.03, 0.1])));
     let f1 = clusters_f1(&clustered(&rows));
-    assert!(f1 >= 0.98, "F1 is {f1}");
+    assert!(f1 >= 0.97, "F1 is {f1}");
 }
 
 /// Each source has its own way to write a firm, and the first repeats its rows almost unchanged.

@@ -4,14 +4,16 @@ use rayon::prelude::*;
 
 use super::constants::*;
 use super::cut::Cut;
-use super::likeness::{Likeness, chance_above};
+use super::likeness::{Likeness, chance_above, odds_above};
 use super::pairs::{Pair, Pairs};
 use super::relatives::Relatives;
+use crate::link::attribute_set::{AttributeSet, set_of};
 use crate::link::weight::probability_of_odds;
 
 pub struct Ceiling {
     pub likeness: Likeness,
     cut: Cut,
+    allows_moves: bool,
     pub relatives: Relatives,
 }
 
@@ -26,12 +28,20 @@ impl Ceiling {
         }
         let (cut, _) = find_cut(&likeness, pairs, RISE_PART, is_self_join);
         let relatives = Relatives::find(pairs, &likeness);
-        Self { likeness, cut, relatives }
+        Self { allows_moves: likeness.allows_moves(), likeness, cut, relatives }
     }
 
-    /// Where few people move, the deepest valley lies between them and those who stay. So they pass by their names.
+    /// Where few people move, the deepest valley lies between them and those who stay. So people also pass by what they
+    /// keep, and the weights decide whether that is chance.
     pub fn by_likeness(&self, pair: &Pair) -> f64 {
-        self.cut.odds(self.likeness.of(pair)).max(self.likeness.odds_of_a_move(pair))
+        let as_moved = self.allows_moves.then(|| odds_above(self.likeness.of_person(pair), CLOSE_LIKENESS));
+        self.cut.odds(self.likeness.of(pair)).max(as_moved.unwrap_or(0.0))
+    }
+
+    /// The comparisons that change together when a person moves.
+    pub fn changed_by_moves(&self) -> AttributeSet {
+        let traits = &self.likeness.traits;
+        set_of((0..traits.len()).filter(|&position| self.allows_moves && traits[position].personal.is_none()))
     }
 
     /// The probability that a pair is not of relatives.

@@ -141,6 +141,8 @@ pub const MIN_EXACT_SHARE: f64 = 0.1;
 pub const START_EXACT: f64 = 0.85;
 pub const START_EXACT_TEXT: f64 = 0.3;
 pub const START_ELSE: f64 = 0.07;
+/// This share of the people is taken to have moved at first.
+pub const START_MOVERS: f64 = 0.1;
 /// Random pairs include matches, which are taken out of `u`. This much of it always stays, or it could reach 0.
 pub const MIN_KEPT_U: f64 = 0.02;
 /// The rows up to this quantile of matches count in full, and none counts for more than those.

@@ -38,7 +38,7 @@ impl Estimate {
     }
 
     /// The odds that a pair of this weight has by itself.
-    pub fn odds(&self) -> impl Fn(f64) -> f64 + Sync {
+    pub fn odds(&self) -> impl Fn(f64) -> f64 + Sync + use<> {
         let prior_bits = log_odds(self.prior);
         move |weight| odds_of(prior_bits + weight)
     }

@@ -8,6 +8,7 @@ use super::constants::*;
 use super::estimate::Estimate;
 use super::level_chances::LevelChances;
 use super::likeness::Likeness;
+use super::movers::Movers;
 use super::pairs::{Pair, Pairs};
 use super::regression::{Regression, Target};
 use super::training_data::TrainingData;
@@ -64,7 +65,7 @@ impl<'a> Fit<'a> {
         if self.data.is_self_join {
             bridges::raise(&mut limits, self.data, &self.given, pairs, ceiling)?;
         }
-        self.find_matches(pairs, &limits)?;
+        self.find_matches(pairs, &limits, Movers::start(ceiling.changed_by_moves()))?;
         let (mut regression, targets) = (
             Regression::around(&self.curves, &self.chances, &ceiling.likeness.stability, &pairs.all),
             self.targets(pairs),
@@ -88,20 +89,27 @@ impl<'a> Fit<'a> {
     }
 
     /// This is expectation maximisation in the model of Fellegi and Sunter, with no pair above its ceiling.
-    fn find_matches(&mut self, pairs: &Pairs, limits: &Limits) -> Result<()> {
+    fn find_matches(&mut self, pairs: &Pairs, limits: &Limits, mut movers: Movers) -> Result<()> {
         if self.data.is_self_join {
             self.estimate.inputs.iter_mut().for_each(|input| input.duplicates = 1.0);
         }
         for _ in 0..EM_STEPS {
-            self.data.cancel.check()?;
-            self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
+            self.expect(pairs, limits, &movers)?;
+            movers.count(pairs, &self.estimate.probabilities, &self.curves);
             LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
             self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
         }
         if self.data.is_self_join {
             self.estimate.count_further_partners(pairs);
         }
-        self.estimate.expect(pairs, &limits.capped(self.odds(pairs.possible())), &limits.unrelated);
+        self.expect(pairs, limits, &movers)
+    }
+
+    fn expect(&mut self, pairs: &Pairs, limits: &Limits, movers: &Movers) -> Result<()> {
+        self.data.cancel.check()?;
+        let odds_of = self.estimate.odds();
+        let odds = pairs.possible().par_iter().map(|pair| odds_of(movers.weight(pair, &self.curves))).collect();
+        self.estimate.expect(pairs, &limits.capped(odds), &limits.unrelated);
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use super::constants::*;
 use super::pairs::{Pair, Pairs};
 use super::traits::{Personal, Traits};
 use crate::link::score::Curve;
+use crate::link::weight::probability_of_odds;
 
 /// Each list has an entry for each comparison.
 #[derive(Clone)]
@@ -76,22 +77,19 @@ impl Likeness {
         1.0 / (1.0 + (self.sure_bits - self.common_bits(pair)).exp())
     }
 
-    /// The odds that two names and a birth date show one person who has moved. At one address they may show twins,
-    /// since a town looks like a name.
-    pub fn odds_of_a_move(&self, pair: &Pair) -> f64 {
-        let agreeing = |kind: Personal| {
-            let is_of_kind = move |position: usize| self.traits[position].personal == Some(kind);
-            self.similarities(pair).filter(move |&(position, similarity)| is_of_kind(position) && similarity > 0.5)
+    /// Whether the rows are of people who can be known by their names and birth dates when all else changes.
+    pub fn allows_moves(&self) -> bool {
+        let holds = |kind: Personal| {
+            let mut all = self.traits.iter().zip(&self.exact_shares);
+            all.any(|(traits, &share)| traits.personal == Some(kind) && share >= STABLE_AGREEMENT)
         };
-        if agreeing(Personal::BirthDate).next().is_none() || agreeing(Personal::Name).count() < 2 {
-            return 0.0;
-        }
-        let [shared, present] = self.sums(pair, |traits| traits.personal.is_none());
-        if 2.0 * shared >= present {
-            return 0.0;
-        }
-        let all = agreeing(Personal::BirthDate).chain(agreeing(Personal::Name));
-        (all.map(|(position, similarity)| self.bits[position] * similarity).sum::<f64>() - self.sure_bits).exp()
+        holds(Personal::Name) && holds(Personal::BirthDate)
+    }
+
+    /// The likeness in what a person keeps.
+    pub fn of_person(&self, pair: &Pair) -> f64 {
+        let [agreeing, present] = self.sums(pair, |traits| traits.personal.is_some());
+        if agreeing > 0.0 { agreeing / present } else { 0.0 }
     }
 
     /// Whether two rows differ in most of what names a person, or in so much that the rest names nobody.
@@ -156,9 +154,13 @@ impl Likeness {
     }
 }
 
-/// The probability that a likeness is truly above a threshold.
+/// The odds that a likeness is truly above a threshold.
+pub fn odds_above(likeness: f64, threshold: f64) -> f64 {
+    ((likeness - threshold) / SOFTNESS).exp()
+}
+
 pub fn chance_above(likeness: f64, threshold: f64) -> f64 {
-    1.0 / (1.0 + ((threshold - likeness) / SOFTNESS).exp())
+    probability_of_odds(odds_above(likeness, threshold))
 }
 
 /// How far a column is more than a category, from 0 to 1.

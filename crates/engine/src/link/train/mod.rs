@@ -5,15 +5,16 @@
 
 mod bridges;
 mod ceiling;
-mod column_copies;
 mod constants;
 mod cut;
 mod estimate;
 mod estimate_u;
 mod fit;
+mod implied_columns;
 mod level_chances;
 mod likeness;
 mod moved_values;
+mod movers;
 mod pairs;
 mod regression;
 mod relatives;

@@ -1,20 +1,20 @@
 //! Notices texts that stand in another column on the other side, such as a surname as the birth name.
 
-use super::ceiling::Ceiling;
 use super::constants::{MIN_MOVED_MATCHES, MIN_MOVED_SHARE};
+use super::fit::Fit;
 use super::pairs::{Pair, Pairs};
-use super::relatives::shares_the_rest;
+use crate::link::attribute_set::set_of;
 use crate::link::model::ComparisonCall;
 use crate::link::score::{LeftValues, ScoringInputs};
 use crate::link::weight::probability_of_odds;
 use crate::side::Side;
 
 /// Adds `moved_from` to the calls where the candidates show it, and returns whether there were any. All the calls
-/// must be learned ones. Relatives count too, because a moved name makes a pair look like them.
+/// must be learned ones. A move spoils the weights of both its columns, so a pair is judged by the others alone.
 pub fn notice_moved_values(
     calls: &mut [ComparisonCall],
     pairs: &Pairs,
-    ceiling: &Ceiling,
+    fit: &Fit<'_>,
     left: &LeftValues,
     inputs: &ScoringInputs,
 ) -> bool {
@@ -23,14 +23,11 @@ pub fn notice_moved_values(
         (0..calls.len()).filter(|&index| is_wanted(&calls[index]) && !inputs.attributes[index].has_lists()).collect()
     };
     let (names, texts) = (with_function(&["proper_name"]), with_function(&["proper_name", "text"]));
-    let right = &inputs.right;
+    let (right, odds_of) = (&inputs.right, fit.estimate.odds());
     for attribute in names {
         let disagrees = |pair: &&Pair| pair.grades().any(|(position, grade)| position == attribute && grade.level > 1);
-        let disagreeing = || pairs.all[..pairs.candidates].iter().filter(disagrees);
-        let weight =
-            |pair: &Pair| probability_of_odds(ceiling.by_likeness(pair)).max(shares_the_rest(&ceiling.likeness, pair));
+        let disagreeing: Vec<&Pair> = pairs.all[..pairs.candidates].iter().filter(disagrees).collect();
         let own = calls[attribute].columns[0].clone();
-        let least = MIN_MOVED_MATCHES.max(MIN_MOVED_SHARE * disagreeing().map(weight).sum::<f64>());
         for &other in &texts {
             let [source, its_partner] = calls[other].columns[0].clone();
             // These two columns are compared already.
@@ -38,10 +35,13 @@ pub fn notice_moved_values(
                 continue;
             }
             let right_text = |row: u32| right.values(attribute).get(right.codes.column(attribute)[row as usize]).text();
-            let moved = disagreeing().filter(|Pair { rows, .. }| {
+            let has_moved = |Pair { rows, .. }: &&&Pair| {
                 left.attributes[other].values.of_row(rows[Side::Left] as usize) == Some(right_text(rows[Side::Right]))
-            });
-            if moved.map(weight).sum::<f64>() >= least {
+            };
+            let chance =
+                |pair: &&Pair| probability_of_odds(odds_of(pair.weight_in(!set_of([attribute, other]), &fit.curves)));
+            let moved: f64 = disagreeing.iter().filter(has_moved).map(chance).sum();
+            if moved >= MIN_MOVED_MATCHES && moved >= MIN_MOVED_SHARE * disagreeing.iter().map(chance).sum::<f64>() {
                 if calls[other].expressions.contains(&source) {
                     calls[attribute].expressions.push(source.clone());
                 }

@@ -1,6 +1,7 @@
 //! The pairs that a model is learned from: each sampled left row's best candidates, and random pairs for the rest.
 
 use super::constants::NEGLIGIBLE;
+use crate::link::attribute_set::{AttributeSet, contains};
 use crate::link::rivals::Rivals;
 use crate::link::score::{Curve, Grade};
 use crate::side::Side;
@@ -30,6 +31,12 @@ impl Pair {
     #[inline]
     pub fn weight(&self, curves: &[Curve]) -> f64 {
         self.given_bits + self.grades().map(|(position, grade)| curves[position].bits(grade)).sum::<f64>()
+    }
+
+    /// The part of the weight that these learned comparisons give.
+    pub fn weight_in(&self, comparisons: AttributeSet, curves: &[Curve]) -> f64 {
+        let counted = self.grades().filter(|&(position, _)| contains(comparisons, position));
+        counted.map(|(position, grade)| curves[position].bits(grade)).sum()
     }
 }
 

@@ -144,7 +144,7 @@ fn odds_of_error(errors: f64, seen: f64) -> f64 {
 }
 
 /// The probability that two rows agree in what is not personal, and not by chance. Someone who moved is no relative.
-pub fn shares_the_rest(likeness: &Likeness, pair: &Pair) -> f64 {
+fn shares_the_rest(likeness: &Likeness, pair: &Pair) -> f64 {
     let shares = |likeness: &Likeness| {
         let [agreeing, present] = likeness.sums(pair, |traits| traits.personal.is_none());
         chance_above(agreeing / present.max(MIN_SHARED_WEIGHT), SHARED_LIKENESS) * likeness.beyond_chance(pair)

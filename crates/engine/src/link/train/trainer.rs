@@ -12,7 +12,7 @@ use super::training_data::TrainingData;
 use super::traits::Traits;
 use super::warnings;
 use crate::error::{Result, invalid};
-use crate::link::attribute_set::set_of;
+use crate::link::attribute_set::{AttributeSet, set_of};
 use crate::link::choose::Choice;
 use crate::link::model::Model;
 
@@ -27,22 +27,15 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
             "an input has no rows, which is too few to learn a model from. Give a model, or m for each comparison"
         );
     }
-    let pilot_rows = (PILOT_PAIRS / data.right_rows() as f64).clamp(MIN_PILOT_ROWS, SAMPLE_ROWS as f64) as usize;
-    let pilot = Sample::draw(data, learned, pilot_rows)?;
-    let (mut fit, ceiling, mut pairs) = find_entity(data, &pilot, given, choice.as_mut())?;
-    fit.look_at_first(&pairs, &ceiling);
-    fit.improve(&pairs, &ceiling)?;
-
-    // Fitted weights search much faster than likeness does, so they can take more rows.
-    let has_ample_matches = fit.estimate.matches * FINAL_SAMPLE_ROWS as f64 >= AMPLE_MATCHES * pilot.rows.len as f64;
-    let rows = data.left.len.min(if has_ample_matches { FINAL_SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
-    if rows > pilot_rows {
-        drop(pilot);
-        let (sample, kept) = (Sample::draw(data, learned, rows)?, worth_keeping(pairs, &fit, &ceiling));
-        pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), None, kept)?;
-        fit.improve(&pairs, &ceiling)?;
+    let mut training = Training::run(data, given.clone(), learned)?;
+    if let Some(choice) = &mut choice
+        && notice_moved_values(&mut choice.calls, &training.pairs, &training.fit, &training.sample.values, data.inputs)
+    {
+        // The model must be the one that the printed choice gives, so learning starts over.
+        drop(training);
+        training = Training::run(data, Model { comparisons: choice.comparisons()?, ..given }, learned)?;
     }
-
+    let Training { fit, ceiling, pairs, .. } = training;
     let model = fit.finished_model(&pairs);
     choice.iter().for_each(|choice| choice.tell(&*data.context.listener));
     let warnings = warnings::about_fit(&model, &ceiling, &fit.estimate, &pairs);
@@ -50,33 +43,56 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
     Ok(model)
 }
 
+/// A fit, and what it was made from.
+struct Training<'a> {
+    fit: Fit<'a>,
+    ceiling: Ceiling,
+    sample: Sample<'a>,
+    pairs: Pairs,
+}
+
+impl<'a> Training<'a> {
+    fn run(data: &'a TrainingData<'a>, given: Model, learned: AttributeSet) -> Result<Self> {
+        let pilot_rows = (PILOT_PAIRS / data.right_rows() as f64).clamp(MIN_PILOT_ROWS, SAMPLE_ROWS as f64) as usize;
+        let mut sample = Sample::draw(data, learned, pilot_rows)?;
+        let (mut fit, ceiling, mut pairs) = find_entity(data, &sample, &estimate_u(data, given)?)?;
+        fit.look_at_first(&pairs, &ceiling);
+        fit.improve(&pairs, &ceiling)?;
+
+        // Fitted weights search much faster than likeness does, so they can take more rows.
+        let has_ample_matches =
+            fit.estimate.matches * FINAL_SAMPLE_ROWS as f64 >= AMPLE_MATCHES * sample.rows.len as f64;
+        let rows = data.left.len.min(if has_ample_matches { FINAL_SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
+        if rows > pilot_rows {
+            drop(sample);
+            sample = Sample::draw(data, learned, rows)?;
+            let kept = worth_keeping(pairs, &fit, &ceiling);
+            pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), None, kept)?;
+            fit.improve(&pairs, &ceiling)?;
+        }
+        Ok(Self { fit, ceiling, sample, pairs })
+    }
+}
+
 /// Searches by likeness, and learns the ceiling. Returns it with the pairs, and with a fit that is still at its start.
+/// The model must have every `u`.
 fn find_entity<'a>(
     data: &'a TrainingData<'a>,
     sample: &Sample<'_>,
-    given: Model,
-    choice: Option<&mut Choice>,
+    given: &Model,
 ) -> Result<(Fit<'a>, Ceiling, Pairs)> {
-    let search = |given: Model, likeness: Likeness| {
-        let fit = Fit::start(data, given, &likeness.traits);
+    let search = |likeness: Likeness| {
+        let fit = Fit::start(data, given.clone(), &likeness.traits);
         let (len, start) =
             ((PILOT_PAIRS / sample.rows.len as f64).ceil() as usize, fit.model_with(&fit.stable_curves(&likeness)));
         let among = sample.fewer_right_rows(len, &start, fit.estimate.search_bits())?;
         let pairs = sample.find_pairs(&fit.model_with(&likeness.curves()), f64::EPSILON, among.as_ref(), Vec::new())?;
         Ok((fit, Ceiling::learn(likeness, &pairs, data.is_self_join), pairs))
     };
-    let mut given = estimate_u(data, given)?;
-    let first = Likeness::start(Traits::of_model(data, &given), data.naming_bits());
-    let (fit, ceiling, pairs) = search(given.clone(), first.clone())?;
-    if let Some(choice) = choice
-        && notice_moved_values(&mut choice.calls, &pairs, &ceiling, &sample.values, data.inputs)
-    {
-        // The model must be the one that the printed choice gives, so learning starts over.
-        let with_moves = given.comparisons.iter_mut().zip(choice.comparisons()?);
-        with_moves.filter(|(_, new)| !new.moved_from.is_empty()).for_each(|(old, new)| *old = new);
-        find_entity(data, sample, given, None)
-    } else if ceiling.likeness.shift_from(&first) > MAX_WEIGHT_SHIFT {
-        search(given, ceiling.likeness)
+    let first = Likeness::start(Traits::of_model(data, given), data.naming_bits());
+    let (fit, ceiling, pairs) = search(first.clone())?;
+    if ceiling.likeness.shift_from(&first) > MAX_WEIGHT_SHIFT {
+        search(ceiling.likeness)
     } else {
         Ok((fit, ceiling, pairs))
     }

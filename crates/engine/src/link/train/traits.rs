@@ -1,8 +1,9 @@
 //! What one comparison can tell, as far as that shows before any match is known.
 
-use super::column_copies::count_copies;
 use super::constants::*;
+use super::implied_columns::find_implying;
 use super::training_data::TrainingData;
+use crate::link::attribute_set::contains;
 use crate::link::index::Dictionary;
 use crate::link::model::{Comparison, Model, TestKind};
 use crate::link::score::Grade;
@@ -44,15 +45,18 @@ impl Traits {
     /// The model must have every `u`.
     pub fn of_model(data: &TrainingData<'_>, model: &Model) -> Vec<Self> {
         let mut all: Vec<Self> = (0..model.comparisons.len()).map(|position| Self::of(data, model, position)).collect();
-        for (traits, copies) in all.iter_mut().zip(count_copies(data, model.comparisons.len())) {
-            traits.part /= copies as f64;
+        let implying = find_implying(data, &all);
+        let bits: Vec<f64> = all.iter().map(|traits| traits.bits.max(NEGLIGIBLE)).collect();
+        for (own, traits) in all.iter_mut().enumerate() {
+            let is_tied =
+                |&other: &usize| other == own || contains(implying[own], other) || contains(implying[other], own);
+            let tied = || (0..bits.len()).filter(is_tied).map(|other| bits[other]);
+            traits.part *= tied().fold(0.0, f64::max) / tied().sum::<f64>();
             // What a whole group shares in several columns is a place or an event, however it looks.
-            traits.personal = traits.personal.filter(|_| copies == 1);
+            traits.personal = traits.personal.filter(|_| implying[own] == 0);
         }
         // A town or a brand looks like a name too, but cannot name a person.
-        if all.iter().filter(|traits| traits.names_a_person()).map(|traits| traits.bits).sum::<f64>()
-            < MIN_PERSONAL_BITS
-        {
+        if !Self::name_a_person(all.iter()) {
             all.iter_mut().for_each(|traits| {
                 _ = traits.personal.take_if(|kind| !matches!(kind, Personal::Generation | Personal::Initial))
             });
@@ -77,6 +81,11 @@ impl Traits {
             is_measurement: comparison.has_test(TestKind::Difference),
             personal: Personal::of(comparison, data.inputs.frequencies(position)).filter(|_| is_first_reader),
         }
+    }
+
+    /// Whether these comparisons together tell enough to name a person.
+    pub fn name_a_person<'a>(some: impl Iterator<Item = &'a Self>) -> bool {
+        some.filter(|traits| traits.names_a_person()).map(|traits| traits.bits).sum::<f64>() >= MIN_PERSONAL_BITS
     }
 
     pub fn names_a_person(&self) -> bool {

@@ -1,0 +1,47 @@
+//! Finds the columns that only repeat others, such as the town of a postcode, or the date and the place of one event.
+
+use super::constants::*;
+use super::training_data::TrainingData;
+use super::traits::{Personal, Traits};
+use crate::link::attribute_set::{AttributeSet, set_of};
+use crate::link::index::MISSING;
+use crate::link::sample::{Purpose, draw};
+
+/// For each comparison, those that imply it: nearly all pairs that agree in one of them agree in it too. Values that few
+/// rows share are left aside, because those rows may be one entity's and agree in all.
+pub fn find_implying(data: &TrainingData<'_>, all: &[Traits]) -> Vec<AttributeSet> {
+    let rows = draw(&data.hashes.right, Purpose::RandomPairs, SAMPLE_ROWS, |_| true);
+    let forms_groups = |&position: &usize| {
+        let values = data.inputs.frequencies(position);
+        values.chance_of_agreement() * values.present as f64 >= MIN_GROUP_ROWS
+    };
+    let grouping: Vec<usize> = (0..all.len()).filter(forms_groups).collect();
+    let [mut copies, mut with_places] = [(); 2].map(|()| vec![0; all.len()]);
+    for (place, &first) in grouping.iter().enumerate() {
+        for &second in &grouping[..place] {
+            let codes = |&row: &u32| [first, second].map(|own| data.inputs.right.codes.column(own)[row as usize]);
+            let [in_first, in_second, in_both] =
+                agreeing_pairs(rows.iter().map(codes).filter(|codes| !codes.contains(&MISSING)).collect());
+            let are_copies = in_both > MIN_AGREEMENT_OF_COPIES * (in_first + in_second - in_both);
+            for (own, other, in_other) in [(first, second, in_second), (second, first, in_first)] {
+                let is_place = all[own].personal == Some(Personal::Name)
+                    && all[other].personal.is_none()
+                    && in_both > MIN_AGREEMENT_OF_COPIES * in_other;
+                copies[own] |= set_of(are_copies.then_some(other));
+                with_places[own] |= set_of((are_copies || is_place).then_some(other));
+            }
+        }
+    }
+    // The key of an entity with many rows implies its names too. Only a group that holds many persons is a place.
+    let unimplied = all.iter().zip(&with_places).filter(|&(_, &implying)| implying == 0).map(|(traits, _)| traits);
+    if Traits::name_a_person(unimplied) { with_places } else { copies }
+}
+
+/// The numbers of the pairs of rows that agree in the first column, in the second, and in both.
+fn agreeing_pairs(mut codes: Vec<[u32; 2]>) -> [f64; 3] {
+    let mut agreeing = |key: fn(&[u32; 2]) -> [u32; 2]| {
+        codes.sort_unstable_by_key(key);
+        codes.chunk_by(|a, b| key(a) == key(b)).map(|equal| equal.len() * (equal.len() - 1)).sum::<usize>() as f64
+    };
+    [|&[x, _]: &[u32; 2]| [x, 0], |&[_, y]: &[u32; 2]| [0, y], |&both: &[u32; 2]| both].map(&mut agreeing)
+}
