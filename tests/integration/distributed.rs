@@ -105,7 +105,7 @@ fn the_result_is_that_of_one_machine() {
         cluster.agrees(&client, &format!("SELECT * FROM PRL_LINK({SIDES}{arguments})"));
         let logs = cluster.logs();
         // Executors fetch their tasks, and these shares are so short that one executor may get them all.
-        let prepares_once = |log: &String| log.matches("preparing").count() <= 1;
+        let prepares_once = |log: &String| log.matches("preparing").count() == usize::from(log.contains("Job"));
         assert!(logs.iter().all(prepares_once) && logs.concat().contains("share"), "{logs:?}");
         assert_eq!(logs.concat().matches("resolving").count(), resolves, "{logs:?}");
         assert_eq!(logs.concat().matches("learning").count(), 1, "{logs:?}");
