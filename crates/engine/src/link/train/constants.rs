@@ -21,8 +21,6 @@ pub const SELF_JOIN_CANDIDATES: usize = 50;
 pub const RANDOM_PAIRS: usize = 40_000;
 /// A random pair stands for at most this many others, or one unlucky draw would outweigh all candidates.
 pub const MAX_PAIR_COUNT: f64 = 20_000.0;
-/// The limit is lower for a row whose list is full. It is mostly in a large cluster, whose loosest pairs are in doubt.
-pub const MAX_UNLISTED_COUNT: f64 = 500.0;
 /// Pairs this many bits short of even odds add next to nothing to the estimates, and are not searched for.
 pub const SEARCH_MARGIN_BITS: f64 = 5.0;
 /// A smaller probability counts as none.
@@ -51,12 +49,10 @@ pub const MIN_PERSONAL_BITS: f64 = 11.0;
 pub const MIN_FAR_APART_U: f64 = 0.3;
 /// Single letters are initials if there are more of them than grades or categories have.
 pub const MIN_INITIALS: usize = 12;
-/// Two columns are copies if their values have this many rows each, and this share of the pairs that agree in one does
+/// One column implies another if their values have this many rows each, and this share of the pairs that agree in it does
 /// so in both. The names of large clusters stay below that, because of their errors and their namesakes.
 pub const MIN_GROUP_ROWS: f64 = 4.0;
-pub const MIN_AGREEMENT_OF_COPIES: f64 = 0.85;
-/// A measurement has many bits and is seldom the same twice, so it starts with this stability.
-pub const MEASUREMENT_STABILITY: f64 = 0.3;
+pub const MIN_IMPLIED_SHARE: f64 = 0.85;
 /// Two rows must share this many bits more than it takes to name a row, or else this share of all that they could.
 pub const SPARE_BITS: f64 = 3.0;
 pub const FULL_ROW_SHARE: f64 = 0.9;
@@ -102,6 +98,7 @@ pub const LINK_CUT: [f64; 2] = [0.39, 0.08];
 /// [`CLOSE_LIKENESS`]. Fewer may be neighbours in inputs that share no entity.
 pub const CONVINCING_MATCHES: f64 = 30.0;
 pub const CONVINCING_SHARE: f64 = 0.3;
+/// Rows are close from here on. So must be the names and birth dates of a person who has moved.
 pub const CLOSE_LIKENESS: f64 = 0.6;
 /// The odds that a person's decision falls on the wrong side of the right cut.
 pub const CONTRARY_DECISION: f64 = 0.1;
@@ -149,11 +146,9 @@ pub const MIN_KEPT_U: f64 = 0.02;
 pub const FULL_COUNT_QUANTILE: f64 = 0.9;
 /// Under the ceiling, expectation maximisation has settled after this many steps.
 pub const EM_STEPS: usize = 12;
-/// A row agrees with itself, which is no chance agreement, so between these parts of it are taken out of its value's
-/// share. The rest stays, or agreement in a column of unique values would weigh infinitely. It is the share of all values
-/// of that length that the column holds, if a character has this many bits.
-pub const OWN_ROW: [f64; 2] = [0.9, 0.995];
-pub const BITS_PER_CHARACTER: f64 = 3.0;
+/// A row agrees with itself, which is no chance agreement, so this part of it is taken out of its value's share. The rest
+/// stays, or agreement in a column of unique values would weigh infinitely.
+pub const OWN_ROW: f64 = 0.995;
 /// Within one table less is taken out, because a true pair has a value that stands there twice.
 pub const OWN_ROW_IN_ONE_TABLE: f64 = 0.5;
 /// How firmly a weight is held to where it started. Moving it by four bits must explain about one pair better.

@@ -7,8 +7,9 @@ use crate::link::attribute_set::{AttributeSet, set_of};
 use crate::link::index::MISSING;
 use crate::link::sample::{Purpose, draw};
 
-/// For each comparison, those that imply it: nearly all pairs that agree in one of them agree in it too. Values that few
-/// rows share are left aside, because those rows may be one entity's and agree in all.
+/// For each comparison, those that imply it: nearly all pairs that agree in one of them agree in it too. That must hold
+/// both ways, except for a place that looks like a name. Values that few rows share are left aside, because those rows
+/// may be one entity's and agree in all.
 pub fn find_implying(data: &TrainingData<'_>, all: &[Traits]) -> Vec<AttributeSet> {
     let rows = draw(&data.hashes.right, Purpose::RandomPairs, SAMPLE_ROWS, |_| true);
     let forms_groups = |&position: &usize| {
@@ -22,11 +23,11 @@ pub fn find_implying(data: &TrainingData<'_>, all: &[Traits]) -> Vec<AttributeSe
             let codes = |&row: &u32| [first, second].map(|own| data.inputs.right.codes.column(own)[row as usize]);
             let [in_first, in_second, in_both] =
                 agreeing_pairs(rows.iter().map(codes).filter(|codes| !codes.contains(&MISSING)).collect());
-            let are_copies = in_both > MIN_AGREEMENT_OF_COPIES * (in_first + in_second - in_both);
+            let are_copies = in_both > MIN_IMPLIED_SHARE * (in_first + in_second - in_both);
             for (own, other, in_other) in [(first, second, in_second), (second, first, in_first)] {
                 let is_place = all[own].personal == Some(Personal::Name)
                     && all[other].personal.is_none()
-                    && in_both > MIN_AGREEMENT_OF_COPIES * in_other;
+                    && in_both > MIN_IMPLIED_SHARE * in_other;
                 copies[own] |= set_of(are_copies.then_some(other));
                 with_places[own] |= set_of((are_copies || is_place).then_some(other));
             }

@@ -178,9 +178,8 @@ fn counted_columns(traits: &Traits) -> f64 {
     }
 }
 
-/// Idle columns are mostly categories and measurements, so those start low, and must earn their weight.
+/// Idle columns are mostly categories, so those start low, and must earn their weight.
 fn starting_stability(all: &[Traits]) -> Vec<f64> {
-    let trust = |traits: &Traits| telling(traits) * if traits.is_measurement { MEASUREMENT_STABILITY } else { 1.0 };
-    let most = all.iter().map(trust).fold(f64::MIN_POSITIVE, f64::max);
-    all.iter().map(|traits| trust(traits) / most).collect()
+    let most = all.iter().map(telling).fold(f64::MIN_POSITIVE, f64::max);
+    all.iter().map(|traits| telling(traits) / most).collect()
 }

@@ -1,7 +1,7 @@
 //! Notices *relatives*: rows that share all but a name or a birth date, as a couple or a father and his son do.
 //!
-//! Errors mostly leave a near miss, strike all columns about alike, and seldom strike two at once. If personal columns
-//! differ flatly in more pairs than that explains, those pairs are different entities.
+//! Errors mostly leave a near miss, and strike all columns about alike. If personal columns differ flatly in more pairs
+//! than that explains, those pairs are different entities.
 
 use rayon::prelude::*;
 
@@ -16,9 +16,6 @@ pub struct Relatives {
     ceilings: Vec<f64>,
     /// For each comparison, how many pairs were taken for relatives by it alone, for each pair that agrees.
     pub per_match: Vec<f64>,
-    /// The highest odds of a pair that differs in several, and the comparisons in which most of those do.
-    siblings_ceiling: f64,
-    siblings_differ_in: AttributeSet,
 }
 
 /// How the personal comparisons of a pair came out. The last three sets are parts of the first.
@@ -33,14 +30,10 @@ struct Outcome {
 
 /// The pairs that share the rest. The lists have an entry for each comparison.
 struct Counts {
-    /// The pairs that differ flatly in nothing, and among them those that have a comparison, and a near miss in it.
-    all_alike: f64,
+    /// The pairs that have a comparison and differ flatly in nothing, and among them those with a near miss in it.
     alike: Vec<f64>,
     near: Vec<f64>,
     flat_alone: Vec<f64>,
-    /// The pairs that differ flatly in several comparisons, and among them those that do so in each.
-    all_siblings: f64,
-    siblings: Vec<f64>,
 }
 
 impl Relatives {
@@ -52,21 +45,12 @@ impl Relatives {
             positions.clone().map(|position| counts.ceiling(position, likeness.traits[position].personal)).collect();
         follow_decisions(&mut ceilings, pairs, likeness);
         let per_match = |own: usize| counts.flat_alone[own] / (1.0 + ceilings[own]) / (counts.alike[own] + 1.0);
-        let double_errors = FLAT_NAMES * counts.all_alike + counts.flat_alone.iter().sum::<f64>();
-        Self {
-            per_match: positions.clone().map(per_match).collect(),
-            siblings_ceiling: odds_of_error(double_errors, counts.all_siblings),
-            siblings_differ_in: set_of(positions.filter(|&own| 2.0 * counts.siblings[own] > counts.all_siblings)),
-            ceilings,
-        }
+        Self { per_match: positions.map(per_match).collect(), ceilings }
     }
 
     /// The highest odds that a pair can have, as it may be of relatives.
     pub fn ceiling(&self, likeness: &Likeness, pair: &Pair) -> f64 {
-        let Outcome { present, flat, same_initial, .. } = Outcome::of(likeness, pair);
-        // One difference is enough for siblings if gaps may hide the others.
-        let telling = present & self.siblings_differ_in;
-        let may_be_siblings = flat.count_ones() > 1 || (telling != 0 && telling & !flat == 0);
+        let Outcome { flat, same_initial, .. } = Outcome::of(likeness, pair);
         let ceilings = members(flat | same_initial).map(|position| self.ceilings[position]);
         let is_birth_date = |position: usize| likeness.traits[position].personal == Some(Personal::BirthDate);
         let are_born_together = pair.grades().any(|(position, grade)| grade.level == 0 && is_birth_date(position));
@@ -75,7 +59,7 @@ impl Relatives {
         } else {
             MAX_FLAT_ODDS.powi(2 - flat.count_ones() as i32) / shares_the_rest(likeness, pair)
         };
-        ceilings.chain(may_be_siblings.then_some(self.siblings_ceiling)).fold(most, f64::min)
+        ceilings.fold(most, f64::min)
     }
 }
 
@@ -101,8 +85,8 @@ impl Outcome {
 
 impl Counts {
     fn of(pairs: &Pairs, likeness: &Likeness) -> Self {
-        let [alike, near, flat_alone, siblings] = [(); 4].map(|()| vec![0.0; likeness.traits.len()]);
-        let mut counts = Self { all_alike: 0.0, alike, near, flat_alone, all_siblings: 0.0, siblings };
+        let [alike, near, flat_alone] = [(); 3].map(|()| vec![0.0; likeness.traits.len()]);
+        let mut counts = Self { alike, near, flat_alone };
         let sharing: Vec<f64> = pairs.possible().par_iter().map(|pair| shares_the_rest(likeness, pair)).collect();
         for (pair, weight) in pairs.limited_by_row(&sharing, 1.0) {
             let outcome = Outcome::of(likeness, pair);
@@ -110,15 +94,11 @@ impl Counts {
                 |counts: &mut [f64], set: AttributeSet| members(set).for_each(|position| counts[position] += weight);
             match outcome.flat.count_ones() {
                 0 => {
-                    counts.all_alike += weight;
                     add(&mut counts.alike, outcome.present);
                     add(&mut counts.near, outcome.near);
                 }
                 1 => add(&mut counts.flat_alone, outcome.flat),
-                _ => {
-                    counts.all_siblings += weight;
-                    add(&mut counts.siblings, outcome.flat);
-                }
+                _ => {}
             }
         }
         counts

@@ -109,11 +109,10 @@ impl<'a> Sample<'a> {
         let count = (rows[0] * rows[1] / drawn.len() as f64).min(MAX_PAIR_COUNT);
         let is_itself = |[row, right]: [u32; 2]| self.self_join.as_ref().is_some_and(|own| own.as_right(row) == right);
         drawn.retain(|&rows| !place_of.contains_key(&by_entity(rows)) && !is_itself(rows));
-        let (mut unlisted, mut strangers): (Vec<Pair>, _) = (self.grade(&search, &left, &drawn, count)?.into_iter())
+        let (unlisted, mut strangers): (Vec<Pair>, _) = (self.grade(&search, &left, &drawn, count)?.into_iter())
             .partition(|pair| is_full[pair.rows[Side::Left] as usize]);
         // A pair that scores enough, and is not in a list with room, lies outside the blocking rules.
         strangers.retain(|pair| self.score(&search.searcher.scorer, pair) < min_score);
-        unlisted.iter_mut().for_each(|pair| pair.count = pair.count.min(MAX_UNLISTED_COUNT));
         all.extend(unlisted);
         let possible = all.len();
         all.extend(strangers);

@@ -20,11 +20,10 @@ pub struct Traits {
     /// The surprise of agreement, up to what it takes to name a right row.
     pub bits: f64,
     /// Comparisons that read the same column tell much the same, so each gets only this part of its weight. One over
-    /// the root of their number lies halfway between their being independent and their being copies. Columns that are
-    /// copies share one weight.
+    /// the root of their number lies halfway between their being independent and their being copies. Columns that imply
+    /// each other share the weight of the one that tells most.
     pub part: f64,
     pub is_text: bool,
-    pub is_measurement: bool,
     pub personal: Option<Personal>,
 }
 
@@ -78,7 +77,6 @@ impl Traits {
             bits: (-u[0].log2()).min(data.naming_bits()),
             part: 1.0 / (comparison.columns.iter().map(readers).max().unwrap_or(1) as f64).sqrt(),
             is_text: is_text(comparison),
-            is_measurement: comparison.has_test(TestKind::Difference),
             personal: Personal::of(comparison, data.inputs.frequencies(position)).filter(|_| is_first_reader),
         }
     }

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use super::constants::{BITS_PER_CHARACTER, OWN_ROW, OWN_ROW_IN_ONE_TABLE};
+use super::constants::{OWN_ROW, OWN_ROW_IN_ONE_TABLE};
 use crate::link::index::Dictionary;
 
 /// The factor is found to one part in two to this power.
@@ -35,12 +35,7 @@ impl ValueRarity {
         // A row that has a list counts for each of its elements.
         let held: f64 = values_by_rows.iter().map(|(&rows, values)| rows as f64 * values).sum();
         let typical_share = (typical_bits * all_rows / held.max(1.0)).exp2().min(1.0 - 1.0 / (all_rows + 1.0));
-        let mean_length =
-            dictionary.counted().map(|(text, _)| text.len()).sum::<usize>() as f64 / dictionary.len() as f64;
-        let filled_share = all_rows / (BITS_PER_CHARACTER * mean_length).exp2();
-        let own_row =
-            if is_self_join { OWN_ROW_IN_ONE_TABLE } else { (1.0 - filled_share).clamp(OWN_ROW[0], OWN_ROW[1]) };
-        let own_share = own_row / all_rows;
+        let own_share = if is_self_join { OWN_ROW_IN_ONE_TABLE } else { OWN_ROW } / all_rows;
         let agreement =
             |(share, values): (f64, f64)| ((typical_share / share).log2(), values * share * (share - own_share));
         Self {
