@@ -30,25 +30,21 @@ impl WithVectors for Job<'_, '_> {
                 let first_blocks = next.blocks().take(PREFETCH_BLOCKS).len();
                 (next.blocks().start * attributes..).take(first_blocks * attributes).for_each(|at| prefetch(lines, at));
             }
-            let (terms, tables) = (&losses.terms[task.terms()], &losses.tables[task.terms()]);
+            let terms = &losses.terms[task.terms()];
             let max_loss = V::splat_byte(task.max_loss as u8);
             for block in task.blocks() {
                 let ahead = (block + PREFETCH_BLOCKS).min(task.blocks().end - 1) * attributes;
                 let (own_lines, mut sums) = (&lines[block * attributes..][..attributes], V::splat_byte(0));
-                for (term, table) in terms.iter().zip(tables) {
+                for term in terms {
                     prefetch(lines, ahead + usize::from(term.attribute));
                     let fingerprints = V::of_bytes(&own_lines[usize::from(term.attribute)]);
-                    let Some(listed) = term.listed() else {
-                        sums = sums.saturating_add(fingerprints.look_up(table));
+                    if let Some(table) = term.table() {
+                        sums = sums.saturating_add(fingerprints.look_up(&losses.tables[table]));
                         continue;
-                    };
+                    }
                     let mut losses = V::splat_byte(term.other);
-                    for &own in listed {
-                        losses = losses.set_where_equal(
-                            fingerprints,
-                            V::splat_byte(own),
-                            V::splat_byte(table[usize::from(own)]),
-                        );
+                    for &[own, loss] in term.listed() {
+                        losses = losses.set_where_equal(fingerprints, V::splat_byte(own), V::splat_byte(loss));
                     }
                     sums = sums.saturating_add(losses);
                 }

@@ -14,10 +14,10 @@ pub static SIEVE_KERNEL: KernelSource = KernelSource {
     name: "prl_sieve",
     source: linkage_kernels::PRL_SIEVE,
     constants: &[
-        Constant { name: "GROUP_ROWS", on_cpu: 1, on_gpu: 32, choices: &[1, 16, 32, 64] },
-        Constant { name: "GROUP_TASKS", on_cpu: 1, on_gpu: 4, choices: &[1, 2, 4, 8] },
+        Constant { name: "GROUP_ROWS", on_cpu: 1, on_gpu: 16, choices: &[1, 8, 16, 32, 64] },
+        Constant { name: "GROUP_TASKS", on_cpu: 1, on_gpu: 8, choices: &[1, 2, 4, 8] },
         Constant { name: "TASKS_PER_ITEM", on_cpu: 16, on_gpu: 1, choices: &[1, 4, 16, 64] },
-        Constant { name: "WORDS", on_cpu: 2, on_gpu: 1, choices: &[1, 2, 4] },
+        Constant { name: "WORDS", on_cpu: 4, on_gpu: 1, choices: &[1, 2, 4] },
     ],
     supports: |_| true,
 };
@@ -65,12 +65,8 @@ impl SieveLauncher<'_> {
         let (mut sent, mut sent_terms, mut partition) = (LossTables::default(), HashMap::new(), Vec::new());
         let mut tasks: Vec<SieveTask> = pieces.iter().map(|&(_, task)| task).collect();
         for task in &mut tasks {
-            (task.first_term, task.end_term) = *sent_terms.entry(task.terms()).or_insert_with(|| {
-                let first_term = sent.terms.len() as u32;
-                sent.terms.extend(&losses.terms[task.terms()]);
-                sent.tables.extend(&losses.tables[task.terms()]);
-                (first_term, sent.terms.len() as u32)
-            });
+            let terms = sent_terms.entry(task.terms()).or_insert_with(|| sent.copy_terms(losses, task.terms()));
+            (task.first_term, task.end_term) = (terms.start, terms.end);
             if self.resident.is_none() {
                 let first = (partition.len() / attributes * BLOCK_ROWS + task.first as usize % BLOCK_ROWS) as u32;
                 partition.extend_from_slice(&lines[task.blocks().start * attributes..task.blocks().end * attributes]);

@@ -19,38 +19,50 @@ const STEPS: i64 = u8::MAX as i64 - 1;
 const MAX_COUNTED_BITS: f64 = 120.0;
 
 /// Comparing with this many fingerprints takes about as long as one look-up in a table.
-const MAX_LISTED: usize = 13;
+const MAX_LISTED: usize = 12;
+const NO_TABLE: u32 = u32::MAX;
 
-/// The tables of some left rows.
+/// The terms of some left rows.
 #[derive(Default)]
 pub struct LossTables {
     pub terms: Vec<SieveTerm>,
-    /// One for each term.
+    /// These are for the terms in which too many fingerprints stand out to list them.
     pub tables: Vec<ByteTable>,
 }
 
-/// An attribute that counts for a left row. `kernels/prl_sieve.cl` reads the same layout.
+/// The losses in an attribute that counts for a left row. `kernels/prl_sieve.cl` reads the same layout.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct SieveTerm {
-    pub attribute: u8,
-    /// The table has this entry everywhere but at the listed fingerprints.
+    /// The place of its table, if it has one and no list.
+    table: u32,
+    pub attribute: u16,
+    /// The loss of a fingerprint that is not listed.
     pub other: u8,
-    /// It is above [`MAX_LISTED`] if there are more of those, and the whole table must be looked up.
     listed_len: u8,
-    listed: [u8; MAX_LISTED],
+    listed: [[u8; 2]; MAX_LISTED],
 }
 
 impl SieveTerm {
-    /// The fingerprints at which the table does not have [`Self::other`], if they are few.
     #[inline(always)]
-    pub fn listed(&self) -> Option<&[u8]> {
-        self.listed.get(..usize::from(self.listed_len))
+    pub fn table(&self) -> Option<usize> {
+        (self.table != NO_TABLE).then_some(self.table as usize)
     }
 
-    fn list(&mut self, fingerprint: u8) {
-        self.listed.get_mut(usize::from(self.listed_len)).into_iter().for_each(|slot| *slot = fingerprint);
-        self.listed_len = self.listed_len.saturating_add(1);
+    /// Each fingerprint that stands out, with its loss.
+    #[inline(always)]
+    pub fn listed(&self) -> &[[u8; 2]] {
+        &self.listed[..usize::from(self.listed_len)]
+    }
+
+    fn list(&mut self, [fingerprint, loss]: [u8; 2]) {
+        match self.listed().iter().position(|known| known[0] == fingerprint) {
+            Some(place) => self.listed[place][1] = loss.min(self.listed[place][1]),
+            None => {
+                self.listed[usize::from(self.listed_len)] = [fingerprint, loss];
+                self.listed_len += 1;
+            }
+        }
     }
 }
 
@@ -93,12 +105,24 @@ impl LossTables {
             let loss =
                 |weight: i32| (((best - weight).max(0) as u64 * per_step) >> u32::BITS).min(u8::MAX.into()) as u8;
             let other = loss(list.map_or(own.differ[attribute], |list| list.far_weight));
-            let mut term = SieveTerm { attribute: attribute as u8, other, listed_len: 0, listed: [0; _] };
-            let mut table = [other; _];
-            if let Some(scale) = fingerprints.scale(attribute) {
+            let agreement =
+                (own.codes[attribute] != UNMATCHABLE).then_some((own.codes[attribute] as u32, own.agree[attribute]));
+            let values = list.map_or(&[][..], |list| &list.values);
+            let of_value = |&(code, weight): &(u32, i32)| [fingerprints.of(attribute, code), loss(weight)];
+            let standing_out = values.iter().chain(&agreement).map(of_value);
+            let of_gap = scorer.right().codes.has_gaps(attribute).then(|| loss(0));
+            let mut term = SieveTerm { table: NO_TABLE, attribute: attribute as u16, other, ..Zeroable::zeroed() };
+            let scale = fingerprints.scale(attribute);
+            if scale.is_none() && values.len() + 2 <= MAX_LISTED {
+                standing_out.for_each(|[fingerprint, loss]| term.list([fingerprint, loss.min(other)]));
+                of_gap.into_iter().for_each(|loss| term.list([0, loss]));
+                self.terms.push(term);
+                continue;
+            }
+            let table = self.push_with_table(term, [if scale.is_some() { u8::MAX } else { other }; _]);
+            if let Some(scale) = scale {
                 let comparison = &scorer.comparisons[attribute];
                 let position = scale.axis.position(left.value(row, attribute).text());
-                (table, term.listed_len) = ([u8::MAX; _], u8::MAX);
                 for (weight, reach) in comparison.levels_from(list.map_or(1, |_| comparison.near.end)) {
                     let entries = match (reach, position) {
                         (None, _) => &mut table[..],
@@ -109,20 +133,30 @@ impl LossTables {
                     entries.iter_mut().for_each(|entry| *entry = least.min(*entry));
                 }
             }
-            let agreement =
-                (own.codes[attribute] != UNMATCHABLE).then_some((own.codes[attribute] as u32, own.agree[attribute]));
-            for &(code, weight) in list.iter().flat_map(|list| &list.values).chain(&agreement) {
-                let fingerprint = fingerprints.of(attribute, code);
-                table[usize::from(fingerprint)] = table[usize::from(fingerprint)].min(loss(weight));
-                term.list(fingerprint);
+            for [fingerprint, loss] in standing_out {
+                table[usize::from(fingerprint)] = loss.min(table[usize::from(fingerprint)]);
             }
-            if scorer.right().codes.has_gaps(attribute) {
-                table[0] = loss(0);
-                term.list(0);
-            }
-            self.terms.push(term);
-            self.tables.push(table);
+            table[0] = of_gap.unwrap_or(table[0]);
         }
         RowLosses { terms: first_term..self.terms.len() as u32, max_score, step }
+    }
+
+    /// Appends some terms of others, and returns their new places.
+    pub fn copy_terms(&mut self, from: &Self, terms: Range<usize>) -> Range<u32> {
+        let first = self.terms.len() as u32;
+        for &term in &from.terms[terms] {
+            match term.table() {
+                Some(table) => _ = self.push_with_table(term, from.tables[table]),
+                None => self.terms.push(term),
+            }
+        }
+        first..self.terms.len() as u32
+    }
+
+    fn push_with_table(&mut self, term: SieveTerm, table: ByteTable) -> &mut ByteTable {
+        let place = self.tables.len();
+        self.terms.push(SieveTerm { table: place as u32, ..term });
+        self.tables.push(table);
+        &mut self.tables[place]
     }
 }
