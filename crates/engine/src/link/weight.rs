@@ -15,7 +15,8 @@ pub fn of_ratio(m: f64, u: f64) -> i32 {
 }
 
 pub fn of_bits(bits: f64) -> i32 {
-    (bits.clamp(-MAX_BITS, MAX_BITS) * SCALE).round() as i32
+    // `round` would be a call into the C library.
+    (bits.clamp(-MAX_BITS, MAX_BITS) * SCALE + 0.5f64.copysign(bits)) as i32
 }
 
 pub fn to_bits(score: i64) -> f64 {

@@ -35,6 +35,8 @@ pub struct ComparisonScorer {
     curve: Curve,
     /// The curve's levels as scores.
     weights: Vec<i32>,
+    /// For each level, the one that weighs most from there on. In a model that was written by hand it may be a looser one.
+    heaviest_from: Vec<usize>,
     agreement: Agreement,
     /// The rarities of the first right values, which are mostly the common ones.
     right_rarities: Vec<f32>,
@@ -82,6 +84,8 @@ impl ComparisonScorer {
             ),
         };
         let weights: Vec<i32> = curve.levels.iter().copied().map(weight::of_bits).collect();
+        let heaviest_from = |first: usize| (first..=last).max_by(|&a, &b| curve.levels[a].total_cmp(&curve.levels[b]));
+        let heaviest_from = (0..=last).filter_map(heaviest_from).collect();
         let spelled = |pair: &[String; 2]| pair.each_ref().map(|alias| inputs.attributes[position].spelled(alias));
         let aliases = Arc::new(Aliases::new(comparison.aliases.iter().map(spelled)));
         let tests = level_tests(levels.iter().map(|level| level.test), &aliases);
@@ -114,6 +118,7 @@ impl ComparisonScorer {
             cosine: comparison.cosine_tokens().map(|tokens| (tokens, comparison.cosine_limits())),
             curve,
             weights,
+            heaviest_from,
             agreement,
             right_rarities: Vec::new(),
             frequency: comparison.frequency,
@@ -290,10 +295,8 @@ impl ComparisonScorer {
     /// up to `max_cosine` count, and an alias counts as more than any cosine.
     pub fn bound(&self, pairs: &ValuePairs, left: Value<'_>, max_cosine: f64) -> i32 {
         let best = self.cosine.as_ref().map_or(Grade::at(1), |(_, limits)| Grade::of_cosine(max_cosine, limits));
-        // In a model that was written by hand, a looser level may weigh more.
-        let grades = (usize::from(best.level)..self.weights.len()).map(Grade::at).chain([best]);
-        let bits = grades.map(|grade| self.curve.bits(Grade { rarity: pairs.rarity(left), ..grade }));
-        weight::of_bits(bits.fold(f64::NEG_INFINITY, f64::max))
+        let bits = |grade: Grade| self.curve.bits(Grade { rarity: pairs.rarity(left), ..grade });
+        weight::of_bits(bits(best).max(bits(Grade::at(self.heaviest_from[usize::from(best.level)]))))
     }
 
     /// A cosine up to which a left value weighs less than this, if there is one that rules out most right values.

@@ -198,6 +198,7 @@ impl Scorer {
             let falls_short = |most: i32| score + i64::from(most - assumed) < min_score;
             let weight = match list.map(|list| list.weight_of(code)) {
                 Some(Some(listed)) => listed,
+                Some(None) if list.is_some_and(|list| falls_short(list.far_weight)) => return None,
                 _ if comparison.sketched_bound(pairs, values).is_some_and(falls_short) => return None,
                 // A list holds every value that has moved or reaches a near level, so any other does neither.
                 Some(None) => comparison.decide(pairs, values(), comparison.near.end, false).weight,

@@ -11,13 +11,17 @@ pub struct Costs {
     pub indexed_row: f32,
     /// A scan scores this many pairs in the time of one from an index.
     pub scan_speedup: usize,
+    /// A pair that passes the sieve takes this many times as long as one that does not.
+    pub passed_pair: f32,
 }
 
 impl Costs {
     /// A pair takes about 4 ns, nearly all for its cache miss.
-    const EXACT: Self = Self { probe: 90.0, attribute: 0.0, lookup: 0.0, indexed_row: 1.5, scan_speedup: 16 };
+    const EXACT: Self =
+        Self { probe: 90.0, attribute: 0.0, lookup: 0.0, indexed_row: 1.5, scan_speedup: 16, passed_pair: 0.0 };
     /// A pair takes about 1 ns in the sieve, so few large probes are best. A scan only finds more in the cache.
-    const FUZZY: Self = Self { probe: 1000.0, attribute: 300.0, lookup: 150.0, indexed_row: 25.0, scan_speedup: 2 };
+    const FUZZY: Self =
+        Self { probe: 1000.0, attribute: 300.0, lookup: 150.0, indexed_row: 25.0, scan_speedup: 2, passed_pair: 60.0 };
 
     pub fn of(is_fuzzy: bool) -> &'static Self {
         if is_fuzzy { &Self::FUZZY } else { &Self::EXACT }

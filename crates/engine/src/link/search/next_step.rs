@@ -89,6 +89,15 @@ impl IndexList {
         rows + (lists.fold(1.0, |lookups, near| lookups * (near.probed_values + 1) as f32) - 1.0) * self.costs.lookup
     }
 
+    /// Estimates the cost of a scan. A long list of near values takes up the fingerprints, and if all lists do, the sieve
+    /// rules out nothing.
+    fn scan_cost(&self, row: &RowBound<'_>) -> f32 {
+        let telling = (0..row.losses.len()).filter(|&attribute| row.losses[attribute] != Loss::default());
+        let taken = |attribute: usize| row.near.get(attribute).map_or(0, |near| near.probed_values).min(u8::MAX.into());
+        let passing: f32 = telling.map(|attribute| taken(attribute) as f32 / f32::from(u8::MAX)).product();
+        self.max_rows_to_probe as f32 * (1.0 + passing * self.costs.passed_pair)
+    }
+
     /// Chooses the cheapest probe that the hitting set misses. That probe finds the best rows that are still unseen.
     pub fn next_step(
         &self,
@@ -126,7 +135,9 @@ impl IndexList {
             usable.widened == 0 && (0..row.losses.len()).all(is_settled)
         };
         match cheapest {
-            Some((position, index, pairs)) if pairs <= self.max_rows_to_probe as f32 || ends_early(index) => {
+            Some((position, index, pairs))
+                if pairs <= self.max_rows_to_probe as f32 || pairs <= self.scan_cost(row) || ends_early(index) =>
+            {
                 let probed = Probed { exact: index & !usable.widened, widened: index & usable.widened };
                 Step::Probe { index: position, probed, pairs, bound }
             }
