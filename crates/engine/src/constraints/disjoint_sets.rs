@@ -1,7 +1,5 @@
 //! Clusters that grow by merging, as a union-find structure that keeps what ties each to the others.
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 
 use super::components::root;
@@ -18,7 +16,7 @@ pub struct DisjointSets {
     /// For each root, the number of rows in its cluster.
     sizes: Vec<u32>,
     /// For each root, the sum of the ties to each other root.
-    ties: Vec<BTreeMap<u32, u64>>,
+    ties: Vec<HashMap<u32, u64>>,
     /// For each root that has marks, one of each kind, in ascending order.
     marks: HashMap<u32, Vec<Mark>>,
 }
@@ -29,7 +27,7 @@ impl DisjointSets {
         Self {
             parents: (0..rows as u32).collect(),
             sizes: vec![1; rows],
-            ties: vec![BTreeMap::new(); rows],
+            ties: vec![HashMap::new(); rows],
             marks: HashMap::new(),
         }
     }
@@ -72,6 +70,7 @@ impl DisjointSets {
         self.ties[a as usize].get(&b).copied().unwrap_or(0)
     }
 
+    /// Lists them in any order.
     pub fn ties_of(&self, root: u32) -> impl Iterator<Item = (u32, u64)> {
         self.ties[root as usize].iter().map(|(&other, &amount)| (other, amount))
     }
