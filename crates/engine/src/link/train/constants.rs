@@ -144,7 +144,7 @@ pub const START_MOVERS: f64 = 0.1;
 pub const MIN_KEPT_U: f64 = 0.02;
 /// The rows up to this quantile of matches count in full, and none counts for more than those.
 pub const FULL_COUNT_QUANTILE: f64 = 0.9;
-/// Under the ceiling, expectation maximisation has settled after this many steps.
+/// Under the ceiling, expectation maximisation has settled after this many steps at most.
 pub const EM_STEPS: usize = 12;
 /// A row agrees with itself, which is no chance agreement, so this part of it is taken out of its value's share. The rest
 /// stays, or agreement in a column of unique values would weigh infinitely.

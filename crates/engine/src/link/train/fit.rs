@@ -22,6 +22,10 @@ use crate::side::Side;
 /// The regression has converged when a step lowers its loss by less than this for each match.
 const MIN_GAIN: f64 = 1e-4;
 const MAX_NEWTON_STEPS: usize = 20;
+/// Expectation maximisation has settled when a step changes less than this share of the matches.
+const SETTLED_SHARE: f64 = 1e-3;
+/// A pair whose ceiling is lower adds nothing to any estimate, however many others it stands for.
+const HOPELESS_ODDS: f64 = NEGLIGIBLE / MAX_PAIR_COUNT;
 
 pub struct Fit<'a> {
     data: &'a TrainingData<'a>,
@@ -93,8 +97,14 @@ impl<'a> Fit<'a> {
         if self.data.is_self_join {
             self.estimate.inputs.iter_mut().for_each(|input| input.duplicates = 1.0);
         }
-        for _ in 0..EM_STEPS {
+        for step in 0..EM_STEPS {
+            let before = std::mem::take(&mut self.estimate.probabilities);
             self.expect(pairs, limits, &movers)?;
+            let changes = before.iter().zip(&self.estimate.probabilities).zip(&pairs.all);
+            let change: f64 = changes.map(|((before, now), pair)| pair.count * (now - before).abs()).sum();
+            if step > 0 && change < SETTLED_SHARE * self.estimate.matches {
+                break;
+            }
             movers.count(pairs, &self.estimate.probabilities, &self.curves);
             LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
             self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
@@ -108,7 +118,10 @@ impl<'a> Fit<'a> {
     fn expect(&mut self, pairs: &Pairs, limits: &Limits, movers: &Movers) -> Result<()> {
         self.data.cancel.check()?;
         let odds_of = self.estimate.odds();
-        let odds = pairs.possible().par_iter().map(|pair| odds_of(movers.weight(pair, &self.curves))).collect();
+        let of_pair = |(pair, &ceiling): (&Pair, &f64)| {
+            if ceiling < HOPELESS_ODDS { 0.0 } else { odds_of(movers.weight(pair, &self.curves)) }
+        };
+        let odds = pairs.possible().par_iter().zip(&limits.by_likeness).map(of_pair).collect();
         self.estimate.expect(pairs, &limits.capped(odds), &limits.unrelated);
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::link::score::{LeftValues, ScoringInputs};
 use crate::link::weight::probability_of_odds;
 use crate::side::Side;
 
-/// Adds `moved_from` to the calls where the candidates show it, and returns whether there were any. All the calls
+/// Adds `moved_from` to the calls where the candidates show it, and returns whether any were new. All the calls
 /// must be learned ones. A move spoils the weights of both its columns, so a pair is judged by the others alone.
 pub fn notice_moved_values(
     calls: &mut [ComparisonCall],
@@ -24,6 +24,7 @@ pub fn notice_moved_values(
     };
     let (names, texts) = (with_function(&["proper_name"]), with_function(&["proper_name", "text"]));
     let (right, odds_of) = (&inputs.right, fit.estimate.odds());
+    let mut is_new = false;
     for attribute in names {
         let disagrees = |pair: &&Pair| pair.grades().any(|(position, grade)| position == attribute && grade.level > 1);
         let disagreeing: Vec<&Pair> = pairs.all[..pairs.candidates].iter().filter(disagrees).collect();
@@ -31,7 +32,10 @@ pub fn notice_moved_values(
         for &other in &texts {
             let [source, its_partner] = calls[other].columns[0].clone();
             // These two columns are compared already.
-            if source == own[Side::Left] || its_partner == own[Side::Right] {
+            if source == own[Side::Left]
+                || its_partner == own[Side::Right]
+                || calls[attribute].moved_from.contains(&source)
+            {
                 continue;
             }
             let right_text = |row: u32| right.values(attribute).get(right.codes.column(attribute)[row as usize]).text();
@@ -46,8 +50,9 @@ pub fn notice_moved_values(
                     calls[attribute].expressions.push(source.clone());
                 }
                 calls[attribute].moved_from.push(source);
+                is_new = true;
             }
         }
     }
-    calls.iter().any(|call| !call.moved_from.is_empty())
+    is_new
 }

@@ -22,6 +22,9 @@ impl Movers {
 
     /// The weight of a pair that may be of either kind.
     pub fn weight(&self, pair: &Pair, curves: &[Curve]) -> f64 {
+        if self.changed == 0 {
+            return pair.weight(curves);
+        }
         pair.weight(curves) + (1.0 - self.share + self.share * self.gain(pair, curves)).log2()
     }
 

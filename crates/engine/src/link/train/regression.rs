@@ -19,6 +19,8 @@ use crate::link::score::{Curve, Grade};
 const SWEEPS: usize = 30;
 /// A step that does not lower the loss is halved up to this many times.
 const MAX_HALVINGS: i32 = 8;
+/// From this logit on, the slow part of a pair's loss is too small to count.
+const SURE_LOGIT: f64 = 25.0;
 
 /// What the weight of one pair is fitted to.
 #[derive(Clone, Copy)]
@@ -115,7 +117,8 @@ impl<'a> Regression<'a> {
     fn loss(&self, prior_bits: f64, targets: &[Target]) -> f64 {
         let of_pair = |(weight, target): (&f64, &Target)| {
             let logit = (prior_bits + weight) * LN_2;
-            target.count * (logit.max(0.0) + (-logit.abs()).exp().ln_1p() - target.probability * logit)
+            let doubt = if logit.abs() < SURE_LOGIT { (-logit.abs()).exp().ln_1p() } else { 0.0 };
+            target.count * (logit.max(0.0) + doubt - target.probability * logit)
         };
         let jobs = self.weights.par_chunks(PAIRS_PER_JOB).zip(targets.par_chunks(PAIRS_PER_JOB));
         let sums: Vec<f64> = jobs.map(|(weights, targets)| weights.iter().zip(targets).map(of_pair).sum()).collect();

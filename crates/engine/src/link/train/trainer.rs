@@ -1,5 +1,7 @@
 //! Training from start to end: find out what the entity is, and then fit the weights to its pairs.
 
+use std::ops::ControlFlow;
+
 use super::ceiling::Ceiling;
 use super::constants::*;
 use super::estimate_u::estimate_u;
@@ -14,10 +16,10 @@ use super::warnings;
 use crate::error::{Result, invalid};
 use crate::link::attribute_set::{AttributeSet, set_of};
 use crate::link::choose::Choice;
-use crate::link::model::Model;
+use crate::link::model::{Comparison, Model};
 
 /// Fills in what the model lacks. `choice` is present if its comparisons were chosen from the data.
-pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) -> Result<Model> {
+pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choice>) -> Result<Model> {
     let learned = set_of((0..given.comparisons.len()).filter(|&position| given.comparisons[position].lacks_m()));
     if learned == 0 {
         return estimate_u(data, given);
@@ -27,15 +29,13 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
             "an input has no rows, which is too few to learn a model from. Give a model, or m for each comparison"
         );
     }
-    let mut training = Training::run(data, given.clone(), learned)?;
-    if let Some(choice) = &mut choice
-        && notice_moved_values(&mut choice.calls, &training.pairs, &training.fit, &training.sample.values, data.inputs)
-    {
-        // The model must be the one that the printed choice gives, so learning starts over.
-        drop(training);
-        training = Training::run(data, Model { comparisons: choice.comparisons()?, ..given }, learned)?;
-    }
-    let Training { fit, ceiling, pairs, .. } = training;
+    let (fit, ceiling, pairs) = loop {
+        match learn(data, given.clone(), learned, choice.as_mut())? {
+            ControlFlow::Break(found) => break found,
+            // The model must be the one that the printed choice gives, so learning starts over.
+            ControlFlow::Continue(comparisons) => given.comparisons = comparisons,
+        }
+    };
     let model = fit.finished_model(&pairs);
     choice.iter().for_each(|choice| choice.tell(&*data.context.listener));
     let warnings = warnings::about_fit(&model, &ceiling, &fit.estimate, &pairs);
@@ -43,35 +43,39 @@ pub fn train(data: &TrainingData<'_>, given: Model, mut choice: Option<Choice>) 
     Ok(model)
 }
 
-/// A fit, and what it was made from.
-struct Training<'a> {
-    fit: Fit<'a>,
-    ceiling: Ceiling,
-    sample: Sample<'a>,
-    pairs: Pairs,
-}
-
-impl<'a> Training<'a> {
-    fn run(data: &'a TrainingData<'a>, given: Model, learned: AttributeSet) -> Result<Self> {
-        let pilot_rows = (PILOT_PAIRS / data.right_rows() as f64).clamp(MIN_PILOT_ROWS, SAMPLE_ROWS as f64) as usize;
-        let mut sample = Sample::draw(data, learned, pilot_rows)?;
-        let (mut fit, ceiling, mut pairs) = find_entity(data, &sample, &estimate_u(data, given)?)?;
-        fit.look_at_first(&pairs, &ceiling);
-        fit.improve(&pairs, &ceiling)?;
-
-        // Fitted weights search much faster than likeness does, so they can take more rows.
-        let has_ample_matches =
-            fit.estimate.matches * FINAL_SAMPLE_ROWS as f64 >= AMPLE_MATCHES * sample.rows.len as f64;
-        let rows = data.left.len.min(if has_ample_matches { FINAL_SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
-        if rows > pilot_rows {
-            drop(sample);
-            sample = Sample::draw(data, learned, rows)?;
-            let kept = worth_keeping(pairs, &fit, &ceiling);
-            pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), None, kept)?;
-            fit.improve(&pairs, &ceiling)?;
-        }
-        Ok(Self { fit, ceiling, sample, pairs })
+/// Returns the fit and what it was made from, or else the comparisons of a choice that the pairs have changed.
+fn learn<'a>(
+    data: &'a TrainingData<'a>,
+    given: Model,
+    learned: AttributeSet,
+    mut choice: Option<&mut Choice>,
+) -> Result<ControlFlow<(Fit<'a>, Ceiling, Pairs), Vec<Comparison>>> {
+    let mut changed_choice = |sample: &Sample<'_>, pairs: &Pairs, fit: &Fit<'_>| {
+        let choice = choice.as_mut()?;
+        notice_moved_values(&mut choice.calls, pairs, fit, &sample.values, data.inputs).then(|| choice.comparisons())
+    };
+    let pilot_rows = (PILOT_PAIRS / data.right_rows() as f64).clamp(MIN_PILOT_ROWS, SAMPLE_ROWS as f64) as usize;
+    let pilot = Sample::draw(data, learned, pilot_rows)?;
+    let (mut fit, ceiling, mut pairs) = find_entity(data, &pilot, &estimate_u(data, given)?)?;
+    fit.look_at_first(&pairs, &ceiling);
+    fit.improve(&pairs, &ceiling)?;
+    if let Some(comparisons) = changed_choice(&pilot, &pairs, &fit) {
+        return comparisons.map(ControlFlow::Continue);
     }
+
+    // Fitted weights search much faster than likeness does, so they can take more rows.
+    let has_ample_matches = fit.estimate.matches * FINAL_SAMPLE_ROWS as f64 >= AMPLE_MATCHES * pilot.rows.len as f64;
+    let rows = data.left.len.min(if has_ample_matches { FINAL_SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
+    if rows > pilot_rows {
+        drop(pilot);
+        let (sample, kept) = (Sample::draw(data, learned, rows)?, worth_keeping(pairs, &fit, &ceiling));
+        pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), None, kept)?;
+        if let Some(comparisons) = changed_choice(&sample, &pairs, &fit) {
+            return comparisons.map(ControlFlow::Continue);
+        }
+        fit.improve(&pairs, &ceiling)?;
+    }
+    Ok(ControlFlow::Break((fit, ceiling, pairs)))
 }
 
 /// Searches by likeness, and learns the ceiling. Returns it with the pairs, and with a fit that is still at its start.
