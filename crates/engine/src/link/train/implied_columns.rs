@@ -3,14 +3,27 @@
 use super::constants::*;
 use super::training_data::TrainingData;
 use super::traits::{Personal, Traits};
-use crate::link::attribute_set::{AttributeSet, set_of};
+use crate::link::attribute_set::{AttributeSet, contains, set_of};
 use crate::link::index::MISSING;
 use crate::link::sample::{Purpose, draw};
+
+/// Lets the comparisons that imply each other share the weight of the one that tells most.
+pub fn discount_implied(data: &TrainingData<'_>, all: &mut [Traits]) {
+    let implying = find_implying(data, all);
+    let bits: Vec<f64> = all.iter().map(|traits| traits.bits.max(NEGLIGIBLE)).collect();
+    for (own, traits) in all.iter_mut().enumerate() {
+        let is_tied = |&other: &usize| other == own || contains(implying[own], other) || contains(implying[other], own);
+        let tied = || (0..bits.len()).filter(is_tied).map(|other| bits[other]);
+        traits.part *= tied().fold(0.0, f64::max) / tied().sum::<f64>();
+        // What a whole group shares in several columns is a place or an event, however it looks.
+        traits.personal = traits.personal.filter(|_| implying[own] == 0);
+    }
+}
 
 /// For each comparison, those that imply it: nearly all pairs that agree in one of them agree in it too. That must hold
 /// both ways, except for a place that looks like a name. Values that few rows share are left aside, because those rows
 /// may be one entity's and agree in all.
-pub fn find_implying(data: &TrainingData<'_>, all: &[Traits]) -> Vec<AttributeSet> {
+fn find_implying(data: &TrainingData<'_>, all: &[Traits]) -> Vec<AttributeSet> {
     let rows = draw(&data.hashes.right, Purpose::RandomPairs, SAMPLE_ROWS, |_| true);
     let forms_groups = |&position: &usize| {
         let values = data.inputs.frequencies(position);
@@ -35,7 +48,7 @@ pub fn find_implying(data: &TrainingData<'_>, all: &[Traits]) -> Vec<AttributeSe
     }
     // The key of an entity with many rows implies its names too. Only a group that holds many persons is a place.
     let unimplied = all.iter().zip(&with_places).filter(|&(_, &implying)| implying == 0).map(|(traits, _)| traits);
-    if Traits::name_a_person(unimplied) { with_places } else { copies }
+    if Traits::identify_a_person(unimplied) { with_places } else { copies }
 }
 
 /// The numbers of the pairs of rows that agree in the first column, in the second, and in both.

@@ -28,7 +28,7 @@ impl LevelChances {
         // Within one table, random pairs that are close in what names a thing are often matches. They cannot show how
         // rare that is by chance, so it is taken to be rare enough, and the cut decides.
         let is_short_row = all.iter().map(|traits| traits.bits).sum::<f64>() <= data.naming_bits();
-        let names_a_thing = is_short_row || (traits.is_text && !all.iter().any(Traits::names_a_person));
+        let names_a_thing = is_short_row || (traits.is_text && !all.iter().any(Traits::is_name_or_birth_date));
         let assumed_bits = if data.is_self_join && names_a_thing { TEXT_BITS_FACTOR * traits.bits } else { 0.0 };
         Self {
             m: start_m.clone(),

@@ -94,8 +94,9 @@ impl Likeness {
 
     /// Whether two rows differ in most of what names a person, or in so much that the rest names nobody.
     fn are_other_persons(&self, pair: &Pair) -> bool {
-        let [agreeing, present] = self.sums(pair, Traits::names_a_person);
-        let personal = || self.similarities(pair).filter(|&(position, _)| self.traits[position].names_a_person());
+        let [agreeing, present] = self.sums(pair, Traits::is_name_or_birth_date);
+        let personal =
+            || self.similarities(pair).filter(|&(position, _)| self.traits[position].is_name_or_birth_date());
         let common_bits: f64 = personal().map(|(position, similarity)| self.traits[position].bits * similarity).sum();
         let differs = personal().any(|(_, similarity)| similarity < FLAT_SIMILARITY);
         2.0 * agreeing < present || (differs && common_bits < MIN_PERSONAL_BITS)
@@ -112,7 +113,11 @@ impl Likeness {
 
     /// The part of the whole weight that lies on names and birth dates.
     pub fn personal_share(&self) -> f64 {
-        self.shares().zip(&self.traits).filter(|(_, traits)| traits.names_a_person()).map(|(share, _)| share).sum()
+        self.shares()
+            .zip(&self.traits)
+            .filter(|(_, traits)| traits.is_name_or_birth_date())
+            .map(|(share, _)| share)
+            .sum()
     }
 
     /// The part of the whole weight that lies on other columns than it did before.
@@ -169,7 +174,7 @@ fn telling(traits: &Traits) -> f64 {
 }
 
 fn counted_columns(traits: &Traits) -> f64 {
-    if traits.names_a_person() {
+    if traits.is_name_or_birth_date() {
         1.0 + (PERSONAL_COLUMNS - 1.0) * telling(traits)
     } else if traits.is_text {
         TEXT_COLUMNS

@@ -6,6 +6,7 @@ use super::ceiling::Ceiling;
 use super::constants::*;
 use super::estimate_u::estimate_u;
 use super::fit::Fit;
+use super::implied_columns::discount_implied;
 use super::likeness::Likeness;
 use super::moved_values::notice_moved_values;
 use super::pairs::{Pair, Pairs};
@@ -93,7 +94,10 @@ fn find_entity<'a>(
         let pairs = sample.find_pairs(&fit.model_with(&likeness.curves()), f64::EPSILON, among.as_ref(), Vec::new())?;
         Ok((fit, Ceiling::learn(likeness, &pairs, data.is_self_join), pairs))
     };
-    let first = Likeness::start(Traits::of_model(data, given), data.naming_bits());
+    let mut traits = Vec::from_iter((0..given.comparisons.len()).map(|position| Traits::of(data, given, position)));
+    discount_implied(data, &mut traits);
+    Traits::doubt_lone_names(&mut traits);
+    let first = Likeness::start(traits, data.naming_bits());
     let (fit, ceiling, pairs) = search(first.clone())?;
     if ceiling.likeness.shift_from(&first) > MAX_WEIGHT_SHIFT {
         search(ceiling.likeness)

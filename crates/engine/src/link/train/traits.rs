@@ -1,9 +1,7 @@
 //! What one comparison can tell, as far as that shows before any match is known.
 
 use super::constants::*;
-use super::implied_columns::find_implying;
 use super::training_data::TrainingData;
-use crate::link::attribute_set::contains;
 use crate::link::index::Dictionary;
 use crate::link::model::{Comparison, Model, TestKind};
 use crate::link::score::Grade;
@@ -42,28 +40,7 @@ pub enum Personal {
 
 impl Traits {
     /// The model must have every `u`.
-    pub fn of_model(data: &TrainingData<'_>, model: &Model) -> Vec<Self> {
-        let mut all: Vec<Self> = (0..model.comparisons.len()).map(|position| Self::of(data, model, position)).collect();
-        let implying = find_implying(data, &all);
-        let bits: Vec<f64> = all.iter().map(|traits| traits.bits.max(NEGLIGIBLE)).collect();
-        for (own, traits) in all.iter_mut().enumerate() {
-            let is_tied =
-                |&other: &usize| other == own || contains(implying[own], other) || contains(implying[other], own);
-            let tied = || (0..bits.len()).filter(is_tied).map(|other| bits[other]);
-            traits.part *= tied().fold(0.0, f64::max) / tied().sum::<f64>();
-            // What a whole group shares in several columns is a place or an event, however it looks.
-            traits.personal = traits.personal.filter(|_| implying[own] == 0);
-        }
-        // A town or a brand looks like a name too, but cannot name a person.
-        if !Self::name_a_person(all.iter()) {
-            all.iter_mut().for_each(|traits| {
-                _ = traits.personal.take_if(|kind| !matches!(kind, Personal::Generation | Personal::Initial))
-            });
-        }
-        all
-    }
-
-    fn of(data: &TrainingData<'_>, model: &Model, position: usize) -> Self {
+    pub fn of(data: &TrainingData<'_>, model: &Model, position: usize) -> Self {
         let comparison = &model.comparisons[position];
         let u: Vec<f64> = comparison.levels.iter().map(|level| level.u.unwrap_or(0.5)).collect();
         let similarities = similarities(comparison, &u);
@@ -81,12 +58,21 @@ impl Traits {
         }
     }
 
-    /// Whether these comparisons together tell enough to name a person.
-    pub fn name_a_person<'a>(some: impl Iterator<Item = &'a Self>) -> bool {
-        some.filter(|traits| traits.names_a_person()).map(|traits| traits.bits).sum::<f64>() >= MIN_PERSONAL_BITS
+    /// A town or a brand looks like a name too, so names count only where together they can identify a person.
+    pub fn doubt_lone_names(all: &mut [Self]) {
+        if !Self::identify_a_person(all.iter()) {
+            all.iter_mut().for_each(|traits| {
+                _ = traits.personal.take_if(|kind| !matches!(kind, Personal::Generation | Personal::Initial))
+            });
+        }
     }
 
-    pub fn names_a_person(&self) -> bool {
+    /// Whether these comparisons together tell one person from all others.
+    pub fn identify_a_person<'a>(some: impl Iterator<Item = &'a Self>) -> bool {
+        some.filter(|traits| traits.is_name_or_birth_date()).map(|traits| traits.bits).sum::<f64>() >= MIN_PERSONAL_BITS
+    }
+
+    pub fn is_name_or_birth_date(&self) -> bool {
         matches!(self.personal, Some(Personal::Name | Personal::BirthDate))
     }
 
