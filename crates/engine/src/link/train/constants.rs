@@ -49,8 +49,9 @@ pub const MIN_PERSONAL_BITS: f64 = 11.0;
 pub const MIN_FAR_APART_U: f64 = 0.3;
 /// Single letters are initials if there are more of them than grades or categories have.
 pub const MIN_INITIALS: usize = 12;
-/// One column implies another if their values have this many rows each, and this share of the pairs that agree in it does
-/// so in both. The names of large clusters stay below that, because of their errors and their namesakes.
+/// Two columns imply each other if their values have this many rows each, and this share of the pairs that agree in either
+/// does so in both. One way is enough for a place that looks like a name. The names of large clusters stay below that,
+/// because of their errors and their namesakes.
 pub const MIN_GROUP_ROWS: f64 = 4.0;
 pub const MIN_IMPLIED_SHARE: f64 = 0.85;
 /// Two rows must share this many bits more than it takes to name a row, or else this share of all that they could.

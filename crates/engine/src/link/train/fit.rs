@@ -97,22 +97,24 @@ impl<'a> Fit<'a> {
         if self.data.is_self_join {
             self.estimate.inputs.iter_mut().for_each(|input| input.duplicates = 1.0);
         }
-        for step in 0..EM_STEPS {
+        self.expect(pairs, limits, &movers)?;
+        for _ in 0..EM_STEPS {
+            movers.count(pairs, &self.estimate.probabilities, &self.curves);
+            LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
+            self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
             let before = std::mem::take(&mut self.estimate.probabilities);
             self.expect(pairs, limits, &movers)?;
             let changes = before.iter().zip(&self.estimate.probabilities).zip(&pairs.all);
             let change: f64 = changes.map(|((before, now), pair)| pair.count * (now - before).abs()).sum();
-            if step > 0 && change < SETTLED_SHARE * self.estimate.matches {
+            if change < SETTLED_SHARE * self.estimate.matches {
                 break;
             }
-            movers.count(pairs, &self.estimate.probabilities, &self.curves);
-            LevelChances::count_matches(&mut self.chances, pairs, &self.estimate.probabilities);
-            self.curves = self.chances.iter().map(|chances| chances.curve(self.estimate.prior)).collect();
         }
         if self.data.is_self_join {
             self.estimate.count_further_partners(pairs);
+            self.expect(pairs, limits, &movers)?;
         }
-        self.expect(pairs, limits, &movers)
+        Ok(())
     }
 
     fn expect(&mut self, pairs: &Pairs, limits: &Limits, movers: &Movers) -> Result<()> {

@@ -64,8 +64,12 @@ impl Likeness {
 
     /// Two rows that agree in the little that they hold are not alike, so the mean is scaled down for them.
     pub fn of(&self, pair: &Pair) -> f64 {
-        let [agreeing, present] = self.sums(pair, |_| true);
-        if agreeing > 0.0 { agreeing / present * (self.common_bits(pair) / self.enough_bits).min(1.0) } else { 0.0 }
+        self.mean(pair, |_| true) * (self.common_bits(pair) / self.enough_bits).min(1.0)
+    }
+
+    fn mean(&self, pair: &Pair, counts: impl Fn(&Traits) -> bool) -> f64 {
+        let [agreeing, present] = self.sums(pair, counts);
+        if agreeing > 0.0 { agreeing / present } else { 0.0 }
     }
 
     fn common_bits(&self, pair: &Pair) -> f64 {
@@ -88,8 +92,7 @@ impl Likeness {
 
     /// The likeness in what a person keeps.
     pub fn of_person(&self, pair: &Pair) -> f64 {
-        let [agreeing, present] = self.sums(pair, |traits| traits.personal.is_some());
-        if agreeing > 0.0 { agreeing / present } else { 0.0 }
+        self.mean(pair, |traits| traits.personal.is_some())
     }
 
     /// Whether two rows differ in most of what names a person, or in so much that the rest names nobody.

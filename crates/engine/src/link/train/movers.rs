@@ -30,6 +30,9 @@ impl Movers {
 
     /// Sets the share to that of the expected matches.
     pub fn count(&mut self, pairs: &Pairs, probabilities: &[f64], curves: &[Curve]) {
+        if self.changed == 0 {
+            return;
+        }
         let (mut moved, mut all) = (START_MOVERS * START_MATCHES, START_MATCHES);
         for (pair, matches) in pairs.limited_by_row(probabilities, 1.0) {
             moved += matches / (1.0 + (1.0 - self.share) / (self.share * self.gain(pair, curves)));

@@ -30,10 +30,11 @@ impl Pair {
     /// There is a curve for each comparison. That of a given one is flat.
     #[inline]
     pub fn weight(&self, curves: &[Curve]) -> f64 {
-        self.given_bits + self.grades().map(|(position, grade)| curves[position].bits(grade)).sum::<f64>()
+        self.given_bits + self.weight_in(AttributeSet::MAX, curves)
     }
 
     /// The part of the weight that these learned comparisons give.
+    #[inline]
     pub fn weight_in(&self, comparisons: AttributeSet, curves: &[Curve]) -> f64 {
         let counted = self.grades().filter(|&(position, _)| contains(comparisons, position));
         counted.map(|(position, grade)| curves[position].bits(grade)).sum()

@@ -29,7 +29,7 @@ const ROWS_PER_SEARCH: usize = 5000;
 pub struct Sample<'a> {
     data: &'a TrainingData<'a>,
     /// The comparisons that lack `m`.
-    learned: AttributeSet,
+    pub learned: AttributeSet,
     pub rows: Rows,
     /// Where the rows stand among all left rows.
     positions: Vec<u32>,

@@ -15,7 +15,7 @@ use super::training_data::TrainingData;
 use super::traits::Traits;
 use super::warnings;
 use crate::error::{Result, invalid};
-use crate::link::attribute_set::{AttributeSet, set_of};
+use crate::link::attribute_set::set_of;
 use crate::link::choose::Choice;
 use crate::link::model::{Comparison, Model};
 
@@ -30,11 +30,17 @@ pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choic
             "an input has no rows, which is too few to learn a model from. Give a model, or m for each comparison"
         );
     }
+    let pilot_rows = (PILOT_PAIRS / data.right_rows() as f64).clamp(MIN_PILOT_ROWS, SAMPLE_ROWS as f64) as usize;
+    let pilot = Sample::draw(data, learned, pilot_rows)?;
     let (fit, ceiling, pairs) = loop {
-        match learn(data, given.clone(), learned, choice.as_mut())? {
+        given = estimate_u(data, given)?;
+        match learn(data, &pilot, &given, choice.as_mut())? {
             ControlFlow::Break(found) => break found,
             // The model must be the one that the printed choice gives, so learning starts over.
-            ControlFlow::Continue(comparisons) => given.comparisons = comparisons,
+            ControlFlow::Continue(comparisons) => {
+                let changed = given.comparisons.iter_mut().zip(comparisons);
+                changed.filter(|(old, new)| old.moved_from != new.moved_from).for_each(|(old, new)| *old = new);
+            }
         }
     };
     let model = fit.finished_model(&pairs);
@@ -44,32 +50,30 @@ pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choic
     Ok(model)
 }
 
-/// Returns the fit and what it was made from, or else the comparisons of a choice that the pairs have changed.
+/// Returns the fit and what it was made from, or else the comparisons of a choice that the pairs have changed. The
+/// model must have every `u`.
 fn learn<'a>(
     data: &'a TrainingData<'a>,
-    given: Model,
-    learned: AttributeSet,
+    pilot: &Sample<'_>,
+    given: &Model,
     mut choice: Option<&mut Choice>,
 ) -> Result<ControlFlow<(Fit<'a>, Ceiling, Pairs), Vec<Comparison>>> {
     let mut changed_choice = |sample: &Sample<'_>, pairs: &Pairs, fit: &Fit<'_>| {
         let choice = choice.as_mut()?;
         notice_moved_values(&mut choice.calls, pairs, fit, &sample.values, data.inputs).then(|| choice.comparisons())
     };
-    let pilot_rows = (PILOT_PAIRS / data.right_rows() as f64).clamp(MIN_PILOT_ROWS, SAMPLE_ROWS as f64) as usize;
-    let pilot = Sample::draw(data, learned, pilot_rows)?;
-    let (mut fit, ceiling, mut pairs) = find_entity(data, &pilot, &estimate_u(data, given)?)?;
+    let (mut fit, ceiling, mut pairs) = find_entity(data, pilot, given)?;
     fit.look_at_first(&pairs, &ceiling);
     fit.improve(&pairs, &ceiling)?;
-    if let Some(comparisons) = changed_choice(&pilot, &pairs, &fit) {
+    if let Some(comparisons) = changed_choice(pilot, &pairs, &fit) {
         return comparisons.map(ControlFlow::Continue);
     }
 
     // Fitted weights search much faster than likeness does, so they can take more rows.
     let has_ample_matches = fit.estimate.matches * FINAL_SAMPLE_ROWS as f64 >= AMPLE_MATCHES * pilot.rows.len as f64;
     let rows = data.left.len.min(if has_ample_matches { FINAL_SAMPLE_ROWS } else { LARGE_SAMPLE_ROWS });
-    if rows > pilot_rows {
-        drop(pilot);
-        let (sample, kept) = (Sample::draw(data, learned, rows)?, worth_keeping(pairs, &fit, &ceiling));
+    if rows > pilot.rows.len {
+        let (sample, kept) = (Sample::draw(data, pilot.learned, rows)?, worth_keeping(pairs, &fit, &ceiling));
         pairs = sample.find_pairs(&fit.model_with(&fit.curves), fit.estimate.search_bits(), None, kept)?;
         if let Some(comparisons) = changed_choice(&sample, &pairs, &fit) {
             return comparisons.map(ControlFlow::Continue);
