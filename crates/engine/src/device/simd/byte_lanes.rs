@@ -65,8 +65,6 @@ impl ByteLanes for Portable {
     }
 }
 
-/// These CPUs look bytes up only in tables of 16. So a byte's low half is looked up in each sixteenth of the table,
-/// and the bits of its high half choose among the results.
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
@@ -83,7 +81,8 @@ mod x86 {
 
         #[inline(always)]
         fn splat_byte(byte: u8) -> Self {
-            Self::of_bytes(&[byte; 64])
+            // SAFETY: this type is handed out only on a CPU that has its instructions.
+            Self([unsafe { _mm256_set1_epi8(byte as i8) }; 2])
         }
 
         #[inline(always)]
@@ -119,6 +118,8 @@ mod x86 {
         }
     }
 
+    /// AVX2 looks bytes up only in tables of 16. So a byte's low half is looked up in each sixteenth of the table, and
+    /// the bits of its high half choose among the results.
     #[inline]
     #[target_feature(enable = "avx2")]
     fn look_up_256(bytes: __m256i, table: &ByteTable) -> __m256i {
@@ -140,7 +141,8 @@ mod x86 {
 
         #[inline(always)]
         fn splat_byte(byte: u8) -> Self {
-            Self::of_bytes(&[byte; 64])
+            // SAFETY: this type is handed out only on a CPU that has its instructions.
+            Self([unsafe { _mm512_set1_epi8(byte as i8) }])
         }
 
         #[inline(always)]
@@ -168,18 +170,13 @@ mod x86 {
         }
     }
 
+    /// A byte is looked up in both halves of the table, and its highest bit chooses between the results.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vbmi")]
     fn look_up_512(bytes: __m512i, table: &ByteTable) -> __m512i {
-        let (low, parts) = (_mm512_and_si512(bytes, _mm512_set1_epi8(15)), table.as_chunks::<16>().0);
-        let has = |bit: i8| _mm512_test_epi8_mask(bytes, _mm512_set1_epi8(bit));
-        let bits = [has(16), has(32), has(64), _mm512_movepi8_mask(bytes)];
-        let one = |part: usize| _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(parts[part])), low);
-        let two = |part: usize| _mm512_mask_mov_epi8(one(part), bits[0], one(part + 1));
-        let four = |part: usize| _mm512_mask_mov_epi8(two(part), bits[1], two(part + 2));
-        let halves =
-            [_mm512_mask_mov_epi8(four(0), bits[2], four(4)), _mm512_mask_mov_epi8(four(8), bits[2], four(12))];
-        _mm512_mask_mov_epi8(halves[0], bits[3], halves[1])
+        let quarter = |place: usize| Avx512::of_bytes(&table.as_chunks().0[place]).0[0];
+        let half = |first: usize| _mm512_permutex2var_epi8(quarter(first), bytes, quarter(first + 1));
+        _mm512_mask_mov_epi8(half(0), _mm512_movepi8_mask(bytes), half(2))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Detects what this CPU can do, and compiles closures for it.
 
+const CACHE_LINE: usize = 64;
+
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug)]
 pub struct Simd(pub(super) InstructionSet);
@@ -21,7 +23,8 @@ impl Simd {
         let wider = {
             use std::arch::is_x86_feature_detected as has;
             let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt");
-            let avx512 = avx2 && has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            // The first CPUs with AVX-512 lack VBMI, and slow their clocks for wide vectors. They take AVX2.
+            let avx512 = avx2 && has!("avx512vbmi") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
             [avx2.then_some(InstructionSet::Avx2), avx512.then_some(InstructionSet::Avx512)]
         };
         #[cfg(not(target_arch = "x86_64"))]
@@ -40,6 +43,15 @@ impl Simd {
             InstructionSet::Avx2 => "AVX2",
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx512 => "AVX-512",
+        }
+    }
+
+    /// Whether looking bytes up in a table of 256 takes only a few instructions.
+    pub fn looks_up_quickly(self) -> bool {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512 => true,
+            _ => false,
         }
     }
 
@@ -66,7 +78,7 @@ pub(super) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")]
 pub(super) fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
@@ -74,7 +86,11 @@ pub(super) fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
 /// Starts loading the item's cache line. The index may be out of range.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    let address = items.as_ptr().wrapping_add(index);
+    prefetch_at(items.as_ptr().wrapping_add(index).cast());
+}
+
+#[inline(always)]
+fn prefetch_at(address: *const u8) {
     // SAFETY: a prefetch reads nothing and never faults, whatever the address.
     #[cfg(target_arch = "x86_64")]
     unsafe {
@@ -83,8 +99,15 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     // SAFETY: as above. The intrinsic for this instruction is not stable.
     #[cfg(target_arch = "aarch64")]
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address.cast::<u8>(), options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = address;
+}
+
+/// Starts loading all cache lines of the items.
+#[inline(always)]
+pub fn prefetch_all<T>(items: &[T]) {
+    let (bytes, len) = (items.as_ptr().cast::<u8>(), size_of_val(items));
+    (0..len).step_by(CACHE_LINE).chain(len.checked_sub(1)).for_each(|offset| prefetch_at(bytes.wrapping_add(offset)));
 }

@@ -39,7 +39,7 @@ impl WithVectors for Job<'_, '_> {
                     prefetch(lines, ahead + usize::from(term.attribute));
                     let fingerprints = V::of_bytes(&own_lines[usize::from(term.attribute)]);
                     if let Some(table) = term.table() {
-                        sums = sums.saturating_add(fingerprints.look_up(&losses.tables[table]));
+                        sums = sums.saturating_add(fingerprints.look_up(&losses.tables[table].0));
                         continue;
                     }
                     let mut losses = V::splat_byte(term.other);

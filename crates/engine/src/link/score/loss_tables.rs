@@ -18,7 +18,7 @@ const STEPS: i64 = u8::MAX as i64 - 1;
 /// Beyond this loss the steps do not grow, so that they are still fine when the row has found a hit.
 const MAX_COUNTED_BITS: f64 = 120.0;
 
-/// Comparing with this many fingerprints takes about as long as one look-up in a table.
+/// Comparing with this many fingerprints takes about as long as one look-up in a table, unless that is quick.
 const MAX_LISTED: usize = 12;
 const NO_TABLE: u32 = u32::MAX;
 
@@ -27,8 +27,15 @@ const NO_TABLE: u32 = u32::MAX;
 pub struct LossTables {
     pub terms: Vec<SieveTerm>,
     /// These are for the terms in which too many fingerprints stand out to list them.
-    pub tables: Vec<ByteTable>,
+    pub tables: Vec<AlignedTable>,
+    /// Then every term has a table, which also spares the kernel its branches.
+    looks_up_quickly: bool,
 }
+
+/// A load that straddles two cache lines takes twice as long.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct AlignedTable(pub ByteTable);
 
 /// The losses in an attribute that counts for a left row. `kernels/prl_sieve.cl` reads the same layout.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -77,6 +84,10 @@ pub struct RowLosses {
 }
 
 impl LossTables {
+    pub fn new(looks_up_quickly: bool) -> Self {
+        Self { looks_up_quickly, ..Self::default() }
+    }
+
     /// Adds the tables of a row that wants no pair below `min_score`.
     pub fn add(
         &mut self,
@@ -113,7 +124,7 @@ impl LossTables {
             let of_gap = scorer.right().codes.has_gaps(attribute).then(|| loss(0));
             let mut term = SieveTerm { table: NO_TABLE, attribute: attribute as u16, other, ..Zeroable::zeroed() };
             let scale = fingerprints.scale(attribute);
-            if scale.is_none() && values.len() + 2 <= MAX_LISTED {
+            if !self.looks_up_quickly && scale.is_none() && values.len() + 2 <= MAX_LISTED {
                 standing_out.for_each(|[fingerprint, loss]| term.list([fingerprint, loss.min(other)]));
                 of_gap.into_iter().for_each(|loss| term.list([0, loss]));
                 self.terms.push(term);
@@ -146,7 +157,7 @@ impl LossTables {
         let first = self.terms.len() as u32;
         for &term in &from.terms[terms] {
             match term.table() {
-                Some(table) => _ = self.push_with_table(term, from.tables[table]),
+                Some(table) => _ = self.push_with_table(term, from.tables[table].0),
                 None => self.terms.push(term),
             }
         }
@@ -156,7 +167,7 @@ impl LossTables {
     fn push_with_table(&mut self, term: SieveTerm, table: ByteTable) -> &mut ByteTable {
         let place = self.tables.len();
         self.terms.push(SieveTerm { table: place as u32, ..term });
-        self.tables.push(table);
-        &mut self.tables[place]
+        self.tables.push(AlignedTable(table));
+        &mut self.tables[place].0
     }
 }

@@ -62,7 +62,7 @@ impl<'a> Batch<'a> {
             candidates: Vec::new(),
             runs: Vec::new(),
             sieved_pairs: 0,
-            tables: LossTables::default(),
+            tables: LossTables::new(matches!(worker, Worker::Native(simd) if simd.looks_up_quickly())),
             losses: vec![None; if job.fingerprints.is_some() { rows } else { 0 }],
         }
     }
