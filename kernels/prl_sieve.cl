@@ -30,12 +30,6 @@ typedef struct {
     uchar listed[MAX_LISTED][2];
 } Term;
 
-// Sums stop at 255, here as in the native kernel.
-uchar16 add_losses(const uchar16 sums, const uchar16 losses) {
-    const uchar16 room = (uchar16)255 - sums;
-    return sums + select(losses, room, room < losses);
-}
-
 void add_listed(__global const Term* term, __global const uchar16* words, uchar16* sums) {
     uchar16 losses[WORDS];
 #pragma unroll
@@ -51,7 +45,7 @@ void add_listed(__global const Term* term, __global const uchar16* words, uchar1
     }
 #pragma unroll
     for (uint word = 0; word < WORDS; word++) {
-        sums[word] = add_losses(sums[word], losses[word]);
+        sums[word] = add_sat(sums[word], losses[word]);
     }
 }
 
@@ -96,7 +90,7 @@ void sieve(__global const Task* tasks, const uint task_count, __global const Ter
 #pragma unroll
                 for (uint word = 0; word < WORDS; word++) {
                     __global const uchar* bytes = (__global const uchar*)(own + word);
-                    sums[word] = add_losses(sums[word], as_uchar16((ulong2)(look_up(table, bytes), look_up(table, bytes + 8))));
+                    sums[word] = add_sat(sums[word], as_uchar16((ulong2)(look_up(table, bytes), look_up(table, bytes + 8))));
                 }
             }
 #pragma unroll
