@@ -3,7 +3,11 @@
 
 use std::sync::Arc;
 
+use crate::device::simd::prefetch_all;
+
 const FILTER_BITS: u32 = 512;
+/// The CPU loads the rest of a longer list by itself.
+const PREFETCH_VALUES: usize = 32;
 
 /// The different right values that reach a near level with one left value, or have moved.
 pub struct NearValues {
@@ -69,5 +73,14 @@ impl<'a> NearLists<'a> {
     #[inline]
     pub fn get(self, attribute: usize) -> Option<&'a NearValues> {
         self.0.get(attribute)?.as_deref()
+    }
+
+    /// Starts to load the lists without their values.
+    pub fn prefetch(self) {
+        self.0.iter().flatten().for_each(|list| prefetch_all(std::slice::from_ref(&**list)));
+    }
+
+    pub fn prefetch_values(self) {
+        self.0.iter().flatten().for_each(|list| prefetch_all(&list.values[..list.values.len().min(PREFETCH_VALUES)]));
     }
 }

@@ -13,15 +13,31 @@ pub struct Costs {
     pub scan_speedup: usize,
     /// A pair that passes the sieve takes this many times as long as one that does not.
     pub passed_pair: f32,
+    /// The state of this many rows fits the L2 cache.
+    pub rows_per_job: usize,
 }
 
 impl Costs {
     /// A pair takes about 4 ns, nearly all for its cache miss.
-    const EXACT: Self =
-        Self { probe: 90.0, attribute: 0.0, lookup: 0.0, indexed_row: 1.5, scan_speedup: 16, passed_pair: 0.0 };
-    /// A pair takes about 1 ns in the sieve, so few large probes are best. A scan only finds more in the cache.
-    const FUZZY: Self =
-        Self { probe: 1000.0, attribute: 300.0, lookup: 150.0, indexed_row: 25.0, scan_speedup: 2, passed_pair: 60.0 };
+    const EXACT: Self = Self {
+        probe: 90.0,
+        attribute: 0.0,
+        lookup: 0.0,
+        indexed_row: 1.5,
+        scan_speedup: 16,
+        passed_pair: 0.0,
+        rows_per_job: 512,
+    };
+    /// A pair takes under 1 ns in the sieve, so few large probes are best. A scan only finds more in the cache.
+    const FUZZY: Self = Self {
+        probe: 2000.0,
+        attribute: 600.0,
+        lookup: 300.0,
+        indexed_row: 50.0,
+        scan_speedup: 2,
+        passed_pair: 100.0,
+        rows_per_job: 128,
+    };
 
     pub fn of(is_fuzzy: bool) -> &'static Self {
         if is_fuzzy { &Self::FUZZY } else { &Self::EXACT }

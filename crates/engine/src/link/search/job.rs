@@ -67,10 +67,14 @@ impl SelfJoin {
         (!self.is_copy(own) && !self.is_settled(own)).then_some(if finds_only_later_rows { own + 1 } else { 0 })
     }
 
+    /// Whether the pair is a row with itself, or is found from its other row.
     fn leaves_out(&self, [left, right]: [u32; 2]) -> bool {
         let own = self.as_right(left);
-        let finds_own = right < own && self.positions.is_some() && !self.is_settled(right);
-        right == own || finds_own || ![right, own].contains(&self.original(right))
+        right == own || (right < own && self.positions.is_some() && !self.is_settled(right))
+    }
+
+    fn is_copy_of_another(&self, [left, right]: [u32; 2]) -> bool {
+        ![right, self.as_right(left)].contains(&self.original(right))
     }
 }
 
@@ -225,6 +229,12 @@ impl<'a> SearchJob<'a> {
         let min_score = row.best.min_score_from(right);
         let near = self.near.of(row.place);
         let bound = self.scorer.bound(self.left, pair, near);
-        if bound < min_score { None } else { self.scorer.refine(self.left, pair, near, reversed, bound, min_score) }
+        // Looking a copy up is a cache miss, so it waits for the bound.
+        if bound < min_score
+            || self.self_join.is_some_and(|own| own.is_copy_of_another(self.in_whole([row.left, right])))
+        {
+            return None;
+        }
+        self.scorer.refine(self.left, pair, near, reversed, bound, min_score)
     }
 }

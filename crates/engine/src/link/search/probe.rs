@@ -60,6 +60,8 @@ pub fn probe_indexes(
     mut rows: Vec<RowSearch>,
 ) -> Result<Vec<RowSearch>> {
     let right = job.right();
+    rows.iter().for_each(|search| job.near.of(search.place).prefetch());
+    rows.iter().for_each(|search| job.near.of(search.place).prefetch_values());
     let mut losses = vec![Loss::default(); rows.len() * right.attributes()];
     let mut probers: Vec<Prober<'_>> = ((0..).zip(&rows).zip(losses.chunks_mut(right.attributes())))
         .map(|((position, search), losses)| Prober {

@@ -1,6 +1,7 @@
 //! Takes left rows through the stages of a search, each of which settles some of them: probes, probes with the near
 //! values that are slow to find, and a scan.
 
+use super::costs::Costs;
 use super::job::{RowSearch, SearchJob};
 use super::next_step::SelectedIndexes;
 use super::probe::probe_indexes;
@@ -14,9 +15,6 @@ use crate::link::score::NearTable;
 /// right rows.
 const MIN_SLOW_PAIRS: f32 = 100_000.0;
 const RIGHT_ROWS_PER_SLOW_PAIR: f32 = 16.0;
-
-/// The state of this many rows fits the L2 cache.
-const ROWS_PER_NATIVE_JOB: usize = 512;
 
 pub struct Stages<'a> {
     job: SearchJob<'a>,
@@ -72,10 +70,10 @@ impl<'a> Stages<'a> {
     ) -> Result<()> {
         let job = SearchJob { near: &self.near, ..self.job };
         let open: Vec<&mut RowSearch> = self.searches.iter_mut().filter(|search| search.scan_bound.is_some()).collect();
-        let advanced =
-            job.context.dispatch(JobKind { name, max_native_items: ROWS_PER_NATIVE_JOB }, &open, |worker, open| {
-                stage(job, worker, open.iter().map(|search| RowSearch::clone(search)).collect())
-            })?;
+        let max_native_items = Costs::of(job.scorer.fuzzy != 0).rows_per_job;
+        let advanced = job.context.dispatch(JobKind { name, max_native_items }, &open, |worker, open| {
+            stage(job, worker, open.iter().map(|search| RowSearch::clone(search)).collect())
+        })?;
         open.into_iter().zip(advanced).for_each(|(search, advanced)| *search = advanced);
         Ok(())
     }
