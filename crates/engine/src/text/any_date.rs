@@ -65,6 +65,11 @@ fn complete(text: &str) -> Option<String> {
     let is_year = |part: &str| part.len() == 4 && part.parse::<u32>().is_ok();
     let is_mark = |part: &str| part.chars().all(|mark| matches!(mark, 'x' | 'X' | '?'));
     let parts = text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
+    // This turns addresses and titles away before anything is copied.
+    if parts.clone().any(|part| part.starts_with(char::is_alphabetic) && !is_mark(part) && named_month(part).is_none())
+    {
+        return None;
+    }
     let parts: Vec<&str> = parts.map(|part| if is_mark(part) { "0" } else { part }).collect();
     // Dots are kept, because they show that the day comes first.
     let separator = if text.contains('.') { "." } else { "/" };

@@ -46,8 +46,9 @@ pub(super) fn split_time(text: &str) -> (&str, &str) {
 
 /// The number of a month that is given by its English or German name.
 pub(super) fn named_month(text: &str) -> Option<u32> {
-    let name = text.to_lowercase();
-    MONTHS.iter().position(|starts| starts.iter().any(|start| name.starts_with(start))).map(|index| index as u32 + 1)
+    let mut letters = text.chars().flat_map(char::to_lowercase);
+    let start = [letters.next()?, letters.next()?, letters.next()?];
+    MONTHS.iter().position(|names| names.iter().any(|name| name.chars().eq(start))).map(|index| index as u32 + 1)
 }
 
 fn read(date: &str) -> Option<Written> {

@@ -57,7 +57,8 @@ pub fn canonical_amount(text: &str) -> Option<String> {
 fn without_currency(text: &str) -> &str {
     const CODES: [&str; 14] =
         ["aud", "brl", "cad", "chf", "cny", "dkk", "eur", "gbp", "inr", "jpy", "nok", "pln", "sek", "usd"];
-    let is_symbol = |character: char| character.general_category() == GeneralCategory::CurrencySymbol;
+    let is_symbol =
+        |own: char| own == '$' || (!own.is_ascii() && own.general_category() == GeneralCategory::CurrencySymbol);
     let is_currency = |part: &str| {
         part.trim().ends_with(is_symbol) || CODES.iter().any(|code| code.eq_ignore_ascii_case(part.trim()))
     };

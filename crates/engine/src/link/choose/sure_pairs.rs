@@ -98,10 +98,16 @@ fn words_of_rows(rows: &Rows, columns: &[usize], bridge: Option<Normalize>, numb
         let next = numbers.len() as u32;
         *numbers.entry(*word).or_insert(next)
     };
+    let numbered = |(cells, values): (Vec<Cell>, Groups)| {
+        let mut words = Groups::default();
+        cells.iter().for_each(|cell| words.push(cell.words.iter().map(&mut number)));
+        (words, values)
+    };
+    let columns: Vec<(Groups, Groups)> = columns.into_iter().map(numbered).collect();
     let (mut all, mut own) = (Groups::default(), Vec::new());
     for row in 0..rows.len {
-        for (cells, values) in &columns {
-            own.extend(values.get(row).iter().flat_map(|&value| &cells[value as usize].words).map(&mut number));
+        for (words, values) in &columns {
+            values.get(row).iter().for_each(|&value| own.extend_from_slice(words.get(value as usize)));
         }
         own.sort_unstable();
         own.dedup();
