@@ -36,6 +36,7 @@ __all__ = [
     "match_quality",
     "model_levels",
     "ngram_match",
+    "questions",
     "report",
     "review",
     "sql",
@@ -110,6 +111,16 @@ def train(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_t
     Keywords: compare, ignore, block, decisions, entity, id, settings.
     """
     return _call.call("PRL_TRAIN", {"a": a} if b is None else {"a": a, "b": b}, arguments)
+
+
+def questions(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_types.Questions]) -> pa.Table:
+    """The undecided pairs whose answers would teach the model most, with an empty `is_match` (`PRL_QUESTIONS`).
+
+    Keywords: rows, details, and those of `train`. Filled in, the result is a valid `decisions`.
+
+        sql("COPY pairs TO 'answers/2.xlsx'", pairs=questions(products, decisions="answers/"))
+    """
+    return _call.call("PRL_QUESTIONS", {"a": a} if b is None else {"a": a, "b": b}, arguments)
 
 
 def model_levels(model: _types.Model) -> pa.Table:

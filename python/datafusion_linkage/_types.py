@@ -40,6 +40,11 @@ class Train(Deciding, total=False):
     entity: str | None
 
 
+class Questions(Train, total=False):
+    rows: int | None
+    details: bool | None
+
+
 class Ranking(TypedDict, total=False):
     only_if: str | None
     top_k: int | Literal["all"] | None

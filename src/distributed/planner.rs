@@ -32,7 +32,7 @@ impl RemotePlanner for DistributedPlanner {
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else { return Ok(None) };
         let can_search_in_shares = match node.spec.operator {
             OperatorSpec::Link(_) | OperatorSpec::NgramMatch(_) | OperatorSpec::Join(_) => true,
-            OperatorSpec::Train(_) | OperatorSpec::CountBlocks(_) => false,
+            OperatorSpec::Train(_) | OperatorSpec::Questions(_) | OperatorSpec::CountBlocks(_) => false,
             // These operators do not search, so they stay on the client.
             OperatorSpec::Cluster(_) | OperatorSpec::MatchQuality(_) | OperatorSpec::Review(_) => return Ok(None),
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use linkage_engine::entities::{Cluster, MatchQuality, Review};
 use linkage_engine::join::{Similarity, SimilarityJoin};
-use linkage_engine::link::{CountBlocks, Link, LinkOptions, Train};
+use linkage_engine::link::{CountBlocks, Link, LinkOptions, Questions, Train};
 use linkage_engine::ngram::NgramMatch;
 use linkage_engine::operator::Operator;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub enum OperatorSpec {
     Link(LinkOptions),
     Train(LinkOptions),
+    Questions(LinkOptions),
     CountBlocks(LinkOptions),
     NgramMatch(NgramMatch),
     Join(SimilarityJoin),
@@ -27,6 +28,7 @@ impl OperatorSpec {
         match self {
             Self::Link(options) => Arc::new(Link::new(options.clone(), linkage_splink::import)),
             Self::Train(options) => Arc::new(Train::new(options.clone(), linkage_splink::import)),
+            Self::Questions(options) => Arc::new(Questions::new(options.clone(), linkage_splink::import)),
             Self::CountBlocks(options) => Arc::new(CountBlocks::new(options.clone(), linkage_splink::import)),
             Self::NgramMatch(operator) => Arc::new(operator.clone()),
             Self::Join(operator) => Arc::new(operator.clone()),
@@ -46,6 +48,7 @@ impl OperatorSpec {
         match self {
             Self::Link(_) => "PrlLinkExec",
             Self::Train(_) => "PrlTrainExec",
+            Self::Questions(_) => "PrlQuestionsExec",
             Self::CountBlocks(_) => "PrlBlocksExec",
             Self::NgramMatch(_) | Self::Join(SimilarityJoin { similarity: Similarity::Ngram(_), .. }) => {
                 "NgramMatchExec"
@@ -61,7 +64,9 @@ impl OperatorSpec {
 impl fmt::Display for OperatorSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Link(options) | Self::Train(options) | Self::CountBlocks(options) => options.fmt(f),
+            Self::Link(options) | Self::Train(options) | Self::Questions(options) | Self::CountBlocks(options) => {
+                options.fmt(f)
+            }
             Self::NgramMatch(operator) => operator.fmt(f),
             Self::Join(operator) => operator.fmt(f),
             Self::Cluster(operator) => operator.fmt(f),

@@ -71,6 +71,15 @@ impl TableFunctionCall<'_> {
         self.arguments.get(name).map(|expr| self.number_of(name, &expr)).transpose()
     }
 
+    pub fn count(&mut self, name: &str) -> Result<Option<usize>> {
+        match self.number(name)? {
+            Some(count) if count < 1.0 || count.fract() != 0.0 => {
+                invalid!("{name} must be a whole number from 1 on, but is {count}")
+            }
+            count => Ok(count.map(|count| count as usize)),
+        }
+    }
+
     pub fn flag(&mut self, name: &str) -> Result<Option<bool>> {
         self.arguments.get(name).map(|expr| self.flag_of(name, &expr)).transpose()
     }

@@ -11,7 +11,7 @@ use super::call::TableFunctionCall;
 use super::input_pair::{ExprPair, InputPair};
 use super::input_table::InputTable;
 
-const VERDICT: &str = "is_match";
+pub const VERDICT: &str = "is_match";
 
 /// Plans a table of decisions. Of a path it reads only the two `keys` and the verdict, so that a folder can collect the
 /// reviews of different calls, in any format.

@@ -30,6 +30,8 @@ pub enum ResultShape {
     LeftJoin,
     /// Every matching pair is returned, unless `top_k` limits them.
     AllPairs,
+    /// A few left rows are returned with one right row each. The operator finds them again by their keys.
+    Questions,
     /// The operator returns rows of its own, without columns of the inputs.
     Summary,
 }

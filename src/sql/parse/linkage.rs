@@ -41,10 +41,12 @@ pub const PRL_DEDUPE: TableFunction = TableFunction {
 pub const DEDUPE_ARGUMENTS: [&[&str]; 3] =
     [LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["stop_at_link", "only_if", "top_k"]];
 
+pub const TRAIN_ARGUMENTS: [&[&str]; 2] = [LEARNING_ARGUMENTS, &["id", "decisions", "entity"]];
+
 pub const PRL_TRAIN: TableFunction = TableFunction {
     name: "PRL_TRAIN",
     inputs: 1..=2,
-    arguments: &[LEARNING_ARGUMENTS, &["id", "decisions", "entity"]],
+    arguments: &TRAIN_ARGUMENTS,
     plan: |call| plan(call, OperatorSpec::Train, ResultShape::Summary),
 };
 
@@ -122,6 +124,9 @@ pub fn plan_over(
     // A pair within one table has no left and right row, except under Splink's rules.
     let goes_both_ways = is_self_join && reading != Reading::Raw;
     let (decisions, decisions_table) = decisions::read(call, inputs, |keys| binding.add(keys))?.unzip();
+    if let (ResultShape::Questions, [Some(left), Some(right)]) = (shape, inputs.keys.clone()) {
+        binding.add([left.into(), right.into()])?;
+    }
     let previous = |_| delivery::columns(|name| binding.add(inputs.columns([name; 2])?));
     let options = LinkOptions {
         decisions,
@@ -143,6 +148,7 @@ pub fn plan_over(
         minimums,
         details: call.flag("details")?.unwrap_or(false),
         merges_copies: false,
+        questions: 0,
     };
     let operator = operator(options);
     if rules.is_empty() && matches!(operator, OperatorSpec::CountBlocks(_)) {

@@ -16,6 +16,7 @@ mod ngram_match;
 mod planner;
 mod prl_cluster;
 mod prl_model;
+mod prl_questions;
 mod prl_review;
 mod prl_union;
 mod resolver;

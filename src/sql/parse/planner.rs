@@ -17,7 +17,7 @@ use parking_lot::RwLock;
 use super::arguments::{CallArguments, quoted_path};
 use super::call::{TableFunction, TableFunctionCall};
 use super::resolver::TableResolver;
-use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model, prl_review, prl_union};
+use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model, prl_questions, prl_review, prl_union};
 
 const TABLE_FUNCTIONS: &[TableFunction] = &[
     linkage::PRL_LINK,
@@ -27,6 +27,7 @@ const TABLE_FUNCTIONS: &[TableFunction] = &[
     prl_cluster::PRL_CLUSTER,
     prl_union::PRL_UNION,
     prl_model::PRL_MODEL,
+    prl_questions::PRL_QUESTIONS,
     prl_review::PRL_REVIEW,
     match_quality::MATCH_QUALITY,
     ngram_match::NGRAM_MATCH,

@@ -8,6 +8,8 @@ use linkage_engine::side::Side;
 use linkage_io::error::{Result, invalid, list};
 
 use super::call::{TableFunction, TableFunctionCall};
+use super::decisions::VERDICT;
+use super::input_table::InputTable;
 use super::matches::{Matches, PREFIXES};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
@@ -15,16 +17,13 @@ pub const PRL_REVIEW: TableFunction =
     TableFunction { name: "PRL_REVIEW", inputs: 1..=1, arguments: &[&["rows", "id"]], plan };
 
 /// A person gets through about this many in an hour or two.
-const DEFAULT_ROWS: f64 = 200.0;
+const DEFAULT_ROWS: usize = 200;
 
 fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
-    let rows = call.number("rows")?.unwrap_or(DEFAULT_ROWS);
-    if rows < 1.0 || rows.fract() != 0.0 {
-        invalid!("rows must be a whole number from 1 on, but is {rows}");
-    }
+    let rows = call.count("rows")?.unwrap_or(DEFAULT_ROWS);
     let matches = Matches::read(call)?;
     let Matches { table, keys } = &matches;
-    let scores = [table.find("weight")?, table.find("probability")?, table.find("similarity")?];
+    let scores = scores(table)?;
     let Some(score) = scores[1..].iter().chain(&scores[..1]).flatten().next() else {
         invalid!(
             "the table of matches has no probability, weight or similarity. Its columns are: {}",
@@ -34,7 +33,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let flag =
         |name: &str| -> Result<Expr> { Ok(table.find(name)?.map_or(lit(false), |flag| Expr::from(flag).is_true())) };
     let is_link = table.find("status")?.map_or(lit(true), |status| Expr::from(status).eq(lit("link")));
-    let (paired, others) = value_columns(&matches)?;
+    let (paired, _) = value_columns(&matches)?;
 
     let mut attributes: Vec<Expr> = keys.iter().cloned().map(Expr::from).collect();
     attributes.extend([cast(score.clone().into(), DataType::Float64), is_link, flag("tied")?]);
@@ -55,16 +54,25 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         attributes: vec![lit(true)],
     };
     let operator = OperatorSpec::Review(Review { has_weights: Some(score) == scores[0].as_ref() });
-    let spec = MatchSpec { operator, top_k: rows as usize, one_to_one: false, keeps_unmatched: false };
+    let spec = MatchSpec { operator, top_k: rows, one_to_one: false, keeps_unmatched: false };
 
-    let shown = keys.iter().chain(scores.iter().flatten()).chain(paired.iter().flatten()).chain(&others);
     let of_pair = |column: &Column| {
         Some(ident(format!("b_{}", columns.iter().position(|own| own == column)?)).alias(&column.name))
     };
-    let output = [lit(ScalarValue::Utf8(None)).alias("is_match")].into_iter().chain(shown.filter_map(of_pair));
-    Ok(LogicalPlanBuilder::from(MatchNode::new(spec, [left, right], Vec::new())?.into_plan())
-        .project(output)?
-        .build()?)
+    let picked = LogicalPlanBuilder::from(MatchNode::new(spec, [left, right], Vec::new())?.into_plan());
+    Ok(picked.project(layout(&matches, of_pair)?)?.build()?)
+}
+
+/// The columns of a review: an empty verdict, the keys, the scores, and the values side by side. `value_of` gives the
+/// expression for a column of the matches.
+pub fn layout(matches: &Matches, value_of: impl Fn(&Column) -> Option<Expr>) -> Result<Vec<Expr>> {
+    let (scores, (paired, others)) = (scores(&matches.table)?, value_columns(matches)?);
+    let shown = matches.keys.iter().chain(scores.iter().flatten()).chain(paired.iter().flatten()).chain(&others);
+    Ok([lit(ScalarValue::Utf8(None)).alias(VERDICT)].into_iter().chain(shown.filter_map(value_of)).collect())
+}
+
+fn scores(table: &InputTable) -> Result<[Option<Column>; 3]> {
+    Ok([table.find("weight")?, table.find("probability")?, table.find("similarity")?])
 }
 
 /// Returns the columns that both rows of a pair have, and then those that only one has.

@@ -8,10 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::disjoint_sets::DisjointSets;
 use crate::column::{Column, Interner, Rank, StringSet};
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, list};
 use crate::runtime::Listener;
 use crate::side::Side;
 use crate::text::canonical_number;
+
+/// A warning names no more decisions than this.
+const MAX_NAMED: usize = 10;
 
 /// How an operator's rows are found by the keys of its decisions.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -188,6 +191,27 @@ impl Decisions {
 
     fn is_one_row(&self, pair: &DecidedPair) -> bool {
         self.options.is_self_join && pair.rows[Side::Left] == pair.rows[Side::Right]
+    }
+
+    /// Names the first of these decisions on the `found` rows.
+    pub fn warn_of_doubted(&self, found: [&KeyRows; 2], doubted: &[DecidedPair], listener: &dyn Listener) {
+        let key = |side: Side, row: u32| {
+            self.key(side, found[side].0.iter().position(|rows| rows.contains(&row)).unwrap_or(0) as u32)
+        };
+        let named = |&DecidedPair { rows: [left, right], is_match }: &DecidedPair| {
+            format!(
+                "{} to ({}, {})",
+                if is_match { "yes" } else { "no" },
+                key(Side::Left, left),
+                key(Side::Right, right)
+            )
+        };
+        let more = doubted.len().saturating_sub(MAX_NAMED);
+        listener.warning(&format!(
+            "these decisions go against the others and the data, so check them: {}{}. They hold for their own pairs, and teach the model little",
+            list(doubted.iter().take(MAX_NAMED).map(named)),
+            if more > 0 { format!(" and {more} more") } else { String::new() }
+        ));
     }
 
     /// Counts the decisions that name a key that its side lacks.

@@ -23,6 +23,8 @@ pub mod weight;
 
 pub(crate) use choose::Cell;
 pub use choose::{Inference, SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, pair_sources};
-pub use operator::{CountBlocks, Handover, Link, LinkOptions, MAX_RULES, Rule, Train, model_of};
+pub use operator::{
+    CountBlocks, Handover, Link, LinkOptions, MAX_RULES, QUESTION_NUMBER, Questions, Rule, Train, model_of,
+};
 pub use score::imported;
 pub use values::{InputColumn, derive};

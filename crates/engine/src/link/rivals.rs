@@ -79,6 +79,16 @@ impl Rivals {
 
     /// Turns the odds that each pair has by itself into its probability. The order of the pairs does not show.
     pub fn probabilities(&self, odds: &[f64], inputs: &[Population; 2]) -> Vec<f64> {
+        let factors = self.factors(odds, inputs);
+        let probability = |(pair, own): (usize, &f64)| {
+            let odds = own * factors[Side::Left][pair] * factors[Side::Right][pair];
+            odds / (1.0 + odds)
+        };
+        odds.iter().enumerate().map(probability).collect()
+    }
+
+    /// For each side, what each pair's odds are multiplied by for its row there.
+    pub fn factors(&self, odds: &[f64], inputs: &[Population; 2]) -> [Vec<f64>; 2] {
         let mut factors = Side::BOTH.map(|side| vec![factor(inputs, side, 0.0); odds.len()]);
         let mut sorted = Vec::new();
         let contested = Side::BOTH.into_iter().filter(|side| inputs[side.other()].has_rivals());
@@ -98,11 +108,7 @@ impl Rivals {
                 }
             }
         }
-        let probability = |(pair, own): (usize, &f64)| {
-            let odds = own * factors[Side::Left][pair] * factors[Side::Right][pair];
-            odds / (1.0 + odds)
-        };
-        odds.iter().enumerate().map(probability).collect()
+        factors
     }
 }
 

@@ -30,6 +30,17 @@ impl Decided {
         let left = rows_in(&self.decisions, Side::Left, left);
         self.decisions.warn_of_strays([&left, whole_right.unwrap_or(&self.right)], listener);
     }
+
+    /// Names the decisions that learning takes for careless. They are numbered as [`Self::pairs`] does it.
+    pub fn warn_of_doubted(&self, left: &Rows, doubted: &[DecidedPair], listener: &dyn Listener) {
+        if !doubted.is_empty() {
+            self.decisions.warn_of_doubted(
+                [&rows_in(&self.decisions, Side::Left, left), &self.right],
+                doubted,
+                listener,
+            );
+        }
+    }
 }
 
 pub fn rows_in(decisions: &Decisions, side: Side, rows: &Rows) -> KeyRows {

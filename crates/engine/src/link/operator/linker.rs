@@ -10,6 +10,7 @@ use arrow::array::ArrayRef;
 use super::decided::{Decided, DecisionsByRow, by_row};
 use super::options::LinkOptions;
 use super::output::LinkOutput;
+use super::questions::Asked;
 use super::rivalry::LinkRivalry;
 use super::self_join::{Copies, self_join};
 use super::setup::Setup;
@@ -48,7 +49,9 @@ pub struct Linker {
 
 /// The model that a matcher links by, if it is one of a linkage.
 pub fn model_of(matcher: &dyn Matcher) -> Option<(&Model, Thresholds)> {
-    (matcher as &dyn Any).downcast_ref().map(|linker: &Linker| (&*linker.search.model, linker.thresholds))
+    let matcher = matcher as &dyn Any;
+    let of_linker = matcher.downcast_ref().map(|linker: &Linker| (&*linker.search.model, linker.thresholds));
+    of_linker.or_else(|| matcher.downcast_ref().map(|asked: &Asked| (&asked.model, asked.thresholds)))
 }
 
 impl Linker {

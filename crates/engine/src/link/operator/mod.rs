@@ -1,4 +1,4 @@
-//! The linkage functions as operators: `PRL_LINK` and `PRL_DEDUPE`, `PRL_TRAIN`, and `PRL_BLOCKS`.
+//! The linkage functions as operators: `PRL_LINK` and `PRL_DEDUPE`, `PRL_TRAIN`, `PRL_QUESTIONS` and `PRL_BLOCKS`.
 
 mod count_blocks;
 mod decided;
@@ -8,6 +8,7 @@ mod link;
 mod linker;
 mod options;
 mod output;
+mod questions;
 mod rivalry;
 mod self_join;
 mod setup;
@@ -19,4 +20,5 @@ pub use handover::Handover;
 pub use link::Link;
 pub use linker::model_of;
 pub use options::{LinkOptions, MAX_RULES, Rule};
+pub use questions::{QUESTION_NUMBER, Questions};
 pub use train::Train;

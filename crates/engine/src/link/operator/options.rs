@@ -53,6 +53,8 @@ pub struct LinkOptions {
     /// Within one table, a row that repeats an earlier one and links to it is then paired with that one alone. The
     /// result gains the column `is_copy`.
     pub merges_copies: bool,
+    /// The number of questions that training picks.
+    pub questions: usize,
 }
 
 /// A blocking rule. A pair satisfies it if it agrees in all these columns.

@@ -29,8 +29,12 @@ pub fn fields(options: &LinkOptions) -> Vec<Field> {
     fields.push(Field::new("stage", DataType::Int64, true));
     fields.extend(options.decisions.map(|_| Field::new("decided", DataType::Boolean, false)));
     fields.extend(options.merges_copies.then(|| Field::new("is_copy", DataType::Boolean, true)));
-    fields.extend(options.details.then(|| Field::new("details", DataType::List(detail_field()), true)));
+    fields.extend(options.details.then(details_field));
     fields
+}
+
+pub fn details_field() -> Field {
+    Field::new("details", DataType::List(detail_field()), true)
 }
 
 fn detail_parts() -> Fields {
@@ -95,7 +99,7 @@ impl LinkOutput<'_> {
         Ok(levels)
     }
 
-    fn weights(&self) -> Result<Float64Array> {
+    pub fn weights(&self) -> Result<Float64Array> {
         // A decided pair was not scored by the search.
         let mut decided = self.levels(&self.pairs(Hit::is_decided))?.into_iter();
         let weight = |outcome: &Outcome| {

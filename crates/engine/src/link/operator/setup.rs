@@ -22,7 +22,7 @@ use crate::link::model::{Model, TestKind, Thresholds};
 use crate::link::sample::RowHashes;
 use crate::link::score::{GivenFrequencies, ScoringInputs};
 use crate::link::search::{PREPARED_VALUE_BYTES, segment_row_bytes};
-use crate::link::train::{TrainingData, train};
+use crate::link::train::{Question, Trained, TrainingData, train};
 use crate::link::values::{Pairing, with_pairings};
 use crate::operator::{BuildInputs, PROBE_ROW_BYTES};
 use crate::side::Side;
@@ -67,6 +67,7 @@ pub struct Setup {
     pub added: Vec<Pairing>,
     pub decided: Option<Arc<Decided>>,
     pub entities: Option<Arc<Entities>>,
+    pub questions: Vec<Question>,
     /// The number of rows of the whole right side.
     right_rows: usize,
 }
@@ -127,6 +128,7 @@ impl Linkage {
             left,
             hashes,
             labels,
+            questions: options.questions,
             entities: setup.entities.as_deref(),
             rules,
             is_self_join,
@@ -136,9 +138,10 @@ impl Linkage {
             searched_rows,
         };
         let start = Instant::now();
-        let model = train(&data, setup.model.clone(), choice)?;
+        let Trained { model, doubted, questions } = train(&data, setup.model.clone(), choice)?;
+        setup.decided.iter().for_each(|decided| decided.warn_of_doubted(left, &doubted, &*context.listener));
         context.progress.finish_training(choosing_time + start.elapsed());
-        Ok(Setup { model, added, ..setup })
+        Ok(Setup { model, added, questions, ..setup })
     }
 
     /// Indexes the right rows for the model's comparisons. `global` is present if they are only a segment.
@@ -207,7 +210,17 @@ impl Linkage {
             let row_bytes = segment_row_bytes(&inputs, fuzzy, rules.len(), left_bytes, &context.memory);
             inputs.segment_row_bytes = row_bytes.map(AtomicUsize::new);
         }
-        Ok(Setup { inputs: Arc::new(inputs), model, rules, equal, added: Vec::new(), decided, entities, right_rows })
+        Ok(Setup {
+            inputs: Arc::new(inputs),
+            model,
+            rules,
+            equal,
+            added: Vec::new(),
+            decided,
+            entities,
+            questions: Vec::new(),
+            right_rows,
+        })
     }
 
     fn check_keys(&self, right: &Rows) -> Result<()> {

@@ -101,8 +101,6 @@ pub const CONVINCING_MATCHES: f64 = 30.0;
 pub const CONVINCING_SHARE: f64 = 0.3;
 /// Rows are close from here on. So must be the names and birth dates of a person who has moved.
 pub const CLOSE_LIKENESS: f64 = 0.6;
-/// The odds that a person's decision falls on the wrong side of the right cut.
-pub const CONTRARY_DECISION: f64 = 0.1;
 
 // Bridges
 
@@ -158,8 +156,6 @@ pub const STIFFNESS: f64 = 0.1;
 pub const MIN_STABILITY: f64 = 0.01;
 /// The factor of rarity is multiplied by several bits, so it is held this much more firmly.
 pub const RARITY_STIFFNESS: f64 = 20.0;
-/// A decision counts as one pair for each this many matches, so that a hundred can move a model of any size.
-pub const MATCHES_PER_DECISION: f64 = 200.0;
 
 // Rivals
 
@@ -195,3 +191,33 @@ pub const CUT_AMONG_RIVALS: f64 = 0.5;
 /// Values move from one column to another if that explains this many matches, and this share of those that disagree.
 pub const MIN_MOVED_MATCHES: f64 = 3.0;
 pub const MIN_MOVED_SHARE: f64 = 0.03;
+
+// Decisions
+
+/// The standard deviations of the ways in which weights err without decisions. All may be too high or too low together,
+/// and all may be too far from even odds.
+pub const MODEL_SHIFT_BITS: f64 = 4.0;
+pub const MODEL_STRETCH: f64 = 0.3;
+/// One column's weights may be too large, too steep from agreement to `else`, or all too high.
+pub const COLUMN_STRETCH: f64 = 0.3;
+pub const COLUMN_TILT_BITS: f64 = 2.0;
+pub const COLUMN_SHIFT_BITS: f64 = 1.0;
+/// The step between two levels, and the factor of rarity, may each be off by themselves.
+pub const STEP_BITS: f64 = 0.7;
+pub const RARITY_LEEWAY: f64 = 0.15;
+/// A column that seems idle has this part of a stable one's leeway.
+pub const MIN_LEEWAY_PART: f64 = 0.3;
+/// The strangers count for this part of their number. In full, the few that were drawn near even odds would outvote all
+/// answers.
+pub const STRANGER_PART: f64 = 0.01;
+/// This share of the answers is taken to be careless.
+pub const CARELESS_SHARE: f64 = 0.03;
+
+// Questions
+
+/// Most questions are drawn by the first of these powers of their doubt, which keeps them near even odds. Every so many
+/// go by the second, and so reach the pairs that the model is sure of, if there are many of a kind.
+pub const DOUBT_POWERS: [f64; 2] = [8.0, 1.0];
+pub const QUESTIONS_PER_CHECK: usize = 5;
+/// This part of the weights' uncertainty counts as doubt. With all of it, odd pairs would crowd out the typical ones.
+pub const ASKED_VARIANCE_PART: f64 = 0.3;

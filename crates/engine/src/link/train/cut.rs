@@ -31,14 +31,12 @@ impl Cut {
     /// expected.
     pub fn find(pairs: &Pairs, likeness: &[f64], rise_part: f64, log_prior: impl Fn(f64) -> f64) -> Self {
         let growth = Partners::count(pairs, likeness).growth();
-        let decisions = || pairs.labels.iter().zip(&likeness[pairs.all.len() - pairs.labels.len()..]);
         let weigh = |step: usize| {
             let cut = likeness_at(step);
-            let contrary = decisions().filter(|&(&is_match, &likeness)| is_match != (likeness > cut)).count() as f64;
             let lower = step_of(MIN_LIKENESS)..=step_of((cut - BANDWIDTH).max(MIN_LIKENESS));
             let rise = growth[lower].iter().copied().fold(0.0, f64::max).min(LOOK_ALIKE_GROWTH);
             let depth = rise_part * rise.ln() - growth[step].ln();
-            (cut, log_prior(cut) + VALLEY_POWER * depth + contrary * CONTRARY_DECISION.ln())
+            (cut, log_prior(cut) + VALLEY_POWER * depth)
         };
         let mut places: Vec<(f64, f64)> = (step_of(MIN_LIKENESS)..=step_of(MAX_CUT)).map(weigh).collect();
         let most = places.iter().map(|&(_, log_chance)| log_chance).fold(f64::MIN, f64::max);

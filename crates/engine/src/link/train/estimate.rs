@@ -52,8 +52,8 @@ impl Estimate {
     pub fn expect(&mut self, pairs: &Pairs, odds: &[f64], unrelated: &[f64]) {
         let (listed, unlisted) = odds.split_at(pairs.candidates);
         let mut listed = listed.to_vec();
-        for &(pair, is_match) in &pairs.decided {
-            listed[pair] = if is_match { odds_of(f64::INFINITY) } else { 0.0 };
+        for &(pair, decision) in &pairs.decided {
+            listed[pair] = if decision.is_match { odds_of(f64::INFINITY) } else { 0.0 };
         }
         self.probabilities = pairs.rivals.probabilities(&listed, &self.inputs);
         // A pair that did not make its row's list has many stronger rivals.
@@ -61,7 +61,7 @@ impl Estimate {
         self.probabilities
             .extend(unlisted.iter().map(|&odds| if has_rivals { 0.0 } else { probability_of_odds(odds) }));
         self.probabilities.iter_mut().zip(unrelated).for_each(|(probability, unrelated)| *probability *= unrelated);
-        pairs.decided.iter().for_each(|&(pair, is_match)| self.probabilities[pair] = is_match.into());
+        pairs.decided.iter().for_each(|&(pair, decision)| self.probabilities[pair] = decision.is_match.into());
 
         self.matches = pairs.all.iter().zip(&self.probabilities).map(|(pair, chance)| pair.count * chance).sum();
         // Inputs without a match today may have one tomorrow, so one more is counted.

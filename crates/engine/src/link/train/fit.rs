@@ -10,7 +10,7 @@ use super::level_chances::LevelChances;
 use super::likeness::Likeness;
 use super::movers::Movers;
 use super::pairs::{Pair, Pairs};
-use super::regression::{Regression, Target};
+use super::regression::{Regression, Target, stiffness};
 use super::training_data::TrainingData;
 use super::traits::Traits;
 use crate::error::Result;
@@ -21,18 +21,17 @@ use crate::side::Side;
 
 /// The regression has converged when a step lowers its loss by less than this for each match.
 const MIN_GAIN: f64 = 1e-4;
-const MAX_NEWTON_STEPS: usize = 20;
 /// Expectation maximisation has settled when a step changes less than this share of the matches.
 const SETTLED_SHARE: f64 = 1e-3;
 /// A pair whose ceiling is lower adds nothing to any estimate, however many others it stands for.
 const HOPELESS_ODDS: f64 = NEGLIGIBLE / MAX_PAIR_COUNT;
 
 pub struct Fit<'a> {
-    data: &'a TrainingData<'a>,
+    pub data: &'a TrainingData<'a>,
     /// The user's model, with every `u`.
     given: Model,
     /// These have an entry for each comparison.
-    chances: Vec<LevelChances>,
+    pub chances: Vec<LevelChances>,
     pub curves: Vec<Curve>,
     pub estimate: Estimate,
 }
@@ -70,16 +69,10 @@ impl<'a> Fit<'a> {
             bridges::raise(&mut limits, self.data, &self.given, pairs, ceiling)?;
         }
         self.find_matches(pairs, &limits, Movers::start(ceiling.changed_by_moves()))?;
-        let (mut regression, targets) = (
-            Regression::around(&self.curves, &self.chances, &ceiling.likeness.stability, &pairs.all),
-            self.targets(pairs),
-        );
-        for _ in 0..MAX_NEWTON_STEPS {
-            self.data.cancel.check()?;
-            if regression.step(log_odds(self.estimate.prior), &targets) <= MIN_GAIN * (self.estimate.matches + 1.0) {
-                break;
-            }
-        }
+        let stiffness = stiffness(&self.curves, &ceiling.likeness.stability);
+        let mut regression = Regression::around(&self.curves, &self.chances, stiffness, &pairs.all);
+        let min_gain = MIN_GAIN * (self.estimate.matches + 1.0);
+        regression.converge(log_odds(self.estimate.prior), &self.targets(pairs), min_gain, self.data.cancel)?;
         if self.estimate.has_rivals() {
             self.learn_from_rivals(&mut regression, pairs, &limits)?;
         } else {
@@ -161,10 +154,14 @@ impl<'a> Fit<'a> {
 
     fn targets(&self, pairs: &Pairs) -> Vec<Target> {
         let probabilities = self.estimate.probabilities.iter().copied().chain(std::iter::repeat(0.0));
-        let undecided = pairs.all[..pairs.all.len() - pairs.labels.len()].iter().zip(probabilities);
-        let count = f64::max(self.estimate.matches / MATCHES_PER_DECISION, 1.0);
-        let decided = pairs.labels.iter().map(|&is_match| Target { probability: is_match.into(), count });
-        undecided.map(|(pair, probability)| Target { probability, count: pair.count }).chain(decided).collect()
+        let target = |(pair, probability): (&Pair, f64)| Target { probability, count: pair.count, rival_bits: 0.0 };
+        pairs.all.iter().zip(probabilities).map(target).collect()
+    }
+
+    /// For each candidate, what its rivals or their lack multiply its odds by.
+    pub fn rival_factors(&self, pairs: &Pairs) -> Vec<f64> {
+        let factors = pairs.rivals.factors(&self.odds(&pairs.all[..pairs.candidates]), &self.estimate.inputs);
+        factors[Side::Left].iter().zip(&factors[Side::Right]).map(|(left, right)| left * right).collect()
     }
 
     /// The odds that these pairs have by their weights alone.

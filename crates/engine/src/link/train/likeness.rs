@@ -128,7 +128,8 @@ impl Likeness {
         self.shares().zip(before.shares()).map(|(now, before)| (now - before).max(0.0)).sum()
     }
 
-    fn shares(&self) -> impl Iterator<Item = f64> {
+    /// Each comparison's part of the whole weight.
+    pub fn shares(&self) -> impl Iterator<Item = f64> {
         let total = self.weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         self.weights.iter().map(move |weight| weight / total)
     }

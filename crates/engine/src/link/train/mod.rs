@@ -2,6 +2,7 @@
 //!
 //! Any class of alike pairs fits a mixture well, be it households or persons, so a likelihood cannot tell what the
 //! entity is. That is settled first, as a *ceiling* on each pair's odds. The weights are then fitted under it.
+//! People's decisions come last, and move those weights as far as they call for.
 
 mod bridges;
 mod ceiling;
@@ -11,19 +12,24 @@ mod estimate;
 mod estimate_u;
 mod fit;
 mod implied_columns;
+mod leeway;
 mod level_chances;
 mod likeness;
+mod matrix;
 mod moved_values;
 mod movers;
 mod pairs;
+mod questions;
 mod regression;
 mod relatives;
 mod sample;
+mod teaching;
 mod trainer;
 mod training_data;
 mod traits;
 mod value_rarity;
 mod warnings;
 
-pub use trainer::train;
+pub use questions::Question;
+pub use trainer::{Trained, train};
 pub use training_data::TrainingData;

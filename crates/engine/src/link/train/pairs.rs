@@ -1,6 +1,7 @@
 //! The pairs that a model is learned from: each sampled left row's best candidates, and random pairs for the rest.
 
 use super::constants::NEGLIGIBLE;
+use crate::constraints::DecidedPair;
 use crate::link::attribute_set::{AttributeSet, contains};
 use crate::link::rivals::Rivals;
 use crate::link::score::{Curve, Grade};
@@ -42,17 +43,14 @@ impl Pair {
 }
 
 pub struct Pairs {
-    /// First come the candidates. Then come the random pairs of the rows whose list is full, then the random pairs that
-    /// are taken for strangers, and last the pairs that people have decided.
+    /// First come the candidates. Then come the random pairs of the rows whose list is full, and last the random pairs
+    /// that are taken for strangers.
     pub all: Vec<Pair>,
     pub candidates: usize,
     /// The number of the pairs before the strangers.
     pub possible: usize,
-    /// Whether each decided pair is a match. Those were picked for being doubtful, so they show how much a level
-    /// weighs, but neither how common it is, nor how common matches are. Their rows mean nothing.
-    pub labels: Vec<bool>,
-    /// The candidates that are among the decided pairs, by their places.
-    pub decided: Vec<(usize, bool)>,
+    /// The places of the decided candidates, each with its decision. It is empty until decisions are followed.
+    pub decided: Vec<(usize, DecidedPair)>,
     /// The candidates, by their rows.
     pub rivals: Rivals,
     /// For each sampled row, whether it has more candidates than were listed.

@@ -12,11 +12,15 @@ use rayon::prelude::*;
 
 use super::constants::*;
 use super::level_chances::LevelChances;
+use super::matrix::Matrix;
 use super::pairs::{PAIRS_PER_JOB, Pair};
+use crate::error::Result;
 use crate::link::score::{Curve, Grade};
+use crate::runtime::Cancel;
 
 /// The bounded Newton step is found by going through the moves this many times.
 const SWEEPS: usize = 30;
+const MAX_NEWTON_STEPS: usize = 20;
 /// A step that does not lower the loss is halved up to this many times.
 const MAX_HALVINGS: i32 = 8;
 /// From this logit on, the slow part of a pair's loss is too small to count.
@@ -28,6 +32,8 @@ pub struct Target {
     pub probability: f64,
     /// The number of pairs that it counts as.
     pub count: f64,
+    /// What its rivals, or their lack, add to its weight.
+    pub rival_bits: f64,
 }
 
 pub struct Regression<'a> {
@@ -38,8 +44,8 @@ pub struct Regression<'a> {
     centre: Vec<f64>,
     /// Where each comparison's levels are among the values.
     levels: Vec<Range<usize>>,
-    /// The penalty is a quadratic form of the values' distances from the centre. This is its matrix, row by row.
-    stiffness: Vec<f64>,
+    /// The penalty is a quadratic form of the values' distances from the centre. This is its matrix.
+    stiffness: Matrix,
     moves: Vec<Move>,
     /// Each pair's weight under the values.
     pub weights: Vec<f64>,
@@ -58,16 +64,14 @@ enum Move {
 /// The first and second derivatives of the loss.
 struct Derivatives {
     gradient: Vec<f64>,
-    /// This is a square matrix, row by row.
-    hessian: Vec<f64>,
+    hessian: Matrix,
 }
 
 impl<'a> Regression<'a> {
     /// Starts at the allowed weights that are nearest to these curves.
-    pub fn around(curves: &[Curve], chances: &[LevelChances], stability: &[f64], pairs: &'a [Pair]) -> Self {
-        let (mut centre, mut levels, mut moves) = (Vec::new(), Vec::new(), Vec::new());
-        for (curve, chances) in curves.iter().zip(chances) {
-            let all = centre.len()..centre.len() + curve.levels.len();
+    pub fn around(curves: &[Curve], chances: &[LevelChances], stiffness: Matrix, pairs: &'a [Pair]) -> Self {
+        let (mut centre, levels, mut moves) = (Vec::new(), places_of(curves), Vec::new());
+        for ((curve, chances), all) in curves.iter().zip(chances).zip(&levels) {
             centre.extend(curve.levels.iter().chain([&curve.rarity_factor]));
             centre[all.start] = f64::max(centre[all.start], 0.0);
             centre[all.end - 1] = f64::min(centre[all.end - 1], 0.0);
@@ -76,9 +80,7 @@ impl<'a> Regression<'a> {
                 moves.extend(all.clone().flat_map(around).map(|shifted| Move::Levels { shifted, all: all.clone() }));
                 moves.extend(chances.rarity.as_ref().map(|_| Move::Rarity(all.end)));
             }
-            levels.push(all);
         }
-        let stiffness = stiffness(&levels, stability, centre.len());
         let mut regression =
             Self { pairs, values: centre.clone(), centre, levels, stiffness, moves, weights: Vec::new() };
         regression.weigh();
@@ -96,6 +98,22 @@ impl<'a> Regression<'a> {
     fn weigh(&mut self) {
         let curves = self.curves();
         self.pairs.par_iter().map(|pair| pair.weight(&curves)).collect_into_vec(&mut self.weights);
+    }
+
+    /// Makes steps until one lowers the loss by no more than `min_gain`.
+    pub fn converge(&mut self, prior_bits: f64, targets: &[Target], min_gain: f64, cancel: &Cancel) -> Result<()> {
+        for _ in 0..MAX_NEWTON_STEPS {
+            cancel.check()?;
+            if self.step(prior_bits, targets) <= min_gain {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// How uncertain the values are, by Laplace's approximation.
+    pub fn covariance(&self, prior_bits: f64, targets: &[Target]) -> Matrix {
+        self.derivatives(prior_bits, targets).hessian.inverse()
     }
 
     /// Makes one Newton step towards the targets, and returns by how much the loss fell.
@@ -116,7 +134,7 @@ impl<'a> Regression<'a> {
 
     fn loss(&self, prior_bits: f64, targets: &[Target]) -> f64 {
         let of_pair = |(weight, target): (&f64, &Target)| {
-            let logit = (prior_bits + weight) * LN_2;
+            let logit = (prior_bits + target.rival_bits + weight) * LN_2;
             let doubt = if logit.abs() < SURE_LOGIT { (-logit.abs()).exp().ln_1p() } else { 0.0 };
             target.count * (logit.max(0.0) + doubt - target.probability * logit)
         };
@@ -133,25 +151,25 @@ impl<'a> Regression<'a> {
     /// The gradient of the penalty.
     fn pulls(&self) -> impl Iterator<Item = f64> {
         let pull = |row: &[f64]| row.iter().zip(self.distances()).map(|(entry, distance)| entry * distance).sum();
-        self.stiffness.chunks(self.values.len()).map(pull)
+        (0..self.values.len()).map(move |row| pull(&self.stiffness[row]))
     }
 
     fn derivatives(&self, prior_bits: f64, targets: &[Target]) -> Derivatives {
         let (len, curves) = (self.values.len(), self.curves());
         let of_job = |first: usize| {
-            let mut sums = Derivatives { gradient: vec![0.0; len], hessian: vec![0.0; len * len] };
+            let mut sums = Derivatives { gradient: vec![0.0; len], hessian: Matrix::zero(len) };
             let mut slopes = Vec::new();
             for place in (first..self.pairs.len()).take(PAIRS_PER_JOB) {
-                let Target { probability: wanted, count } = targets[place];
-                let probability = 1.0 / (1.0 + (-prior_bits - self.weights[place]).exp2());
+                let Target { probability: wanted, count, rival_bits } = targets[place];
+                let probability = 1.0 / (1.0 + (-prior_bits - rival_bits - self.weights[place]).exp2());
                 let (error, variance) = (count * (probability - wanted), count * probability * (1.0 - probability));
                 if error.abs().max(variance) < NEGLIGIBLE {
                     continue;
                 }
-                self.slopes(&curves, &self.pairs[place], &mut slopes);
+                list_slopes(&self.levels, &curves, &self.pairs[place], &mut slopes);
                 for (index, &(row, slope)) in slopes.iter().enumerate() {
                     sums.gradient[row] += error * slope;
-                    let row = &mut sums.hessian[row * len..][..len];
+                    let row = &mut sums.hessian[row];
                     slopes[..=index].iter().for_each(|&(column, other)| row[column] += variance * slope * other);
                 }
             }
@@ -161,37 +179,19 @@ impl<'a> Regression<'a> {
         let mut total = Derivatives { gradient: self.pulls().collect(), hessian: self.stiffness.clone() };
         for part in parts {
             total.gradient.iter_mut().zip(part.gradient).for_each(|(sum, own)| *sum += own);
-            total.hessian.iter_mut().zip(part.hessian).for_each(|(sum, own)| *sum += own);
+            total.hessian.add(&part.hessian);
         }
         for row in 0..len {
-            (0..row).for_each(|column| total.hessian[column * len + row] = total.hessian[row * len + column]);
+            (0..row).for_each(|column| total.hessian[column][row] = total.hessian[row][column]);
         }
         total
-    }
-
-    /// Lists, in ascending order, the values that a pair's logit depends on, each with the derivative.
-    fn slopes(&self, curves: &[Curve], pair: &Pair, slopes: &mut Vec<(usize, f64)>) {
-        slopes.clear();
-        for (position, mut grade) in pair.grades() {
-            let (curve, levels) = (&curves[position], &self.levels[position]);
-            if curve.rarity_factor * grade.counted_rarity() < 0.0 && curve.bits(grade) == curve.floor(grade) {
-                if grade.level == 0 {
-                    continue;
-                }
-                grade = Grade::at(levels.len() - 1);
-            }
-            let (level, closeness) = (levels.start + usize::from(grade.level), f64::from(grade.closeness));
-            let all =
-                [(level.saturating_sub(1), closeness), (level, 1.0 - closeness), (levels.end, grade.counted_rarity())];
-            slopes.extend(all.into_iter().filter(|own| own.1 != 0.0).map(|(value, slope)| (value, slope * LN_2)));
-        }
     }
 
     /// The allowed values that minimise the quadratic which the derivatives describe.
     fn minimum(&self, Derivatives { mut gradient, hessian }: Derivatives) -> Vec<f64> {
         let (len, mut values) = (self.values.len(), self.values.clone());
         let column_sums = |shifted: Range<usize>| -> Vec<f64> {
-            (0..len).map(|row| hessian[row * len..][shifted.clone()].iter().sum()).collect()
+            (0..len).map(|row| hessian[row][shifted.clone()].iter().sum()).collect()
         };
         let effects: Vec<Vec<f64>> = self.moves.iter().map(|own| column_sums(own.shifted())).collect();
         for (own, effect) in (0..SWEEPS).flat_map(|_| self.moves.iter().zip(&effects)) {
@@ -229,21 +229,54 @@ impl Move {
     }
 }
 
+/// Where each comparison's levels are among the values. Its factor of rarity follows them.
+pub fn places_of(curves: &[Curve]) -> Vec<Range<usize>> {
+    let place = |next: &mut usize, curve: &Curve| {
+        let start = std::mem::replace(next, *next + curve.levels.len() + 1);
+        Some(start..start + curve.levels.len())
+    };
+    curves.iter().scan(0, place).collect()
+}
+
+pub fn value_count(places: &[Range<usize>]) -> usize {
+    places.last().map_or(0, |last| last.end + 1)
+}
+
+/// The values that a pair's logit depends on, each with the derivative.
+pub fn slopes(places: &[Range<usize>], curves: &[Curve], pair: &Pair) -> Vec<(usize, f64)> {
+    let mut all = Vec::new();
+    list_slopes(places, curves, pair, &mut all);
+    all
+}
+
+/// Puts the [`slopes`] into a list that is used again, in ascending order.
+fn list_slopes(places: &[Range<usize>], curves: &[Curve], pair: &Pair, slopes: &mut Vec<(usize, f64)>) {
+    slopes.clear();
+    for (position, mut grade) in pair.grades() {
+        let (curve, levels) = (&curves[position], &places[position]);
+        if curve.rarity_factor * grade.counted_rarity() < 0.0 && curve.bits(grade) == curve.floor(grade) {
+            if grade.level == 0 {
+                continue;
+            }
+            grade = Grade::at(levels.len() - 1);
+        }
+        let (level, closeness) = (levels.start + usize::from(grade.level), f64::from(grade.closeness));
+        let all =
+            [(level.saturating_sub(1), closeness), (level, 1.0 - closeness), (levels.end, grade.counted_rarity())];
+        slopes.extend(all.into_iter().filter(|own| own.1 != 0.0).map(|(value, slope)| (value, slope * LN_2)));
+    }
+}
+
 /// Holds the steps between the levels, so that a level with few pairs follows its neighbours, and both ends. A
 /// weight may stray in proportion to its column's stability, or an idle column would learn the quirks of the sample.
-fn stiffness(levels: &[Range<usize>], stability: &[f64], len: usize) -> Vec<f64> {
-    let mut matrix = vec![0.0; len * len];
-    for (own, stability) in levels.iter().zip(stability) {
+pub fn stiffness(curves: &[Curve], stability: &[f64]) -> Matrix {
+    let places = places_of(curves);
+    let mut matrix = Matrix::zero(value_count(&places));
+    for (own, stability) in places.iter().zip(stability) {
         let firmness = STIFFNESS / stability.max(MIN_STABILITY).powi(2);
-        let mut add = |row: usize, column: usize, factor: f64| matrix[row * len + column] += factor * firmness;
-        for (stricter, looser) in own.clone().zip(own.start + 1..own.end) {
-            [(stricter, looser), (looser, stricter)].into_iter().for_each(|(row, other)| {
-                add(row, row, 1.0);
-                add(row, other, -1.0);
-            });
-        }
-        [own.start, own.end - 1].into_iter().for_each(|end| add(end, end, 1.0));
-        add(own.end, own.end, RARITY_STIFFNESS);
+        (own.start + 1..own.end).for_each(|looser| matrix.add_square(&[(looser - 1, 1.0), (looser, -1.0)], firmness));
+        [own.start, own.end - 1].into_iter().for_each(|end| matrix[end][end] += firmness);
+        matrix[own.end][own.end] += RARITY_STIFFNESS * firmness;
     }
     matrix
 }

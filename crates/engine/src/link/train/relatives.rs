@@ -41,9 +41,8 @@ impl Relatives {
     pub fn find(pairs: &Pairs, likeness: &Likeness) -> Self {
         let counts = Counts::of(pairs, likeness);
         let positions = 0..likeness.traits.len();
-        let mut ceilings: Vec<f64> =
+        let ceilings: Vec<f64> =
             positions.clone().map(|position| counts.ceiling(position, likeness.traits[position].personal)).collect();
-        follow_decisions(&mut ceilings, pairs, likeness);
         let per_match = |own: usize| counts.flat_alone[own] / (1.0 + ceilings[own]) / (counts.alike[own] + 1.0);
         Self { per_match: positions.map(per_match).collect(), ceilings }
     }
@@ -131,17 +130,4 @@ fn shares_the_rest(likeness: &Likeness, pair: &Pair) -> f64 {
     };
     // Where no two rows match, namesakes make an address look idle. It is still what relatives share.
     likeness.start.iter().map(|start| shares(start)).fold(shares(likeness), f64::max)
-}
-
-/// A decision on two rows that share all but one personal column says what a difference there means.
-fn follow_decisions(ceilings: &mut [f64], pairs: &Pairs, likeness: &Likeness) {
-    let mut votes = vec![0.0; ceilings.len()];
-    for (pair, &is_match) in pairs.all[pairs.all.len() - pairs.labels.len()..].iter().zip(&pairs.labels) {
-        if let [position] = Vec::from_iter(members(Outcome::of(likeness, pair).flat))[..] {
-            votes[position] += shares_the_rest(likeness, pair) * if is_match { 1.0 } else { -1.0 };
-        }
-    }
-    for (ceiling, votes) in ceilings.iter_mut().zip(votes).filter(|(_, votes)| f64::abs(*votes) > NEGLIGIBLE) {
-        *ceiling = ceiling.clamp(NEGLIGIBLE, 1.0 / NEGLIGIBLE) * CONTRARY_DECISION.powf(-votes);
-    }
 }

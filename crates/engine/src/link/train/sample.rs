@@ -9,7 +9,7 @@ use super::constants::*;
 use super::pairs::{Pair, Pairs};
 use super::training_data::TrainingData;
 use crate::column::{Rank, Rows, Subset};
-use crate::constraints::Entities;
+use crate::constraints::{DecidedPair, Entities};
 use crate::error::Result;
 use crate::link::attribute_set::{AttributeSet, contains};
 use crate::link::model::Model;
@@ -39,7 +39,19 @@ pub struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     pub fn draw(data: &'a TrainingData<'a>, learned: AttributeSet, len: usize) -> Result<Self> {
-        let positions = draw(&data.hashes.left, Purpose::Matches, len, |_| true);
+        Self::of(data, learned, draw(&data.hashes.left, Purpose::Matches, len, |_| true))
+    }
+
+    /// The left rows that have decisions and are not in this sample, if there are any.
+    pub fn other_decided_rows(&self) -> Result<Option<Self>> {
+        let mut others: HashSet<u32> = self.data.labels.iter().map(|label| label.rows[Side::Left]).collect();
+        self.positions.iter().for_each(|position| _ = others.remove(position));
+        let positions =
+            draw(&self.data.hashes.left, Purpose::Matches, others.len(), |row| others.contains(&(row as u32)));
+        (!positions.is_empty()).then(|| Self::of(self.data, self.learned, positions)).transpose()
+    }
+
+    fn of(data: &'a TrainingData<'a>, learned: AttributeSet, positions: Vec<u32>) -> Result<Self> {
         let self_join = data.is_self_join.then(|| {
             let ranks = data.left.ranks();
             SelfJoin::one_way(positions.iter().map(|&position| ranks[position as usize]).collect())
@@ -47,6 +59,11 @@ impl<'a> Sample<'a> {
         let rows = data.left.take(&positions);
         let values = Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?.searched_often());
         Ok(Self { data, learned, rows, positions, values, self_join })
+    }
+
+    /// Gives a pair its position among all left rows, in place of its row in the sample.
+    pub fn in_whole(&self, [row, right]: [u32; 2]) -> [u32; 2] {
+        [self.positions[row as usize], right]
     }
 
     /// If the right side has more than `len` rows, returns that many at random, and with them this sample's candidates
@@ -96,10 +113,9 @@ impl<'a> Sample<'a> {
         listed.retain(|rows| !known.contains(rows));
         let mut all = earlier;
         all.extend(self.grade(&search, &left, &listed, 1.0)?);
-        let by_entity = |[row, right]: [u32; 2]| [row, Entities::of(data.entities, right)];
+        let by_entity = |rows: [u32; 2]| self.by_entity(rows);
         let mut claimed = HashSet::new();
         all.retain(|pair| claimed.insert(by_entity(pair.rows)));
-        let place_of: HashMap<[u32; 2], usize> = all.iter().map(|pair| by_entity(pair.rows)).zip(0..).collect();
         let rivals =
             Rivals::among(all.iter().map(|pair| Claim { rows: by_entity(pair.rows), is_rival: true }).collect());
         let candidates = all.len();
@@ -108,7 +124,7 @@ impl<'a> Sample<'a> {
         let mut drawn = self.draw_random_pairs();
         let count = (rows[0] * rows[1] / drawn.len() as f64).min(MAX_PAIR_COUNT);
         let is_itself = |[row, right]: [u32; 2]| self.self_join.as_ref().is_some_and(|own| own.as_right(row) == right);
-        drawn.retain(|&rows| !place_of.contains_key(&by_entity(rows)) && !is_itself(rows));
+        drawn.retain(|&rows| !claimed.contains(&by_entity(rows)) && !is_itself(rows));
         let (unlisted, mut strangers): (Vec<Pair>, _) = (self.grade(&search, &left, &drawn, count)?.into_iter())
             .partition(|pair| is_full[pair.rows[Side::Left] as usize]);
         // A pair that scores enough, and is not in a list with room, lies outside the blocking rules.
@@ -116,21 +132,36 @@ impl<'a> Sample<'a> {
         all.extend(unlisted);
         let possible = all.len();
         all.extend(strangers);
-        all.extend(self.grade_decisions(&search)?);
-
-        let row_at: HashMap<u32, u32> = self.positions.iter().copied().zip(0..).collect();
-        let place = |[position, right]: [u32; 2]| place_of.get(&by_entity([*row_at.get(&position)?, right])).copied();
         Ok(Pairs {
             all,
             candidates,
             possible,
-            labels: data.labels.iter().map(|label| label.is_match).collect(),
-            decided: data.labels.iter().filter_map(|label| Some((place(label.rows)?, label.is_match))).collect(),
+            decided: Vec::new(),
             rivals,
             is_full,
             rows,
             sampled_share: self.rows.len as f64 / data.left.len as f64,
         })
+    }
+
+    /// Like [`Self::find_pairs`], and the decided pairs of these rows are candidates whatever they weigh.
+    pub fn find_pairs_with_decided(&self, model: &Model, min_bits: f64, mut earlier: Vec<Pair>) -> Result<Pairs> {
+        let row_at: HashMap<u32, u32> = self.positions.iter().copied().zip(0..).collect();
+        let in_sample =
+            |&label: &DecidedPair| Some(([*row_at.get(&label.rows[Side::Left])?, label.rows[Side::Right]], label));
+        let mut decided: Vec<([u32; 2], DecidedPair)> = self.data.labels.iter().filter_map(in_sample).collect();
+        decided.sort_unstable();
+        let (search, left) = self.search(model, min_bits)?;
+        earlier.extend(self.grade(&search, &left, &Vec::from_iter(decided.iter().map(|&(rows, _)| rows)), 1.0)?);
+        let pairs = self.find_pairs(model, min_bits, None, earlier)?;
+        let candidates = pairs.all[..pairs.candidates].iter().map(|pair| self.by_entity(pair.rows));
+        let place_of: HashMap<[u32; 2], usize> = candidates.zip(0..).collect();
+        let decided = decided.into_iter().map(|(rows, label)| (place_of[&self.by_entity(rows)], label)).collect();
+        Ok(Pairs { decided, ..pairs })
+    }
+
+    fn by_entity(&self, [row, right]: [u32; 2]) -> [u32; 2] {
+        [row, Entities::of(self.data.entities, right)]
     }
 
     fn list_len(&self) -> usize {
@@ -176,16 +207,6 @@ impl<'a> Sample<'a> {
             right.take(per_row).map(move |&right| [row, right])
         };
         (0..self.rows.len as u32).flat_map(of_row).collect()
-    }
-
-    fn grade_decisions(&self, search: &ModelSearch) -> Result<Vec<Pair>> {
-        let TrainingData { labels, left, context, .. } = self.data;
-        if labels.is_empty() {
-            return Ok(Vec::new());
-        }
-        let rows = left.take(&Vec::from_iter(labels.iter().map(|label| label.rows[Side::Left])));
-        let pairs: Vec<[u32; 2]> = (0..).zip(labels).map(|(row, label)| [row, label.rows[Side::Right]]).collect();
-        self.grade(search, &search.prepare(rows, None, &context.memory)?, &pairs, 1.0)
     }
 
     fn grade(&self, search: &ModelSearch, left: &LeftSide, pairs: &[[u32; 2]], count: f64) -> Result<Vec<Pair>> {

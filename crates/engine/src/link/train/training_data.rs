@@ -22,6 +22,8 @@ pub struct TrainingData<'a> {
     pub hashes: RowHashes,
     /// The pairs that people have decided, each as a left position and a right row.
     pub labels: Vec<DecidedPair>,
+    /// The number of questions to pick.
+    pub questions: usize,
     /// Of the right rows of one entity, only the best is a left row's candidate.
     pub entities: Option<&'a Entities>,
     /// Matches are looked for only among the pairs that satisfy one of these blocking rules, if there are any.

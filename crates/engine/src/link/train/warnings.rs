@@ -14,7 +14,13 @@ const MAX_EXPECTED_ERRORS: f64 = 0.2;
 /// From this many relatives for each match on, the user should know that they were kept apart.
 const MANY_RELATIVES: f64 = 0.5;
 
-pub fn about_fit(model: &Model, ceiling: &Ceiling, estimate: &Estimate, pairs: &Pairs) -> Vec<String> {
+pub fn about_fit(
+    model: &Model,
+    ceiling: &Ceiling,
+    estimate: &Estimate,
+    pairs: &Pairs,
+    has_decisions: bool,
+) -> Vec<String> {
     let matches = estimate.matches;
     if matches < 1.0 {
         return vec![
@@ -32,7 +38,7 @@ pub fn about_fit(model: &Model, ceiling: &Ceiling, estimate: &Estimate, pairs: &
         warnings.push(format!(
             "the compared columns leave many pairs in doubt: for 100 matches, expect about {:.0} that are missed or wrong. \
              The data do not show how far the rows of one entity may differ in {}. Compare a column that tells look-alikes \
-             apart, or review some pairs and pass them as decisions",
+             apart, or answer some pairs of PRL_QUESTIONS and pass them as decisions",
             100.0 * errors,
             list(columns.into_iter().map(|position| &model.comparisons[position].field))
         ));
@@ -42,7 +48,8 @@ pub fn about_fit(model: &Model, ceiling: &Ceiling, estimate: &Estimate, pairs: &
         .filter(|(_, per_match)| **per_match >= MANY_RELATIVES)
         .map(|(comparison, _)| &comparison.field)
         .collect();
-    if !fields.is_empty() {
+    // Decisions may have overruled what was taken for relatives.
+    if !fields.is_empty() && !has_decisions {
         warnings.push(format!(
             "many rows agree except in {}, and are taken for different people, such as those of one household. If they are \
              the same, pass some as decisions, or ignore what differs",
