@@ -35,7 +35,7 @@ mod model_source;
 mod program;
 #[cfg(feature = "report")]
 mod report;
-#[cfg(any(feature = "cluster", feature = "server"))]
+#[cfg(any(feature = "cli", feature = "cluster"))]
 mod secret;
 mod sql;
 mod stack;

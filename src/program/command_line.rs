@@ -18,7 +18,7 @@ use crate::program::runtime::InterruptibleRuntime;
 use crate::program::script::read_script;
 #[cfg(feature = "server")]
 use crate::program::serve;
-use crate::program::{devices, report, sample, shell};
+use crate::program::{devices, report, review, sample, shell};
 use crate::stack::LARGE_STACK_BYTES;
 
 /// Record linkage and fuzzy text matching as SQL. Without -c or -f, it starts a shell.
@@ -74,6 +74,8 @@ enum Command {
     },
     /// Write one self-contained page about a linkage
     Report(report::ReportArgs),
+    /// Answer pairs in a browser, to teach the model what a match is
+    Review(review::ReviewArgs),
     /// Serve a folder's files over the PostgreSQL protocol. The password is LINKAGE_PASSWORD, or else made up and printed
     #[cfg(feature = "server")]
     Serve(serve::ServeArgs),
@@ -113,6 +115,7 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
         Some(Command::Devices { check: true }) => devices::check(),
         Some(Command::Tune { seconds }) => devices::tune(*seconds),
         Some(Command::Report(args)) => InterruptibleRuntime::new()?.run(report::write(args)),
+        Some(Command::Review(args)) => until_stopped(review::run(args)),
         #[cfg(feature = "server")]
         Some(Command::Serve(args)) => until_stopped(serve::run(args)),
         #[cfg(feature = "cluster")]
@@ -135,7 +138,6 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
 }
 
 /// Runs a service until a signal stops it, which for a service is no failure.
-#[cfg(any(feature = "cluster", feature = "server"))]
 fn until_stopped(service: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
     match InterruptibleRuntime::new()?.run(service) {
         Err(Failure::Interrupted) => Ok(()),

@@ -55,6 +55,12 @@ impl From<DataFusionError> for Failure {
     }
 }
 
+impl From<linkage_io::error::Error> for Failure {
+    fn from(error: linkage_io::error::Error) -> Self {
+        DataFusionError::from(error).into()
+    }
+}
+
 impl From<arrow::error::ArrowError> for Failure {
     fn from(error: arrow::error::ArrowError) -> Self {
         Self::Error(error.to_string())

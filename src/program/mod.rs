@@ -10,6 +10,7 @@ mod failure;
 mod memory_limit;
 mod output;
 mod report;
+mod review;
 mod runner;
 mod runtime;
 mod sample;

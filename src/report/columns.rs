@@ -4,7 +4,10 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::util::display::array_value_to_string;
+use linkage_engine::link::model::sql::plain_name;
 use linkage_io::error::{Error, Result};
+
+pub const PREFIXES: [&str; 2] = ["a_", "b_"];
 
 pub fn column<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
     batch
@@ -38,4 +41,18 @@ pub fn numbers(batch: &RecordBatch, name: &str) -> Vec<Option<f64>> {
 
 pub fn text(column: &ArrayRef, row: usize) -> Option<String> {
     array_value_to_string(column, row).ok().filter(|text| !text.is_empty())
+}
+
+/// The value that one side of a pair has in an input's column.
+pub fn cell(batch: &RecordBatch, row: usize, side: usize, name: &str) -> Option<String> {
+    let (fields, wanted) = (batch.schema_ref().fields(), plain_name(name));
+    let position = fields
+        .iter()
+        .position(|field| field.name().strip_prefix(PREFIXES[side]).is_some_and(|name| plain_name(name) == wanted));
+    text(batch.column(position?), row)
+}
+
+/// The values of several columns as one text.
+pub fn cells(batch: &RecordBatch, row: usize, side: usize, names: &[String]) -> String {
+    Vec::from_iter(names.iter().filter_map(|name| cell(batch, row, side, name))).join(" · ")
 }

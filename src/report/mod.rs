@@ -1,14 +1,15 @@
 //! One self-contained page about a linkage or a clustering.
 
-mod call;
+pub mod call;
 mod categories;
 mod charts;
 mod cluster_sections;
 mod clusters;
-mod columns;
+pub mod columns;
 mod data;
-mod labels;
-mod outline;
+pub mod differences;
+pub mod labels;
+pub mod outline;
 mod page;
 mod pair_sections;
 mod queries;

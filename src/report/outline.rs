@@ -35,6 +35,15 @@ pub struct Threshold {
 }
 
 impl ModelOutline {
+    /// The topmost model that a plan has linked by, once it has run.
+    #[cfg(feature = "cli")]
+    pub fn first_in(plan: &std::sync::Arc<dyn datafusion::physical_plan::ExecutionPlan>) -> Option<Result<Self>> {
+        match plan.downcast_ref::<crate::sql::exec::MatchExec>().and_then(|exec| exec.model()) {
+            Some((model, thresholds)) => Some(Self::of(model, *thresholds)),
+            None => plan.children().into_iter().find_map(Self::first_in),
+        }
+    }
+
     pub fn of(model: &Model, thresholds: Thresholds) -> Result<Self> {
         let [lower, upper] = [0, 1]
             .map(|index| Threshold { bits: thresholds.bits[index], probability: thresholds.probabilities()[index] });

@@ -1,17 +1,15 @@
 //! The parts of the page that are about pairs.
 
 use maud::{Markup, html};
-use similar::{ChangeTag, TextDiff};
 
 use super::charts::{self, bar, span};
 use super::data::{PairResult, Quality};
+use super::differences::differences;
 use super::labels::{percent, signed_class, status_class, with_separators};
 use super::summary::{Example, LinkStatus};
 
 /// A longer value is cut off, and ends in an ellipsis.
 const MAX_SHOWN_CHARACTERS: usize = 300;
-/// Values that are less similar than this are marked as a whole, because marks on single letters would only confuse.
-const MIN_SIMILARITY: f32 = 0.5;
 
 pub fn cards(PairResult { model, summary, .. }: &PairResult) -> Markup {
     let [lower, upper] = [model.lower, model.upper].map(|threshold| match threshold.probability {
@@ -102,7 +100,8 @@ fn example(data: &PairResult, pair: &Example) -> Markup {
             @for (line, sum) in pair.lines.iter().zip(&sums).filter(|(line, _)| line.values.iter().any(|value| !value.is_empty())) {
                 tr {
                     td { (line.field) }
-                    @for value in differences(&line.values) { td.value { (value) } }
+                    @let values = line.values.each_ref().map(|value| shortened(value));
+                    @for value in differences(&values, std::slice::from_ref(&line.level)) { td.value { (value) } }
                     td { (line.level) }
                     td.number { (format!("{:+.1}", line.weight)) }
                     td.wide { (bar(signed_class(line.weight), sum - line.weight..*sum, &range, &marks)) }
@@ -117,26 +116,6 @@ fn example(data: &PairResult, pair: &Example) -> Markup {
     }
 }
 
-/// Renders both values, with the letters marked in which they differ.
-fn differences(values: &[String; 2]) -> [Markup; 2] {
-    let [left, right] = values.each_ref().map(|value| match value.char_indices().nth(MAX_SHOWN_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &value[..end]),
-        None => value.clone(),
-    });
-    let diff = TextDiff::from_chars(&left, &right);
-    [(&left, ChangeTag::Insert), (&right, ChangeTag::Delete)].map(|(value, of_the_other)| {
-        let changes: Vec<_> = diff.iter_all_changes().filter(|change| change.tag() != of_the_other).collect();
-        html! {
-            @if left.is_empty() || right.is_empty() || left.to_lowercase() == right.to_lowercase() {
-                (value)
-            } @else if diff.ratio() < MIN_SIMILARITY {
-                mark { (value) }
-            } @else {
-                @for run in changes.chunk_by(|a, b| a.tag() == b.tag()) {
-                    @let text: String = run.iter().map(|change| change.value()).collect();
-                    @if run[0].tag() == ChangeTag::Equal { (text) } @else { mark { (text) } }
-                }
-            }
-        }
-    })
+fn shortened(value: &str) -> String {
+    value.char_indices().nth(MAX_SHOWN_CHARACTERS).map_or(value.to_owned(), |(end, _)| format!("{}…", &value[..end]))
 }

@@ -57,7 +57,7 @@ pub async fn collect_data(context: &SessionContext, request: &ReportRequest) -> 
             (inputs, calls)
         }
         ReportSubject::Call(sql) => {
-            let call = Call::parse(sql)?;
+            let call = parse_call(sql)?;
             (reporter.profiles(&call.inputs).await?, [call.clone(), call])
         }
     };
@@ -71,6 +71,10 @@ pub async fn collect_data(context: &SessionContext, request: &ReportRequest) -> 
     let Reporter { session, statements, .. } = reporter;
     let sql = statements.iter().map(|statement| format!("{statement};")).collect::<Vec<_>>().join("\n\n");
     Ok(ReportData { sql, inputs, files: session.file_records().await?, result, rates, warnings: session.warnings() })
+}
+
+fn parse_call(sql: &str) -> Result<Call> {
+    Call::parse(sql, "a report", &[Function::Link, Function::Dedupe, Function::Cluster])
 }
 
 impl Reporter<'_> {
@@ -91,7 +95,7 @@ impl Reporter<'_> {
         let thresholds = Thresholds::of(&model, inputs[1].rows, Minimums::default())?;
         let min_weight = (thresholds.bits[0] - MARGIN_BITS).min(thresholds.min_searched_bits()).floor();
         let call = |source: &str| {
-            Call::parse(&format!("PRL_LINK({both},\n    model => {}, min_weight => {min_weight})", literal(source)))
+            parse_call(&format!("PRL_LINK({both},\n    model => {}, min_weight => {min_weight})", literal(source)))
         };
         Ok([call(&source)?, call(shown_source)?])
     }
@@ -142,7 +146,7 @@ impl Reporter<'_> {
     }
 
     async fn pairs(&mut self, call: &Call, shown: &Call) -> Result<(LinkageResult, CategoryRates)> {
-        let (plan, mut batches) = self.session.stream(&format!("SELECT * FROM {}", call.sql)).await?;
+        let (plan, mut batches) = self.session.stream(&format!("SELECT * FROM {}", call.with_details())).await?;
         let (schema, mut next) = (batches.schema(), batches.try_next().await?);
         let model = topmost_match(&plan).and_then(|linkage| outline(&linkage));
         let model =
@@ -158,7 +162,7 @@ impl Reporter<'_> {
             }
             next = batches.try_next().await?;
         }
-        self.statements.push(format!("CREATE OR REPLACE TABLE links AS SELECT * FROM {}", shown.sql));
+        self.statements.push(format!("CREATE OR REPLACE TABLE links AS SELECT * FROM {}", shown.with_details()));
         self.statements.push("SELECT status, count(*) FROM links GROUP BY status".to_owned());
         let quality = match &self.request.truth {
             Some(truth) => {

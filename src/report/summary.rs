@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Float64Type, Int64Type};
-use linkage_engine::link::model::sql::plain_name;
 use linkage_io::error::Result;
 
-use super::columns::{column, numbers, text};
+use super::columns::{PREFIXES, cell, cells, column, numbers};
 use super::outline::{ModelOutline, Threshold};
 
 const EXAMPLES_PER_GROUP: usize = 3;
@@ -154,13 +153,7 @@ impl LinkSummary {
                 }
                 let line = |(part, (field, columns)): (usize, &(String, [Vec<String>; 2]))| ExampleComparison {
                     field: field.clone(),
-                    values: [0, 1].map(|side| {
-                        columns[side]
-                            .iter()
-                            .filter_map(|name| cell(batch, row, side, name))
-                            .collect::<Vec<_>>()
-                            .join(" · ")
-                    }),
+                    values: [0, 1].map(|side| cells(batch, row, side, &columns[side])),
                     level: levels.value(part).to_owned(),
                     weight: level_weights.value(part),
                 };
@@ -180,16 +173,6 @@ impl LinkSummary {
         let ranks = column("match_rank")?.as_primitive::<Int64Type>().iter();
         Ok(ranks.zip(statuses).map(|(rank, status)| (rank <= Some(1)).then_some(status == Some("link"))).collect())
     }
-}
-
-const PREFIXES: [&str; 2] = ["a_", "b_"];
-
-fn cell(batch: &RecordBatch, row: usize, side: usize, name: &str) -> Option<String> {
-    let (fields, wanted) = (batch.schema_ref().fields(), plain_name(name));
-    let position = fields
-        .iter()
-        .position(|field| field.name().strip_prefix(PREFIXES[side]).is_some_and(|name| plain_name(name) == wanted));
-    text(batch.column(position?), row)
 }
 
 /// Returns the row's key on one side: its column `id`, or else its first column if that ends in `_id`.

@@ -23,4 +23,6 @@ mod resolver;
 mod script;
 
 pub use self::planner::{TableFunctionPlanner, list_table_functions, named_arguments};
+#[cfg(feature = "cli")]
+pub use self::prl_questions::MAX_QUESTIONS;
 pub use self::script::{parse_script, parse_statements};

@@ -8,8 +8,8 @@ mod entities;
 mod previous;
 
 pub(crate) use components::Components;
-pub use decisions::DecisionKeys;
-pub(crate) use decisions::{DecidedPair, Decisions, KeyRows, read_verdict};
+pub(crate) use decisions::{DecidedPair, Decisions, KeyRows};
+pub use decisions::{DecisionKeys, read_verdict};
 pub(crate) use disjoint_sets::{DisjointSets, Mark};
 pub use entities::Entities;
 pub(crate) use previous::Previous;

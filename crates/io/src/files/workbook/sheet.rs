@@ -2,6 +2,7 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
+use linkage_engine::text::differ;
 use rust_xlsxwriter::{Color, DataValidation, Format, Workbook, Worksheet, XlsxError};
 
 use super::cells::{Cell, Content, cells_of};
@@ -64,7 +65,8 @@ impl Sheet {
         for row in 0..batch.num_rows() {
             self.rows += 1;
             for (column, cell) in columns.iter().map(|cells| &cells[row]).enumerate() {
-                let is_marked = self.partners[column].is_some_and(|other| differ(cell, &columns[other][row]));
+                let is_marked =
+                    self.partners[column].is_some_and(|other| differ([&cell.text, &columns[other][row].text]));
                 if let Err(error) = write(sheet, self.rows, column as u16, cell, &self.formats[usize::from(is_marked)])
                 {
                     invalid!("row {} of {} does not fit a workbook: {error}", self.rows, self.names[column]);
@@ -108,16 +110,6 @@ fn partners(names: &[String]) -> Vec<Option<usize>> {
         }
     }
     partners
-}
-
-/// A gap is no difference, and neither is letter case.
-fn differ(a: &Cell, b: &Cell) -> bool {
-    match (a.content, b.content) {
-        (Content::Empty, _) | (_, Content::Empty) => false,
-        (Content::Text, _) | (_, Content::Text) => a.text.trim().to_lowercase() != b.text.trim().to_lowercase(),
-        (Content::Date(x) | Content::Moment(x), Content::Date(y) | Content::Moment(y)) => x != y,
-        (x, y) => x != y,
-    }
 }
 
 /// Text is written as a string with the format of text, so that neither opening nor editing it makes it a formula.
