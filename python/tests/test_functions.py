@@ -215,6 +215,14 @@ def test_types_and_docstrings_are_shipped():
     assert all(getattr(linkage, name).__doc__ for name in linkage.__all__)
 
 
+def test_answered_questions_are_not_asked_again(reports, registry):
+    asked = linkage.questions(reports, registry, rows=5)
+    assert asked.column_names[:3] == ["is_match", "a_id", "b_id"]
+    answers = asked.set_column(0, "is_match", pa.array(["no"] * 5))
+    assert len(set(pairs(linkage.questions(reports, registry, decisions=answers))) - set(pairs(asked))) == 25
+    assert linkage.questions(registry, rows=3).num_rows == 3
+
+
 def test_a_registry_is_reviewed_decided_and_delivered_to(reports, registry, tmp_path):
     links = linkage.link(reports, registry, compare=COMPARE)
     pending = linkage.review(links, rows=5)

@@ -21,6 +21,12 @@ pub fn differences(values: &[String; 2], levels: &[String]) -> [Markup; 2] {
     let marks = match is_different {
         false => characters.each_ref().map(|own| vec![false; own.len()]),
         true if characters.iter().any(is_long) => by_words(&characters),
+        true if values.iter().all(|value| !value.contains(char::is_alphabetic))
+            && characters[0].len() == characters[1].len() =>
+        {
+            // Lining up the 7 of 1974 with that of 1987 would make them look close.
+            [(); 2].map(|()| characters[0].iter().zip(&characters[1]).map(|(left, right)| left != right).collect())
+        }
         true => by_letters(&characters),
     };
     [0, 1].map(|side| {
@@ -41,7 +47,8 @@ fn words(text: &[char]) -> impl Iterator<Item = &[char]> {
 
 /// Marks the words that the other text lacks, wherever they stand.
 fn by_words(texts: &[Vec<char>; 2]) -> [Vec<bool>; 2] {
-    let spelled = |word: &[char]| String::from_iter(word).trim_matches([',', ';', '.', '(', ')']).trim().to_lowercase();
+    let spelled =
+        |word: &[char]| String::from_iter(word).trim_matches([',', ';', '.', '(', ')', '·']).trim().to_lowercase();
     [0, 1].map(|side| {
         let others: HashSet<String> = words(&texts[1 - side]).map(spelled).chain([String::new()]).collect();
         words(&texts[side]).flat_map(|word| vec![!others.contains(&spelled(word)); word.len()]).collect()
@@ -85,6 +92,7 @@ mod tests {
     #[test]
     fn short_values_are_marked_by_letter_and_long_ones_by_word() {
         assert_eq!(marked(["MEIER", "Maier"], &[]), ["M[E]IER", "M[a]ier"]);
+        assert_eq!(marked(["1974-02", "1987-02"], &[]), ["19[74]-02", "19[87]-02"]);
         assert_eq!(
             marked(["Red disk, 2 TB <new>", "disk 4 TB red"], &[]),
             ["Red disk, [2] TB [&lt;new&gt;]", "disk [4] TB red"]

@@ -132,6 +132,7 @@ fn the_result_is_that_of_one_machine() {
         format!("SELECT * FROM PRL_BLOCKS({SIDES}, model => 'ekr')"),
         format!("SELECT * FROM PRL_LINK({SIDES}, model => 'ekr', decisions => {decisions})"),
         format!("SELECT * FROM PRL_REVIEW((SELECT * FROM PRL_LINK({SIDES}, decisions => {decisions})), rows => 9)"),
+        format!("SELECT * FROM PRL_QUESTIONS({SIDES}, decisions => {decisions}, rows => 9)"),
         format!("CREATE TABLE old AS SELECT * FROM PRL_CLUSTER('sample/registry.parquet', model => 'ekr'); SELECT * FROM PRL_CLUSTER({both}, model => 'ekr', previous => old, decisions => {decisions})"),
         format!("SELECT * FROM MATCH_QUALITY((SELECT * FROM PRL_LINK({SIDES}, model => 'ekr')), 'sample/true_links.parquet')"),
         format!("SELECT * FROM PRL_LINK('{models}/splink-rows.json', '{models}/splink-rows.json', model => '{models}/splink.json', top_k => 3)"),

@@ -113,30 +113,6 @@ fn a_saved_model_judges_two_rows_alone_as_among_all_and_no_disagreement_counts_f
     }
 }
 
-/// Nothing in these rows says whether two sizes of a product are one thing.
-#[test]
-fn a_few_decisions_settle_what_the_entity_is() {
-    let (random, session, mut rows) = (&mut Rng::with_seed(16), Session::new(), Vec::new());
-    for product in 0..500 {
-        let name = format!("{} {} {}", word(product), word(1000 + product), common_word(random, 7000, 50));
-        for size in 0..2 {
-            let row = (
-                2 * product + size,
-                vec![name.clone(), word(2000 + product), random.u32(100_000..999_999).to_string()],
-            );
-            rows.extend([(); 2].map(|()| with_errors(random, &row, [0.05, 0.0])));
-        }
-    }
-    add_table(&session, "t", &rows);
-    for (is_match, clusters) in [(true, 500.0), (false, 1000.0)] {
-        let decisions =
-            format!("SELECT 4 * value AS a_id, 4 * value + 2 AS b_id, {is_match} AS is_match FROM range(20)");
-        let call = format!("PRL_CLUSTER(t, ignore => [entity], decisions => ({decisions}))");
-        let found = number(&session, &format!("SELECT count(DISTINCT cluster_id) FROM {call}"));
-        assert!((found / clusters - 1.0).abs() < 0.03, "{found} clusters, and not {clusters}");
-    }
-}
-
 #[test]
 fn within_one_table_the_probabilities_are_true_in_every_band() {
     let (random, session) = (&mut Rng::with_seed(17), Session::new());

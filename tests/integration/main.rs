@@ -23,6 +23,7 @@ mod out_of_core;
 mod program;
 mod pruning;
 mod quality;
+mod questions;
 mod random_inputs;
 mod settings;
 mod shell;

@@ -100,6 +100,7 @@ fn commands_list_the_users_tables_and_explain_every_argument() {
         "PRL_CLUSTER",
         "PRL_TRAIN",
         "PRL_BLOCKS",
+        "PRL_QUESTIONS",
         "PRL_REVIEW",
         "MATCH_QUALITY",
         "ngram_match",

@@ -19,12 +19,13 @@ pub struct Desk {
     pub shown: Option<Question>,
     /// The pairs that were answered since the start, for undoing.
     answered: Vec<Question>,
-    waiting: Option<Waiting>,
+    pub waiting: Option<Waiting>,
     pub effect: Option<Effect>,
     pub clusters: Option<Clusters>,
     pub warnings: Vec<String>,
-    /// Why the last answer was not saved, and why the last learning failed.
-    pub errors: [Option<String>; 2],
+    /// Why the last answer or undo was not saved.
+    pub saving_error: Option<String>,
+    pub learning_error: Option<String>,
 }
 
 pub struct Waiting {
@@ -47,12 +48,9 @@ impl Desk {
             effect: None,
             clusters: None,
             warnings: Vec::new(),
-            errors: [None, None],
+            saving_error: None,
+            learning_error: None,
         }
-    }
-
-    pub fn offer(&mut self, waiting: Waiting) {
-        self.waiting = Some(waiting);
     }
 
     /// Puts the next pair on the page, unless one is there.
@@ -96,8 +94,8 @@ impl Desk {
 
     pub fn answer(&mut self, verdict: &str) {
         let Some(shown) = &self.shown else { return };
-        self.errors[0] = self.answers.add(&shown.keys, verdict).err();
-        if self.errors[0].is_none() {
+        self.saving_error = self.answers.add(&shown.keys, verdict).err();
+        if self.saving_error.is_none() {
             self.answered.extend(self.shown.take());
             self.step.send_modify(|step| *step += 1);
         }
@@ -108,8 +106,8 @@ impl Desk {
         if self.answers.last_own().is_none() {
             return;
         }
-        self.errors[0] = self.answers.remove_last().err();
-        if self.errors[0].is_some() {
+        self.saving_error = self.answers.remove_last().err();
+        if self.saving_error.is_some() {
             return;
         }
         if let Some(again) = self.answered.pop()

@@ -117,11 +117,11 @@ impl Learner {
             match self.query(&self.subject.pairs_query(decisions.as_deref(), undecided)).await {
                 Ok((model, table)) => {
                     let (questions, mut desk) = (questions_of(&table, model.as_ref()).into(), desk.lock());
-                    desk.offer(Waiting { questions, step, known: answered.into_iter().collect() });
-                    (desk.warnings, desk.errors[1]) = (self.messages.warnings.lock().clone(), None);
+                    desk.waiting = Some(Waiting { questions, step, known: answered.into_iter().collect() });
+                    (desk.warnings, desk.learning_error) = (self.messages.warnings.lock().clone(), None);
                 }
                 Err(failure) if decisions.is_none() => return Err(failure),
-                Err(failure) => desk.lock().errors[1] = Some(failure.to_string()),
+                Err(failure) => desk.lock().learning_error = Some(failure.to_string()),
             }
             _ = steps.wait_for(|&now| now != step).await;
         }

@@ -65,7 +65,7 @@ pub async fn run(args: &ReviewArgs) -> Result<(), Failure> {
     }
     let key_names = learner.key_names().await?;
     let user = || ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-    let by = args.by.clone().or_else(user).unwrap_or_default();
+    let by = args.by.clone().or_else(user).unwrap_or_else(|| "unknown".to_owned());
     let answers = Answers::open(&args.decisions, &key_names, by, &learner).await?;
     let final_sql = learner.subject.final_sql(&args.decisions, &key_names);
     let desk = Arc::new(Mutex::new(Desk::new(answers, learner.subject.task(), final_sql.clone())));

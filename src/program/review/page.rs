@@ -22,7 +22,7 @@ pub fn pair(desk: &Desk, token: &str) -> Markup {
         @if let Some(question) = &desk.shown {
             h1 { "Do these two rows describe the same thing?" }
             (rows(question, desk.clusters.as_ref()))
-        } @else if desk.errors[1].is_none() {
+        } @else if desk.learning_error.is_none() {
             h1 { "Looking for pairs…" }
             p { "The model is learning. This page goes on by itself." }
         }
@@ -70,7 +70,7 @@ fn frame(desk: &Desk, token: &str, waits: bool, main: &Markup, controls: &Markup
             }
             body {
                 main {
-                    @for error in desk.errors.iter().flatten() { p.error role="alert" { (error) } }
+                    @for error in desk.saving_error.iter().chain(&desk.learning_error) { p.error role="alert" { (error) } }
                     (main)
                     @for warning in &desk.warnings { p.warning { "Warning: " (warning) } }
                 }

@@ -41,8 +41,8 @@ pub fn questions_of(table: &RecordBatch, model: Option<&ModelOutline>) -> Vec<Qu
         let parts = details.filter(|details| details.is_valid(row)).map(|details| details.value(row));
         let level = |&comparison: &usize| text(parts.as_ref()?.as_struct().column(1), comparison);
         let line = |LineLayout { columns, comparisons }: &LineLayout| {
-            let mut names = columns.concat();
-            names.dedup_by_key(|name| plain_name(name));
+            let (mut names, mut seen) = (columns.concat(), HashSet::new());
+            names.retain(|name| seen.insert(plain_name(name)));
             Line {
                 name: names.join(" / "),
                 values: [0, 1].map(|side| cells(table, row, side, &columns[side])),

@@ -210,6 +210,12 @@ pub const MIN_LEEWAY_PART: f64 = 0.3;
 /// The strangers count for this part of their number. In full, the few that were drawn near even odds would outvote all
 /// answers.
 pub const STRANGER_PART: f64 = 0.01;
+/// The share of the decisions that confirm the model: in a list of corrections, and among answers to questions.
+/// The second is below a half, because questions follow the boundary as it moves away from where it was.
+pub const CONFIRMING_SHARES: [f64; 2] = [0.03, 0.25];
+/// For each correction, this many links were presumably seen and left alone. So corrections turn a kind of pair only if
+/// they are that many times as common in it as among all links.
+pub const LINKS_PER_CORRECTION: f64 = 16.0;
 /// This share of the answers is taken to be careless.
 pub const CARELESS_SHARE: f64 = 0.03;
 

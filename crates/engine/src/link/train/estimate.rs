@@ -1,12 +1,16 @@
 //! Which pairs are taken for matches, and what follows from that about the inputs.
 
+use rayon::prelude::*;
+
 use super::constants::*;
-use super::pairs::Pairs;
+use super::pairs::{Pair, Pairs};
 use super::training_data::TrainingData;
 use crate::link::rivals::{Population, odds_of};
+use crate::link::score::Curve;
 use crate::link::weight::{log_odds, probability_of_odds};
 use crate::side::Side;
 
+#[derive(Clone)]
 pub struct Estimate {
     pub prior: f64,
     start_prior: f64,
@@ -41,6 +45,18 @@ impl Estimate {
     pub fn odds(&self) -> impl Fn(f64) -> f64 + Sync + use<> {
         let prior_bits = log_odds(self.prior);
         move |weight| odds_of(prior_bits + weight)
+    }
+
+    pub fn odds_of_pairs(&self, pairs: &[Pair], curves: &[Curve]) -> Vec<f64> {
+        let odds = self.odds();
+        pairs.par_iter().map(|pair| odds(pair.weight(curves))).collect()
+    }
+
+    /// For each candidate, its own odds, and what its rivals or their lack multiply those by.
+    pub fn with_rivals(&self, pairs: &Pairs, curves: &[Curve]) -> Vec<[f64; 2]> {
+        let odds = self.odds_of_pairs(&pairs.all[..pairs.candidates], curves);
+        let [left, right] = pairs.rivals.factors(&odds, &self.inputs);
+        (0..odds.len()).map(|pair| [odds[pair], left[pair] * right[pair]]).collect()
     }
 
     pub fn has_rivals(&self) -> bool {

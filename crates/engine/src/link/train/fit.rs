@@ -158,16 +158,9 @@ impl<'a> Fit<'a> {
         pairs.all.iter().zip(probabilities).map(target).collect()
     }
 
-    /// For each candidate, what its rivals or their lack multiply its odds by.
-    pub fn rival_factors(&self, pairs: &Pairs) -> Vec<f64> {
-        let factors = pairs.rivals.factors(&self.odds(&pairs.all[..pairs.candidates]), &self.estimate.inputs);
-        factors[Side::Left].iter().zip(&factors[Side::Right]).map(|(left, right)| left * right).collect()
-    }
-
     /// The odds that these pairs have by their weights alone.
     pub fn odds(&self, pairs: &[Pair]) -> Vec<f64> {
-        let odds = self.estimate.odds();
-        pairs.par_iter().map(|pair| odds(pair.weight(&self.curves))).collect()
+        self.estimate.odds_of_pairs(pairs, &self.curves)
     }
 
     /// The model so far, with these weights for the learned comparisons.

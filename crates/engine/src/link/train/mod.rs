@@ -13,6 +13,7 @@ mod estimate_u;
 mod fit;
 mod implied_columns;
 mod leeway;
+mod lessons;
 mod level_chances;
 mod likeness;
 mod matrix;

@@ -52,7 +52,7 @@ struct Queue {
 pub fn pick(fit: &Fit<'_>, mut covariance: Matrix, sample: &Sample<'_>, pairs: &Pairs, count: usize) -> Vec<Question> {
     let (places, candidates) = (places_of(&fit.curves), &pairs.all[..pairs.candidates]);
     let slopes_of = |pair: &Pair| slopes(&places, &fit.curves, pair);
-    let doubt = |((pair, odds), factor): ((&Pair, f64), f64)| {
+    let doubt = |(pair, [odds, factor]): (&Pair, [f64; 2])| {
         let variance = covariance.form(&slopes_of(pair));
         let distance = moderated((odds * factor).ln(), ASKED_VARIANCE_PART * variance).abs();
         Doubt {
@@ -62,7 +62,7 @@ pub fn pick(fit: &Fit<'_>, mut covariance: Matrix, sample: &Sample<'_>, pairs: &
         }
     };
     let doubts: Vec<Doubt> =
-        candidates.par_iter().zip(fit.odds(candidates)).zip(fit.rival_factors(pairs)).map(doubt).collect();
+        candidates.par_iter().zip(fit.estimate.with_rivals(pairs, &fit.curves)).map(doubt).collect();
 
     let mut settled = Settled::new(fit.data, &doubts);
     let mut queues = DOUBT_POWERS.map(|power| Queue::of(&doubts, power));
