@@ -52,7 +52,9 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     Ok(LogicalPlanBuilder::from(matches.table.plan)
         // No answer can name a row without a key.
         .filter(left.is_not_null().and(right.is_not_null()))?
-        .sort_with_limit([ident(QUESTION_NUMBER).sort(true, false)], Some(rows))?
+        .sort([ident(QUESTION_NUMBER).sort(true, false)])?
+        // DataFusion drops the order of a subquery that has no limit.
+        .limit(0, Some(rows))?
         .project(output)?
         .build()?)
 }

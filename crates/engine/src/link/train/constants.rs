@@ -221,9 +221,12 @@ pub const CARELESS_SHARE: f64 = 0.03;
 
 // Questions
 
-/// Most questions are drawn by the first of these powers of their doubt, which keeps them near even odds. Every so many
-/// go by the second, and so reach the pairs that the model is sure of, if there are many of a kind.
-pub const DOUBT_POWERS: [f64; 2] = [8.0, 1.0];
-pub const QUESTIONS_PER_CHECK: usize = 5;
+/// Most questions are drawn by this power of their doubt, which keeps them near even odds.
+pub const DOUBT_POWER: f64 = 8.0;
+/// All are drawn by this power of the share of their uncertainty that the earlier questions leave.
+pub const NOVELTY_POWER: f64 = 4.0;
+/// One question in this many is about a pair that the model is sure of. Their answers mostly confirm it, which also
+/// tells a round of answers from a list of corrections.
+pub const QUESTIONS_PER_CHECK: usize = 4;
 /// This part of the weights' uncertainty counts as doubt. With all of it, odd pairs would crowd out the typical ones.
 pub const ASKED_VARIANCE_PART: f64 = 0.3;

@@ -24,6 +24,7 @@ mod questions;
 mod regression;
 mod relatives;
 mod sample;
+mod settled;
 mod teaching;
 mod trainer;
 mod training_data;
