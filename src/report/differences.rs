@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// Texts with more words or characters are compared word by word, because marks on single letters would only confuse.
-const MAX_SPELLED_WORDS: usize = 3;
+const MAX_SPELLED_WORDS: usize = 2;
 const MAX_SPELLED_CHARACTERS: usize = 60;
 
 /// `levels` are what a model's comparisons have made of the two values. They know of codings and spellings that the

@@ -41,7 +41,7 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 11] = [
         "The pairs that each blocking rule compares, and the links that are lost.",
     ),
     help("PRL_QUESTIONS(a [, b], ...)", "review", "The pairs whose answers would teach a learned model most."),
-    help("PRL_REVIEW(matches, ...)", "review", "The pairs of a result that a person should look at."),
+    help("PRL_REVIEW(matches, ...)", "registry", "The pairs of a result that a person should look at."),
     help("MATCH_QUALITY(matches, truth, ...)", "linking", "Precision, recall and F1 of a result at each threshold."),
     help(
         "NGRAM_MATCH(a, b, on => column, ...)",

@@ -157,7 +157,9 @@ def test_any_values_stay_text_and_fit_a_narrow_window(review, page, sample, tmp_
     for name, sexes in [("applicants", {"m": "1", "f": "2"}), ("residents", {"m": "m", "f": "f"})]:
         table = pd.read_parquet(sample / f"{name}.parquet")
         more = {f"<b>{number}</b>": "x" * 90 for number in range(30)}
-        table = table.assign(sex=table["sex"].map(sexes), note=MARKUP + " long text" * 200, arabic="محمد بن علي", **more)
+        table = table.assign(
+            sex=table["sex"].map(sexes), note=MARKUP + " long text" * 200, arabic="محمد بن علي", **more
+        )
         table.to_parquet(tmp_path / f"{name}.parquet")
     page.set_viewport_size({"width": 320, "height": 560})
     requests = []

@@ -10,8 +10,8 @@ use linkage_engine::constraints::read_verdict;
 use linkage_engine::link::model::sql::{identifier, literal, plain_name};
 use linkage_io::error::list;
 
-use super::learning::Learner;
 use super::question::Keys;
+use super::session::Session;
 use crate::program::failure::Failure;
 use crate::report::columns::text;
 
@@ -38,14 +38,14 @@ pub struct Answer<'a> {
 
 impl Answers {
     /// Reads the file, or makes it, so that a wrong path shows before the first answer.
-    pub async fn open(path: &str, key_names: &Keys, by: String, learner: &Learner) -> Result<Self, Failure> {
+    pub async fn open(path: &str, key_names: &Keys, by: String, session: &Session) -> Result<Self, Failure> {
         if !path.to_lowercase().ends_with(".csv") {
             return Err(Failure::Error(format!("the answers are kept as CSV, so '{path}' must end in .csv")));
         }
         let (mut header, mut rows) = (Vec::new(), Vec::new());
         let bytes = read(Path::new(path)).map_err(|error| Failure::cannot_read(Path::new(path), &error))?;
         if !bytes.is_empty() {
-            let (_, table) = learner.query(&format!("SELECT * FROM {}", literal(path))).await?;
+            let (_, table) = session.query(&format!("SELECT * FROM {}", literal(path))).await?;
             header.extend(table.schema().fields().iter().map(|field| field.name().clone()));
             let row = |row| Vec::from_iter(table.columns().iter().map(|own| text(own, row).unwrap_or_default()));
             rows.extend((0..table.num_rows()).map(row));

@@ -1,12 +1,7 @@
 //! The work behind the page: it picks pairs anew, and works out the result, whenever the answers have changed.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use arrow::array::RecordBatch;
-use arrow::compute::concat_batches;
-use datafusion::prelude::SessionContext;
-use futures::TryStreamExt;
 use linkage_io::blocking::spawn_blocking;
 use parking_lot::Mutex;
 
@@ -14,43 +9,13 @@ use super::answers::UNSURE;
 use super::desk::{Desk, Waiting};
 use super::effect::{Clusters, History, Links, links_of_pairs};
 use super::question::{KEY_COLUMNS, Keys, questions_of};
+use super::session::Session;
 use super::subject::{Subject, Task};
-use crate::Listener;
 use crate::program::failure::Failure;
-use crate::report::outline::ModelOutline;
-use crate::sql::parse_statements;
-use crate::statement::{PlannedStatement, collect_statement, plan_statement};
 
 pub struct Learner {
-    context: SessionContext,
+    pub session: Session,
     pub subject: Subject,
-    messages: Arc<Messages>,
-}
-
-/// Every round gives much the same messages. So a notice is printed once, and the page has the latest warnings.
-#[derive(Default)]
-struct Messages {
-    notices: Mutex<Vec<String>>,
-    warnings: Mutex<Vec<String>>,
-}
-
-impl Listener for Messages {
-    fn warning(&self, message: &str) {
-        add_new(&self.warnings, message);
-    }
-
-    fn notice(&self, message: &str) {
-        if add_new(&self.notices, message) {
-            eprintln!("{message}");
-        }
-    }
-}
-
-fn add_new(messages: &Mutex<Vec<String>>, message: &str) -> bool {
-    let mut messages = messages.lock();
-    let is_new = !messages.iter().any(|known| known == message);
-    messages.extend(is_new.then(|| message.to_owned()));
-    is_new
 }
 
 /// The answers at one step.
@@ -74,33 +39,9 @@ impl Snapshot {
 }
 
 impl Learner {
-    pub fn new(context: SessionContext, subject: Subject) -> Result<Self, Failure> {
-        let messages = Arc::new(Messages::default());
-        crate::register(&context)?;
-        crate::set_listener(&context, messages.clone());
-        Ok(Self { context, subject, messages })
-    }
-
-    pub async fn run_script(&self, script: &str) -> Result<(), Failure> {
-        for statement in parse_statements(script, self.context.copied_config().options())? {
-            collect_statement(&self.context, statement).await?;
-        }
-        Ok(())
-    }
-
-    /// Returns the model that the query has linked by, if any, and its rows.
-    pub async fn query(&self, sql: &str) -> Result<(Option<ModelOutline>, RecordBatch), Failure> {
-        let statement = parse_statements(sql, self.context.copied_config().options())?.remove(0);
-        let planned =
-            PlannedStatement::of(&self.context, plan_statement(self.context.state(), statement).await?).await?;
-        let (plan, batches) = (Arc::clone(&planned.plan), planned.stream().await?);
-        let table = concat_batches(&batches.schema(), &batches.try_collect::<Vec<_>>().await?)?;
-        Ok((ModelOutline::first_in(&plan).transpose()?, table))
-    }
-
     /// The names of the two keys in a table of decisions. A fault in the call shows here.
     pub async fn key_names(&self) -> Result<Keys, Failure> {
-        let (_, table) = self.query(&format!("{} LIMIT 0", self.subject.pairs_query(None, 0))).await?;
+        let (_, table) = self.session.query(&format!("{} LIMIT 0", self.subject.pairs_query(None, 0))).await?;
         Ok(KEY_COLUMNS.map(|column| table.schema().field(column).name().clone()))
     }
 
@@ -113,12 +54,13 @@ impl Learner {
         let mut steps = desk.lock().step.subscribe();
         loop {
             let Snapshot { step, decisions, answered, undecided } = Snapshot::of(&desk.lock(), key_names);
-            self.messages.warnings.lock().clear();
-            match self.query(&self.subject.pairs_query(decisions.as_deref(), undecided)).await {
+            // Those of a result may be about older answers.
+            self.session.take_warnings();
+            match self.session.query(&self.subject.pairs_query(decisions.as_deref(), undecided)).await {
                 Ok((model, table)) => {
                     let (questions, mut desk) = (questions_of(&table, model.as_ref()).into(), desk.lock());
                     desk.waiting = Some(Waiting { questions, step, known: answered.into_iter().collect() });
-                    (desk.warnings, desk.learning_error) = (self.messages.warnings.lock().clone(), None);
+                    (desk.warnings, desk.learning_error) = (self.session.take_warnings(), None);
                 }
                 Err(failure) if decisions.is_none() => return Err(failure),
                 Err(failure) => desk.lock().learning_error = Some(failure.to_string()),
@@ -133,12 +75,13 @@ impl Learner {
         }
         let without_answers = self.links(None, desk, key_names).await?;
         let (mut history, mut steps) = (History::new(without_answers.clone()), desk.lock().step.subscribe());
+        desk.lock().effect = Some(history.effect_of(without_answers, &[]));
+        if desk.lock().answers.iter().next().is_none() {
+            _ = steps.wait_for(|&step| step > 0).await;
+        }
         loop {
             let (start, snapshot) = (Instant::now(), Snapshot::of(&desk.lock(), key_names));
-            let links = match &snapshot.decisions {
-                None if snapshot.step == 0 => Ok(without_answers.clone()),
-                decisions => self.links(decisions.as_deref(), desk, key_names).await,
-            };
+            let links = self.links(snapshot.decisions.as_deref(), desk, key_names).await;
             // Picking pairs fails for the same reasons, and reports them.
             desk.lock().effect = links.ok().map(|links| history.effect_of(links, &snapshot.answered));
             // The pause leaves the cores to the next pairs, which the user may be waiting for.
@@ -149,7 +92,7 @@ impl Learner {
 
     /// Runs the linkage. If it is a clustering, the desk gets the clusters.
     async fn links(&self, decisions: Option<&str>, desk: &Mutex<Desk>, key_names: &Keys) -> Result<Links, Failure> {
-        let (_, table) = self.query(&self.subject.result_query(decisions, key_names)).await?;
+        let (_, table) = self.session.query(&self.subject.result_query(decisions, key_names)).await?;
         let (task, key_names) = (self.subject.task(), key_names.clone());
         let read = move || -> datafusion::error::Result<_> {
             let clusters = (task == Task::Cluster).then(|| Clusters::of(table.clone(), &key_names));

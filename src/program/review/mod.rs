@@ -7,6 +7,7 @@ mod learning;
 mod page;
 mod question;
 mod server;
+mod session;
 mod subject;
 
 use std::net::Ipv4Addr;
@@ -22,6 +23,7 @@ use tokio::net::TcpListener;
 use self::answers::Answers;
 use self::desk::Desk;
 use self::learning::Learner;
+use self::session::Session;
 use self::subject::Subject;
 use crate::program::context::base_context;
 use crate::program::failure::Failure;
@@ -59,14 +61,14 @@ pub struct ReviewArgs {
 pub async fn run(args: &ReviewArgs) -> Result<(), Failure> {
     let paths = Vec::from_iter(args.a.iter().chain(&args.b).map(|path| literal(path)));
     let subject = Subject::of(&args.call.clone().unwrap_or_else(|| format!("PRL_QUESTIONS({})", paths.join(", "))))?;
-    let learner = Learner::new(base_context(SessionConfig::new(), args.memory_limit)?, subject)?;
+    let learner = Learner { session: Session::new(base_context(SessionConfig::new(), args.memory_limit)?)?, subject };
     for path in &args.file {
-        learner.run_script(&read_script(path)?).await?;
+        learner.session.run_script(&read_script(path)?).await?;
     }
     let key_names = learner.key_names().await?;
     let user = || ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
     let by = args.by.clone().or_else(user).unwrap_or_else(|| "unknown".to_owned());
-    let answers = Answers::open(&args.decisions, &key_names, by, &learner).await?;
+    let answers = Answers::open(&args.decisions, &key_names, by, &learner.session).await?;
     let final_sql = learner.subject.final_sql(&args.decisions, &key_names);
     let desk = Arc::new(Mutex::new(Desk::new(answers, learner.subject.task(), final_sql.clone())));
 

@@ -27,10 +27,24 @@ pub struct Line {
     pub levels: Vec<String>,
 }
 
-/// The columns of one line on each side, and the comparisons that read just those.
+/// The columns of one line on each side, and the comparisons that read them.
 struct LineLayout {
     columns: [Vec<String>; 2],
     comparisons: Vec<usize>,
+}
+
+impl LineLayout {
+    fn shares_a_column_with(&self, columns: &[Vec<String>; 2]) -> bool {
+        self.columns.iter().zip(columns).any(|(own, others)| others.iter().any(|name| own.contains(name)))
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for (own, mut others) in self.columns.iter_mut().zip(other.columns) {
+            others.retain(|name| !own.contains(name));
+            own.extend(others);
+        }
+        self.comparisons.extend(other.comparisons);
+    }
 }
 
 /// The table has the layout of `PRL_REVIEW`, and `details` if there is a model.
@@ -42,7 +56,7 @@ pub fn questions_of(table: &RecordBatch, model: Option<&ModelOutline>) -> Vec<Qu
         let level = |&comparison: &usize| text(parts.as_ref()?.as_struct().column(1), comparison);
         let line = |LineLayout { columns, comparisons }: &LineLayout| {
             let (mut names, mut seen) = (columns.concat(), HashSet::new());
-            names.retain(|name| seen.insert(plain_name(name)));
+            names.retain(|name| seen.insert(name.clone()));
             Line {
                 name: names.join(" / "),
                 values: [0, 1].map(|side| cells(table, row, side, &columns[side])),
@@ -60,27 +74,27 @@ pub fn questions_of(table: &RecordBatch, model: Option<&ModelOutline>) -> Vec<Qu
 fn layout(table: &RecordBatch, model: Option<&ModelOutline>) -> Vec<LineLayout> {
     let names = Vec::from_iter(table.schema_ref().fields().iter().map(|field| field.name()).skip(KEY_COLUMNS[1] + 1));
     let of_side = |side: usize| names.iter().filter_map(move |name| name.strip_prefix(PREFIXES[side]));
-    let (mut lines, mut shown) = (Vec::<LineLayout>::new(), HashSet::new());
-    let mut add = |lines: &mut Vec<LineLayout>, columns: [Vec<String>; 2], comparisons: Vec<usize>| {
-        let all =
-            Vec::from_iter((0..2).flat_map(|side| columns[side].iter().map(move |name| (side, plain_name(name)))));
-        let exists = |(side, name): &(usize, String)| of_side(*side).any(|own| plain_name(own) == *name);
-        if all.iter().all(exists) && !all.iter().all(|column| shown.contains(column)) {
-            shown.extend(all);
-            lines.push(LineLayout { columns, comparisons });
-        }
-    };
+    let find = |side: usize, name: &String| of_side(side).find(|own| plain_name(own) == plain_name(name));
+    let mut lines: Vec<LineLayout> = Vec::new();
     for (position, (_, columns)) in model.iter().flat_map(|model| &model.comparisons).enumerate() {
-        match lines.iter_mut().find(|line| line.columns == *columns) {
-            Some(line) => line.comparisons.push(position),
-            None => add(&mut lines, columns.clone(), vec![position]),
+        let found = |side: usize| columns[side].iter().filter_map(|name| find(side, name)).map(str::to_owned).collect();
+        let own = LineLayout { columns: [0, 1].map(found), comparisons: vec![position] };
+        match &mut Vec::from_iter(lines.iter_mut().filter(|line| line.shares_a_column_with(&own.columns)))[..] {
+            [] => lines.push(own),
+            // A forename and a surname stand beside the full name that both are compared with.
+            [line] => line.absorb(own),
+            // This compares several lines again as a whole.
+            _ => {}
         }
     }
     for name in of_side(0).chain(of_side(1)) {
-        let columns = [0, 1].map(|side| of_side(side).filter(|own| *own == name).map(str::to_owned).collect());
-        add(&mut lines, columns, Vec::new());
+        let is_shown = |side: usize| lines.iter().any(|line| line.columns[side].iter().any(|own| own == name));
+        let if_new =
+            |side: usize| of_side(side).filter(|own| *own == name && !is_shown(side)).map(str::to_owned).collect();
+        // A line without columns has no values, and is not shown.
+        lines.push(LineLayout { columns: [0, 1].map(if_new), comparisons: Vec::new() });
     }
-    let place = |name: &String| of_side(0).chain(of_side(1)).position(|own| plain_name(own) == plain_name(name));
+    let place = |name: &String| of_side(0).chain(of_side(1)).position(|own| own == name);
     lines.sort_by_cached_key(|line| line.columns.iter().flatten().next().and_then(place));
     lines
 }
