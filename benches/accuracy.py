@@ -1,4 +1,4 @@
-"""Runs PRL_LINK and PRL_CLUSTER without arguments on labelled sets, beside two methods that see the labels.
+"""Runs PRL_LINK and PRL_CLUSTER on labelled sets, alone and taught, beside two methods that see the labels.
 
 A set is a folder, in which every table has the key `id`. A set to link holds left.parquet, right.parquet and
 truth.parquet, whose columns are `left_id` and `right_id`. A set to cluster holds records.parquet, whose column
@@ -7,6 +7,7 @@ truth.parquet, whose columns are `left_id` and `right_id`. A set to cluster hold
 
 import argparse
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,7 +19,7 @@ LINK = """
 SELECT count(left_id), count(*), (SELECT count(*) FROM 'truth.parquet') AS true_pairs,
        avg(CAST(left_id IS NOT NULL AS INT)) FILTER (WHERE status = 'link'),
        avg(probability) FILTER (WHERE status = 'link')
-FROM PRL_LINK('left.parquet', 'right.parquet') LEFT JOIN 'truth.parquet' ON a_id = left_id AND b_id = right_id
+FROM PRL_LINK({arguments}) LEFT JOIN 'truth.parquet' ON a_id = left_id AND b_id = right_id
 WHERE probability >= 0.5"""
 
 CLUSTER = """
@@ -26,23 +27,64 @@ SELECT sum(in_both - 1) / 2, sum(cluster_size - 1) / 2, sum(in_entity - 1) / 2, 
 FROM (SELECT cluster_size,
              count(*) OVER (PARTITION BY cluster_id, entity) AS in_both,
              count(*) OVER (PARTITION BY entity) AS in_entity
-      FROM PRL_CLUSTER('records.parquet', ignore => [entity]))"""
+      FROM PRL_CLUSTER({arguments}))"""
 
-HEADINGS = ["Data", "Task", "F1", "TF-IDF", "Trees", "Links that are true", "Their mean probability", "Time"]
+# For each task: the inputs, the query above, and the true answers to the questions in `asked`.
+TASKS = {
+    "link": (
+        "'left.parquet', 'right.parquet'",
+        LINK,
+        "SELECT a_id, b_id, left_id IS NOT NULL AS is_match "
+        "FROM asked LEFT JOIN 'truth.parquet' ON a_id = left_id AND b_id = right_id",
+    ),
+    "cluster": (
+        "'records.parquet', ignore => [entity]",
+        CLUSTER,
+        "SELECT a_id, b_id, a_entity = b_entity AS is_match FROM asked",
+    ),
+}
+ROUNDS = 4
+
+HEADINGS = ["Data", "Task", "F1", "Taught", "TF-IDF", "Trees", "Links that are true", "Their mean probability", "Time"]
+
+
+def last_row(program: Path, folder: Path, sql: str) -> list[str]:
+    words = [str(program), "--format=csv", "-c", sql]
+    return (
+        subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split(",")
+    )
+
+
+def f1_of(row: list[str]) -> str:
+    correct, found, true = map(int, row[:3])
+    return f"{2 * correct / max(found + true, 1):.3f}"
+
+
+def taught_f1(program: Path, folder: Path, task: str) -> str:
+    """After some rounds of questions, which the truth answers."""
+    inputs, quality, answers = TASKS[task]
+    with tempfile.TemporaryDirectory() as decisions:
+        arguments = f"{inputs}, decisions => '{decisions}/'"
+        for number in range(ROUNDS):
+            asked = f"WITH asked AS (SELECT * FROM PRL_QUESTIONS({arguments}))"
+            last_row(program, folder, f"COPY ({asked} {answers}) TO '{decisions}/{number}.parquet'")
+        return f1_of(last_row(program, folder, quality.format(arguments=arguments)))
 
 
 def table_row(program: Path, folder: Path) -> list[str]:
-    task, sql = ("cluster", CLUSTER) if (folder / "records.parquet").exists() else ("link", LINK)
-    start = time.perf_counter()
-    result = subprocess.run([program, "--format=csv", "-c", sql], cwd=folder, capture_output=True, text=True)
-    seconds = f"{time.perf_counter() - start:.1f} s"
-    if result.returncode != 0:
-        error = next((line for line in result.stderr.splitlines() if line.startswith("Error")), "no message")
-        return [folder.name, task, error, "", "", "", "", seconds]
-    correct, found, true, *of_links = result.stdout.splitlines()[-1].split(",")
-    f1 = 2 * int(correct) / max(int(found) + int(true), 1)
+    task = "cluster" if (folder / "records.parquet").exists() else "link"
+    inputs, quality, _ = TASKS[task]
+    try:
+        start = time.perf_counter()
+        row = last_row(program, folder, quality.format(arguments=inputs))
+        seconds = f"{time.perf_counter() - start:.1f} s"
+        taught = taught_f1(program, folder, task)
+    except subprocess.CalledProcessError as failure:
+        error = next((line for line in failure.stderr.splitlines() if line.startswith("Error")), "no message")
+        return [folder.name, task, error, *[""] * (len(HEADINGS) - 3)]
     peers = [f"{own:.3f}" for own in yardsticks(folder)] or ["", ""]
-    return [folder.name, task, f"{f1:.3f}", *peers, *(share and f"{float(share):.3f}" for share in of_links), seconds]
+    of_links = (share and f"{float(share):.3f}" for share in row[3:])
+    return [folder.name, task, f1_of(row), taught, *peers, *of_links, seconds]
 
 
 def sets_in(folder: Path) -> list[Path]:
