@@ -52,7 +52,7 @@ pub fn about_fit(
     if !fields.is_empty() && !has_decisions {
         warnings.push(format!(
             "many rows agree except in {}, and are taken for different people, such as those of one household. If they are \
-             the same, pass some as decisions, or ignore what differs",
+             the same, answer some pairs of PRL_QUESTIONS, or ignore what differs",
             list(fields)
         ));
     }
