@@ -171,9 +171,9 @@ impl Planner<'_> {
 
     fn simulate(&self, list: IndexList) -> Plan {
         let (mut steps, mut of_index, mut probes) = (Vec::new(), vec![None; list.indexes.len()], Vec::new());
-        let scan_pairs = list.max_rows_to_probe as f32;
         for (row, SampledRow { bound, min_score }) in self.sample.iter().enumerate() {
             probes.clear();
+            let scan_pairs = list.scan_cost(bound);
             loop {
                 let hitting_set = bound.cheapest_hitting_set(&probes, self.job.rules, *min_score);
                 let usable = match hitting_set {

@@ -16,7 +16,7 @@ const MIN_SCAN_COST: usize = 1024;
 pub struct IndexList {
     pub indexes: Vec<AttributeSet>,
     pub right_rows: usize,
-    /// A scan is cheaper than a bucket of more rows than this.
+    /// A scan whose sieve rules out most rows is cheaper than a bucket of more rows than this.
     pub max_rows_to_probe: usize,
     pub costs: &'static Costs,
 }
@@ -91,11 +91,18 @@ impl IndexList {
 
     /// Estimates the cost of a scan. A long list of near values takes up the fingerprints, and if all lists do, the sieve
     /// rules out nothing.
-    fn scan_cost(&self, row: &RowBound<'_>) -> f32 {
+    pub fn scan_cost(&self, row: &RowBound<'_>) -> f32 {
         let telling = (0..row.losses.len()).filter(|&attribute| row.losses[attribute] != Loss::default());
         let taken = |attribute: usize| row.near.get(attribute).map_or(0, |near| near.probed_values).min(u8::MAX.into());
         let passing: f32 = telling.map(|attribute| taken(attribute) as f32 / f32::from(u8::MAX)).product();
         self.max_rows_to_probe as f32 * (1.0 + passing * self.costs.passed_pair)
+    }
+
+    /// Whether scoring this many pairs of an index costs no more than a scan.
+    #[inline]
+    pub fn beats_scan(&self, pairs: f32, row: &RowBound<'_>) -> bool {
+        // No scan costs less than this, which mostly spares the estimate.
+        pairs <= self.max_rows_to_probe as f32 || pairs <= self.scan_cost(row)
     }
 
     /// Chooses the cheapest probe that the hitting set misses. That probe finds the best rows that are still unseen.
@@ -135,9 +142,7 @@ impl IndexList {
             usable.widened == 0 && (0..row.losses.len()).all(is_settled)
         };
         match cheapest {
-            Some((position, index, pairs))
-                if pairs <= self.max_rows_to_probe as f32 || pairs <= self.scan_cost(row) || ends_early(index) =>
-            {
+            Some((position, index, pairs)) if self.beats_scan(pairs, row) || ends_early(index) => {
                 let probed = Probed { exact: index & !usable.widened, widened: index & usable.widened };
                 Step::Probe { index: position, probed, pairs, bound }
             }

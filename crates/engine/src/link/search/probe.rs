@@ -106,7 +106,7 @@ impl<'a> Prober<'a> {
             && !rest.is_empty()
             && search.best.wants(*bound, index.1.row_at(rest.start))
         {
-            if job.strategy == SearchStrategy::Auto && rest.len() > selected.list.max_rows_to_probe {
+            if job.strategy == SearchStrategy::Auto && !selected.list.beats_scan(rest.len() as f32, &self.bound) {
                 search.scan_bound = Some(*bound);
                 search.probes.pop();
                 self.cursor = None;
