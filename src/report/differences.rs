@@ -13,8 +13,8 @@ const MAX_SPELLED_CHARACTERS: usize = 60;
 /// `levels` are what a model's comparisons have made of the two values. They know of codings and spellings that the
 /// values alone do not show.
 pub fn differences(values: &[String; 2], levels: &[String]) -> [Markup; 2] {
-    let agrees = levels.iter().any(|level| level == "exact")
-        && levels.iter().all(|level| level == "exact" || level == "missing");
+    // A value that the model takes for a gap, such as "unknown", is no difference either.
+    let agrees = !levels.is_empty() && levels.iter().all(|level| level == "exact" || level == "missing");
     let is_different = !agrees && (levels.iter().any(|level| level == "else") || differ([&values[0], &values[1]]));
     let characters = values.each_ref().map(|value| Vec::from_iter(value.chars()));
     let is_long = |own: &Vec<char>| own.len() > MAX_SPELLED_CHARACTERS || words(own).count() > 2 * MAX_SPELLED_WORDS;
@@ -86,6 +86,7 @@ mod tests {
     fn the_model_says_whether_codes_agree() {
         assert_eq!(marked(["f", "2"], &["exact"]), ["f", "2"]);
         assert_eq!(marked(["f", "1"], &["else"]), ["[f]", "[1]"]);
+        assert_eq!(marked(["unknown", "Kiel"], &["missing"]), ["unknown", "Kiel"]);
         assert_eq!(marked(["Ann Lee", "Ann Lea"], &["exact", "variant"]), ["Ann Le[e]", "Ann Le[a]"]);
     }
 

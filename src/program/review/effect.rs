@@ -31,7 +31,7 @@ pub struct Effect {
 
 pub struct History {
     without_answers: Links,
-    /// The links at the last check, with the number of answers then.
+    /// The links at the last check, with the number of yeses and noes then.
     checked: (Links, usize),
     has_settled: bool,
 }
@@ -41,16 +41,16 @@ impl History {
         Self { checked: (without_answers.clone(), 0), without_answers, has_settled: false }
     }
 
-    /// `answered` has the keys of each answer.
-    pub fn effect_of(&mut self, links: Links, answered: &[Keys]) -> Effect {
+    /// `answered` has the keys of each answer, and this many of them are `unsure`.
+    pub fn effect_of(&mut self, links: Links, answered: &[Keys], unsure: usize) -> Effect {
         let [added, removed] = [(&links, &self.without_answers), (&self.without_answers, &links)]
             .map(|(own, other)| own.difference(other).count());
         let (answers, len) = (answered.len(), links.len());
-        if answers >= self.checked.1 + ANSWERS_PER_CHECK {
+        if answers - unsure >= self.checked.1 + ANSWERS_PER_CHECK {
             let asked: HashSet<&String> = answered.iter().flatten().collect();
             let changed = links.symmetric_difference(&self.checked.0).filter(|keys| !asked.contains(&keys[0]));
             self.has_settled = changed.count() as f64 <= SETTLED_SHARE * len as f64;
-            self.checked = (links, answers);
+            self.checked = (links, answers - unsure);
         }
         Effect { answers, links: len, added, removed, has_settled: self.has_settled }
     }

@@ -75,7 +75,7 @@ impl Learner {
         }
         let without_answers = self.links(None, desk, key_names).await?;
         let (mut history, mut steps) = (History::new(without_answers.clone()), desk.lock().step.subscribe());
-        desk.lock().effect = Some(history.effect_of(without_answers, &[]));
+        desk.lock().effect = Some(history.effect_of(without_answers, &[], 0));
         if desk.lock().answers.iter().next().is_none() {
             _ = steps.wait_for(|&step| step > 0).await;
         }
@@ -83,7 +83,8 @@ impl Learner {
             let (start, snapshot) = (Instant::now(), Snapshot::of(&desk.lock(), key_names));
             let links = self.links(snapshot.decisions.as_deref(), desk, key_names).await;
             // Picking pairs fails for the same reasons, and reports them.
-            desk.lock().effect = links.ok().map(|links| history.effect_of(links, &snapshot.answered));
+            desk.lock().effect =
+                links.ok().map(|links| history.effect_of(links, &snapshot.answered, snapshot.undecided));
             // The pause leaves the cores to the next pairs, which the user may be waiting for.
             tokio::time::sleep(start.elapsed()).await;
             _ = steps.wait_for(|&now| now != snapshot.step).await;
