@@ -78,16 +78,17 @@ fn answers_help_in_spite_of_careless_ones_and_leave_the_prior_true() {
 }
 
 #[test]
-fn a_list_of_corrections_does_not_turn_the_other_links() {
+fn a_list_of_corrections_or_of_known_matches_does_not_turn_the_other_pairs() {
     let false_links = "SELECT a_id, b_id, false FROM links WHERE probability >= 0.5 AND a_entity <> b_entity";
     let missed = "SELECT a.id, b.id, true FROM a JOIN b USING (entity)
                   WHERE a.id NOT IN (SELECT a_id FROM links WHERE probability >= 0.5)";
-    for corrections in [false_links, missed] {
+    let known = "SELECT a.id, b.id, true FROM a JOIN b USING (entity)";
+    for (list, len) in [(false_links, "20"), (missed, "20"), (known, "300")] {
         let session = untidy_people(2);
         let before = f1_with_decisions(&session);
-        session.expect(&format!("INSERT INTO d {corrections} ORDER BY 1 LIMIT 20"), &["20"]);
+        session.expect(&format!("INSERT INTO d {list} ORDER BY 1 LIMIT {len}"), &[len]);
         let after = f1_with_decisions(&session);
-        assert!(after > before - 0.005, "F1 goes from {before} to {after} with {corrections}");
+        assert!(after > before - 0.005, "F1 goes from {before} to {after} with {list}");
     }
 }
 

@@ -213,9 +213,11 @@ pub const STRANGER_PART: f64 = 0.01;
 /// The share of the decisions that confirm the model: in a list of corrections, and among answers to questions.
 /// The second is below a half, because questions follow the boundary as it moves away from where it was.
 pub const CONFIRMING_SHARES: [f64; 2] = [0.03, 0.25];
-/// For each correction, this many links were presumably seen and left alone. So corrections turn a kind of pair only if
-/// they are that many times as common in it as among all links.
-pub const LINKS_PER_CORRECTION: f64 = 16.0;
+/// The share of noes: in a list of known matches, and among answers.
+pub const NO_SHARES: [f64; 2] = [0.005, 0.3];
+/// For each pair of a one-sided list, this many links count as seen and left alone. So corrections turn a kind of pair only
+/// if they are that many times as common in it as among all links.
+pub const LINKS_PER_LISTED_PAIR: f64 = 16.0;
 /// This share of the answers is taken to be careless.
 pub const CARELESS_SHARE: f64 = 0.03;
 

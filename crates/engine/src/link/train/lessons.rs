@@ -1,8 +1,8 @@
 //! The pairs that the weights are fitted to when there are decisions.
 //!
-//! People who answer questions confirm the model about as often as not. People who write down only its errors never do,
-//! and by their decisions alone every link would be wrong. So a list of *corrections* stands beside the undecided pairs,
-//! which were presumably right.
+//! Answers to questions are of both kinds, and confirm the model about as often as not. A *one-sided* list was picked by
+//! its answers: it holds only the model's errors, or only known matches. By such a list alone every link would be wrong,
+//! or every pair a link. So it stands beside the undecided pairs, which are presumably right.
 
 use hashbrown::HashSet;
 
@@ -39,7 +39,7 @@ pub struct Lessons<'a> {
     stranger_part: f64,
     /// The decided pairs, some undecided candidates, and some strangers. Those keep the weights from letting everybody in.
     pub pairs: Vec<Pair>,
-    pub chance_of_corrections: f64,
+    pub chance_one_sided: f64,
 }
 
 impl<'a> Lessons<'a> {
@@ -60,8 +60,8 @@ impl<'a> Lessons<'a> {
         let before = Vec::from_iter(lists.iter().map(|pairs| untaught.estimate.with_rivals(pairs, &untaught.curves)));
         let chance_before = |[list, place]: [usize; 2]| probability_of_odds(before[list][place].iter().product());
         let confirms = |&(decision, place): &(DecidedPair, _)| decision.is_match == (chance_before(place) > 0.5);
-        let chance_of_corrections = chance_of_corrections(decided.iter().map(confirms));
-        let seen_links = chance_of_corrections * LINKS_PER_CORRECTION * decided.len() as f64;
+        let chance_one_sided = chance_one_sided(decided.iter().map(|own| [confirms(own), !own.0.is_match]));
+        let seen_links = chance_one_sided * LINKS_PER_LISTED_PAIR * decided.len() as f64;
         let seen_share = (seen_links / (untaught.estimate.matches + 1.0)).min(1.0);
 
         let stride = sampled.candidates.div_ceil(UNDECIDED_PAIRS).max(1);
@@ -76,7 +76,7 @@ impl<'a> Lessons<'a> {
         by_odds.sort_by(|a, b| b.0.total_cmp(&a.0));
         pairs.extend(by_odds.into_iter().take(HEAVY_STRANGERS).map(|(_, pair)| pair.clone()));
         let (undecided_count, stranger_part) = (seen_share * stride as f64, seen_share.max(STRANGER_PART));
-        Self { lists, decided, undecided, undecided_count, stranger_part, pairs, chance_of_corrections }
+        Self { lists, decided, undecided, undecided_count, stranger_part, pairs, chance_one_sided }
     }
 
     pub fn decisions(&self) -> impl Iterator<Item = DecidedPair> {
@@ -100,11 +100,15 @@ impl<'a> Lessons<'a> {
     }
 }
 
-/// Takes for each decision whether it confirms what was learned without them.
-fn chance_of_corrections(confirmations: impl Iterator<Item = bool>) -> f64 {
-    let evidence = |confirms: bool| {
-        let [of_corrections, of_answers] = CONFIRMING_SHARES.map(|share| if confirms { share } else { 1.0 - share });
-        (of_corrections / of_answers).ln()
+/// Takes for each decision whether it confirms what was learned without them, and whether it is a no. Corrections lack
+/// the first kind, and known matches the second.
+fn chance_one_sided(decisions: impl Iterator<Item = [bool; 2]> + Clone) -> f64 {
+    let odds_of_lacking = |kind: usize, shares: [f64; 2]| {
+        let evidence = |decision: [bool; 2]| {
+            let [one_sided, of_answers] = shares.map(|share| if decision[kind] { share } else { 1.0 - share });
+            (one_sided / of_answers).ln()
+        };
+        decisions.clone().map(evidence).sum::<f64>().exp()
     };
-    probability_of_odds(confirmations.map(evidence).sum::<f64>().exp())
+    probability_of_odds(odds_of_lacking(0, CONFIRMING_SHARES) + odds_of_lacking(1, NO_SHARES))
 }

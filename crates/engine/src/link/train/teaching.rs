@@ -2,7 +2,7 @@
 //!
 //! This is Bayesian logistic regression, with the weights that were learned without decisions as its starting point. It
 //! takes an answer as evidence on its own pair, and never as a sample of how common matches are. So it does not matter
-//! which pairs were asked about. It does matter if only the errors were written down, and [`Lessons`] allows for that.
+//! which pairs were asked about. It does matter if only some answers were written down, and [`Lessons`] allows for that.
 
 use std::f64::consts::{LN_2, PI};
 
@@ -79,9 +79,8 @@ fn fit_to(lessons: &Lessons<'_>, fit: &mut Fit<'_>, mut regression: Regression<'
             *trust = chance_of_being_right(targets[place], logit, variance);
         }
     }
-    // A correction is meant to go against the data.
-    let doubted =
-        lessons.decisions().zip(trust).filter(|&(_, trust)| trust < 0.5 && lessons.chance_of_corrections < 0.5);
+    // A one-sided list is expected to go against the data.
+    let doubted = lessons.decisions().zip(trust).filter(|&(_, trust)| trust < 0.5 && lessons.chance_one_sided < 0.5);
     Ok(Taught { covariance, doubted: doubted.map(|(decision, _)| decision).collect() })
 }
 
