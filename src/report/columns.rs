@@ -7,7 +7,7 @@ use arrow::util::display::array_value_to_string;
 use linkage_engine::link::model::sql::plain_name;
 use linkage_io::error::{Error, Result};
 
-pub const PREFIXES: [&str; 2] = ["a_", "b_"];
+use crate::sql::PREFIXES;
 
 pub fn column<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
     batch

@@ -6,8 +6,9 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Float64Type, Int64Type};
 use linkage_io::error::Result;
 
-use super::columns::{PREFIXES, cell, cells, column, numbers};
+use super::columns::{cell, cells, column, numbers};
 use super::outline::{ModelOutline, Threshold};
+use crate::sql::PREFIXES;
 
 const EXAMPLES_PER_GROUP: usize = 3;
 /// Weights are counted in bins of this fineness, which the histogram joins into its bars.

@@ -16,8 +16,6 @@ mod settings;
 
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
-#[cfg(feature = "cli")]
-pub use self::parse::MAX_QUESTIONS;
-pub use self::parse::{named_arguments, parse_script, parse_statements};
+pub use self::parse::{MAX_QUESTIONS, PREFIXES, VERDICT, named_arguments, parse_script, parse_statements};
 pub use self::register::register;
 pub use self::settings::parse_bytes;

@@ -14,8 +14,8 @@ use super::question::Keys;
 use super::session::Session;
 use crate::program::failure::Failure;
 use crate::report::columns::text;
+use crate::sql::VERDICT;
 
-const VERDICT: &str = "is_match";
 pub const UNSURE: &str = "unsure";
 
 pub struct Answers {
@@ -77,7 +77,7 @@ impl Answers {
         Ok(answers)
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Answer<'_>> {
+    pub fn iter(&self) -> impl Iterator<Item = Answer<'_>> {
         self.rows.iter().map(|row| self.answer(row)).filter(|answer| !answer.verdict.is_empty())
     }
 

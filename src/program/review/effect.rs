@@ -6,14 +6,14 @@ use arrow::array::RecordBatch;
 use linkage_engine::link::model::sql::plain_name;
 
 use super::question::Keys;
-use crate::report::columns::{PREFIXES, text};
+use super::subject::ADDED_COLUMNS;
+use crate::report::columns::text;
+use crate::sql::PREFIXES;
 
 /// Whether the result has settled is judged each time that this many further answers have come.
 pub const ANSWERS_PER_CHECK: usize = 20;
 /// It has if those changed no more than this share of the other links.
 const SETTLED_SHARE: f64 = 0.005;
-/// A clustering adds these to its rows.
-const ADDED_COLUMNS: [&str; 4] = ["cluster_id", "cluster_size", "previous_cluster_id", "change"];
 
 /// The keys of each link. In a clustering, each row is linked to the one of its cluster with the least key.
 pub type Links = HashSet<Keys>;

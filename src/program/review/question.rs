@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use arrow::array::{Array, AsArray, RecordBatch};
 use linkage_engine::link::model::sql::plain_name;
 
-use crate::report::columns::{PREFIXES, cells, text};
+use crate::report::columns::{cells, text};
 use crate::report::outline::ModelOutline;
+use crate::sql::PREFIXES;
 
 /// The left and the right key.
 pub type Keys = [String; 2];

@@ -7,6 +7,8 @@ use linkage_io::error::{Result, invalid, list};
 use crate::report::call::{Call, Function};
 use crate::sql::MAX_QUESTIONS;
 
+/// A clustering adds these to its rows.
+pub const ADDED_COLUMNS: [&str; 4] = ["cluster_id", "cluster_size", "previous_cluster_id", "change"];
 /// This many pairs last while the next ones are being picked.
 const QUESTIONS: usize = 50;
 /// Many doubtful pairs may lie between the same two clusters, and only one of those is asked.
@@ -76,7 +78,7 @@ impl Subject {
     /// A clustering returns no pairs, so they are found again among its rows.
     fn pairs_of_clustering(&self, decisions: Option<&str>) -> String {
         let call = &self.0;
-        let added = "cluster_id, cluster_size, previous_cluster_id, change";
+        let added = ADDED_COLUMNS.join(", ");
         let with_previous = |_| vec![format!("(SELECT * EXCLUDE ({added}) FROM {})", self.result_call(decisions))];
         let rows = call.argument("previous").map_or(call.inputs.clone(), with_previous);
         let source = call.argument("unique_in");

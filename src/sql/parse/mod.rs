@@ -22,7 +22,8 @@ mod prl_union;
 mod resolver;
 mod script;
 
+pub use self::decisions::VERDICT;
+pub use self::matches::PREFIXES;
 pub use self::planner::{TableFunctionPlanner, list_table_functions, named_arguments};
-#[cfg(feature = "cli")]
 pub use self::prl_questions::MAX_QUESTIONS;
 pub use self::script::{parse_script, parse_statements};
