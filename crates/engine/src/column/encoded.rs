@@ -10,29 +10,22 @@ use super::strings::{StringSet, Strings};
 /// A clone shares the values and the entries.
 #[derive(Clone)]
 pub struct Column {
-    /// Value 0 stands for NULL. A value is repeated if several partitions held it.
+    /// Value 0 stands for NULL.
     pub(super) values: Arc<Strings>,
     /// One entry for each row, or for each list element, batch by batch.
-    pub(super) chunks: Arc<Vec<Chunk>>,
+    pub(super) chunks: Arc<Vec<Vec<u32>>>,
     /// A column of lists has the length of each row's list here, or `None` for a NULL list.
     pub(super) list_lengths: Option<Vec<Option<u32>>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Chunk {
-    /// This is added to every entry but NULL, so that partitions can be joined without a copy.
-    pub shift: u32,
-    pub entries: Vec<u32>,
 }
 
 impl Column {
     pub fn of<T: AsRef<str>>(texts: impl Iterator<Item = Option<T>>) -> Self {
         let mut values = StringSet::default();
         let entries = texts.map(|text| text.map_or(0, |text| values.insert(text.as_ref()))).collect();
-        Self::new(values, vec![Chunk { shift: 0, entries }], None)
+        Self::new(values, vec![entries], None)
     }
 
-    pub(super) fn new(values: StringSet, chunks: Vec<Chunk>, list_lengths: Option<Vec<Option<u32>>>) -> Self {
+    pub(super) fn new(values: StringSet, chunks: Vec<Vec<u32>>, list_lengths: Option<Vec<Option<u32>>>) -> Self {
         Self { values: Arc::new(values.into_strings()), chunks: Arc::new(chunks), list_lengths }
     }
 
@@ -42,7 +35,7 @@ impl Column {
 
     /// The number of entries: one for each row, or for each element if the rows hold lists.
     pub(crate) fn len(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.entries.len()).sum()
+        self.chunks.iter().map(Vec::len).sum()
     }
 
     pub fn is_list(&self) -> bool {
@@ -67,12 +60,12 @@ impl Column {
             let ends: Vec<usize> = self
                 .chunks
                 .iter()
-                .scan(0, |end, chunk| Some(*end + chunk.entries.len()).inspect(|&next| *end = next))
+                .scan(0, |end, chunk| Some(*end + chunk.len()).inspect(|&next| *end = next))
                 .collect();
             let entry = |row: usize| {
                 let index = ends.partition_point(|&end| end <= row);
                 let chunk = &self.chunks[index];
-                chunk.value_index(chunk.entries[row + chunk.entries.len() - ends[index]])
+                chunk[row + chunk.len() - ends[index]]
             };
             let (mut values, mut numbers) = (StringSet::default(), vec![0; self.values.len()]);
             let renumber = |&row: &u32| {
@@ -83,7 +76,7 @@ impl Column {
                 }
                 *number
             };
-            let chunks = vec![Chunk { shift: 0, entries: rows.iter().map(renumber).collect() }];
+            let chunks = vec![rows.iter().map(renumber).collect()];
             return Self::new(values, chunks, None);
         };
         let lists = self.lists();
@@ -110,7 +103,7 @@ impl Column {
 
     /// Indexes into [`Self::values`], in input order.
     pub fn entries(&self) -> impl Iterator<Item = u32> {
-        self.chunks.iter().flat_map(|chunk| chunk.entries.iter().map(|&entry| chunk.value_index(entry)))
+        self.chunks.iter().flatten().copied()
     }
 
     /// Looks each entry's value up in `by_value`, and writes what it finds to `out`.
@@ -120,11 +113,10 @@ impl Column {
 
     /// Calls `update` with each entry's slot and the index of its value, in parallel.
     pub fn update<T: Send>(&self, mut slots: &mut [T], update: impl Fn(&mut T, u32) + Sync) {
-        let pieces: Vec<_> =
-            self.chunks.iter().map(|chunk| (chunk, slots.split_off_mut(..chunk.entries.len()))).collect();
+        let pieces: Vec<_> = self.chunks.iter().map(|chunk| (chunk, slots.split_off_mut(..chunk.len()))).collect();
         pieces.into_par_iter().for_each(|(chunk, slots)| {
-            let pairs = slots.unwrap_or_default().iter_mut().zip(&chunk.entries);
-            pairs.for_each(|(slot, &entry)| update(slot, chunk.value_index(entry)));
+            let pairs = slots.unwrap_or_default().iter_mut().zip(chunk);
+            pairs.for_each(|(slot, &entry)| update(slot, entry));
         });
     }
 
@@ -152,22 +144,36 @@ impl Column {
         lists
     }
 
-    /// Appends the rows of the next partition.
-    pub fn followed_by(mut self, other: Self) -> Self {
-        let shift = self.values.len() as u32 - 1;
-        Arc::make_mut(&mut self.values).extend(other.values.iter().skip(1));
-        let chunks = Arc::unwrap_or_clone(other.chunks).into_iter();
-        Arc::make_mut(&mut self.chunks).extend(chunks.map(|chunk| Chunk { shift: chunk.shift + shift, ..chunk }));
-        if let (Some(lengths), Some(more)) = (&mut self.list_lengths, other.list_lengths) {
-            lengths.extend(more);
+    /// The rows of all parts in turn, or `None` without any. A value that several parts hold gets one number, so that
+    /// it is prepared once however many partitions there were.
+    pub fn concat(mut parts: Vec<Self>) -> Option<Self> {
+        if parts.len() < 2 {
+            return parts.pop();
         }
-        self
+        let (mut values, mut chunks, mut list_lengths) = (StringSet::default(), Vec::new(), None::<Vec<_>>);
+        for part in parts {
+            let of_texts = part.values.iter().skip(1).map(|text| values.insert(text));
+            let numbers: Vec<u32> = [0].into_iter().chain(of_texts).collect();
+            let mut own = Arc::unwrap_or_clone(part.chunks);
+            own.par_iter_mut().for_each(|chunk| chunk.iter_mut().for_each(|entry| *entry = numbers[*entry as usize]));
+            chunks.append(&mut own);
+            if let Some(lengths) = part.list_lengths {
+                list_lengths.get_or_insert_default().extend(lengths);
+            }
+        }
+        Some(Self::new(values, chunks, list_lengths))
     }
 }
 
-impl Chunk {
-    #[inline]
-    fn value_index(&self, entry: u32) -> u32 {
-        if entry == 0 { 0 } else { entry + self.shift }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joined_parts_keep_their_rows_and_hold_each_value_once() {
+        let parts = [vec![Some("a"), None, Some("b")], vec![], vec![Some("b"), Some(""), Some("c"), Some("a")]];
+        let all = Column::concat(parts.iter().map(|part| Column::of(part.iter().copied())).collect()).unwrap();
+        assert_eq!(Vec::from_iter(all.values().iter()), ["", "a", "b", "", "c"]);
+        assert_eq!(Vec::from_iter(all.entries()), [1, 0, 2, 2, 3, 4, 1]);
     }
 }

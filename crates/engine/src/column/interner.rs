@@ -9,7 +9,7 @@ use arrow::datatypes::{ArrowNativeType, DataType, Field};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use hashbrown::HashMap;
 
-use super::encoded::{Chunk, Column};
+use super::encoded::Column;
 use super::kind::element_type;
 use super::strings::{SHORT, StringSet};
 use crate::error::Result;
@@ -20,7 +20,7 @@ pub struct Interner {
     by_bits: HashMap<u64, u32>,
     /// The last Arrow dictionary and its values' numbers. Batches of one row group share it.
     dictionary: Option<(ArrayRef, Vec<u32>)>,
-    chunks: Vec<Chunk>,
+    chunks: Vec<Vec<u32>>,
     list_lengths: Option<Vec<Option<u32>>>,
     entries: usize,
 }
@@ -50,7 +50,7 @@ impl Interner {
             None => self.intern(array)?,
         };
         self.entries += entries.len();
-        self.chunks.push(Chunk { shift: 0, entries });
+        self.chunks.push(entries);
         Ok(())
     }
 

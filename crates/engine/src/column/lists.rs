@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::encoded::{Chunk, Column};
+use super::encoded::Column;
 use super::groups::Groups;
 use super::strings::StringSet;
 
@@ -45,7 +45,7 @@ impl Column {
                 let list = lists.get(row);
                 (0..longest(row)).map(move |place| *list.get(if list.len() == 1 { 0 } else { place }).unwrap_or(&0))
             };
-            let chunks = vec![Chunk { shift: 0, entries: (0..rows).flat_map(elements).collect() }];
+            let chunks = vec![(0..rows).flat_map(elements).collect()];
             Self { values: Arc::clone(&column.values), chunks: Arc::new(chunks), list_lengths: None }
         };
         let ends = (0..rows).scan(0, |end, row| {
@@ -56,7 +56,7 @@ impl Column {
     }
 
     fn of_lists(values: StringSet, lists: &Groups) -> Self {
-        let chunks = vec![Chunk { shift: 0, entries: lists.iter().flatten().copied().collect() }];
+        let chunks = vec![lists.iter().flatten().copied().collect()];
         Self::new(values, chunks, Some(lists.iter().map(|list| Some(list.len() as u32)).collect()))
     }
 }

@@ -133,7 +133,7 @@ impl Materializer {
         if self.payload.len() > MAX_ROWS {
             return exec_err!("an input has {} rows; the most that can be held is {MAX_ROWS}", self.payload.len());
         }
-        let join = |parts: Vec<Interner>| parts.into_iter().map(Interner::finish).reduce(Column::followed_by);
+        let join = |parts: Vec<Interner>| Column::concat(parts.into_iter().map(Interner::finish).collect());
         let sorted_keys = if self.is_long_lived { &self.keys[..] } else { &[] };
         let (columns, key_order) =
             rayon::join(|| parts.into_par_iter().filter_map(join).collect(), || key_order(sorted_keys));

@@ -141,7 +141,7 @@ fn pair(sides: &[Vec<United>; 2], slots: &[[Option<usize>; 2]], sources: &[Sourc
         let len = sources[ranges[side].clone()].iter().map(|source| source.rows.len).sum();
         let column = |slot| {
             let values = ranges[side].clone().filter_map(|source| Some(member(slot, side)?.evaluate(source, sources)));
-            values.reduce(Column::followed_by).unwrap_or_else(|| Column::of(std::iter::repeat_n(None::<&str>, len)))
+            Column::concat(values.collect()).unwrap_or_else(|| Column::of(std::iter::repeat_n(None::<&str>, len)))
         };
         Rows::unordered(len, slots.iter().map(column).collect())
     });
