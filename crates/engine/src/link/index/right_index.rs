@@ -31,7 +31,7 @@ pub struct RightIndex {
     reordered_memory: Memory,
     hash_indexes: Mutex<HashMap<AttributeSet, Arc<LazyIndex>>>,
     /// One for each attribute.
-    measure_caches: Vec<MeasureCache>,
+    measure_caches: Vec<Arc<MeasureCache>>,
 }
 
 impl RightIndex {
@@ -46,7 +46,7 @@ impl RightIndex {
             axes: attributes.iter().map(|attribute| attribute.axis).collect(),
             reordered_memory: memory.at_most(codes.len.next_multiple_of(TILE) * REORDERED_BYTES_PER_ROW),
             hash_indexes: Mutex::default(),
-            measure_caches: attributes.iter().map(|_| MeasureCache::new(memory)).collect(),
+            measure_caches: attributes.iter().map(|_| Arc::new(MeasureCache::new(memory))).collect(),
             codes: Arc::new(codes),
         }
     }
@@ -55,6 +55,11 @@ impl RightIndex {
     #[inline]
     pub fn values(&self, attribute: usize) -> ValueList<'_> {
         ValueList { texts: self.codes.dictionaries[attribute].texts(), cache: &self.measure_caches[attribute] }
+    }
+
+    /// The cache of [`Self::values`].
+    pub fn measure_cache(&self, attribute: usize) -> Arc<MeasureCache> {
+        Arc::clone(&self.measure_caches[attribute])
     }
 
     /// The codes row by row, so that a candidate costs one cache miss.

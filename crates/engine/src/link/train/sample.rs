@@ -57,7 +57,7 @@ impl<'a> Sample<'a> {
             SelfJoin::one_way(positions.iter().map(|&position| ranks[position as usize]).collect())
         });
         let rows = data.left.take(&positions);
-        let values = Arc::new(LeftValues::read(&rows, data.inputs, &data.context.memory)?.searched_often());
+        let values = Arc::new(LeftValues::searched_often(&rows, data.inputs, &data.context.memory)?);
         Ok(Self { data, learned, rows, positions, values, self_join })
     }
 
