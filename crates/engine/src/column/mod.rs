@@ -16,7 +16,7 @@ pub(crate) use copies::originals;
 pub use encoded::Column;
 pub use groups::Groups;
 pub use interner::Interner;
-pub(crate) use keys::SortedKeys;
+pub(crate) use keys::KeyIndex;
 pub use kind::{Kind, element_type, holds_text, plain_type};
 pub use rank::Rank;
 pub(crate) use rows::{INPUT_CHANGED, KEY_NOT_UNIQUE};

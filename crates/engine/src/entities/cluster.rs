@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grouping::{Grouping, MergeRule, SourceClash};
 use super::identifiers::Identifiers;
-use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, Rank, Rows, SortedKeys, StringSet, Strings};
+use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, KeyIndex, Rank, Rows, StringSet, Strings};
 use crate::constraints::{Components, DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
@@ -21,7 +21,7 @@ use crate::side::Side;
 use crate::topk::{Hit, Outcome};
 
 /// What a pair takes in the list of all pairs, and while its rows are looked up.
-const PAIR_BYTES: usize = size_of::<([u32; 2], f64)>() + size_of::<[Option<Rank>; 2]>();
+const PAIR_BYTES: usize = size_of::<([u32; 2], f64)>() + size_of::<([Option<Rank>; 2], u64)>();
 /// What a row takes for its marks, its old cluster and its id, if the arguments ask for any of those.
 const CONSTRAINT_BYTES: usize = 128;
 
@@ -67,7 +67,7 @@ impl Operator for Cluster {
         if rows.repeats_key {
             invalid!("{KEY_NOT_UNIQUE}");
         }
-        let keys = SortedKeys::of(rows)?;
+        let keys = KeyIndex::of(rows)?;
         let key_texts = self.key_text.map_or_else(Strings::default, |column| in_key_order(rows, column));
         let constraint_bytes = if self.unique_in.is_some() || self.previous.is_some() { CONSTRAINT_BYTES } else { 0 };
         let _reservation =
@@ -105,7 +105,7 @@ struct FoundPairs {
 }
 
 impl Cluster {
-    fn read_pairs(&self, table: &RecordBatch, keys: &SortedKeys, listener: &dyn Listener) -> Result<FoundPairs> {
+    fn read_pairs(&self, table: &RecordBatch, keys: &KeyIndex, listener: &dyn Listener) -> Result<FoundPairs> {
         let numbers = table.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
         let is_copy = |index: usize| table.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
         let (mut found, mut strays) = (FoundPairs::default(), 0);
@@ -156,7 +156,7 @@ fn in_key_order(rows: &Rows, column: usize) -> Strings {
 }
 
 struct Clusters {
-    keys: SortedKeys,
+    keys: KeyIndex,
     /// For each row, the first row of its cluster.
     first_rows: Vec<u32>,
     /// Each cluster's size stands at its first row.
