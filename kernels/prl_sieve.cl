@@ -2,8 +2,9 @@
 //
 // For each attribute that it has, a left row has a term. It gives the least that a right value with each fingerprint
 // loses against the best possible one: as a short list of the fingerprints that stand out, or as a table of all 256. A
-// pair is reported if its losses add up to little enough. Each task is one left row against a run of positions. The
-// fingerprints are in blocks of 64 positions, with 64 bytes for each attribute.
+// pair is reported if its losses add up to little enough. Each task is one left row against a run of positions in one
+// source. A source has the fingerprints in the order of one hash index, in blocks of 64 positions, with 64 bytes for each
+// attribute. One launch takes sixteen sources, so that it can serve all probes of a round.
 //
 // Tunable constants:
 //   GROUP_ROWS      work-items that share a task; neighbours take neighbouring positions
@@ -17,10 +18,12 @@
 #define MAX_LISTED 12
 #define NO_TABLE 0xFFFFFFFFu
 
+#define SOURCE __global const uchar16*
+
 typedef struct {
     uint first_term, end_term;
     int max_score, step;
-    uint max_loss, first, end;
+    uint max_loss, source, first, end;
 } Task;
 
 typedef struct {
@@ -68,11 +71,15 @@ uint passing(const uchar16 sums, const uchar most) {
 }
 
 __kernel __attribute__((reqd_work_group_size(GROUP_ROWS, GROUP_TASKS, 1)))
-void sieve(__global const Task* tasks, const uint task_count, __global const Term* terms,
-           __global const uchar* tables, __global const uchar16* blocks, const uint attributes, REPORT_PARAMETERS) {
+void sieve(__global const Task* tasks, const uint task_count, __global const uchar* tables, const uint table_count,
+           const uint attributes, SOURCE s0, SOURCE s1, SOURCE s2, SOURCE s3, SOURCE s4, SOURCE s5, SOURCE s6, SOURCE s7,
+           SOURCE s8, SOURCE s9, SOURCE s10, SOURCE s11, SOURCE s12, SOURCE s13, SOURCE s14, SOURCE s15, REPORT_PARAMETERS) {
+    SOURCE sources[] = {s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15};
+    __global const Term* terms = (__global const Term*)(tables + (size_t)table_count * 256);
     const uint first_task = get_global_id(1) * TASKS_PER_ITEM;
     for (uint index = first_task; index < min(first_task + TASKS_PER_ITEM, task_count); index++) {
         const Task task = tasks[index];
+        SOURCE blocks = sources[task.source];
         for (uint start = (task.first / ROWS + get_local_id(0)) * ROWS; start < task.end; start += GROUP_ROWS * ROWS) {
             __global const uchar16* words = blocks + ((size_t)(start / BLOCK_ROWS) * attributes * BLOCK_ROWS + start % BLOCK_ROWS) / LANES;
             uchar16 sums[WORDS];

@@ -48,6 +48,8 @@ pub struct JobKind {
     pub name: &'static str,
     /// A native job gets no more items than this, so that its state stays in the cache.
     pub max_native_items: usize,
+    /// More would give a device no larger launches, and only take its memory.
+    pub max_device_items: usize,
 }
 
 /// Starting a driver and compiling takes about two seconds, so `'auto'` tries the devices only on a kind of job for
@@ -210,7 +212,8 @@ impl Dispatcher {
         };
         let feed = |device: usize| {
             let session = &self.sessions()[device];
-            let job_items = |open: usize| line_up.device_job(device, [open, items.len()], cores);
+            let job_items =
+                |open: usize| line_up.device_job(device, [open, items.len()], cores).min(kind.max_device_items);
             while let Some(job) = session.is_working().then(|| queue.take(job_items)).flatten() {
                 match work(Worker::OpenCl(session), &items[job.clone()]) {
                     Err(Error::Device(reason)) if self.native.is_some() => {

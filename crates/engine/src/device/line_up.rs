@@ -6,8 +6,6 @@ use crate::error::Result;
 const MIN_FEEDERS: usize = 2;
 /// The native threads take this many jobs each, so that they end at about the same time.
 const JOBS_PER_NATIVE_THREAD: f64 = 4.0;
-/// More rows give no larger launches, and only take memory.
-const MAX_DEVICE_ITEMS: usize = 1 << 16;
 /// A device's last jobs are this many times smaller than its first. Smaller ones would cost more launches than they save.
 const SMALLEST_PART: usize = 8;
 /// A line-up with devices must be this much faster than the CPU alone, or noise would choose it.
@@ -55,7 +53,7 @@ impl LineUp {
     pub fn device_job(&self, device: usize, [open_items, all_items]: [usize; 2], cores: usize) -> usize {
         let share = self.share(self.devices[device]);
         let items = if share == 1.0 { all_items } else { open_items.max(all_items / SMALLEST_PART) };
-        ((share * items as f64 / self.feeders(device, cores) as f64).ceil() as usize).min(MAX_DEVICE_ITEMS)
+        (share * items as f64 / self.feeders(device, cores) as f64).ceil() as usize
     }
 
     /// Finds the fastest line-up. `time` has a line-up work through that many further items, and returns the seconds

@@ -21,7 +21,7 @@ use crate::side::Side;
 use crate::topk::{Hit, Outcome, rank_columns};
 
 /// Each job reads the whole index from memory, so many rows must share that cost.
-const TEXTS: JobKind = JobKind { name: "texts", max_native_items: 8192 };
+const TEXTS: JobKind = JobKind { name: "texts", max_native_items: 8192, max_device_items: 1 << 16 };
 
 pub struct TextMatcher {
     right: Arc<GramIndex>,

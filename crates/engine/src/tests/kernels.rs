@@ -135,7 +135,7 @@ fn auto_judges_a_device_for_each_kind_of_job() {
             std::thread::sleep(Duration::from_millis(waits[usize::from(is_device)] * items.len() as u64));
             Ok(items.iter().map(|&item| (item, is_device)).collect())
         };
-        let kind = JobKind { name, max_native_items: 8 };
+        let kind = JobKind { name, max_native_items: 8, max_device_items: usize::MAX };
         let done = dispatcher.dispatch(kind, Some(seconds_to_come), &LogListener, &items, &work).unwrap();
         assert!(done.iter().map(|(item, _)| item).eq(&items));
         done.iter().filter(|(_, is_device)| *is_device).count()

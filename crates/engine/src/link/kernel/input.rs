@@ -75,7 +75,7 @@ pub struct Candidates<'a> {
     pub rows: &'a [u32],
 }
 
-/// A left row against the positions `first..end` of [`Sieve::blocks`]. `kernels/prl_sieve.cl` reads the same layout.
+/// A left row against the positions `first..end` of one of [`Sieve::sources`]. `kernels/prl_sieve.cl` reads the same layout.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct SieveTask {
@@ -85,13 +85,14 @@ pub struct SieveTask {
     pub step: i32,
     /// A pair is reported if it loses no more steps than this.
     pub max_loss: u32,
+    pub source: u32,
     pub first: u32,
     pub end: u32,
 }
 
 impl SieveTask {
     /// Returns `None` if no pair can reach `min_score`.
-    pub fn new(row: &RowLosses, min_score: i64, positions: Range<usize>) -> Option<Self> {
+    pub fn new(row: &RowLosses, min_score: i64, source: usize, positions: Range<usize>) -> Option<Self> {
         let RowLosses { ref terms, max_score, step } = *row;
         let slack = u64::try_from(i64::from(max_score) - min_score).ok()?;
         Some(Self {
@@ -100,6 +101,7 @@ impl SieveTask {
             max_score,
             step,
             max_loss: (slack / step as u64).min(u8::MAX.into()) as u32,
+            source: source as u32,
             first: positions.start as u32,
             end: positions.end as u32,
         })
@@ -116,8 +118,10 @@ impl SieveTask {
 
 pub struct Sieve<'a> {
     pub losses: &'a LossTables,
-    /// The fingerprints of some right rows. A hit names a position among those, and not a row.
-    pub blocks: &'a Arc<AlignedArray>,
+    /// A copy of the [words](LossTables::words) of all `losses`, which a device keeps from launch to launch.
+    pub lasting_losses: Option<&'a Arc<AlignedArray>>,
+    /// Each has the blocks of fingerprints of some right rows. A hit names a position among those, and not a row.
+    pub sources: &'a [&'a Arc<AlignedArray>],
     pub attributes: usize,
     pub tasks: &'a [SieveTask],
 }

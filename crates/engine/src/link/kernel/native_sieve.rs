@@ -23,13 +23,15 @@ impl WithVectors for Job<'_, '_> {
 
     #[inline(always)]
     fn run<V: Vector>(self) -> Result<()> {
-        let Sieve { losses, blocks, attributes, tasks } = *self.sieve;
-        let (lines, mut found): (&[ByteLine], _) = (bytemuck::cast_slice(blocks), Vec::new());
+        let Sieve { losses, sources, attributes, tasks, .. } = *self.sieve;
+        let sources: Vec<&[ByteLine]> = sources.iter().map(|blocks| bytemuck::cast_slice(blocks)).collect();
+        let mut found = Vec::new();
         for (query, task) in (0..).zip(tasks) {
             if let Some(next) = tasks.get(query as usize + 1) {
-                let first_blocks = next.blocks().take(PREFETCH_BLOCKS).len();
+                let (lines, first_blocks) = (sources[next.source as usize], next.blocks().take(PREFETCH_BLOCKS).len());
                 (next.blocks().start * attributes..).take(first_blocks * attributes).for_each(|at| prefetch(lines, at));
             }
+            let lines = sources[task.source as usize];
             let terms = &losses.terms[task.terms()];
             let max_loss = V::splat_byte(task.max_loss as u8);
             for block in task.blocks() {

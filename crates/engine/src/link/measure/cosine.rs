@@ -10,12 +10,11 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::contract::ROUNDING;
+use super::postings::{Postings, Tally, Threshold};
 use super::prepared::{MeasureCache, ValueList};
-use super::tally::Tally;
 use super::token_vectors::{TokenVectors, Tokens, Vocabulary};
-use crate::column::Groups;
 use crate::error::Result;
-use crate::runtime::{Cancel, Reservation};
+use crate::runtime::Cancel;
 
 /// Up to twice this many right values are listed for a left one. More would tighten the bound on the others only a little.
 const NEAREST_VALUES: usize = 64;
@@ -42,7 +41,7 @@ pub struct Cosines {
 pub struct Nearest {
     /// Their codes in ascending order, each with its cosine.
     pub values: Vec<(u32, f64)>,
-    /// No other right value has a higher cosine than this.
+    /// No other right value that can matter has a higher cosine than this.
     pub bound: f64,
 }
 
@@ -52,17 +51,12 @@ pub struct Wanted {
     pub index: u32,
     /// This is present if only the values above this cosine can matter.
     pub above: Option<f64>,
+    /// Only the values of the right rows from this one on can matter.
+    pub first_row: u32,
 }
 
 /// The nearest values that have been found so far, for left values that are searched often.
 type Found = (Tokens, Mutex<HashMap<u32, Nearest>>);
-
-/// For each token, the right values that hold it.
-struct Postings {
-    kind: Tokens,
-    values: Groups,
-    _reservation: Reservation,
-}
 
 impl Cosines {
     /// `counted` lists the distinct values of the whole right side, of which `right` may be a part. Their tokens are
@@ -106,30 +100,28 @@ impl Cosines {
     }
 
     /// Returns the nearest values of each of the `wanted` left values, of which a search takes `k` at most. The first
-    /// call builds an index, and keeps it in the right side's cache.
+    /// call builds an index, and keeps it in the right side's cache. `right_codes` is as for [`Postings::build`].
     pub fn nearest(
         &self,
         [left, right]: [ValueList<'_>; 2],
+        right_codes: &[u32],
         wanted: &[Wanted],
         k: usize,
         cancel: &Cancel,
     ) -> Result<Vec<Nearest>> {
         let kind = self.right.kind;
-        let build = || {
-            let _reservation = right.cache.memory.reserve(self.right.tokens.bytes())?;
-            Ok(Postings { kind, values: self.right.tokens.inverted(self.vocabulary.squares.len()), _reservation })
-        };
+        let build = || Postings::build(&self.right, self.vocabulary.squares.len(), right_codes, &right.cache.memory);
         let postings = right.cache.get_or_build(|known: &Postings| known.kind == kind, build)?;
         // A segment gets its share of the work, so that all segments together do as much as the whole would.
         let budget = MAX_POSTINGS.min(MAX_POSTINGS * right.texts.len() / self.vocabulary.values.max(1));
         let find = |wanted: &[Wanted]| -> Result<Vec<Nearest>> {
             let one = |tally: &mut Tally, &left: &Wanted| {
-                cancel.check().map(|()| self.nearest_to(left, k, &postings.values, tally, budget))
+                cancel.check().map(|()| self.nearest_to(left, k, &postings, tally, budget))
             };
             wanted.par_iter().with_min_len(VALUES_PER_JOB).map_init(|| Tally::new(right.texts.len()), one).collect()
         };
         // Which cosines matter depends on the model.
-        if !left.cache.is_searched_often || wanted.iter().any(|own| own.above.is_some()) {
+        if !left.cache.is_searched_often || wanted.iter().any(|own| own.above.is_some() || own.first_row > 0) {
             return find(wanted);
         }
         let found = left.cache.get_or_build(|(known, _): &Found| *known == kind, || Ok((kind, Mutex::default())))?;
@@ -141,16 +133,16 @@ impl Cosines {
 
     fn nearest_to(
         &self,
-        Wanted { index, above }: Wanted,
+        Wanted { index, above, first_row }: Wanted,
         k: usize,
-        postings: &Groups,
+        postings: &Postings,
         tally: &mut Tally,
         budget: usize,
     ) -> Nearest {
         let (tokens, left_square) = (self.left.tokens.get(index as usize), self.left.sketches[index as usize].square);
         let (mut unread_square, mut read_postings) = (self.vocabulary.sum_of_squares(tokens), 0);
         let is_read = |&&token: &&u32| {
-            let with_it = read_postings + postings.get(token as usize).len();
+            let with_it = read_postings + postings.holders(token);
             let is_read = match above {
                 Some(least) => unread_square as f64 > UNREAD_PART * least * least * left_square as f64,
                 None => with_it <= budget,
@@ -161,29 +153,35 @@ impl Cosines {
             }
             is_read
         };
-        let read = &tokens[..tokens.iter().take_while(is_read).count()];
+        let (read, unread) = tokens.split_at(tokens.iter().take_while(is_read).count());
 
         // At best a value also holds all the unread tokens. An unseen one at best holds nothing else.
         let mut bound = cosine(unread_square, left_square, unread_square).max(above.unwrap_or(0.0));
-        let least_sum = ((bound * bound * left_square as f64) as u64).saturating_sub(unread_square).max(1);
-        let lists = read.iter().map(|&token| (postings.get(token as usize), self.vocabulary.squares[token as usize]));
         let (measures_each, most) = match above {
-            Some(_) => (unread_square > 0, k.clamp(NEAREST_VALUES, MAX_LISTED_VALUES)),
+            Some(_) => (true, k.clamp(NEAREST_VALUES, MAX_LISTED_VALUES)),
             None => (false, NEAREST_VALUES),
         };
+        let square_of = |&token: &u32| self.vocabulary.squares[token as usize];
+        let threshold = |bound: f64| Threshold::new(bound, left_square, unread_square);
         let mut values: Vec<(u32, f64)> = Vec::new();
-        tally.for_each_sum(lists, read_postings, least_sum.min(u32::MAX.into()) as u32, |code, sum| {
+        let weighted = read.iter().map(|token| (*token, square_of(token)));
+        tally.for_each_sum(postings, weighted, first_row, threshold(bound), |code, sum| {
             let right_square = self.right.sketches[code as usize].square;
-            let shared = (u64::from(sum) + unread_square).min(right_square);
-            if (shared as f64).powi(2) <= bound * bound * left_square as f64 * right_square as f64 {
-                return;
-            }
-            let own = if measures_each { self.of(index, code) } else { cosine(shared, left_square, right_square) };
+            let further = if measures_each {
+                // The unread tokens are the commonest, so they stand last.
+                let held = self.right.tokens.get(code as usize).iter().rev();
+                let common = held.take_while(|&token| unread.first().is_some_and(|first| token >= first));
+                common.filter(|token| unread.contains(token)).map(|token| u64::from(square_of(token))).sum()
+            } else {
+                unread_square
+            };
+            let own = cosine((u64::from(sum) + further).min(right_square), left_square, right_square);
             values.extend((own > bound).then_some((code, own)));
             if values.len() > 2 * most {
                 bound = values.select_nth_unstable_by(most, |a, b| b.1.total_cmp(&a.1)).1.1;
                 values.truncate(most);
             }
+            threshold(bound)
         });
         if unread_square > 0 && !measures_each {
             values.iter_mut().for_each(|(code, cosine)| *cosine = self.of(index, *code));
@@ -220,15 +218,18 @@ mod tests {
         let sides = [(&left, &caches[0]), (&right, &caches[1])];
         let sides = sides.map(|(column, cache)| ValueList { texts: column.values(), cache });
         let cosines = Cosines::bind(Tokens::Trigrams, sides, right.values().iter(), &caches[1]).unwrap();
-        let postings = cosines.right.tokens.inverted(cosines.vocabulary.squares.len());
+        let codes = Vec::from_iter(right.entries());
+        let postings =
+            Postings::build(&cosines.right, cosines.vocabulary.squares.len(), &codes, &Memory::default()).unwrap();
         let mut tally = Tally::new(right.values().len());
         let cases = [(0, None), (30, None), (300, None), (9999, None), (0, Some(0.05)), (0, Some(0.4)), (0, Some(0.9))];
         for (index, (budget, above)) in
             (0..left.values().len() as u32).flat_map(|index| cases.map(|case| (index, case)))
         {
+            let first_row = if random.bool() { 0 } else { random.u32(..=codes.len() as u32) };
             let Nearest { values, bound } =
-                cosines.nearest_to(Wanted { index, above }, 1, &postings, &mut tally, budget);
-            for code in 0..right.values().len() as u32 {
+                cosines.nearest_to(Wanted { index, above, first_row }, 1, &postings, &mut tally, budget);
+            for &code in &codes[first_row as usize..] {
                 assert!(cosines.of(index, code) <= cosines.at_most(index, code));
                 match values.iter().find(|listed| listed.0 == code) {
                     Some(&(_, listed)) => assert_eq!(listed, cosines.of(index, code)),

@@ -152,6 +152,11 @@ impl LossTables {
         RowLosses { terms: first_term..self.terms.len() as u32, max_score, step }
     }
 
+    /// The tables and then the terms, as `kernels/prl_sieve.cl` reads them.
+    pub fn words(&self) -> [&[u32]; 2] {
+        [bytemuck::cast_slice(&self.tables), bytemuck::cast_slice(&self.terms)]
+    }
+
     /// Appends some terms of others, and returns their new places.
     pub fn copy_terms(&mut self, from: &Self, terms: Range<usize>) -> Range<u32> {
         let first = self.terms.len() as u32;

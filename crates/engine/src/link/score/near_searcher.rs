@@ -18,6 +18,15 @@ const MAX_HOLDERS: usize = if cfg!(test) { 12 } else { 2000 };
 /// The codes of the near values in ascending order, each with its weight, and the most that any other value weighs.
 pub type Found = (Vec<(u32, i32)>, i32);
 
+/// Which right values can matter to a left one. Only the search by a cosine makes use of it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    /// They weigh at least this.
+    pub weight: i64,
+    /// A right row from this one on holds them.
+    pub first_row: u32,
+}
+
 #[derive(Clone, Copy)]
 pub struct NearSearcher<'a> {
     pub comparison: &'a ComparisonScorer,
@@ -25,20 +34,22 @@ pub struct NearSearcher<'a> {
     pub sides: [ValueList<'a>; 2],
     /// Each left value's own code, which is no near value.
     pub codes: &'a [u32],
+    /// Each right row's code. It is empty if the values are elements of lists.
+    pub right_codes: &'a [u32],
     /// The most hits that a row wants.
     pub k: usize,
     pub cancel: &'a Cancel,
 }
 
 impl NearSearcher<'_> {
-    /// For each of the `wanted` left values, `needed` may have the least weight that can matter.
-    pub fn find(&self, wanted: &[u32], needed: &[i64]) -> Result<Vec<Found>> {
+    /// `needs` is empty, or has one entry for each of the `wanted` left values.
+    pub fn find(&self, wanted: &[u32], needs: &[Need]) -> Result<Vec<Found>> {
         let found = if let Some(imported) = self.pairs.imported() {
             self.of_imported(imported, wanted)?
         } else if let Some(lists) = self.pairs.lists() {
             self.of_lists(lists, wanted)?
         } else if let Some(cosines) = self.pairs.cosines() {
-            self.by_cosine(cosines, wanted, needed)?
+            self.by_cosine(cosines, wanted, needs)?
         } else {
             self.by_tests(wanted)?
         };
@@ -74,7 +85,7 @@ impl NearSearcher<'_> {
         Ok(wanted.par_iter().zip(self.candidates(wanted)?).map(verify).collect())
     }
 
-    fn by_cosine(&self, cosines: &Cosines, wanted: &[u32], needed: &[i64]) -> Result<Vec<Found>> {
+    fn by_cosine(&self, cosines: &Cosines, wanted: &[u32], needs: &[Need]) -> Result<Vec<Found>> {
         let Self { comparison, pairs, sides: [left, right], .. } = *self;
         let weigh_all = |((&index, aliases), Nearest { mut values, bound }): ((&u32, Vec<u32>), Nearest)| {
             values.extend(aliases.into_iter().map(|code| (code, cosines.of(index, code))));
@@ -87,10 +98,11 @@ impl NearSearcher<'_> {
         };
         let with_cosine = |(place, &index): (usize, &u32)| Wanted {
             index,
-            above: needed.get(place).and_then(|&weight| comparison.cosine_short_of(pairs, left.get(index), weight)),
+            above: needs.get(place).and_then(|need| comparison.cosine_short_of(pairs, left.get(index), need.weight)),
+            first_row: needs.get(place).map_or(0, |need| need.first_row),
         };
         let with_cosines: Vec<Wanted> = wanted.par_iter().enumerate().map(with_cosine).collect();
-        let nearest = cosines.nearest(self.sides, &with_cosines, self.k, self.cancel)?;
+        let nearest = cosines.nearest(self.sides, self.right_codes, &with_cosines, self.k, self.cancel)?;
         Ok(wanted.par_iter().zip(self.candidates(wanted)?).zip(nearest).map(weigh_all).collect())
     }
 
@@ -111,7 +123,8 @@ impl NearSearcher<'_> {
         elements.dedup();
         let sides = lists.lists.each_ref().map(|lists| lists.elements());
         let of_elements =
-            NearSearcher { pairs: &lists.elements, sides, codes: &lists.codes, ..*self }.find(&elements, &[])?;
+            NearSearcher { pairs: &lists.elements, sides, codes: &lists.codes, right_codes: &[], ..*self }
+                .find(&elements, &[])?;
         let weigh_all = |&index: &u32| {
             let (mut codes, mut far_weight) = (Vec::new(), i32::MIN);
             for element in lists.of_left(left.get(index)) {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::comparison_scorer::ComparisonScorer;
 use super::left_rows::{LeftRows, UNMATCHABLE};
-use super::near_searcher::NearSearcher;
+use super::near_searcher::{NearSearcher, Need};
 use super::near_values::{NearLists, NearValues};
 use super::scorer::Scorer;
 use crate::error::Result;
@@ -29,6 +29,8 @@ pub struct NearRow {
     pub place: u32,
     pub left: u32,
     pub min_score: i64,
+    /// The right rows before this one are no candidates.
+    pub first_candidate: u32,
 }
 
 impl NearTable {
@@ -56,7 +58,11 @@ impl NearTable {
             let goes_by_cosine = left.pairs[attribute].cosines().is_some();
             let needed = |row: &NearRow| if goes_by_cosine { self.needed(left, row, attribute) } else { 0 };
             let new = rows.par_iter().filter(|row| index_of(row) != 0 && kept(index_of(row)).is_none());
-            let found = lookup.lists_of(new.map(|row| (index_of(row), needed(row))).collect(), request)?;
+            // A list that may serve other rows must cover all right rows.
+            let is_shared = |index: u32| values.is_repeated(index) || lookup.code_if_repeated(index).is_some();
+            let first_row = |row: &NearRow| if is_shared(index_of(row)) { 0 } else { row.first_candidate };
+            let need = |row: &NearRow| (index_of(row), Need { weight: needed(row), first_row: first_row(row) });
+            let found = lookup.lists_of(new.map(need).collect(), request)?;
             let of_row = |row: &NearRow| {
                 let list = kept(index_of(row)).or_else(|| found.get(&index_of(row)))?;
                 Some(lookup.with_moved(row.left, list))
@@ -96,14 +102,14 @@ struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
-    /// Returns the list of each of these left values. Each comes with the weight that it needs.
-    fn lists_of(&self, mut wanted: Vec<(u32, i64)>, request: &Request<'_>) -> Result<HashMap<u32, Arc<NearValues>>> {
+    /// Returns the list of each of these left values. Of a value's several needs, the lowest counts.
+    fn lists_of(&self, mut wanted: Vec<(u32, Need)>, request: &Request<'_>) -> Result<HashMap<u32, Arc<NearValues>>> {
         if wanted.is_empty() {
             return Ok(HashMap::new());
         }
         wanted.par_sort_unstable();
         wanted.dedup_by_key(|&mut (index, _)| index);
-        let (wanted, needed): (Vec<u32>, Vec<i64>) = wanted.into_iter().unzip();
+        let (wanted, needs): (Vec<u32>, Vec<Need>) = wanted.into_iter().unzip();
         let (own, pairs) = (&self.left.values.attributes[self.attribute], &self.left.pairs[self.attribute]);
         let sides = [own.list(), self.right.values(self.attribute)];
         let search = NearSearcher {
@@ -111,10 +117,11 @@ impl Lookup<'_> {
             pairs,
             sides,
             codes: &own.codes,
+            right_codes: self.right.codes.column(self.attribute),
             k: request.k,
             cancel: request.cancel,
         };
-        let found = search.find(&wanted, &needed)?.into_par_iter();
+        let found = search.find(&wanted, &needs)?.into_par_iter();
         let lists: Vec<Arc<NearValues>> = found.map(|(values, far_weight)| self.list(values, far_weight)).collect();
         Ok(wanted.into_iter().zip(lists).collect())
     }

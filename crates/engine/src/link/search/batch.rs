@@ -10,10 +10,11 @@ use crate::link::index::{Fingerprints, HashIndex, LazyIndex};
 use crate::link::kernel::{self, Candidates, Sieve, SieveTask, Task};
 use crate::link::score::{LossTables, RowLosses};
 use crate::link::weight;
+use crate::runtime::Memory;
 
 /// The CPU scores pairs while their list is still in the cache. A device wants few launches.
 const NATIVE_BATCH: usize = 1 << 14;
-const DEVICE_BATCH: usize = 1 << 20;
+const DEVICE_BATCH: usize = 1 << 22;
 /// The sieve takes about this many pairs in the time of one that is listed.
 const SIEVE_SPEEDUP: usize = 8;
 /// For fewer rows, loading a block of fingerprints takes longer than looking at each row.
@@ -28,20 +29,16 @@ pub struct Batch<'a> {
     tasks: Vec<Task>,
     row_of_task: Vec<u32>,
     candidates: Vec<u32>,
-    /// The runs for the sieve, by the blocks that they lie in.
-    runs: Vec<Runs<'a>>,
+    sieve_tasks: Vec<SieveTask>,
+    row_of_sieve_task: Vec<u32>,
+    /// The blocks that the sieve's tasks lie in. They are in the order of an index's entries, or else of the rows.
+    sources: Vec<(&'a Arc<AlignedArray>, Option<&'a HashIndex>)>,
     sieved_pairs: usize,
     tables: LossTables,
     /// For each row, its place in `tables`, from the first time that it needs one.
     losses: Vec<Option<RowLosses>>,
-}
-
-struct Runs<'a> {
-    blocks: &'a Arc<AlignedArray>,
-    /// The blocks are in the order of its entries, or else in that of the rows.
-    index: Option<&'a HashIndex>,
-    tasks: Vec<SieveTask>,
-    row_of_task: Vec<u32>,
+    /// For a device, the tables of all rows are made at once, and copied here.
+    lasting_losses: Option<Arc<AlignedArray>>,
 }
 
 /// A row with its position, and the least score that it wants from the pairs at hand.
@@ -53,18 +50,38 @@ pub struct Wanting<'s> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(job: SearchJob<'a>, worker: Worker<'a>, rows: usize) -> Self {
-        Self {
+    pub fn new(job: SearchJob<'a>, worker: Worker<'a>, rows: &[RowSearch]) -> Result<Self> {
+        let mut batch = Self {
             job,
             worker,
             tasks: Vec::new(),
             row_of_task: Vec::new(),
             candidates: Vec::new(),
-            runs: Vec::new(),
+            sieve_tasks: Vec::new(),
+            row_of_sieve_task: Vec::new(),
+            sources: Vec::new(),
             sieved_pairs: 0,
             tables: LossTables::new(matches!(worker, Worker::Native(simd) if simd.looks_up_quickly())),
-            losses: vec![None; if job.fingerprints.is_some() { rows } else { 0 }],
+            losses: vec![None; if job.fingerprints.is_some() { rows.len() } else { 0 }],
+            lasting_losses: None,
+        };
+        if let (Worker::OpenCl(_), Some(fingerprints)) = (worker, job.fingerprints) {
+            (0..).zip(rows).for_each(|(position, search)| _ = batch.losses_of(position, search, fingerprints));
+            let [tables, terms] = batch.tables.words();
+            // A job's tables are bounded by its size, so like the rest of its state they take no reservation.
+            let mut words = AlignedArray::zeroed(tables.len() + terms.len(), &Memory::default())?;
+            words[..tables.len()].copy_from_slice(tables);
+            words[tables.len()..].copy_from_slice(terms);
+            batch.lasting_losses = Some(Arc::new(words));
         }
+        Ok(batch)
+    }
+
+    fn losses_of(&mut self, position: u32, search: &RowSearch, fingerprints: &Fingerprints) -> &RowLosses {
+        let SearchJob { scorer, left, near, .. } = self.job;
+        self.losses[position as usize].get_or_insert_with(|| {
+            self.tables.add(scorer, fingerprints, (left, search.left), near.of(search.place), search.best.min_score())
+        })
     }
 
     pub fn is_full(&self) -> bool {
@@ -119,18 +136,16 @@ impl<'a> Batch<'a> {
         (blocks, index): (&'a Arc<AlignedArray>, Option<&'a HashIndex>),
         positions: Range<usize>,
     ) {
-        let SearchJob { scorer, left, near, .. } = self.job;
-        let losses = self.losses[position as usize].get_or_insert_with(|| {
-            self.tables.add(scorer, fingerprints, (left, search.left), near.of(search.place), search.best.min_score())
+        let source = self.sources.iter().position(|(known, _)| Arc::ptr_eq(known, blocks)).unwrap_or_else(|| {
+            self.sources.push((blocks, index));
+            self.sources.len() - 1
         });
         self.sieved_pairs += positions.len();
-        let Some(task) = SieveTask::new(losses, min_score, positions) else { return };
-        let place = self.runs.iter().position(|runs| Arc::ptr_eq(runs.blocks, blocks)).unwrap_or_else(|| {
-            self.runs.push(Runs { blocks, index, tasks: Vec::new(), row_of_task: Vec::new() });
-            self.runs.len() - 1
-        });
-        self.runs[place].tasks.push(task);
-        self.runs[place].row_of_task.push(position);
+        if let Some(task) = SieveTask::new(self.losses_of(position, search, fingerprints), min_score, source, positions)
+        {
+            self.sieve_tasks.push(task);
+            self.row_of_sieve_task.push(position);
+        }
     }
 
     /// Runs the kernels, offers their hits to the rows, and empties the batch.
@@ -146,16 +161,23 @@ impl<'a> Batch<'a> {
             self.row_of_task.clear();
             self.candidates.clear();
         }
-        for Runs { blocks, index, tasks, row_of_task } in self.runs.iter_mut().filter(|runs| !runs.tasks.is_empty()) {
-            let sieve = Sieve { losses: &self.tables, blocks, attributes: job.right().attributes(), tasks };
-            let row_at = |position: u32| index.map_or(position, |index| index.row_at(position as usize));
+        if !self.sieve_tasks.is_empty() {
+            let sieve = Sieve {
+                losses: &self.tables,
+                lasting_losses: self.lasting_losses.as_ref(),
+                sources: &Vec::from_iter(self.sources.iter().map(|&(blocks, _)| blocks)),
+                attributes: job.right().attributes(),
+                tasks: &self.sieve_tasks,
+            };
+            let with_row = |&hit: &KernelHit| {
+                let (_, index) = self.sources[self.sieve_tasks[hit.query as usize].source as usize];
+                KernelHit { right: index.map_or(hit.right, |index| index.row_at(hit.right as usize)), ..hit }
+            };
             kernel::sieve(worker, &sieve, &mut |hits| {
-                let hits: Vec<KernelHit> =
-                    hits.iter().map(|&hit| KernelHit { right: row_at(hit.right), ..hit }).collect();
-                job.admit(&hits, row_of_task, rows)
+                job.admit(&Vec::from_iter(hits.iter().map(with_row)), &self.row_of_sieve_task, rows)
             })?;
-            tasks.clear();
-            row_of_task.clear();
+            self.sieve_tasks.clear();
+            self.row_of_sieve_task.clear();
         }
         Ok(())
     }

@@ -15,6 +15,8 @@ pub struct Costs {
     pub passed_pair: f32,
     /// The state of this many rows fits the L2 cache.
     pub rows_per_job: usize,
+    /// What the kernels read of this many rows fits into the buffers of one command queue.
+    pub rows_per_device_job: usize,
 }
 
 impl Costs {
@@ -27,6 +29,7 @@ impl Costs {
         scan_speedup: 16,
         passed_pair: 0.0,
         rows_per_job: 512,
+        rows_per_device_job: 1 << 16,
     };
     /// A pair takes under 1 ns in the sieve, so few large probes are best. A scan only finds more in the cache.
     const FUZZY: Self = Self {
@@ -37,6 +40,7 @@ impl Costs {
         scan_speedup: 2,
         passed_pair: 100.0,
         rows_per_job: 128,
+        rows_per_device_job: 1 << 14,
     };
 
     pub fn of(is_fuzzy: bool) -> &'static Self {

@@ -119,6 +119,8 @@ pub struct RowSearch {
     pub probes: Vec<Probed>,
     /// While the row is not settled, this is the most that an unseen right row can score.
     pub scan_bound: Option<i64>,
+    /// The number of pairs that the kernels have let through.
+    pub passed_pairs: u32,
 }
 
 impl<'a> SearchJob<'a> {
@@ -139,6 +141,7 @@ impl<'a> SearchJob<'a> {
                 best: TopK::within(self.request.k, self.request.margin, min_score(left)),
                 probes: Vec::new(),
                 scan_bound: is_searched(left).then_some(i64::MAX),
+                passed_pairs: 0,
             })
             .collect()
     }
@@ -178,8 +181,12 @@ impl<'a> SearchJob<'a> {
             };
             self.rules.is_empty() || self.rules.iter().map(block_size).sum::<f32>() > FEW_CANDIDATES
         };
-        let row =
-            |search: &RowSearch| NearRow { place: search.place, left: search.left, min_score: search.best.min_score() };
+        let row = |search: &RowSearch| NearRow {
+            place: search.place,
+            left: search.left,
+            min_score: search.best.min_score(),
+            first_candidate: self.first_candidate(search.left),
+        };
         let rows = searches.filter(|search| has_many_candidates(search.left)).map(row);
         near.fill(self.scorer, attributes, self.left, &Vec::from_iter(rows), self.request)
     }
@@ -195,6 +202,7 @@ impl<'a> SearchJob<'a> {
                 prefetch(by_row, ahead.right as usize * self.right().width());
             }
             let row = &mut rows[row_of_query[hit.query as usize] as usize];
+            row.passed_pairs = row.passed_pairs.saturating_add(1);
             if row.best.wants(hit.value.into(), hit.right)
                 && let Some(score) =
                     by_row.map_or(Some(hit.value.into()), |by_row| self.true_score(by_row, row, hit.right))

@@ -32,7 +32,7 @@ struct Prober<'a> {
     position: u32,
     first_candidate: u32,
     bound: RowBound<'a>,
-    /// The row gives up on the indexes before a probe that is expected to score more pairs than this.
+    /// The row gives up on the indexes once its next probe and the pairs that have passed the kernels cost more than this.
     pairs_left: f32,
     cursor: Option<Cursor<'a>>,
     /// A probe with near values has no cursor. It has the hashes that are still to be looked up.
@@ -73,7 +73,7 @@ pub fn probe_indexes(
             near_hashes: None,
         })
         .collect();
-    let mut batch = Batch::new(job, worker, rows.len());
+    let mut batch = Batch::new(job, worker, &rows)?;
 
     while !probers.is_empty() {
         for probers in probers.chunks_mut(ROWS_IN_STEP) {
@@ -102,11 +102,14 @@ impl<'a> Prober<'a> {
         if self.near_hashes.as_ref().is_some_and(|(_, hashes)| !hashes.is_empty()) {
             return Ok(());
         }
+        let pairs_left = self.pairs_left - search.passed_pairs as f32 * selected.list.costs.passed_pair;
         if let Some(Cursor { index, positions: Some(rest), bound, .. }) = &self.cursor
             && !rest.is_empty()
             && search.best.wants(*bound, index.1.row_at(rest.start))
         {
-            if job.strategy == SearchStrategy::Auto && !selected.list.beats_scan(rest.len() as f32, &self.bound) {
+            let is_too_long =
+                job.strategy == SearchStrategy::Auto && !selected.list.beats_scan(rest.len() as f32, &self.bound);
+            if is_too_long || pairs_left < 0.0 {
                 search.scan_bound = Some(*bound);
                 search.probes.pop();
                 self.cursor = None;
@@ -124,7 +127,7 @@ impl<'a> Prober<'a> {
         match step {
             Step::Done => {}
             Step::Scan { bound } => search.scan_bound = Some(bound),
-            Step::Probe { pairs, bound, .. } if pairs > self.pairs_left => search.scan_bound = Some(bound),
+            Step::Probe { pairs, bound, .. } if pairs > pairs_left => search.scan_bound = Some(bound),
             Step::Probe { index, probed, pairs, bound } => {
                 self.pairs_left -= pairs;
                 search.probes.push(probed);

@@ -33,7 +33,7 @@ fn sieve_all(
     worker: Worker<'_>,
     rows: &mut [RowSearch],
 ) -> Result<()> {
-    let (right, mut batch) = (job.right(), Batch::new(job, worker, rows.len()));
+    let (right, mut batch) = (job.right(), Batch::new(job, worker, rows)?);
     in_timed_ranges(right.len.div_ceil(TILE), 1, |tiles| {
         let mut is_open = false;
         for first in tiles.clone().step_by(TILES_PER_RUN) {

@@ -70,8 +70,9 @@ impl<'a> Stages<'a> {
     ) -> Result<()> {
         let job = SearchJob { near: &self.near, ..self.job };
         let open: Vec<&mut RowSearch> = self.searches.iter_mut().filter(|search| search.scan_bound.is_some()).collect();
-        let max_native_items = Costs::of(job.scorer.fuzzy != 0).rows_per_job;
-        let advanced = job.context.dispatch(JobKind { name, max_native_items }, &open, |worker, open| {
+        let &Costs { rows_per_job, rows_per_device_job, .. } = Costs::of(job.scorer.fuzzy != 0);
+        let kind = JobKind { name, max_native_items: rows_per_job, max_device_items: rows_per_device_job };
+        let advanced = job.context.dispatch(kind, &open, |worker, open| {
             stage(job, worker, open.iter().map(|search| RowSearch::clone(search)).collect())
         })?;
         open.into_iter().zip(advanced).for_each(|(search, advanced)| *search = advanced);
