@@ -95,8 +95,9 @@ impl Linker {
         let left = search.prepare(rows, None, memory)?;
         let min_score = self.thresholds.min_link.max(self.thresholds.min_searched);
         let copies = self.merges_copies.then_some(Copies { min_score, rules: &search.searcher.rules });
-        let self_join =
-            self.is_self_join.then(|| self_join(search, &left, &decided, self.previous, copies)).transpose()?;
+        let (self_join, hidden_copies) =
+            self.is_self_join.then(|| self_join(search, &left, &decided, self.previous, copies)).transpose()?.unzip();
+        decided.extend(hidden_copies.into_iter().flatten());
         if let Some(self_join) = &self_join {
             // A yes is returned from the earlier row, as other pairs are. A no is searched from either.
             decided.retain(|pair| !pair.is_match || self_join.as_right(pair.rows[0]) < pair.rows[1]);

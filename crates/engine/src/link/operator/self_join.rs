@@ -1,5 +1,9 @@
 //! Ties the two readings of a table that is matched with itself, and finds the rows that need no search.
 
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+
 use crate::column::{INPUT_CHANGED, originals};
 use crate::constraints::{DecidedPair, Previous, PreviousColumns};
 use crate::error::{Result, invalid};
@@ -15,14 +19,15 @@ pub struct Copies<'a> {
     pub rules: &'a [AttributeSet],
 }
 
-/// The table is read twice, as the left and as the right side. This checks that both readings agree.
+/// The table is read twice, as the left and as the right side. This checks that both readings agree. Also
+/// returns the pairs of a row and its copy that no search would find, because the copies make their own values common.
 pub fn self_join(
     search: &ModelSearch,
     left: &LeftSide,
     decided: &[DecidedPair],
     previous: Option<PreviousColumns>,
     copies: Option<Copies<'_>>,
-) -> Result<SelfJoin> {
+) -> Result<(SelfJoin, Vec<DecidedPair>)> {
     let (rows, right, attributes) = (&left.rows, &search.inputs.right.codes, &search.inputs.attributes);
     let positions: Vec<u32> = rows.positions().map(|position| position as u32).collect();
     let is_same = |attribute: usize| {
@@ -47,19 +52,20 @@ pub fn self_join(
     }
     // Rows that are equal on the left may differ in a column that only the right side reads.
     let copies = copies.filter(|_| crossed.is_empty());
-    let originals = copies.map(|copies| copies.originals(search, left, &positions, &is_unique)).transpose()?;
-    Ok(SelfJoin { ranks, positions: Some(positions), originals, is_settled })
+    let (originals, hidden) =
+        copies.map(|copies| copies.originals(search, left, &positions, &is_unique)).transpose()?.unzip();
+    Ok((SelfJoin { ranks, positions: Some(positions), originals, is_settled }, hidden.unwrap_or_default()))
 }
 
 impl Copies<'_> {
-    /// For each right row, the first one that it is a copy of, or else itself.
+    /// For each right row, the first one that it is a copy of, or else itself. The pairs are those of [`self_join`].
     fn originals(
         &self,
         search: &ModelSearch,
         left: &LeftSide,
         positions: &[u32],
         is_unique: &[bool],
-    ) -> Result<Vec<u32>> {
+    ) -> Result<(Vec<u32>, Vec<DecidedPair>)> {
         let (right, comparisons) = (&search.inputs.right.codes, &search.searcher.scorer.comparisons);
         let sources = comparisons.iter().enumerate().flat_map(|(attribute, comparison)| {
             comparison
@@ -78,17 +84,34 @@ impl Copies<'_> {
         });
         let repeats = (0..right.len as u32).filter(|&row| originals[row as usize] != row);
         let with_themselves: Vec<[u32; 2]> = repeats.map(|row| [positions[row as usize], row]).collect();
-        let links = |pairs: EncodedPairs<'_>| {
-            let outcomes = pairs.scores().into_iter().zip(pairs.first_rules(self.rules));
-            Ok(outcomes
-                .map(|(score, rule)| score >= self.min_score && (self.rules.is_empty() || rule.is_some()))
-                .collect())
-        };
-        for (&[_, row], links) in with_themselves.iter().zip(search.map_pairs(left, &with_themselves, links)?) {
-            if !links {
-                originals[row as usize] = row;
+        let judge =
+            |pairs: EncodedPairs<'_>| Ok(pairs.scores().into_iter().zip(pairs.first_rules(self.rules)).collect());
+        let mut weak: HashMap<u32, Vec<u32>> = HashMap::new();
+        for (&[_, row], (score, rule)) in with_themselves.iter().zip(search.map_pairs(left, &with_themselves, judge)?) {
+            let is_candidate = self.rules.is_empty() || rule.is_some();
+            if !is_candidate || score < self.min_score {
+                let original = std::mem::replace(&mut originals[row as usize], row);
+                weak.entry(original).or_default().extend(is_candidate.then_some(row));
             }
         }
-        Ok(originals)
+        // A row that was loaded many times is judged as if it had been loaded twice.
+        let mut by_number: BTreeMap<usize, Vec<[u32; 2]>> = BTreeMap::new();
+        for (&original, copies) in weak.iter().filter(|(_, copies)| copies.len() > 1) {
+            by_number.entry(copies.len()).or_default().push([positions[original as usize], original]);
+        }
+        let mut hidden = Vec::new();
+        for (copies, rows) in by_number {
+            let scores = search.map_pairs(left, &rows, |EncodedPairs { scorer, left, rows }| {
+                Ok(rows.iter().map(|&pair| scorer.score_without_copies(left, pair, copies as u32 - 1)).collect())
+            })?;
+            for ([position, original], _) in rows.into_iter().zip(scores).filter(|&(_, score)| score >= self.min_score)
+            {
+                for &copy in &weak[&original] {
+                    originals[copy as usize] = original;
+                    hidden.push(DecidedPair { rows: [position, copy], is_match: true });
+                }
+            }
+        }
+        Ok((originals, hidden))
     }
 }

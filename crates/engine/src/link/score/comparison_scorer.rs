@@ -258,6 +258,17 @@ impl ComparisonScorer {
         }
     }
 
+    /// What agreeing on a value would weigh at another share of the right side, if that follows from the share alone.
+    pub fn agreement_at(&self, pairs: &ValuePairs, value: Value<'_>, share: f64) -> Option<i32> {
+        match self.agreement {
+            _ if self.has_lists || self.is_imported() => None,
+            Agreement::ByRarity { .. } => {
+                Some(self.weigh(Grade { rarity: self.rarity(value, share)?, ..Grade::at(0) }))
+            }
+            Agreement::ByChances { .. } => Some(self.value_weights(pairs, value, share).agree),
+        }
+    }
+
     pub fn element_weights(&self, lists: &ListPairs, element: Value<'_>) -> ValueWeights {
         self.value_weights(&lists.elements, element, lists.shares[element.index as usize])
     }

@@ -133,6 +133,20 @@ impl Scorer {
         details
     }
 
+    /// The score of a row with its copy, if the right side did not hold `surplus` further copies.
+    pub fn score_without_copies(&self, left: &LeftRows, [row, copy]: [u32; 2], surplus: u32) -> i64 {
+        let mut weights: Weights = [0; MAX_ATTRIBUTES];
+        for (attribute, comparison) in self.comparisons.iter().enumerate() {
+            let (code, value) = (self.right().codes.column(attribute)[copy as usize], left.value(row, attribute));
+            let own = self.compare(left, row, attribute, code);
+            let (rows, surplus) = (self.inputs.frequencies(attribute).present as f64, f64::from(surplus));
+            let share = || (self.inputs.share(attribute, value, Some(code)) * rows - surplus) / (rows - surplus);
+            let rarer = own.level.and_then(|_| comparison.agreement_at(&left.pairs[attribute], value, share()));
+            weights[attribute] = rarer.unwrap_or(own.weight);
+        }
+        self.total(&weights)
+    }
+
     /// Returns a function that grades one comparison between two right rows, leaving rarity aside.
     pub fn grades_among_right_rows(&self, memory: &Memory) -> Result<impl Fn(usize, [u32; 2]) -> Option<Grade> + Sync> {
         let bind = |(attribute, comparison): (usize, &ComparisonScorer)| {
