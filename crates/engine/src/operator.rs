@@ -133,6 +133,13 @@ pub struct BuildInputs<'a> {
     pub cancel: &'a Cancel,
 }
 
+impl<'a> BuildInputs<'a> {
+    /// The left rows of an operator that [needs them all](Operator::needs_whole_left).
+    pub fn whole_left(&self) -> Result<&'a Rows> {
+        self.left.ok_or_else(|| Error::Other("an operator that needs all left rows was built without them".into()))
+    }
+}
+
 /// The right side, ready to be searched. Its rows are numbered in the order of their keys, which breaks ties.
 pub trait Matcher: Any + Send + Sync {
     /// Encodes a batch of left rows, which `memory` pays for.
@@ -202,6 +209,11 @@ pub trait Probe: Send + Sync {
         &[]
     }
 
+    /// This is present if the result is to have exactly the pairs that the user has listed.
+    fn listed_pairs(&self) -> Option<&dyn ListedPairs> {
+        None
+    }
+
     /// Appends numbers that stand for the row's values. Rows with the same numbers have the same hits.
     fn values_of(&self, row: u32, values: &mut Vec<u32>) {
         values.push(row);
@@ -214,6 +226,13 @@ pub trait Probe: Send + Sync {
     fn added_columns(&self, outcomes: &[Outcome]) -> Result<Vec<ArrayRef>>;
 }
 
+/// The argument `pairs`.
+pub trait ListedPairs {
+    /// Returns the listed pairs of each of these left rows, whatever they score. The flag says whether the blocking
+    /// rules let a pair through.
+    fn hits(&self, rows: &[u32]) -> Result<Vec<Vec<(Hit, bool)>>>;
+}
+
 /// Judges a pair by the other candidates of its rows.
 pub trait Rivalry: Send + Sync {
     /// A candidate whose score is further behind its row's best than this is no rival.
@@ -224,7 +243,8 @@ pub trait Rivalry: Send + Sync {
 
     /// Returns the probability of each hit, list after list. Each list is a left row's, is sorted from the best
     /// down, and holds all its rivals. Lists that no right rows connect must not change each other's probabilities.
-    fn probabilities(&self, lists: &[&[Hit]]) -> Vec<f64>;
+    /// After them come those of the `bystanders`, which are further hits of the lists at these places, and no rivals.
+    fn probabilities(&self, lists: &[&[Hit]], bystanders: &[(u32, Hit)]) -> Vec<f64>;
 
     fn is_returned(&self, found: &Match) -> bool;
 }

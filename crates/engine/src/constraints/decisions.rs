@@ -1,6 +1,6 @@
 //! The argument `decisions`: pairs of keys of which people have said whether they match.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use arrow::array::{Array, RecordBatch};
 use hashbrown::HashMap;
@@ -12,13 +12,18 @@ use crate::error::{Result, invalid, list};
 use crate::runtime::Listener;
 use crate::side::Side;
 use crate::text::canonical_number;
+use crate::text::date::{self, DayOrder, DayVotes};
 
+/// The optional column that tells which of two decisions on one pair is the later.
+pub const DECIDED_AT: &str = "decided_at";
 /// A warning names no more decisions than this.
 const MAX_NAMED: usize = 10;
 
 /// How an operator's rows are found by the keys of its decisions.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct DecisionKeys {
+    /// The position of the decisions among the operator's tables.
+    pub table: usize,
     /// The position of the keys among the operator's columns.
     pub column: usize,
     /// For each side, whether its keys are numbers, which the decisions may have in another type.
@@ -71,28 +76,57 @@ pub fn read_verdict(text: &str) -> Result<Option<bool>> {
     })
 }
 
+/// Of one pair's verdicts with their times, returns the last. If a yes and a no are equally late, it returns both. One
+/// without a time comes before all others.
+fn latest(verdicts: &[(bool, &str)], order: Option<DayOrder>) -> Result<Vec<bool>> {
+    if verdicts.iter().all(|own| own.0 == verdicts[0].0) {
+        return Ok(vec![verdicts[0].0]);
+    }
+    let mut dated = Vec::new();
+    for &(is_match, time) in verdicts {
+        let in_utc = order.and_then(|order| date::moment(&date::canonical(time, order)?.to_uppercase(), order));
+        if in_utc.is_none() && !time.is_empty() {
+            invalid!(
+                "{DECIDED_AT} is '{time}' in one row, and must tell which of two decisions is the later. Write it as 2026-01-31 or 2026-01-31 14:05"
+            );
+        }
+        dated.push((in_utc, is_match));
+    }
+    dated.sort_unstable();
+    dated.dedup();
+    let last = dated[dated.len() - 1].0;
+    Ok(dated.into_iter().filter(|own| own.0 == last).map(|own| own.1).collect())
+}
+
 impl Decisions {
-    /// The table has the left key, the right key and `is_match`.
-    pub fn read(table: &RecordBatch, options: DecisionKeys) -> Result<Self> {
-        let [left, right, verdicts] = [0, 1, 2].map(|index| Interner::column_of(table.column(index)));
+    /// Their table has the left key, the right key, `is_match` and `decided_at`.
+    pub fn read(tables: &[RecordBatch], options: DecisionKeys) -> Result<Self> {
+        let table = &tables[options.table];
+        let [left, right, verdicts, times] = [0, 1, 2, 3].map(|index| Interner::column_of(table.column(index)));
+        let times = times?;
         let spell = |side: Side, key: &str| {
             let is_number = options.are_numbers[side] || table.column(side as usize).data_type().is_numeric();
             is_number.then(|| canonical_number(key.trim())).flatten().unwrap_or_else(|| key.to_owned())
         };
-        let mut sorted = BTreeSet::new();
-        for ((left, right), verdict) in left?.texts().zip(right?.texts()).zip(verdicts?.texts()) {
+        let mut by_pair: BTreeMap<[String; 2], Vec<(bool, &str)>> = BTreeMap::new();
+        for (((left, right), verdict), time) in
+            left?.texts().zip(right?.texts()).zip(verdicts?.texts()).zip(times.texts())
+        {
             let mut keys = [spell(Side::Left, left), spell(Side::Right, right)];
             if options.is_self_join {
                 keys.sort_unstable();
             }
-            sorted.extend(read_verdict(verdict)?.map(|is_match| (keys, is_match)));
+            if let Some(is_match) = read_verdict(verdict)? {
+                by_pair.entry(keys).or_default().push((is_match, time.trim()));
+            }
         }
+        let order = DayVotes::of(times.counted()).order();
         let mut all = Self { options, keys: Default::default(), pairs: Vec::new() };
-        for (keys, is_match) in sorted {
+        for (keys, verdicts) in by_pair {
             let mut number =
                 |side: Side| if keys[side].is_empty() { 0 } else { all.keys[options.owner(side)].insert(&keys[side]) };
             let rows = Side::BOTH.map(&mut number);
-            all.pairs.push(DecidedPair { rows, is_match });
+            all.pairs.extend(latest(&verdicts, order)?.into_iter().map(|is_match| DecidedPair { rows, is_match }));
         }
         all.refuse_contradictions()?;
         Ok(all)
@@ -121,7 +155,7 @@ impl Decisions {
         match &Vec::from_iter(self.chain_between(self.nodes(refused)).into_iter().map(named))[..] {
             [] => invalid!("the decisions say no to {}, which is one row", named(refused)),
             chain => invalid!(
-                "the decisions contradict each other: no to {}, but yes to {}",
+                "the decisions contradict each other: no to {}, but yes to {}. Of two on one pair, that with the later {DECIDED_AT} stands",
                 named(refused),
                 chain.join(" and ")
             ),
@@ -189,6 +223,12 @@ impl Decisions {
         all
     }
 
+    /// Lists the rows that have a yes with themselves.
+    pub fn confirmed<'a>(&'a self, rows: &'a KeyRows) -> impl Iterator<Item = u32> {
+        let pairs = self.pairs.iter().filter(|pair| self.is_one_row(pair));
+        pairs.flat_map(|pair| &rows.0[pair.rows[Side::Left] as usize]).copied()
+    }
+
     fn is_one_row(&self, pair: &DecidedPair) -> bool {
         self.options.is_self_join && pair.rows[Side::Left] == pair.rows[Side::Right]
     }
@@ -214,14 +254,14 @@ impl Decisions {
         ));
     }
 
-    /// Counts the decisions that name a key that its side lacks.
-    pub fn warn_of_strays(&self, found: [&KeyRows; 2], listener: &dyn Listener) {
+    /// Counts the decisions that name a key that its side lacks. The warning calls each a `noun`.
+    pub fn warn_of_strays(&self, noun: &str, found: [&KeyRows; 2], listener: &dyn Listener) {
         let is_stray =
             |pair: &&DecidedPair| Side::BOTH.into_iter().any(|side| found[side].0[pair.rows[side] as usize].is_empty());
         match self.pairs.iter().filter(is_stray).count() {
             0 => {}
-            1 => listener.warning("1 decision names a key that the input lacks, and was left out"),
-            count => listener.warning(&format!("{count} decisions name a key that the input lacks, and were left out")),
+            1 => listener.warning(&format!("1 {noun} names a key that the input lacks, and was left out")),
+            count => listener.warning(&format!("{count} {noun}s name a key that the input lacks, and were left out")),
         }
     }
 }

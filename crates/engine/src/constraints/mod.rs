@@ -8,9 +8,9 @@ mod entities;
 mod previous;
 
 pub(crate) use components::Components;
+pub use decisions::{DECIDED_AT, DecisionKeys, read_verdict};
 pub(crate) use decisions::{DecidedPair, Decisions, KeyRows};
-pub use decisions::{DecisionKeys, read_verdict};
 pub(crate) use disjoint_sets::{DisjointSets, Mark};
 pub use entities::Entities;
-pub(crate) use previous::Previous;
 pub use previous::PreviousColumns;
+pub(crate) use previous::{CONFLICT, Previous, value_numbers};

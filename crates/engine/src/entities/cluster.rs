@@ -3,42 +3,48 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
-use arrow::datatypes::{DataType, Field, Float64Type};
+use arrow::array::{ArrayRef, Int64Array, StringArray};
+use arrow::datatypes::{DataType, Field};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::grouping::{Grouping, MergeRule, SourceClash};
+use super::conflicts::Conflicts;
+use super::explanation::Explanation;
+use super::found_pairs::FoundPairs;
+use super::grouping::{Clash, Grouping, MergeRule, Obstacle};
 use super::identifiers::Identifiers;
-use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, KeyIndex, Rank, Rows, StringSet, Strings};
-use crate::constraints::{Components, DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns};
+use crate::column::{INPUT_CHANGED, KEY_NOT_UNIQUE, KeyIndex, Rank, Rows, Strings};
+use crate::constraints::{Components, DecidedPair, DecisionKeys, Decisions, Previous, PreviousColumns, value_numbers};
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
-use crate::link::values::{Domain, Values};
 use crate::operator::{BuildInputs, Matcher, Operator, Probe, Request};
 use crate::runtime::{Listener, Memory, Reservation};
 use crate::side::Side;
 use crate::topk::{Hit, Outcome};
 
 /// What a pair takes in the list of all pairs, and while its rows are looked up.
-const PAIR_BYTES: usize = size_of::<([u32; 2], f64)>() + size_of::<([Option<Rank>; 2], u64)>();
-/// What a row takes for its marks, its old cluster and its id, if the arguments ask for any of those.
+const PAIR_BYTES: usize = size_of::<([u32; 2], f64, u32)>() + size_of::<([Option<Rank>; 2], u64)>();
+/// What a row takes for its marks, its old cluster, its id and its partner, if the arguments ask for any of those.
 const CONSTRAINT_BYTES: usize = 128;
 
-/// Both sides are the table. The first named table holds pairs of keys. Then may come the number that the rule goes
-/// by, and whether the second row is a copy of the first, whose pairs stand for its own. A second table holds the
-/// decisions.
+/// Both sides are the table. The first named table holds [pairs of keys](FoundPairs::read), and a second one the decisions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
-    /// The position of the right column that spells the keys. Only decisions and ids need it.
+    /// The position of the right column that spells the keys. Only decisions, ids and details need it.
     pub key_text: Option<usize>,
     pub rule: MergeRule,
     pub decisions: Option<DecisionKeys>,
     /// The position of the right column in which the rows of a cluster must differ.
     pub unique_in: Option<usize>,
+    /// The positions and names of the right columns in which they must not.
+    pub agree_in: Vec<(usize, String)>,
     /// With this, the result gains the columns `cluster_id`, as text, and `change`.
     pub previous: Option<PreviousColumns>,
+    /// Whether the earlier clusters give only their ids, and do not bind any rows.
+    pub recheck: bool,
     pub ids_are_numbers: bool,
+    /// With this, the result gains the columns of an [`Explanation`].
+    pub details: bool,
 }
 
 impl fmt::Display for Cluster {
@@ -51,7 +57,8 @@ impl Operator for Cluster {
     fn added_fields(&self) -> Vec<Field> {
         let lasting = ["cluster_id", "change"].map(|name| Field::new(name, DataType::Utf8, true));
         let size = Field::new("cluster_size", DataType::Int64, true);
-        [size].into_iter().chain(lasting.into_iter().filter(|_| self.previous.is_some())).collect()
+        let explaining = Explanation::fields().into_iter().filter(|_| self.details);
+        [size].into_iter().chain(lasting.into_iter().filter(|_| self.previous.is_some())).chain(explaining).collect()
     }
 
     fn needs_whole_left(&self) -> bool {
@@ -69,84 +76,82 @@ impl Operator for Cluster {
         }
         let keys = KeyIndex::of(rows)?;
         let key_texts = self.key_text.map_or_else(Strings::default, |column| in_key_order(rows, column));
-        let constraint_bytes = if self.unique_in.is_some() || self.previous.is_some() { CONSTRAINT_BYTES } else { 0 };
-        let _reservation =
-            context.memory.reserve(keys.bytes() + rows.len * (size_of::<[u32; 2]>() + constraint_bytes))?;
+        let is_constrained = self.unique_in.is_some() || self.previous.is_some() || !self.agree_in.is_empty();
+        let row_bytes = size_of::<[u32; 2]>() + if is_constrained || self.details { CONSTRAINT_BYTES } else { 0 };
+        let _reservation = context.memory.reserve(keys.bytes() + rows.len * row_bytes)?;
         let merging_bytes = rows.len * Components::ROW_BYTES + table.num_rows() * PAIR_BYTES;
         let _while_merging = context.memory.reserve(key_texts.bytes() + merging_bytes)?;
 
-        let FoundPairs { pairs, copies } = self.read_pairs(table, &keys, &*context.listener)?;
-        let previous = self.previous.map(|columns| Previous::read(rows, columns)).transpose()?;
+        let found = FoundPairs::read(table, &keys, &*context.listener)?;
+        let (decided, confirmed) = self.read_decisions(&inputs, &*context.listener)?;
+        let previous = self.previous.as_ref().map(|columns| Previous::read(rows, columns)).transpose()?;
+        let binding = previous.as_ref().filter(|_| !self.recheck);
+        // Pairs of two settled rows are found only to explain a cluster or a conflict, and must not change the clusters.
+        let of_open_rows = binding.map(|previous| found.touching(&previous.open_rows(&decided)));
         let grouping = Grouping {
             rule: self.rule,
             rows: rows.len,
-            pairs: &pairs,
-            copies: &copies,
-            decided: &self.read_decisions(&inputs, &*context.listener)?,
-            sources: &self.unique_in.map_or(Vec::new(), |column| sources(rows, column)),
-            previous: previous.as_ref(),
+            pairs: of_open_rows.as_deref().unwrap_or(&found.pairs),
+            copies: &found.copies,
+            decided: &decided,
+            sources: &self.unique_in.map_or(Vec::new(), |column| value_numbers(rows, column)),
+            agreeing: &Vec::from_iter(self.agree_in.iter().map(|&(column, _)| value_numbers(rows, column))),
+            previous: binding,
         };
-        let first_rows =
-            grouping.first_rows(&context.memory, inputs.cancel)?.map_err(|clash| contradiction(clash, &key_texts))?;
-        let conflicts = previous.as_ref().map_or(Vec::new(), |previous| grouping.conflicts(previous, &first_rows));
-        let identifiers = previous
-            .map(|previous| Identifiers::assign(previous, &first_rows, &conflicts, &key_texts, self.ids_are_numbers));
+        let first_rows = grouping.first_rows(&context.memory, inputs.cancel)?;
+        let first_rows = first_rows.map_err(|clash| self.contradiction(clash, &key_texts))?;
+        let conflicts = binding.map_or_else(
+            || vec![false; rows.len],
+            |previous| {
+                Conflicts { rule: self.rule, found: &found, decided: &decided, confirmed: &confirmed, previous }
+                    .among(&first_rows)
+            },
+        );
+        let identifiers = previous.map(|previous| {
+            Identifiers::assign(previous, &first_rows, &conflicts, &key_texts, self.ids_are_numbers, self.recheck)
+        });
+        let explanation = self.details.then(|| Explanation::of(&found, table, &first_rows, key_texts)).transpose()?;
         let mut sizes = vec![0; rows.len];
         first_rows.iter().for_each(|&first| sizes[first as usize] += 1);
-        Ok(Arc::new(Clusters { keys, first_rows, sizes, identifiers, _reservation }))
+        Ok(Arc::new(Clusters { keys, first_rows, sizes, identifiers, explanation, _reservation }))
     }
-}
-
-/// The fields of [`Grouping`] that have these names.
-#[derive(Default)]
-struct FoundPairs {
-    pairs: Vec<([u32; 2], f64)>,
-    copies: Vec<[u32; 2]>,
 }
 
 impl Cluster {
-    fn read_pairs(&self, table: &RecordBatch, keys: &KeyIndex, listener: &dyn Listener) -> Result<FoundPairs> {
-        let numbers = table.columns().get(2).map(|numbers| numbers.as_primitive::<Float64Type>());
-        let is_copy = |index: usize| table.columns().get(3).is_some_and(|flags| flags.as_boolean().value(index));
-        let (mut found, mut strays) = (FoundPairs::default(), 0);
-        for (index, (a, b)) in keys.find(table.column(0))?.into_iter().zip(keys.find(table.column(1))?).enumerate() {
-            match (a.map(Rank::row), b.map(Rank::row)) {
-                (Some(a), Some(b)) => {
-                    found.copies.extend(is_copy(index).then_some([a, b]));
-                    found.pairs.push(([a.min(b), a.max(b)], numbers.map_or(0.0, |numbers| numbers.value(index))))
-                }
-                _ => strays += 1,
-            }
-        }
-        if strays > 0 {
-            listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
-        }
-        Ok(found)
-    }
-
-    fn read_decisions(&self, inputs: &BuildInputs<'_>, listener: &dyn Listener) -> Result<Vec<DecidedPair>> {
-        let Some(options) = self.decisions else { return Ok(Vec::new()) };
-        let (decisions, ranks) = (Decisions::read(&inputs.tables[1], options)?, inputs.right.ranks());
+    /// Also returns the rows that have a yes with themselves.
+    fn read_decisions(
+        &self,
+        inputs: &BuildInputs<'_>,
+        listener: &dyn Listener,
+    ) -> Result<(Vec<DecidedPair>, Vec<u32>)> {
+        let Some(options) = self.decisions else { return Ok(Default::default()) };
+        let (decisions, ranks) = (Decisions::read(inputs.tables, options)?, inputs.right.ranks());
         let rows = decisions.rows_in(Side::Right, &inputs.right.columns[options.column]).ranked(&ranks);
         // Under any other rule, the search for the pairs has warned already.
         if self.rule == MergeRule::AnyLink {
-            decisions.warn_of_strays([&rows; 2], listener);
+            decisions.warn_of_strays("decision", [&rows; 2], listener);
         }
-        Ok(decisions.among([&rows; 2]))
+        Ok((decisions.among([&rows; 2]), decisions.confirmed(&rows).collect()))
     }
-}
 
-/// Numbers each row's value of `unique_in`, in the order of the keys.
-fn sources(rows: &Rows, column: usize) -> Vec<u32> {
-    let (values, mut numbers) = (Values::read(&rows.columns[column], Domain::Text), StringSet::default());
-    rows.positions().map(|position| values.of_row(position).map_or(0, |value| numbers.insert(value))).collect()
-}
-
-fn contradiction(SourceClash { decided, same_source }: SourceClash, keys: &Strings) -> Error {
-    let [[a, b], [x, y]] = [decided, same_source].map(|rows| rows.map(|row| keys.get(row as usize)));
-    Error::Invalid(format!(
-        "the decisions contradict unique_in: the yes to ({a}, {b}) puts {x} and {y} into one cluster, and they have the same value"
-    ))
+    fn contradiction(&self, Clash { decided, obstacle }: Clash, keys: &Strings) -> Error {
+        let keys_of = |rows: [u32; 2]| rows.map(|row| keys.get(row as usize));
+        let [a, b] = keys_of(decided);
+        Error::Invalid(match obstacle {
+            Obstacle::SameSource(rows) => {
+                let [x, y] = keys_of(rows);
+                format!(
+                    "the decisions contradict unique_in: the yes to ({a}, {b}) puts {x} and {y} into one cluster, and they have the same value"
+                )
+            }
+            Obstacle::Disagreement(place) => {
+                let (_, name) = &self.agree_in[place];
+                format!(
+                    "the decisions contradict agree_in: the yes to ({a}, {b}) puts two values of {name} into one cluster"
+                )
+            }
+        })
+    }
 }
 
 fn in_key_order(rows: &Rows, column: usize) -> Strings {
@@ -162,6 +167,7 @@ struct Clusters {
     /// Each cluster's size stands at its first row.
     sizes: Vec<u32>,
     identifiers: Option<Identifiers>,
+    explanation: Option<Explanation>,
     _reservation: Reservation,
 }
 
@@ -199,6 +205,10 @@ impl Probe for ClusterProbe {
             let change = |outcome: &Outcome| identifiers.changes[self.rows[outcome.left as usize] as usize].name();
             columns.push(Arc::new(ids.collect::<StringArray>()));
             columns.push(Arc::new(StringArray::from_iter_values(outcomes.iter().map(change))));
+        }
+        if let Some(explanation) = &self.clusters.explanation {
+            let rows = Vec::from_iter(outcomes.iter().map(|outcome| self.rows[outcome.left as usize]));
+            columns.extend(explanation.columns(&rows)?);
         }
         Ok(columns)
     }

@@ -1,18 +1,17 @@
-//! Groups rows by their pairs, within what is settled: decisions, `unique_in`, and the clusters of an earlier result.
+//! Groups rows by their pairs, within what is settled: decisions, `unique_in`, `agree_in`, and the clusters of an earlier result.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{average_linkage, links};
 use crate::column::Subset;
 use crate::constraints::{Components, DecidedPair, DisjointSets, Mark, Previous};
 use crate::error::Result;
-use crate::link::model::LINK_PROBABILITY;
 use crate::runtime::{Cancel, Memory};
 
-/// The kinds of marks: one for old clusters, then one for each decision, then one for each source.
+/// The kinds of marks: one for old clusters, then one for each column of `agree_in`, each decision and each source.
 const OLD_CLUSTER: u32 = 0;
-const FIRST_DECISION: u32 = 1;
+const FIRST_AGREEMENT: u32 = 1;
 /// What a row and a pair take while their part is merged.
 const MERGED_ROW_BYTES: usize = size_of::<[u32; 10]>();
 const MERGED_PAIR_BYTES: usize = size_of::<[u64; 8]>();
@@ -38,20 +37,30 @@ pub struct Grouping<'a> {
     pub decided: &'a [DecidedPair],
     /// For each row, the number of its value of `unique_in`, or 0 for a gap. It is empty without that argument.
     pub sources: &'a [u32],
+    /// The same for each column of `agree_in`.
+    pub agreeing: &'a [Vec<u32>],
     pub previous: Option<&'a Previous>,
 }
 
-/// A yes that would put two rows of one source into a cluster.
+/// A yes that would put two rows into a cluster that must stay apart.
 #[derive(Debug, PartialEq, Eq)]
-pub struct SourceClash {
+pub struct Clash {
     pub decided: [u32; 2],
-    pub same_source: [u32; 2],
+    pub obstacle: Obstacle,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// These rows have the same value of `unique_in`.
+    SameSource([u32; 2]),
+    /// Two rows differ in the column of `agree_in` that has this place.
+    Disagreement(usize),
 }
 
 impl Grouping<'_> {
     /// Returns for each row the smallest row of its cluster, or else the first yes that cannot be kept. No cluster
     /// reaches beyond a connected component, so those are grouped in parallel.
-    pub fn first_rows(&self, memory: &Memory, cancel: &Cancel) -> Result<Result<Vec<u32>, SourceClash>> {
+    pub fn first_rows(&self, memory: &Memory, cancel: &Cancel) -> Result<Result<Vec<u32>, Clash>> {
         let edges = (self.pairs.iter().map(|&(pair, _)| pair))
             .chain(self.copies.iter().copied())
             .chain(self.decided.iter().map(|pair| pair.rows))
@@ -79,7 +88,7 @@ impl Grouping<'_> {
 
     /// Groups the rows of whole components, given the positions of their pairs, copies and decisions. The rows are
     /// numbered anew in the same order, so that ties are broken as they would be among all.
-    fn first_rows_among(&self, rows: &[u32], [pairs, copies, decided]: [&[u32]; 3]) -> Result<Vec<u32>, SourceClash> {
+    fn first_rows_among(&self, rows: &[u32], [pairs, copies, decided]: [&[u32]; 3]) -> Result<Vec<u32>, Clash> {
         let subset = Subset::of(rows.to_vec());
         let inner = |pair: [u32; 2]| pair.map(|row| subset.place(row));
         let outer = |row: u32| rows[row as usize];
@@ -93,18 +102,22 @@ impl Grouping<'_> {
             copies: &pick(self.copies, copies, inner),
             decided: &pick(self.decided, decided, |pair| DecidedPair { rows: inner(pair.rows), ..pair }),
             sources: &pick(self.sources, if self.sources.is_empty() { &[] } else { rows }, |source| source),
+            agreeing: &Vec::from_iter(self.agreeing.iter().map(|values| pick(values, rows, |value| value))),
             previous: previous.as_ref(),
         };
         match part.first_rows_at_once() {
             Ok(first_rows) => Ok(first_rows.into_iter().map(outer).collect()),
-            Err(SourceClash { decided, same_source }) => {
-                Err(SourceClash { decided: decided.map(outer), same_source: same_source.map(outer) })
+            Err(Clash { decided, mut obstacle }) => {
+                if let Obstacle::SameSource(rows) = &mut obstacle {
+                    *rows = rows.map(outer);
+                }
+                Err(Clash { decided: decided.map(outer), obstacle })
             }
         }
     }
 
     /// The pairs must be [sorted](sort_best_first).
-    fn first_rows_at_once(&self) -> Result<Vec<u32>, SourceClash> {
+    fn first_rows_at_once(&self) -> Result<Vec<u32>, Clash> {
         let mut sets = DisjointSets::with_copies(self.rows, self.copies.iter().copied());
         for &(pair, number) in self.pairs {
             match self.rule {
@@ -122,11 +135,16 @@ impl Grouping<'_> {
     }
 
     /// Merges what must be one cluster, and marks what must stay apart.
-    fn settle(&self, sets: &mut DisjointSets) -> Result<(), SourceClash> {
-        for (kind, pair) in (FIRST_DECISION..).zip(self.decided).filter(|(_, pair)| !pair.is_match) {
+    fn settle(&self, sets: &mut DisjointSets) -> Result<(), Clash> {
+        for (kind, values) in (FIRST_AGREEMENT..).zip(self.agreeing) {
+            let present = (0..).zip(values).filter(|&(_, &value)| value != 0);
+            present.for_each(|(row, &value)| sets.mark(row, Mark { kind, value }));
+        }
+        let first_decision = FIRST_AGREEMENT + self.agreeing.len() as u32;
+        for (kind, pair) in (first_decision..).zip(self.decided).filter(|(_, pair)| !pair.is_match) {
             pair.rows.into_iter().for_each(|row| sets.mark(row, Mark { kind, value: row }));
         }
-        let first_source = FIRST_DECISION + self.decided.len() as u32;
+        let first_source = first_decision + self.decided.len() as u32;
         for (row, &source) in (0..).zip(self.sources).filter(|&(_, &source)| source != 0) {
             sets.mark(row, Mark { kind: first_source + source, value: row });
         }
@@ -136,8 +154,11 @@ impl Grouping<'_> {
         }
         // No yes can meet a no here, because such decisions are refused, and such old clusters are reopened.
         for &DecidedPair { rows, .. } in self.decided.iter().filter(|pair| pair.is_match) {
-            sets.try_unite(rows)
-                .map_err(|marks| SourceClash { decided: rows, same_source: marks.map(|mark| mark.value) })?;
+            let obstacle = |marks: [Mark; 2]| match marks[0].kind {
+                kind if kind < first_decision => Obstacle::Disagreement((kind - FIRST_AGREEMENT) as usize),
+                _ => Obstacle::SameSource(marks.map(|mark| mark.value)),
+            };
+            sets.try_unite(rows).map_err(|marks| Clash { decided: rows, obstacle: obstacle(marks) })?;
         }
         if let Some((previous, is_reopened)) = &previous {
             self.mend(sets, previous, is_reopened);
@@ -149,7 +170,7 @@ impl Grouping<'_> {
         Ok(())
     }
 
-    /// Puts reopened clusters together again as far as the decisions allow, first along their strongest pairs.
+    /// Puts reopened clusters together again as far as the marks allow, first along their strongest pairs.
     fn mend(&self, sets: &mut DisjointSets, previous: &Previous, is_reopened: &[bool]) {
         for &(pair, _) in self.pairs.iter().filter(|(pair, _)| is_reopened[pair[0] as usize]) {
             if matches!(pair.map(|row| previous.clusters[row as usize]), [Some(a), Some(b)] if a == b) {
@@ -162,37 +183,6 @@ impl Grouping<'_> {
             parts.iter().for_each(|&part| has_part |= sets.try_unite([part, row]).is_ok());
             parts.extend((!has_part).then_some(row));
         }
-    }
-
-    /// For each row, whether it was delivered, and either links to an old cluster that it is not in, or replaced a
-    /// row of a cluster to which it does not link. What a no has settled is no conflict.
-    pub fn conflicts(&self, previous: &Previous, first_rows: &[u32]) -> Vec<bool> {
-        let clusters = |pair: [u32; 2]| pair.map(|row| first_rows[row as usize]);
-        let decided =
-            |is_match: bool| self.decided.iter().filter(move |pair| pair.is_match == is_match).map(|pair| pair.rows);
-        let refused: HashSet<[u32; 2]> = decided(false).map(clusters).collect();
-        let mut old_rows = vec![0; self.rows];
-        previous.old_rows().for_each(|(row, _)| old_rows[first_rows[row as usize] as usize] += 1);
-
-        let (mut links_inside, mut links_outside) = (vec![false; self.rows], vec![false; self.rows]);
-        let is_link = |&&(_, number): &&(_, f64)| self.rule != MergeRule::MeanProbability || number > LINK_PROBABILITY;
-        let links = self.pairs.iter().filter(is_link).map(|&(pair, _)| pair).chain(decided(true));
-        for [row, other] in
-            links.flat_map(|[a, b]| [[a, b], [b, a]]).filter(|pair| previous.clusters[pair[1] as usize].is_some())
-        {
-            match clusters([row, other]) {
-                [own, others] if own == others => links_inside[row as usize] = true,
-                both => links_outside[row as usize] |= !refused.contains(&both),
-            }
-        }
-        self.copies
-            .iter()
-            .for_each(|&[original, copy]| links_outside[copy as usize] = links_outside[original as usize]);
-        let is_conflict = |row: usize| {
-            let has_company = previous.clusters[row].is_some() && old_rows[first_rows[row] as usize] > 1;
-            previous.is_delivered[row] && (links_outside[row] || (has_company && !links_inside[row]))
-        };
-        (0..self.rows).map(is_conflict).collect()
     }
 }
 
@@ -221,7 +211,14 @@ mod tests {
         let mut ids = StringSet::default();
         let clusters =
             (0..rows).map(|_| (random.u8(..3) == 0).then(|| ids.insert(&random.u32(..rows / 2).to_string())));
-        Previous { clusters: clusters.collect(), ids, is_delivered: vec![true; rows as usize] }
+        let flags = |flag: bool| vec![flag; rows as usize];
+        Previous {
+            clusters: clusters.collect(),
+            ids,
+            is_delivered: flags(true),
+            was_conflict: flags(false),
+            disagrees: flags(false),
+        }
     }
 
     #[test]
@@ -240,16 +237,27 @@ mod tests {
                 .collect();
             let copies = Vec::from_iter((0..rows / 2).filter(|_| random.u8(..9) == 0).map(|row| [row, row + rows / 2]));
             let sources = Vec::from_iter((0..if random.bool() { rows } else { 0 }).map(|_| random.u32(..12)));
+            let agreeing = &Vec::from_iter(
+                (0..seed % 5 / 3).map(|_| Vec::from_iter((0..rows).map(|_| random.u32(..9) / 7 * random.u32(1..3)))),
+            );
             let previous = random.bool().then(|| random_previous(random, rows));
             let (rule, rows, previous) = (rule[seed as usize % 3], rows as usize, previous.as_ref());
-            let grouping =
-                Grouping { rule, rows, pairs: &[], copies: &copies, decided: &decided, sources: &sources, previous };
+            let grouping = Grouping {
+                rule,
+                rows,
+                pairs: &[],
+                copies: &copies,
+                decided: &decided,
+                sources: &sources,
+                agreeing,
+                previous,
+            };
             let found =
                 Grouping { pairs: &pairs, ..grouping }.first_rows(&Memory::default(), &Cancel::default()).unwrap();
             sort_best_first(&mut pairs);
             assert_eq!(found, Grouping { pairs: &pairs, ..grouping }.first_rows_at_once(), "seed {seed}");
             clashes += usize::from(found.is_err());
         }
-        assert!((50..400).contains(&clashes), "{clashes} cases ended in a clash");
+        assert!((50..450).contains(&clashes), "{clashes} cases ended in a clash");
     }
 }

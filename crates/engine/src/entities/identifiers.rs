@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use hashbrown::HashMap;
 
 use crate::column::{StringSet, Strings};
-use crate::constraints::Previous;
+use crate::constraints::{CONFLICT, Previous};
 
 #[derive(Clone, Copy)]
 pub enum Change {
@@ -19,7 +19,7 @@ pub enum Change {
 
 impl Change {
     pub fn name(self) -> &'static str {
-        ["unchanged", "new", "joined", "merged", "split", "conflict"][self as usize]
+        ["unchanged", "new", "joined", "merged", "split", CONFLICT][self as usize]
     }
 }
 
@@ -32,15 +32,17 @@ pub struct Identifiers {
 }
 
 impl Identifiers {
-    /// `keys` has one for each row. `are_numbers` tells how ids are ordered and made.
+    /// `keys` has one for each row. `are_numbers` tells how ids are ordered and made. After a recheck, an id goes
+    /// by the number of its rows alone.
     pub fn assign(
         previous: Previous,
         first_rows: &[u32],
         conflicts: &[bool],
         keys: &Strings,
         are_numbers: bool,
+        is_recheck: bool,
     ) -> Self {
-        let (heirs, sizes) = heirs(&previous, first_rows, keys);
+        let (heirs, sizes) = heirs(&previous, first_rows, keys, is_recheck);
         let mut of_cluster: Vec<Option<u32>> = vec![None; first_rows.len()];
         for (id, &heir) in (0..).zip(&heirs).skip(1) {
             let survives = |other: u32| {
@@ -104,21 +106,20 @@ impl Identifiers {
     }
 }
 
-/// For each old id, the cluster that may keep it, and the number of rows that had it. That is the cluster with its row
-/// of that key, or else with most of its rows.
-fn heirs(previous: &Previous, first_rows: &[u32], keys: &Strings) -> (Vec<u32>, Vec<usize>) {
-    let (mut parts, mut sizes) = (HashMap::<[u32; 2], (bool, usize)>::new(), vec![0; previous.ids.len()]);
+/// For each old id, the cluster that may keep it, and the number of its rows there. That is the cluster with its row
+/// of that key, or else with most of its rows. After a recheck it is the other way round.
+fn heirs(previous: &Previous, first_rows: &[u32], keys: &Strings, is_recheck: bool) -> (Vec<u32>, Vec<usize>) {
+    let mut parts = HashMap::<[u32; 2], (bool, usize)>::new();
     for (row, id) in previous.old_rows() {
         let (has_key, rows) = parts.entry([id, first_rows[row as usize]]).or_default();
         *has_key |= keys.get(row as usize) == previous.ids.strings().get(id as usize);
         *rows += 1;
-        sizes[id as usize] += 1;
     }
-    let mut best = vec![Default::default(); sizes.len()];
-    for ([id, cluster], claim) in parts {
-        best[id as usize] = (claim, Reverse(cluster)).max(best[id as usize]);
+    let mut best = vec![Default::default(); previous.ids.len()];
+    for ([id, cluster], (has_key, rows)) in parts {
+        best[id as usize] = (has_key && !is_recheck, rows, has_key, Reverse(cluster)).max(best[id as usize]);
     }
-    (best.into_iter().map(|(_, Reverse(cluster))| cluster).collect(), sizes)
+    best.into_iter().map(|(_, rows, _, Reverse(cluster))| (cluster, rows)).unzip()
 }
 
 fn compare(a: &str, b: &str, are_numbers: bool) -> Ordering {

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array};
+use arrow::array::{ArrayRef, Float64Array};
 use arrow::datatypes::{DataType, Field};
 use serde::{Deserialize, Serialize};
 
-use crate::column::{Kind, Rows};
+use super::tally::{self, key_domain};
+use crate::column::Kind;
 use crate::constraints::read_verdict;
 use crate::context::QueryContext;
 use crate::error::{Result, invalid};
@@ -38,11 +39,7 @@ impl fmt::Display for MatchQuality {
 
 impl Operator for MatchQuality {
     fn added_fields(&self) -> Vec<Field> {
-        let counts = ["true_positives", "false_positives", "false_negatives"]
-            .map(|name| Field::new(name, DataType::Int64, false));
-        let [threshold, precision, recall, f1] =
-            ["threshold", "precision", "recall", "f1"].map(|name| Field::new(name, DataType::Float64, true));
-        [threshold].into_iter().chain(counts).chain([precision, recall, f1]).collect()
+        [Field::new("threshold", DataType::Float64, true)].into_iter().chain(tally::fields()).collect()
     }
 
     fn needs_whole_left(&self) -> bool {
@@ -50,13 +47,10 @@ impl Operator for MatchQuality {
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
-        let no_rows = Rows::unordered(0, inputs.right.columns.iter().map(|column| column.take(&[])).collect());
-        let (matches, truth) = (inputs.left.unwrap_or(&no_rows), &inputs.right);
+        let (matches, truth) = (inputs.whole_left()?, &inputs.right);
         let _reservation = context.memory.reserve((matches.len + truth.len) * size_of::<[&str; 6]>())?;
-        // A truth file from CSV may hold as numbers the keys that are text in the data.
-        let domain = |key: usize| if self.kinds[key].contains(&Kind::Number) { Domain::Number } else { Domain::Raw };
-        let [found_keys, true_keys] =
-            [matches, truth].map(|rows| [0, 1].map(|key| Values::read(&rows.columns[key], domain(key))));
+        let [found_keys, true_keys] = [matches, truth]
+            .map(|rows| [0, 1].map(|key| Values::read(&rows.columns[key], key_domain(self.kinds[key]))));
         let (mut true_pairs, mut false_pairs, mut named_rows) = (HashSet::new(), HashSet::new(), HashSet::new());
         for (row, verdict) in truth.columns[2].texts().enumerate() {
             let Some(is_match) = (if self.has_verdicts { read_verdict(verdict)? } else { Some(true) }) else {
@@ -89,7 +83,14 @@ impl Operator for MatchQuality {
                 "{reversed} pairs count as wrong because the truth has their keys the other way round. For pairs within one table, put the smaller key first"
             ));
         }
+        let pairs = best_scores.len();
         best_scores.retain(|pair, _| is_judged(pair));
+        if self.has_verdicts && best_scores.len() < pairs {
+            context.listener.warning(&format!(
+                "the truth judges only {} of the {pairs} pairs. Unless those were drawn at random, their precision and recall are not those of the result. PRL_AUDIT draws such a sample",
+                best_scores.len()
+            ));
+        }
         let mut found: Vec<(f64, bool)> =
             best_scores.into_iter().map(|(pair, score)| (score, true_pairs.contains(&pair))).collect();
         found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
@@ -100,23 +101,8 @@ impl Operator for MatchQuality {
             false_links += equal.iter().filter(|pair| !pair.1).count() as i64;
             steps.push((equal[0].0, [true_links, false_links, true_pairs.len() as i64 - true_links]));
         }
-        let count =
-            |index: usize| Arc::new(Int64Array::from_iter_values(steps.iter().map(|step| step.1[index]))) as ArrayRef;
-        let ratio = |parts: fn([i64; 3]) -> (i64, i64)| {
-            let ratios = steps
-                .iter()
-                .map(|step| parts(step.1))
-                .map(|(part, whole)| (whole > 0).then(|| part as f64 / whole as f64));
-            Arc::new(ratios.collect::<Float64Array>()) as ArrayRef
-        };
-        Ok(Arc::new(Summary(vec![
-            Arc::new(Float64Array::from_iter_values(steps.iter().map(|step| step.0))),
-            count(0),
-            count(1),
-            count(2),
-            ratio(|[true_links, false_links, _]| (true_links, true_links + false_links)),
-            ratio(|[true_links, _, missed]| (true_links, true_links + missed)),
-            ratio(|[true_links, false_links, missed]| (2 * true_links, 2 * true_links + false_links + missed)),
-        ])))
+        let (thresholds, counts): (Vec<f64>, Vec<[i64; 3]>) = steps.into_iter().unzip();
+        let thresholds: ArrayRef = Arc::new(Float64Array::from(thresholds));
+        Ok(Arc::new(Summary([thresholds].into_iter().chain(tally::columns(&counts)).collect())))
     }
 }

@@ -3,18 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
 use arrow::datatypes::Field;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::ranking::Ranking;
 use crate::column::{Column, Rows};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::link::{Cell, weight};
-use crate::operator::{BuildInputs, Matcher, Operator, Probe, Request};
-use crate::runtime::Memory;
-use crate::topk::{Hit, Outcome};
+use crate::operator::{BuildInputs, Matcher, Operator};
 
 /// A pair is doubtful if its status is wrong with this chance or more.
 const MIN_DOUBT: f64 = 0.05;
@@ -86,7 +84,7 @@ impl Operator for Review {
             }
         }
         order.extend(odd.chain(ranked(&doubts, &|row| !is_doubtful(row) && !is_odd(row))));
-        Ok(Arc::new(Ranking(order.into())))
+        Ok(Arc::new(Ranking::new(order, Vec::new())))
     }
 }
 
@@ -115,26 +113,4 @@ fn oddities(pairs: &Rows, is_link: &[bool]) -> Vec<f64> {
 
 fn cells_by_row<'a>([left, right]: [&'a Column; 2], cells: &'a [Vec<Cell>; 2]) -> impl Iterator<Item = [&'a Cell; 2]> {
     left.entries().zip(right.entries()).map(|(x, y)| [&cells[0][x as usize], &cells[1][y as usize]])
-}
-
-/// All pairs, from the one whose review is worth most.
-#[derive(Clone)]
-struct Ranking(Arc<[usize]>);
-
-impl Matcher for Ranking {
-    fn prepare(self: Arc<Self>, _left: &Rows, _memory: &Memory) -> Result<Box<dyn Probe>> {
-        Ok(Box::new(Self::clone(&self)))
-    }
-}
-
-impl Probe for Ranking {
-    fn search(&self, rows: &[u32], request: &Request<'_>) -> Result<Vec<Vec<Hit>>> {
-        let hits =
-            self.0.iter().take(request.k).zip(0i64..).map(|(&row, place)| Hit { score: -place, row: row as u32 });
-        Ok(vec![hits.collect(); rows.len()])
-    }
-
-    fn added_columns(&self, _outcomes: &[Outcome]) -> Result<Vec<ArrayRef>> {
-        Ok(Vec::new())
-    }
 }

@@ -23,8 +23,10 @@ pub mod weight;
 
 pub(crate) use choose::Cell;
 pub use choose::{Inference, SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, pair_sources};
+pub(crate) use operator::details_field;
 pub use operator::{
-    CountBlocks, Handover, Link, LinkOptions, MAX_RULES, QUESTION_NUMBER, Questions, Rule, Train, model_of,
+    CountBlocks, DeliveryOptions, Handover, Link, LinkOptions, MAX_RULES, QUESTION_NUMBER, Questions, Rule, Train,
+    model_of,
 };
 pub use score::imported;
 pub use values::{InputColumn, derive};

@@ -33,7 +33,11 @@ impl Selector<'_> {
     pub fn next_outcomes(&self, rows: &[u32], wanted: Wanted, pace: &mut Pace) -> Result<(Vec<Outcome>, usize)> {
         let lists = self.shortlists(rows, wanted.top_k, pace)?;
         let lists: Vec<&[Hit]> = lists.iter().map(Vec::as_slice).collect();
-        Ok((self.outcomes(rows, &lists, wanted), lists.len()))
+        let outcomes = match self.probe.listed_pairs() {
+            Some(listed) => self.listed_outcomes(listed, &rows[..lists.len()], &lists)?,
+            None => self.outcomes(rows, &lists, wanted),
+        };
+        Ok((outcomes, lists.len()))
     }
 
     /// Returns the outcomes of all left rows, in input order.
@@ -76,6 +80,11 @@ impl Selector<'_> {
         context: &QueryContext,
     ) -> Result<Vec<Outcome>> {
         context.listener.progress(&Progress::new("resolving", 0, Some(left.len as u64)));
+        if let Some(listed) = self.probe.listed_pairs() {
+            // A listed pair may connect two components, so all are taken together.
+            let rows = Vec::from_iter(0..left.len as u32);
+            return self.listed_outcomes(listed, &rows, &Vec::from_iter(rows.iter().map(|&row| candidates.of(row))));
+        }
         if !wanted.one_to_one {
             return self.by_component(&candidates, |rows, lists| self.outcomes(rows, lists, wanted));
         }
@@ -112,7 +121,12 @@ impl Selector<'_> {
 
     /// Like [`Self::next_slice`], but each list goes on after its best `top_k` with the row's other rivals.
     fn shortlists(&self, rows: &[u32], top_k: usize, pace: &mut Pace) -> Result<Vec<Vec<Hit>>> {
-        let Some(rivalry) = self.probe.rivalry() else { return self.next_slice(rows, top_k, pace) };
+        // Listed pairs need a search only for their rivals.
+        let (top_k, rivalry) = match (self.probe.listed_pairs(), self.probe.rivalry()) {
+            (None, None) => return self.next_slice(rows, top_k, pace),
+            (Some(_), None) => return Ok(vec![Vec::new(); rows.len()]),
+            (listed, Some(rivalry)) => (listed.map_or(top_k, |_| 1), rivalry),
+        };
         let margin = Margin { after: top_k, score: rivalry.margin() };
         let mut lists = self.next_slice_within(rows, top_k.max(MAX_RIVALS), Some(margin), pace)?;
         lists.iter_mut().for_each(|hits| _ = margin.cut(hits));
@@ -127,7 +141,7 @@ impl Selector<'_> {
                 .flat_map(|(&left, hits)| outcomes_of(left, matches(hits, top_k), keeps_unmatched))
                 .collect();
         };
-        let (probabilities, mut outcomes, mut first) = (rivalry.probabilities(lists), Vec::new(), 0);
+        let (probabilities, mut outcomes, mut first) = (rivalry.probabilities(lists, &[]), Vec::new(), 0);
         for (&left, hits) in of_rows {
             let judged = matches(hits, top_k.max(MAX_RIVALS))
                 .zip(&probabilities[first..])
@@ -144,7 +158,7 @@ impl Selector<'_> {
 
 /// Gives the pairs of `one_to_one` the probabilities that they have without it, and drops those that fall short.
 fn with_probabilities(mut assigned: Vec<Outcome>, lists: &[&[Hit]], rivalry: &dyn Rivalry) -> Vec<Outcome> {
-    let (probabilities, mut first) = (rivalry.probabilities(lists), 0);
+    let (probabilities, mut first) = (rivalry.probabilities(lists, &[]), 0);
     for (outcome, hits) in assigned.iter_mut().zip(lists) {
         let judged = |found: Match| {
             let probability = hits.iter().position(|hit| *hit == found.hit).map(|index| probabilities[first + index]);

@@ -160,7 +160,7 @@ impl Selector<'_> {
         Ok(lists)
     }
 
-    fn drop_failing(&self, only_if: &Condition<'_>, rows: &[u32], lists: &mut [Vec<Hit>]) -> Result<()> {
+    pub(super) fn drop_failing(&self, only_if: &Condition<'_>, rows: &[u32], lists: &mut [Vec<Hit>]) -> Result<()> {
         let pairs = rows.iter().zip(&*lists).flat_map(|(&left, hits)| hits.iter().map(move |hit| (left, hit.row)));
         let (left, right): (Vec<u32>, Vec<u32>) = pairs.unzip();
         let mut passes = Vec::with_capacity(left.len());

@@ -24,6 +24,8 @@ pub struct Match {
     pub tied: bool,
     /// This is present if it depends on the pair's rivals, and so does not follow from the score.
     pub probability: Option<f64>,
+    /// A pair that the user has listed is returned even if a no, `only_if` or the blocking rules are against it.
+    pub is_ruled_out: bool,
 }
 
 /// How many of a left row's sorted hits it gets: `k`, or more if more are decided.
@@ -36,7 +38,7 @@ pub fn matches(hits: &[Hit], k: usize) -> impl Iterator<Item = Match> {
     hits.iter().take(returned_count(hits, k)).enumerate().map(|(index, &hit)| {
         let ties_with = |other: usize| hits.get(other).is_some_and(|other| other.score == hit.score);
         let tied = !hit.is_decided() && (ties_with(index + 1) || ties_with(index.wrapping_sub(1)));
-        Match { hit, rank: index as u32 + 1, tied, probability: None }
+        Match { hit, rank: index as u32 + 1, tied, probability: None, is_ruled_out: false }
     })
 }
 

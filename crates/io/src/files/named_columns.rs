@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, RecordBatch, StringArray, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::physical_plan::collect;
 use linkage_engine::column::Interner;
+use linkage_engine::constraints::DECIDED_AT;
 use linkage_engine::link::model::sql::plain_name;
 use linkage_engine::text::canonical_number;
 
@@ -17,7 +18,7 @@ pub fn schema_of(names: &[String]) -> SchemaRef {
     Arc::new(Schema::new(names.iter().map(|name| Field::new(name, DataType::Utf8, true)).collect::<Vec<_>>()))
 }
 
-/// Reads the columns of `schema` from one file.
+/// Reads the columns of `schema` from one file. Only [`DECIDED_AT`] may be missing there.
 pub async fn read(file: &dyn TableProvider, schema: &SchemaRef, session: &dyn Session) -> Result<Vec<RecordBatch>> {
     let stored = file.schema();
     let names = || stored.fields().iter().map(|field| field.name());
@@ -28,14 +29,19 @@ pub async fn read(file: &dyn TableProvider, schema: &SchemaRef, session: &dyn Se
     let mut positions = Vec::new();
     for wanted in schema.fields().iter().map(|field| field.name()) {
         let alike = || names().position(|name| plain_name(name) == plain_name(wanted));
-        let Some(position) = names().position(|name| name == wanted).or_else(alike) else {
-            invalid!("it has no column {wanted}. Its columns are: {}", list(names()))
-        };
-        positions.push(position);
+        match names().position(|name| name == wanted).or_else(alike) {
+            Some(position) => positions.push(position),
+            None if wanted == DECIDED_AT => {}
+            None => invalid!("it has no column {wanted}. Its columns are: {}", list(names())),
+        }
     }
     let batches = collect(file.scan(session, Some(&positions), &[], None).await?, session.task_ctx()).await?;
     let convert = |batch: &RecordBatch| {
-        Ok(RecordBatch::try_new(Arc::clone(schema), batch.columns().iter().map(as_text).collect::<Result<_>>()?)?)
+        let mut columns: Vec<ArrayRef> = batch.columns().iter().map(as_text).collect::<Result<_>>()?;
+        if columns.len() < schema.fields().len() {
+            columns.insert(schema.index_of(DECIDED_AT)?, new_null_array(&DataType::Utf8, batch.num_rows()));
+        }
+        Ok(RecordBatch::try_new(Arc::clone(schema), columns)?)
     };
     batches.iter().map(convert).collect()
 }

@@ -57,6 +57,7 @@ enum Cut {
 impl Cut {
     fn is_passed_by(self, found: &Match) -> bool {
         match self {
+            _ if found.is_ruled_out => false,
             _ if found.hit.is_decided() => true,
             Self::Score(least) => found.hit.score >= least,
             Self::Probability(least) => found.probability >= Some(least),
@@ -126,8 +127,8 @@ impl Thresholds {
     }
 
     pub fn probability(&self, found: &Match) -> f64 {
-        if found.hit.is_decided() {
-            return 1.0;
+        if found.hit.is_decided() || found.is_ruled_out {
+            return f64::from(!found.is_ruled_out);
         }
         found.probability.unwrap_or_else(|| weight::probability(weight::to_bits(found.hit.score), self.prior))
     }

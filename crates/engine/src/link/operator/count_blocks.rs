@@ -50,7 +50,7 @@ impl Operator for CountBlocks {
         let mut setup = self.0.set_up(inputs, TrainingPairs::All, context)?;
         let (rules, rule_texts) = (&std::mem::take(&mut setup.rules), setup.model.rules.clone());
         let (thresholds, right) = (setup.thresholds(options)?, Arc::clone(&setup.inputs.right.codes));
-        let linker = Arc::new(Linker::new(options, setup, Some(left_rows), context)?);
+        let linker = Arc::new(Linker::new(options, setup, Some(left_rows), &[], context)?);
         let probe = linker.probe(left_rows, &context.memory)?;
 
         let sums = new_pairs_as_joins(rules)?;

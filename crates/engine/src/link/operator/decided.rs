@@ -25,10 +25,10 @@ impl Decided {
         self.decisions.among([&rows_in(&self.decisions, Side::Left, left), &self.right])
     }
 
-    /// `whole_right` is present if the right rows are only a segment.
-    pub fn warn_of_strays(&self, left: &Rows, whole_right: Option<&KeyRows>, listener: &dyn Listener) {
+    /// The warning calls each pair a `noun`. `whole_right` is present if the right rows are only a segment.
+    pub fn warn_of_strays(&self, noun: &str, left: &Rows, whole_right: Option<&KeyRows>, listener: &dyn Listener) {
         let left = rows_in(&self.decisions, Side::Left, left);
-        self.decisions.warn_of_strays([&left, whole_right.unwrap_or(&self.right)], listener);
+        self.decisions.warn_of_strays(noun, [&left, whole_right.unwrap_or(&self.right)], listener);
     }
 
     /// Names the decisions that learning takes for careless. They are numbered as [`Self::pairs`] does it.

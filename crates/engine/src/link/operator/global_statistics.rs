@@ -132,6 +132,6 @@ impl GlobalStatistics for LinkStatistics {
         let Pass::Done(counts) = &self.pass else { return Err(Error::Other("the counts are not complete".into())) };
         let (options, left) = (&self.linkage.options, inputs.left);
         let setup = self.linkage.index(options.model.clone(), inputs, Some(counts), context)?;
-        Ok(Arc::new(Linker::new(options, setup, left, context)?))
+        Ok(Arc::new(Linker::new(options, setup, left, &[], context)?))
     }
 }

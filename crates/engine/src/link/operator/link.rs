@@ -26,7 +26,11 @@ impl Link {
     /// Whether the matcher takes more from the left rows than the order of day and month in their dates.
     fn builds_from_left(&self) -> bool {
         let options = &self.0.options;
-        options.is_self_join || options.needs_training() || options.model.is_imported() || options.decisions.is_some()
+        options.is_self_join
+            || options.needs_training()
+            || options.model.is_imported()
+            || options.decisions.is_some()
+            || options.listed_pairs.is_some()
     }
 
     /// Whether the model says, or may learn, that this side holds an entity once.
@@ -76,9 +80,9 @@ impl Operator for Link {
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
-        let left = inputs.left;
+        let (left, tables) = (inputs.left, inputs.tables);
         let setup = self.0.set_up(inputs, TrainingPairs::WithinRules, context)?;
-        Ok(Arc::new(Linker::new(&self.0.options, setup, left, context)?))
+        Ok(Arc::new(Linker::new(&self.0.options, setup, left, tables, context)?))
     }
 
     fn global_statistics(&self) -> Result<Box<dyn GlobalStatistics>> {
@@ -86,6 +90,8 @@ impl Operator for Link {
             Err(Error::Memory("A table that is matched with itself must fit in memory once it is encoded".to_owned()))
         } else if self.0.options.entity.is_some() {
             Err(Error::Memory("With entity, the right side must fit in memory once it is encoded".to_owned()))
+        } else if self.0.options.listed_pairs.is_some() {
+            Err(Error::Memory("With pairs, the right side must fit in memory once it is encoded".to_owned()))
         } else if self.0.options.needs_training() {
             Err(super::train::needs_memory())
         } else {

@@ -2,6 +2,7 @@
 
 mod count_blocks;
 mod decided;
+mod delivery;
 mod global_statistics;
 mod handover;
 mod link;
@@ -16,9 +17,11 @@ mod train;
 mod warnings;
 
 pub use count_blocks::CountBlocks;
+pub use delivery::DeliveryOptions;
 pub use handover::Handover;
 pub use link::Link;
 pub use linker::model_of;
 pub use options::{LinkOptions, MAX_RULES, Rule};
+pub(crate) use output::details_field;
 pub use questions::{QUESTION_NUMBER, Questions};
 pub use train::Train;

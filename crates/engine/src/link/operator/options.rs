@@ -8,9 +8,10 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
+use super::delivery::DeliveryOptions;
 use super::handover::Handover;
 use crate::column::Rows;
-use crate::constraints::{DecisionKeys, Decisions, PreviousColumns};
+use crate::constraints::{DecisionKeys, Decisions};
 use crate::error::{Result, invalid, list};
 use crate::link::attribute_set::{AttributeSet, MAX_ATTRIBUTES, set_of};
 use crate::link::choose::Inference;
@@ -37,12 +38,15 @@ pub struct LinkOptions {
     pub rules: Vec<Rule>,
     /// The positions of columns in which a pair must be written the same to pass `only_if`. They only spare work.
     pub equal_columns: Vec<usize>,
-    /// The first so many of the operator's tables hold aliases, one for each comparison that has them. After those
-    /// may come the table of frequencies, and last that of the decisions.
+    /// The first so many of the operator's tables hold aliases, one for each comparison that has them.
     pub alias_tables: usize,
+    /// The position of the argument `frequencies` among the operator's tables.
+    pub frequencies_table: Option<usize>,
     pub decisions: Option<DecisionKeys>,
+    /// The pairs that are to be returned, in place of those that a search finds. They have the form of yeses.
+    pub listed_pairs: Option<DecisionKeys>,
     /// Within one table, this leaves out the pairs of two rows that an earlier result has settled.
-    pub previous: Option<PreviousColumns>,
+    pub delivery: Option<DeliveryOptions>,
     /// The position of the column whose values say which right rows are one entity.
     pub entity: Option<usize>,
     /// Whether each row gets one match at most, which the decisions must allow.
@@ -102,8 +106,8 @@ impl LinkOptions {
     }
 
     pub(super) fn read_decisions(&self, tables: &[RecordBatch]) -> Result<Option<Decisions>> {
-        let Some((keys, table)) = self.decisions.zip(tables.last()) else { return Ok(None) };
-        let decisions = Decisions::read(table, keys)?;
+        let Some(keys) = self.decisions else { return Ok(None) };
+        let decisions = Decisions::read(tables, keys)?;
         if self.one_to_one {
             decisions.require_one_to_one()?;
         }

@@ -10,6 +10,7 @@ use arrow::array::{
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
+use super::decided::DecisionsByRow;
 use super::options::LinkOptions;
 use crate::error::Result;
 use crate::link::attribute_set::AttributeSet;
@@ -86,17 +87,8 @@ impl LinkOutput<'_> {
         self.outcomes.iter().filter_map(pair).collect()
     }
 
-    /// The levels of each pair. Within one table, these are of the direction that weighs less.
     fn levels(&self, pairs: &[[u32; 2]]) -> Result<Vec<Vec<LevelWeight>>> {
-        let details = |pairs: &[[u32; 2]]| self.search.map_pairs(self.left, pairs, |pairs| Ok(pairs.details()));
-        let mut levels = details(pairs)?;
-        let reversed: Vec<[u32; 2]> = pairs.iter().filter_map(|&pair| self.self_join?.reversed(pair)).collect();
-        for (levels, reversed) in levels.iter_mut().zip(details(&reversed)?) {
-            if LevelWeight::total(&reversed) < LevelWeight::total(levels) {
-                *levels = reversed;
-            }
-        }
-        Ok(levels)
+        self.search.levels(self.left, self.self_join, pairs)
     }
 
     pub fn weights(&self) -> Result<Float64Array> {
@@ -109,8 +101,11 @@ impl LinkOutput<'_> {
         Ok(self.outcomes.iter().map(weight).collect())
     }
 
-    pub fn decided(&self) -> ArrayRef {
-        let is_decided = |outcome: &Outcome| Some(outcome.found.is_some_and(|found| found.hit.is_decided()));
+    pub fn decided(&self, decisions: &DecisionsByRow) -> ArrayRef {
+        let is_decided = |outcome: &Outcome| {
+            let decided = decisions.get(&outcome.left).map_or(&[][..], Vec::as_slice);
+            Some(outcome.found.is_some_and(|found| decided.binary_search_by_key(&found.hit.row, |own| own.0).is_ok()))
+        };
         Arc::new(self.outcomes.iter().map(is_decided).collect::<BooleanArray>())
     }
 

@@ -13,7 +13,7 @@ use super::output::{LinkOutput, details_field};
 use super::setup::{Linkage, TrainingPairs};
 use crate::column::Rows;
 use crate::context::QueryContext;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::link::imported::Importer;
 use crate::link::model::{Model, Thresholds};
 use crate::link::sample::hash_rows;
@@ -58,7 +58,7 @@ impl Operator for Questions {
     }
 
     fn build(&self, inputs: BuildInputs<'_>, context: &Arc<QueryContext>) -> Result<Arc<dyn Matcher>> {
-        let left = inputs.left.ok_or_else(|| Error::Other("questions need all left rows".into()))?;
+        let left = inputs.whole_left()?;
         let setup = self.0.index_and_train(inputs, TrainingPairs::WithinRules, context)?;
         let asked = left.take(&Vec::from_iter(setup.questions.iter().map(|question| question.rows[Side::Left])));
         let hit =
@@ -76,6 +76,7 @@ impl Operator for Questions {
                 rank: 1,
                 tied: false,
                 probability: None,
+                is_ruled_out: false,
             }),
             displaced: false,
         });

@@ -36,19 +36,21 @@ impl Rivalry for LinkRivalry {
         self.inputs[Side::Left].has_rivals()
     }
 
-    fn probabilities(&self, lists: &[&[Hit]]) -> Vec<f64> {
+    fn probabilities(&self, lists: &[&[Hit]], bystanders: &[(u32, Hit)]) -> Vec<f64> {
+        let claim = |left: u32, hit: &Hit, is_rival: bool| Claim {
+            rows: [left, Entities::of(self.entities.as_deref(), hit.row)],
+            is_rival,
+        };
         let claims = (0..).zip(lists).flat_map(|(left, hits)| {
             hits.iter().enumerate().map(move |(index, hit)| {
                 let min_score = self.thresholds.min_rival.max(hits[0].score - self.margin());
-                Claim {
-                    rows: [left, Entities::of(self.entities.as_deref(), hit.row)],
-                    is_rival: index < MAX_RIVALS && hit.score >= min_score,
-                }
+                claim(left, hit, index < MAX_RIVALS && hit.score >= min_score)
             })
         });
+        let claims = claims.chain(bystanders.iter().map(|(left, hit)| claim(*left, hit, false)));
+        let hits = lists.iter().copied().flatten().chain(bystanders.iter().map(|(_, hit)| hit));
         let prior_bits = weight::log_odds(self.thresholds.prior);
-        let odds: Vec<f64> =
-            lists.iter().copied().flatten().map(|hit| odds_of(prior_bits + weight::to_bits(hit.score))).collect();
+        let odds: Vec<f64> = hits.map(|hit| odds_of(prior_bits + weight::to_bits(hit.score))).collect();
         Rivals::among(claims.collect()).probabilities(&odds, &self.inputs)
     }
 

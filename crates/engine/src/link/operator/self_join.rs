@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use crate::column::{INPUT_CHANGED, originals};
-use crate::constraints::{DecidedPair, Previous, PreviousColumns};
+use crate::constraints::{DecidedPair, Previous};
 use crate::error::{Result, invalid};
 use crate::link::attribute_set::AttributeSet;
 use crate::link::score::{EncodedPairs, codes_of_column};
@@ -25,7 +25,7 @@ pub fn self_join(
     search: &ModelSearch,
     left: &LeftSide,
     decided: &[DecidedPair],
-    previous: Option<PreviousColumns>,
+    previous: Option<&Previous>,
     copies: Option<Copies<'_>>,
 ) -> Result<(SelfJoin, Vec<DecidedPair>)> {
     let (rows, right, attributes) = (&left.rows, &search.inputs.right.codes, &search.inputs.attributes);
@@ -45,10 +45,11 @@ pub fn self_join(
     // A row that is decided on, or has a cluster already, may not go where its like goes.
     let (mut is_unique, mut is_settled) = (vec![false; rows.len], None);
     decided.iter().for_each(|pair| is_unique[pair.rows[0] as usize] = true);
-    if let Some(previous) = previous.map(|columns| Previous::read(rows, columns)).transpose()? {
+    if let Some(previous) = previous {
         previous.old_rows().for_each(|(row, _)| is_unique[row as usize] = true);
-        let searched = previous.is_delivered.iter().zip(previous.reopened(&decided));
-        is_settled = Some(searched.map(|(&is_delivered, is_reopened)| !is_delivered && !is_reopened).collect());
+        // A conflict is searched for again, to see whether decisions have settled all its links.
+        let searched = previous.open_rows(&decided).into_iter().zip(&previous.was_conflict);
+        is_settled = Some(searched.map(|(is_open, was_conflict)| !is_open && !was_conflict).collect());
     }
     // Rows that are equal on the left may differ in a column that only the right side reads.
     let copies = copies.filter(|_| crossed.is_empty());

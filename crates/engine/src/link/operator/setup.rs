@@ -11,9 +11,9 @@ use super::decided::Decided;
 use super::options::LinkOptions;
 use super::warnings;
 use crate::column::{Interner, KEY_NOT_UNIQUE, Rows};
-use crate::constraints::{Entities, KeyRows};
+use crate::constraints::{Decisions, Entities, KeyRows};
 use crate::context::QueryContext;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Result, invalid};
 use crate::link::attribute_set::{AttributeSet, set_of};
 use crate::link::choose::choose_comparisons;
 use crate::link::imported::Importer;
@@ -66,6 +66,8 @@ pub struct Setup {
     /// The columns that the choice of comparisons added to the operator's. Left rows still need them.
     pub added: Vec<Pairing>,
     pub decided: Option<Arc<Decided>>,
+    /// The pairs of the argument `pairs`.
+    pub listed: Option<Arc<Decided>>,
     pub entities: Option<Arc<Entities>>,
     pub questions: Vec<Question>,
     /// The number of rows of the whole right side.
@@ -89,7 +91,7 @@ impl Linkage {
         context: &Arc<QueryContext>,
     ) -> Result<Setup> {
         let (options, cancel) = (&self.options, inputs.cancel);
-        let left = inputs.left.ok_or_else(|| Error::Other("training needs all left rows".into()))?;
+        let left = inputs.whole_left()?;
         self.check_keys(&inputs.right)?;
         let (start, repeats_key) =
             (Instant::now(), [left.repeats_key, inputs.right.repeats_key && options.entity.is_none()]);
@@ -158,11 +160,19 @@ impl Linkage {
         model.rules = self.options.stages().map(|stage| self.options.rules[stage.start].sql.clone()).collect();
         let decided = self.options.read_decisions(tables)?.map(|decisions| Arc::new(Decided::new(decisions, &right)));
         if let Some((decided, left)) = decided.as_ref().zip(left) {
-            decided.warn_of_strays(left, global.and_then(|global| global.decided_keys.as_ref()), &*context.listener);
+            decided.warn_of_strays(
+                "decision",
+                left,
+                global.and_then(|global| global.decided_keys.as_ref()),
+                &*context.listener,
+            );
         }
-        let (alias_tables, tables) =
-            tables[..tables.len() - usize::from(decided.is_some())].split_at(self.options.alias_tables);
-        read_aliases(&mut model, alias_tables)?;
+        let listed = self.options.listed_pairs.map(|keys| Decisions::read(tables, keys)).transpose()?;
+        let listed = listed.map(|pairs| Arc::new(Decided::new(pairs, &right)));
+        if let Some((listed, left)) = listed.as_ref().zip(left) {
+            listed.warn_of_strays("pair", left, None, &*context.listener);
+        }
+        read_aliases(&mut model, &tables[..self.options.alias_tables])?;
         let sides = [left, Some(&right)];
         let votes = |side: Side, position: usize| match global {
             Some(global) => global.votes[side][position],
@@ -174,7 +184,11 @@ impl Linkage {
         for side in Side::BOTH {
             sides[side].map_or(Ok(()), |rows| warnings::check_lengths(&model, &attributes, rows, side))?;
         }
-        let given_frequencies = GivenFrequencies::read(tables.first(), &model.comparisons, &attributes)?;
+        let given_frequencies = GivenFrequencies::read(
+            self.options.frequencies_table.map(|table| &tables[table]),
+            &model.comparisons,
+            &attributes,
+        )?;
         let entities = self.options.entity.map(|column| Entities::read(&right, column, &context.memory).map(Arc::new));
         let entities = entities.transpose()?;
         let index = RightIndex::build(&right, &attributes, &context.memory)?;
@@ -194,6 +208,7 @@ impl Linkage {
         }
         let right_rows = global.map_or(right.codes.len, |global| global.rows);
         let counted = global.map_or(&right.codes.dictionaries, |global| &global.dictionaries);
+        warnings::about_growth(&model, counted, right_rows, &*context.listener);
         let mut inputs = ScoringInputs {
             columns: self.options.columns.clone(),
             counts: Frequencies::new(counted, &attributes, &context.memory)?,
@@ -217,6 +232,7 @@ impl Linkage {
             equal,
             added: Vec::new(),
             decided,
+            listed,
             entities,
             questions: Vec::new(),
             right_rows,

@@ -24,6 +24,9 @@ const MIN_DATE_SURPLUS: usize = 50;
 /// Only the commonest are named. Where a year alone is written as 1 January, there is one for every year.
 const MAX_HEAPED_DATES: usize = 2;
 
+/// A prior that is this many times too high gives a pair of 0.64 the probability of a link.
+const MAX_GROWTH: f64 = 5.0;
+
 /// These are in the canonical spelling of values.
 const PLACEHOLDERS: &[&str] = &[
     "unknown",
@@ -83,6 +86,24 @@ pub fn about_model(model: &Model, listener: &dyn Listener) {
                 "the m of {field} add up to {sum:.2}. As the chances of all its levels, they should add up to 1"
             ));
         }
+    }
+}
+
+/// A learned prior is that of one pair, so it falls as the right side grows. `counted` has the right side's values.
+pub fn about_growth(model: &Model, counted: &[Dictionary], right_rows: usize, listener: &dyn Listener) {
+    let sizes =
+        model.comparisons.iter().zip(counted).filter_map(|(own, now)| Some((own.rarity?.rows?, now.present as u64)));
+    let (then, now) = sizes.fold((0, 0), |(then, now), own| (then + own.0, now + own.1));
+    let growth = match model.inputs.zip(model.prior) {
+        _ if then > 0 => now as f64 / then as f64,
+        // An older file has no sizes. But where the right side held each entity once, a row had one partner at most.
+        Some((inputs, prior)) if inputs[Side::Right].has_rivals() => prior * right_rows as f64,
+        _ => 1.0,
+    };
+    if growth >= MAX_GROWTH {
+        listener.warning(&format!(
+            "the model no longer fits: the rows that it searches have grown about {growth:.0}-fold since it was learned, so its probabilities are too high. Learn it anew"
+        ));
     }
 }
 

@@ -56,7 +56,7 @@ impl SelfJoin {
         self.original(right) != right
     }
 
-    fn is_settled(&self, right: u32) -> bool {
+    pub fn is_settled(&self, right: u32) -> bool {
         self.is_settled.as_ref().is_some_and(|is_settled| is_settled[right as usize])
     }
 

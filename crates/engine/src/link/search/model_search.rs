@@ -12,6 +12,7 @@ use crate::context::QueryContext;
 use crate::error::{Error, Result};
 use crate::link::attribute_set::AttributeSet;
 use crate::link::model::Model;
+use crate::link::score::imported::LevelWeight;
 use crate::link::score::{EncodedPairs, LeftRows, LeftValues, Scorer, ScoringInputs};
 use crate::link::values::Values;
 use crate::operator::{BatchSize, Request};
@@ -110,6 +111,24 @@ impl ModelSearch {
             Some(left) => of_pairs(EncodedPairs { scorer: &self.searcher.scorer, left, rows }),
             None => self.segments()?.map_pairs(&left.rows, rows, of_pairs),
         }
+    }
+
+    /// The levels of each pair. Within one table, these are of the direction that weighs less.
+    pub fn levels(
+        &self,
+        left: &LeftSide,
+        self_join: Option<&SelfJoin>,
+        pairs: &[[u32; 2]],
+    ) -> Result<Vec<Vec<LevelWeight>>> {
+        let details = |pairs: &[[u32; 2]]| self.map_pairs(left, pairs, |pairs| Ok(pairs.details()));
+        let mut levels = details(pairs)?;
+        let reversed: Vec<[u32; 2]> = pairs.iter().filter_map(|&pair| self_join?.reversed(pair)).collect();
+        for (levels, reversed) in levels.iter_mut().zip(details(&reversed)?) {
+            if LevelWeight::total(&reversed) < LevelWeight::total(levels) {
+                *levels = reversed;
+            }
+        }
+        Ok(levels)
     }
 
     pub fn values<'a>(&self, left: &'a LeftSide, attribute: usize) -> Cow<'a, Values> {
