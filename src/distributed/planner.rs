@@ -34,7 +34,12 @@ impl RemotePlanner for DistributedPlanner {
             OperatorSpec::Link(_) | OperatorSpec::NgramMatch(_) | OperatorSpec::Join(_) => true,
             OperatorSpec::Train(_) | OperatorSpec::Questions(_) | OperatorSpec::CountBlocks(_) => false,
             // These operators do not search, so they stay on the client.
-            OperatorSpec::Cluster(_) | OperatorSpec::MatchQuality(_) | OperatorSpec::Review(_) => return Ok(None),
+            OperatorSpec::Cluster(_)
+            | OperatorSpec::MatchQuality(_)
+            | OperatorSpec::AuditQuality(_)
+            | OperatorSpec::ClusterQuality(_)
+            | OperatorSpec::Review(_)
+            | OperatorSpec::Audit(_) => return Ok(None),
         };
         let mut node = node.clone();
         node.output_filters.clear();

@@ -24,7 +24,7 @@ const fn help(syntax: &'static str, page: &'static str, summary: &'static str) -
     FunctionHelp { syntax, summary, page }
 }
 
-pub const TABLE_FUNCTIONS: [FunctionHelp; 11] = [
+pub const TABLE_FUNCTIONS: [FunctionHelp; 12] = [
     help(
         "PRL_LINK(a, b, ...)",
         "linking",
@@ -42,7 +42,16 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 11] = [
     ),
     help("PRL_QUESTIONS(a [, b], ...)", "review", "The pairs whose answers would teach a learned model most."),
     help("PRL_REVIEW(matches, ...)", "registry", "The pairs of a result that a person should look at."),
-    help("MATCH_QUALITY(matches, truth, ...)", "linking", "Precision, recall and F1 of a result at each threshold."),
+    help(
+        "PRL_AUDIT(matches, ...)",
+        "error-rates",
+        "A random sample of a result's pairs, whose answers give its error rates.",
+    ),
+    help(
+        "MATCH_QUALITY(matches, truth, ...)",
+        "error-rates",
+        "Precision, recall and F1 of a result, by the truth or by an audit.",
+    ),
     help(
         "NGRAM_MATCH(a, b, on => column, ...)",
         "text-matching",

@@ -16,6 +16,8 @@ mod settings;
 
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
-pub use self::parse::{MAX_QUESTIONS, PREFIXES, VERDICT, named_arguments, parse_script, parse_statements};
+pub use self::parse::{
+    GROUP_PREFIX, MAX_QUESTIONS, PREFIXES, VERDICT, items, named_arguments, parse_script, parse_statements,
+};
 pub use self::register::register;
 pub use self::settings::parse_bytes;

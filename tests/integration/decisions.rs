@@ -1,6 +1,6 @@
-//! What must hold for any decisions and any deliveries.
+//! What must hold for any decisions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
@@ -8,13 +8,13 @@ use crate::made_up::{Row, add_table, households, some_with_errors};
 use crate::support::{Session, assert_same_rows};
 
 /// Few values in each column, so that many rows link, and in tangled ways.
-fn crowd(random: &mut Rng, rows: usize) -> Vec<Row> {
+pub fn crowd(random: &mut Rng, rows: usize) -> Vec<Row> {
     let row = |_| (random.usize(..8), [5, 6, 7, 3].map(|values| format!("v{}", random.u8(..values))).into());
     (0..rows).map(row).collect()
 }
 
-const GIVEN: &str = "prior => 0.05, compare => [exact(c0, m => 0.95), exact(c1, m => 0.95), exact(c2, m => 0.95)]";
-const LEARNED: &str = r#"model => '{"format_version": 2, "prior": 0.05,
+pub const GIVEN: &str = "prior => 0.05, compare => [exact(c0, m => 0.95), exact(c1, m => 0.95), exact(c2, m => 0.95)]";
+pub const LEARNED: &str = r#"model => '{"format_version": 2, "prior": 0.05,
     "inputs": {"left": {"duplicates": 0, "matched": 0.5}, "right": {"duplicates": 0, "matched": 0.5}}, "comparisons": [
     {"field": "c0", "columns": ["c0"], "levels": [{"level": "exact", "test": "exact", "weight": 3}, {"level": "else", "test": "else", "weight": -1}]},
     {"field": "c1", "columns": ["c1"], "levels": [{"level": "exact", "test": "exact", "weight": 3}, {"level": "else", "test": "else", "weight": -2}]},
@@ -32,7 +32,7 @@ fn decide(session: &Session, sides: [&[Row]; 2], pairs: impl Iterator<Item = [us
     decisions
 }
 
-fn numbers<const N: usize>(session: &Session, sql: &str) -> Vec<[usize; N]> {
+pub fn numbers<const N: usize>(session: &Session, sql: &str) -> Vec<[usize; N]> {
     let parse = |row: &String| Vec::from_iter(row.split(' ').map(|cell| cell.parse().unwrap())).try_into().unwrap();
     session.rows(sql).iter().map(parse).collect()
 }
@@ -78,69 +78,20 @@ fn a_yes_is_always_a_first_link_and_a_no_is_never_returned() {
 }
 
 #[test]
-fn no_row_is_lost_and_no_id_changes_without_a_decision() {
-    for seed in 0..16 {
+fn listed_pairs_are_judged_as_in_the_whole_result() {
+    for seed in 0..8 {
         let (session, random) = (Session::new(), &mut Rng::with_seed(seed));
-        let (rows, model) = (crowd(random, 75), [GIVEN, LEARNED][seed as usize % 2]);
-        add_table(&session, "t", &rows);
-        let clusters = |table: &str| {
-            BTreeMap::from_iter(
-                numbers(&session, &format!("SELECT id, cluster_id FROM {table}"))
-                    .into_iter()
-                    .map(|[id, cluster]| (id, cluster)),
-            )
-        };
-        // Later deliveries have smaller keys too, and each replaces some old rows.
-        let delivery = |month: usize| {
-            format!(
-                "(SELECT * REPLACE (CASE WHEN id % 3 = {month} THEN c0 ELSE 'v0' END AS c0) FROM t WHERE id % 3 = {month} OR (id % 3 < {month} AND id < 9))"
-            )
-        };
-        session.rows(&format!("CREATE TABLE p0 AS SELECT * FROM PRL_CLUSTER({}, {model})", delivery(0)));
-        for month in 1..3 {
-            let (before, known) =
-                (clusters(&format!("p{}", month - 1)), Vec::from_iter((0..rows.len()).filter(|id| id % 3 <= month)));
-            let in_one_cluster = numbers(
-                &session,
-                &format!(
-                    "SELECT x.id, y.id FROM p{0} x JOIN p{0} y ON x.cluster_id = y.cluster_id AND x.id < y.id AND (x.id + y.id) % 5 = 0",
-                    month - 1
-                ),
-            );
-            let drawn = Vec::from_iter((0..25).map(|_| [(); 2].map(|()| *random.choice(&known).unwrap())));
-            let decisions = decide(&session, [&rows; 2], in_one_cluster.into_iter().chain(drawn).filter(|_| seed >= 4));
-            let load = |previous: String| {
-                format!(
-                    "SELECT * FROM PRL_CLUSTER({}, {model}, previous => {previous}, decisions => d)",
-                    delivery(month)
-                )
-            };
-            session.rows(&format!("CREATE TABLE p{month} AS {}", load(format!("p{}", month - 1))));
-
-            let after = clusters(&format!("p{month}"));
-            assert_eq!(session.rows(&format!("SELECT * FROM p{month}")).len(), known.len());
-            assert!(after.keys().eq(&known), "seed {seed}");
-            assert!(decisions.iter().all(|([a, b], is_match)| (after[a] == after[b]) == *is_match), "seed {seed}");
-            let touched = BTreeSet::from_iter(decisions.iter().flat_map(|own| own.0).filter_map(|id| before.get(&id)));
-            assert!(
-                before.iter().all(|(id, cluster)| after[id] == *cluster || touched.contains(cluster)),
-                "seed {seed}"
-            );
-            let is_inherited = |cluster: &usize| before.iter().any(|(id, old)| old == cluster && after[id] == *cluster);
-            assert!(
-                after.values().all(|cluster| is_inherited(cluster) || !before.values().any(|old| old == cluster)),
-                "seed {seed}"
-            );
-            let is_told = "(cluster_id <> previous_cluster_id) = (change IN ('merged', 'split'))";
-            session.expect(&format!("SELECT bool_and({is_told}) FROM p{month}"), &["true"]);
-
-            let again = load(format!("p{month}"));
-            let kept = |from: &str| {
-                session.sorted_rows(&format!("SELECT * EXCLUDE (previous_cluster_id, change) FROM {from}"))
-            };
-            assert_same_rows(&kept(&format!("({again})")), &kept(&format!("p{month}")), &again);
-            session.expect(&format!("SELECT DISTINCT change FROM ({again})"), &["unchanged"]);
-        }
+        add_table(&session, "a", &crowd(random, 40));
+        add_table(&session, "b", &crowd(random, 60));
+        let (call, model) = (["PRL_LINK(a, b", "PRL_DEDUPE(b"][seed as usize / 4], [GIVEN, LEARNED][seed as usize % 2]);
+        let columns = "a_id, b_id, weight, round(probability, 9), status, details";
+        let whole = format!("{call}, {model}, details => true, top_k => 16, min_weight => -99)");
+        session.rows(&format!("CREATE TABLE some_pairs AS SELECT * FROM {whole} WHERE (a_id + b_id) % 5 = 0"));
+        session.use_backend((["native", "opencl"][seed as usize / 2 % 2], "auto"));
+        let listed = session
+            .sorted_rows(&format!("SELECT {columns} FROM {call}, {model}, details => true, pairs => some_pairs)"));
+        assert!(listed.len() > 100);
+        assert_same_rows(&listed, &session.sorted_rows(&format!("SELECT {columns} FROM some_pairs")), &whole);
     }
 }
 

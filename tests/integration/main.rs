@@ -25,6 +25,7 @@ mod pruning;
 mod quality;
 mod questions;
 mod random_inputs;
+mod registry;
 mod settings;
 mod shell;
 mod slt;

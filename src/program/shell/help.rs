@@ -22,9 +22,11 @@ Try it on the files that `linkage sample sample` writes:
   FROM PRL_LINK('sample/patients.csv', 'sample/deaths.csv');";
 
 /// The named arguments of the table functions. One name means the same in all of them.
-const ARGUMENTS: [(&str, &str); 31] = [
+const ARGUMENTS: &[(&str, &str)] = &[
     ("aggregate", "for lists of texts, 'max' or 'avg' of their similarities; 'max'"),
+    ("agree_in", "columns of which no cluster may hold two values, such as [insurance_no]"),
     ("block", "compare only pairs that agree in one of these, such as [surname, (born, zip)]"),
+    ("by", "a column for each of whose values the error rates are wanted"),
     ("compare", "what to compare, such as [name(surname), date(born)]; else it is chosen"),
     ("complete", "whether the truth has all true pairs; true"),
     ("decisions", "a table of pairs that people have decided"),
@@ -44,10 +46,13 @@ const ARGUMENTS: [(&str, &str); 31] = [
     ("one_to_one", "use each row in one pair at most; false"),
     ("only_if", "a condition that a pair must meet, such as a_admitted <= b_died"),
     ("padding", "where spaces are added: 'words', 'ends' or 'none'; 'words'"),
-    ("pairs", "a table of pairs to join, in place of comparing rows"),
+    ("pairs", "a table of the pairs to judge or to join, in place of a search"),
     ("previous", "an earlier result, whose cluster ids are kept"),
     ("prior", "the chance that a random pair matches"),
-    ("rows", "how many pairs to pick; 200"),
+    ("recheck", "cluster the rows of previous anew; false"),
+    ("remove", "a table of the keys that leave previous"),
+    ("rows", "how many pairs to pick"),
+    ("seed", "another number draws another sample; 0"),
     ("stop_at_link", "try no further blocking rule for a row that has a link; false"),
     ("threshold", "the least similarity; 0.8"),
     ("top_k", "the most matches for each row: a number or 'all'"),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use linkage_engine::entities::{Cluster, MatchQuality, Review};
+use linkage_engine::entities::{Audit, AuditQuality, Cluster, ClusterQuality, MatchQuality, Review};
 use linkage_engine::join::{Similarity, SimilarityJoin};
 use linkage_engine::link::{CountBlocks, Link, LinkOptions, Questions, Train};
 use linkage_engine::ngram::NgramMatch;
@@ -20,7 +20,10 @@ pub enum OperatorSpec {
     Join(SimilarityJoin),
     Cluster(Cluster),
     MatchQuality(MatchQuality),
+    AuditQuality(AuditQuality),
+    ClusterQuality(ClusterQuality),
     Review(Review),
+    Audit(Audit),
 }
 
 impl OperatorSpec {
@@ -34,7 +37,10 @@ impl OperatorSpec {
             Self::Join(operator) => Arc::new(operator.clone()),
             Self::Cluster(operator) => Arc::new(operator.clone()),
             Self::MatchQuality(operator) => Arc::new(operator.clone()),
+            Self::AuditQuality(operator) => Arc::new(operator.clone()),
+            Self::ClusterQuality(operator) => Arc::new(operator.clone()),
             Self::Review(operator) => Arc::new(operator.clone()),
+            Self::Audit(operator) => Arc::new(operator.clone()),
         }
     }
 
@@ -55,8 +61,9 @@ impl OperatorSpec {
             }
             Self::Join(_) => "DistanceJoinExec",
             Self::Cluster(_) => "PrlClusterExec",
-            Self::MatchQuality(_) => "MatchQualityExec",
+            Self::MatchQuality(_) | Self::AuditQuality(_) | Self::ClusterQuality(_) => "MatchQualityExec",
             Self::Review(_) => "PrlReviewExec",
+            Self::Audit(_) => "PrlAuditExec",
         }
     }
 }
@@ -71,7 +78,10 @@ impl fmt::Display for OperatorSpec {
             Self::Join(operator) => operator.fmt(f),
             Self::Cluster(operator) => operator.fmt(f),
             Self::MatchQuality(operator) => operator.fmt(f),
+            Self::AuditQuality(operator) => operator.fmt(f),
+            Self::ClusterQuality(operator) => operator.fmt(f),
             Self::Review(operator) => operator.fmt(f),
+            Self::Audit(operator) => operator.fmt(f),
         }
     }
 }

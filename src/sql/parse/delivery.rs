@@ -1,4 +1,4 @@
-//! The argument `previous` of `PRL_CLUSTER`: one table of an earlier result's rows and the delivered ones.
+//! The arguments `previous` and `remove` of `PRL_CLUSTER`: one table of an earlier result's rows and the delivered ones.
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, ScalarValue};
@@ -7,26 +7,57 @@ use datafusion::logical_expr::type_coercion::binary::type_union_coercion;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, Operator, cast, ident, lit};
 use linkage_engine::column::holds_text;
 use linkage_engine::constraints::PreviousColumns;
+use linkage_engine::entities::EXPLAINING_COLUMNS;
 use linkage_io::error::{Result, invalid};
 
+use super::input_pair::ExprPair;
 use super::input_table::InputTable;
 
 /// A result with `previous` has these columns. They replace those of its inputs.
-pub const ADDED_COLUMNS: [&str; 4] = ["cluster_id", "cluster_size", PREVIOUS_ID, IS_DELIVERED];
+pub const ADDED_COLUMNS: [&str; 4] = ["cluster_id", "cluster_size", PREVIOUS_ID, CHANGE];
 pub const PREVIOUS_ID: &str = "previous_cluster_id";
-/// Until the result replaces it, this column tells whether a row is new, or differs from the one that it replaces.
-const IS_DELIVERED: &str = "change";
-
-/// `add` gives a column of a [`Delivery`]'s table its position among an operator's columns.
-pub fn columns(mut add: impl FnMut(&str) -> Result<usize>) -> Result<PreviousColumns> {
-    Ok(PreviousColumns { id: add(PREVIOUS_ID)?, is_delivered: add(IS_DELIVERED)? })
-}
+pub const CHANGE: &str = "change";
+/// This column tells whether a row is new, or differs from the one that it replaces.
+pub const IS_DELIVERED: &str = "(is delivered)";
 
 pub struct Delivery {
-    /// It has each key once, the columns of both inputs, and the [`columns`] that an operator needs.
+    /// It has each key once, the columns of both inputs, and the [`columns`](Self::columns) that an operator needs.
     pub table: InputTable,
+    /// The old rows that a delivered one replaces with other values, in the same columns.
+    replaced: LogicalPlan,
+    pub key: String,
+    /// The columns of the argument `agree_in`.
+    pub agree_in: Vec<String>,
     /// The names of the columns that only one of the inputs has.
     pub one_sided: Vec<String>,
+}
+
+/// The table without the columns that `details` has added to an earlier result. They would be out of date, and name
+/// rows that have been removed since.
+pub fn without_explanation(table: InputTable) -> Result<InputTable> {
+    let found = EXPLAINING_COLUMNS.into_iter().map(|name| table.find(name)).collect::<Result<Vec<_>>>()?;
+    // A column called `details` may be the user's own.
+    if found[0].is_none() || found[2].is_none() {
+        return Ok(table);
+    }
+    let kept = table.plan.schema().columns().into_iter().filter(|own| !found.contains(&Some(own.clone())));
+    Ok(InputTable {
+        plan: LogicalPlanBuilder::from(table.plan.clone()).project(kept.map(Expr::from))?.build()?,
+        ..table
+    })
+}
+
+/// The table without the rows whose keys are in `removed`, as its only column or under the key's name.
+pub fn without_rows(table: InputTable, key: &str, removed: &InputTable) -> Result<InputTable> {
+    let own: Expr = table.column(key)?.into();
+    let gone: Expr = if removed.names().count() == 1 { removed.column_at(0) } else { removed.column(key)? }.into();
+    removed.kind(&gone)?;
+    let data_type = common_type(key, [table.data_type(&own)?, removed.data_type(&gone)?])?;
+    let gone =
+        LogicalPlanBuilder::from(removed.plan.clone()).project([cast(gone, data_type.clone()).alias("(removed)")])?;
+    let is_gone = [cast(own, data_type).eq(ident("(removed)"))];
+    let kept = LogicalPlanBuilder::from(table.plan.clone()).join_on(gone.build()?, JoinType::LeftAnti, is_gone)?;
+    Ok(InputTable { plan: kept.build()?, ..table })
 }
 
 /// One column of the table, as an expression over the delivered rows and one over the earlier ones.
@@ -62,19 +93,44 @@ impl Delivery {
             unsigned if unsigned.is_unsigned_integer() => DataType::Int64,
             other => other,
         };
-        let plan = merge([new, old], &columns, key, cast(old_id, id_type))?;
-        Ok(Self { table: InputTable { plan, role: new.role }, one_sided })
+        let old_change = old.find(PREVIOUS_ID)?.and(old.find(CHANGE)?).map_or(lit(ScalarValue::Null), Expr::from);
+        let state = [cast(old_id, id_type).alias(PREVIOUS_ID), cast(old_change, DataType::Utf8View).alias(CHANGE)];
+        let [plan, replaced] = merge([new, old], &columns, key, state)?;
+        let (table, key) = (InputTable { plan, role: new.role }, columns[key].name.clone());
+        Ok(Self { table, replaced, key, agree_in: Vec::new(), one_sided })
+    }
+
+    /// `add` gives a column of the table its position among an operator's columns.
+    pub fn columns(&self, mut add: impl FnMut(&str) -> Result<usize>) -> Result<PreviousColumns> {
+        Ok(PreviousColumns {
+            id: add(PREVIOUS_ID)?,
+            is_delivered: add(IS_DELIVERED)?,
+            change: add(CHANGE)?,
+            agree_in: self.agree_in.iter().map(|name| add(name)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// The earlier versions of the replaced rows, as an operator with these columns reads them.
+    pub fn replaced_rows(&self, columns: &[ExprPair]) -> Result<LogicalPlan> {
+        let values = columns.iter().enumerate().map(|(index, [left, _])| left.clone().alias(index.to_string()));
+        Ok(LogicalPlanBuilder::from(self.replaced.clone()).project(values)?.build()?)
     }
 }
 
-/// The delivered rows, each with the id of the row that it replaces, and then the old rows that none replaces.
-fn merge([new, old]: [&InputTable; 2], columns: &[SharedColumn], key: usize, old_id: Expr) -> Result<LogicalPlan> {
+/// Returns the old rows that none replaces, and then the delivered ones, each with the `state` of the row that it
+/// replaces. With those come the replaced rows.
+fn merge(
+    [new, old]: [&InputTable; 2],
+    columns: &[SharedColumn],
+    key: usize,
+    state: [Expr; 2],
+) -> Result<[LogicalPlan; 2]> {
     let name = |side: usize, index: usize| format!("{}_{index}", ["new", "old"][side]);
     let values = |side: usize| {
         columns.iter().enumerate().map(move |(index, own)| own.values[side].clone().alias(name(side, index)))
     };
     let new = LogicalPlanBuilder::from(new.plan.clone()).project(values(0))?;
-    let old = LogicalPlanBuilder::from(old.plan.clone()).project(values(1).chain([old_id.alias(PREVIOUS_ID)]))?;
+    let old = LogicalPlanBuilder::from(old.plan.clone()).project(values(1).chain(state))?;
     let has_same_key = [ident(name(0, key)).eq(ident(name(1, key)))];
     let differs = (0..columns.len())
         .filter(|&index| columns[index].data_type != DataType::Null)
@@ -82,11 +138,14 @@ fn merge([new, old]: [&InputTable; 2], columns: &[SharedColumn], key: usize, old
         .fold(ident(PREVIOUS_ID).is_null(), Expr::or);
     let output = |side: usize, is_delivered: Expr| {
         let own = columns.iter().enumerate().map(move |(index, own)| ident(name(side, index)).alias(&own.name));
-        own.chain([ident(PREVIOUS_ID), is_delivered.alias(IS_DELIVERED)])
+        own.chain([ident(PREVIOUS_ID), ident(CHANGE), is_delivered.alias(IS_DELIVERED)])
     };
     let delivered = new.clone().join_on(old.clone().build()?, JoinType::Left, has_same_key.clone())?;
     let kept = old.join_on(new.build()?, JoinType::LeftAnti, has_same_key)?;
-    Ok(kept.project(output(1, lit(false)))?.union(delivered.project(output(0, differs))?.build()?)?.build()?)
+    let is_replaced = differs.clone().and(ident(name(1, key)).is_not_null());
+    let replaced = delivered.clone().filter(is_replaced)?.project(output(1, lit(false)))?;
+    let all = kept.project(output(1, lit(false)))?.union(delivered.project(output(0, differs))?.build()?)?;
+    Ok([all.build()?, replaced.build()?])
 }
 
 impl SharedColumn {

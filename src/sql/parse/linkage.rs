@@ -5,7 +5,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Minimums, Model, Reading, check_probability};
-use linkage_engine::link::{LinkOptions, MAX_RULES};
+use linkage_engine::link::{DeliveryOptions, LinkOptions, MAX_RULES};
 use linkage_io::error::{Error, Result, invalid, list};
 use linkage_splink::RuleUse;
 use linkage_syntax::parse_model_expression;
@@ -13,15 +13,20 @@ use linkage_syntax::parse_model_expression;
 use super::arguments::{items, require_column_pair, value_name};
 use super::binding::Binding;
 use super::call::{TableFunction, TableFunctionCall};
+use super::decisions::PairArgument;
+use super::delivery::Delivery;
 use super::input_pair::{self, InputPair, ResultShape};
 use super::input_table::InputTable;
-use super::{comparisons, decisions, delivery};
+use super::{comparisons, decisions};
 use crate::model_source;
 use crate::sql::logical::OperatorSpec;
 
 const LEARNING_ARGUMENTS: &[&str] = &["compare", "ignore", "block"];
 const WEIGHT_ARGUMENTS: &[&str] = &["model", "upper", "lower", "min_weight", "min_probability", "prior", "frequencies"];
-const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details", "decisions"];
+const PAIR_ARGUMENTS: &[&str] = &["stop_at_link", "details", "decisions", "pairs"];
+/// These choose among a row's candidates, which has no meaning for pairs that are given.
+const CHOOSING_ARGUMENTS: [&str; 6] =
+    ["top_k", "one_to_one", "min_weight", "min_probability", "stop_at_link", "entity"];
 
 pub const PRL_LINK: TableFunction = TableFunction {
     name: "PRL_LINK",
@@ -39,7 +44,7 @@ pub const PRL_DEDUPE: TableFunction = TableFunction {
 
 /// `PRL_CLUSTER` passes these arguments on to the `PRL_DEDUPE` that finds its pairs.
 pub const DEDUPE_ARGUMENTS: [&[&str]; 3] =
-    [LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["stop_at_link", "only_if", "top_k"]];
+    [LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["stop_at_link", "only_if", "top_k", "details"]];
 
 pub const TRAIN_ARGUMENTS: [&[&str]; 2] = [LEARNING_ARGUMENTS, &["id", "decisions", "entity"]];
 
@@ -63,15 +68,22 @@ fn plan(
     shape: ResultShape,
 ) -> Result<LogicalPlan> {
     let inputs = InputPair::read(call)?;
-    plan_over(call, &inputs, operator, shape)
+    if call.arguments.get("pairs").is_none() {
+        return plan_over(call, &inputs, operator, shape, None);
+    }
+    if let Some(other) = CHOOSING_ARGUMENTS.into_iter().find(|name| call.arguments.get(name).is_some()) {
+        invalid!("with pairs, exactly those are returned, so {other} has no use");
+    }
+    plan_over(call, &inputs, operator, ResultShape::AllPairs, None)
 }
 
-/// With the argument `previous`, the inputs must be a [`Delivery`](super::delivery::Delivery)'s table.
+/// With a `delivery`, the inputs must be its table, and the pairs of its settled rows are left out.
 pub fn plan_over(
     call: &mut TableFunctionCall<'_>,
     inputs: &InputPair,
     operator: impl FnOnce(LinkOptions) -> OperatorSpec,
     shape: ResultShape,
+    delivery: Option<&Delivery>,
 ) -> Result<LogicalPlan> {
     let mut binding = Binding::new(inputs);
     let mut tables = Vec::new();
@@ -123,15 +135,27 @@ pub fn plan_over(
     }
     // A pair within one table has no left and right row, except under Splink's rules.
     let goes_both_ways = is_self_join && reading != Reading::Raw;
-    let (decisions, decisions_table) = decisions::read(call, inputs, |keys| binding.add(keys))?.unzip();
+    let (alias_tables, frequencies) = (tables.len(), call.arguments.get("frequencies"));
+    if let Some(table) = &frequencies {
+        tables.push(read_frequencies(call, table)?);
+    }
+    let decisions = decisions::read(call, PairArgument::Decisions, inputs, &mut tables, |keys| binding.add(keys))?;
+    let listed_pairs = decisions::read(call, PairArgument::Pairs, inputs, &mut tables, |keys| binding.add(keys))?;
     if let (ResultShape::Questions, [Some(left), Some(right)]) = (shape, inputs.keys.clone()) {
         binding.add([left.into(), right.into()])?;
     }
-    let previous = |_| delivery::columns(|name| binding.add(inputs.columns([name; 2])?));
+    let details = call.flag("details")?.unwrap_or(false);
+    let options_for = |delivery: &Delivery| -> Result<_> {
+        let mut add = |name: &str| binding.add(inputs.columns([name; 2])?);
+        let (key, replaced_table) = (add(&delivery.key)?, tables.len());
+        Ok(DeliveryOptions { columns: delivery.columns(add)?, key, replaced_table, explains: details })
+    };
+    let delivery_options = delivery.map(options_for).transpose()?;
     let options = LinkOptions {
         decisions,
         entity,
-        previous: call.arguments.get("previous").map(previous).transpose()?,
+        listed_pairs,
+        delivery: delivery_options,
         one_to_one: call.flag("one_to_one")?.unwrap_or(false),
         is_self_join,
         rules: binding.rules(call, &rules, reading, goes_both_ways)?,
@@ -143,10 +167,11 @@ pub fn plan_over(
         model,
         inference,
         handover: None,
-        alias_tables: tables.len(),
+        alias_tables,
+        frequencies_table: frequencies.map(|_| alias_tables),
         stop_at_link: call.flag("stop_at_link")?.unwrap_or(false),
         minimums,
-        details: call.flag("details")?.unwrap_or(false),
+        details,
         merges_copies: false,
         questions: 0,
     };
@@ -154,10 +179,7 @@ pub fn plan_over(
     if rules.is_empty() && matches!(operator, OperatorSpec::CountBlocks(_)) {
         invalid!("there are no rules to count. Give them as block => [(surname, born), postcode]");
     }
-    if let Some(table) = call.arguments.get("frequencies") {
-        tables.push(read_frequencies(call, &table)?);
-    }
-    tables.extend(decisions_table);
+    tables.extend(delivery.map(|own| own.replaced_rows(&binding.pairs)).transpose()?);
     inputs.plan(call, operator, shape, &binding.pairs, tables)
 }
 

@@ -14,6 +14,7 @@ mod match_quality;
 mod matches;
 mod ngram_match;
 mod planner;
+mod prl_audit;
 mod prl_cluster;
 mod prl_model;
 mod prl_questions;
@@ -22,8 +23,10 @@ mod prl_union;
 mod resolver;
 mod script;
 
+pub use self::arguments::items;
 pub use self::decisions::VERDICT;
 pub use self::matches::PREFIXES;
 pub use self::planner::{TableFunctionPlanner, list_table_functions, named_arguments};
+pub use self::prl_audit::GROUP_PREFIX;
 pub use self::prl_questions::MAX_QUESTIONS;
 pub use self::script::{parse_script, parse_statements};

@@ -17,7 +17,9 @@ use parking_lot::RwLock;
 use super::arguments::{CallArguments, quoted_path};
 use super::call::{TableFunction, TableFunctionCall};
 use super::resolver::TableResolver;
-use super::{linkage, match_quality, ngram_match, prl_cluster, prl_model, prl_questions, prl_review, prl_union};
+use super::{
+    linkage, match_quality, ngram_match, prl_audit, prl_cluster, prl_model, prl_questions, prl_review, prl_union,
+};
 
 const TABLE_FUNCTIONS: &[TableFunction] = &[
     linkage::PRL_LINK,
@@ -29,6 +31,7 @@ const TABLE_FUNCTIONS: &[TableFunction] = &[
     prl_model::PRL_MODEL,
     prl_questions::PRL_QUESTIONS,
     prl_review::PRL_REVIEW,
+    prl_audit::PRL_AUDIT,
     match_quality::MATCH_QUALITY,
     ngram_match::NGRAM_MATCH,
 ];

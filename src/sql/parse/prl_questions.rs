@@ -11,7 +11,6 @@ use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::linkage::{self, TRAIN_ARGUMENTS};
 use super::matches::{Matches, PREFIXES};
-use super::prl_review::layout;
 use crate::sql::logical::OperatorSpec;
 
 pub const PRL_QUESTIONS: TableFunction = TableFunction {
@@ -39,15 +38,17 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         learns = options.learns_from_matches();
         OperatorSpec::Questions(LinkOptions { questions: rows, ..options })
     };
-    let table =
-        InputTable { plan: linkage::plan_over(call, &inputs, operator, ResultShape::Questions)?, role: "the pairs" };
+    let table = InputTable {
+        plan: linkage::plan_over(call, &inputs, operator, ResultShape::Questions, None)?,
+        role: "the pairs",
+    };
     if !learns {
         invalid!("every comparison has its m, so answers would teach nothing. For doubtful pairs, use PRL_REVIEW");
     }
     let key = |side: Side, key: &Column| table.column(&format!("{}{}", PREFIXES[side], key.name));
     let matches = Matches { keys: [key(Side::Left, left_key)?, key(Side::Right, right_key)?], table };
     let [left, right] = matches.keys.clone().map(Expr::from);
-    let mut output = layout(&matches, |column| Some(column.clone().into()))?;
+    let mut output = matches.layout(|column| Some(column.clone().into()))?;
     output.extend(matches.table.find("details")?.map(Expr::from));
     Ok(LogicalPlanBuilder::from(matches.table.plan)
         // No answer can name a row without a key.
