@@ -34,6 +34,9 @@ pub struct ReportArgs {
     /// A file whose first two columns are the left and the right key of the true pairs
     #[arg(long, value_name = "FILE")]
     truth: Option<String>,
+    /// An answered PRL_AUDIT of this linkage, which gives its error rates
+    #[arg(long, value_name = "FILE")]
+    audit: Option<String>,
     /// Leave out the example pairs and the rates by category, and with them all values of rows
     #[arg(long)]
     no_examples: bool,
@@ -48,6 +51,7 @@ pub async fn write(args: &ReportArgs) -> Result<(), Failure> {
             .clone()
             .map_or(ReportSubject::Files { paths, model: args.model.clone() }, ReportSubject::Call),
         truth: args.truth.clone(),
+        audit: args.audit.clone(),
         has_examples: !args.no_examples,
     };
     let (context, console) = (base_context(SessionConfig::new(), None)?, Arc::new(Console::default()));

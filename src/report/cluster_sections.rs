@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::charts::share_bar;
 use super::clusters::ClusterSummary;
-use super::labels::{percent, with_separators};
+use super::labels::{percent, shortened, with_separators};
 
 /// Larger clusters share one line.
 const MAX_LISTED_SIZE: usize = 10;
@@ -35,11 +35,35 @@ pub fn tables(summary: &ClusterSummary) -> Markup {
                 @for (change, &rows) in &summary.changes { tr { td { (change) } td.number { (with_separators(rows)) } td.wide { (share(rows)) } } }
             }
         }
+        (weakest(summary))
         h2 { "Sizes" }
         table #sizes {
             tr { th { "Rows in the cluster" } th.number { "Clusters" } th.number { "Rows" } th {} }
             @for (size, [clusters, rows]) in sizes.filter(|(_, [_, rows])| *rows > 0) {
                 tr { td { (size) } td.number { (with_separators(clusters)) } td.number { (with_separators(rows)) } td.wide { (share(rows)) } }
+            }
+        }
+    }
+}
+
+fn weakest(summary: &ClusterSummary) -> Markup {
+    html! {
+        @if let Some(clusters) = summary.weakest.as_ref().filter(|clusters| !clusters.is_empty()) {
+            h2 { "The weakest clusters" }
+            p { "Each has the probability of the weakest join that holds it together. Its rows come from the one with the weakest best pair." }
+            @for ((bits, id), cluster) in clusters {
+                h3 { "Cluster " (id) ": " (with_separators(cluster.size)) " rows, " (percent(f64::from_bits(*bits))) }
+                div.scrolls {
+                    table.cluster {
+                        tr { @for name in &summary.columns { th { (name) } } th { "Linked to" } th.number { "Bits" } }
+                        @for row in &cluster.rows {
+                            tr {
+                                @for value in &row.values { td { (shortened(value.as_deref().unwrap_or_default())) } }
+                                @if let Some((key, weight)) = &row.partner { td { (key) } td.number { (format!("{weight:.1}")) } } @else { td colspan="2" { i { "no pair" } } }
+                            }
+                        }
+                    }
+                }
             }
         }
     }

@@ -1,5 +1,7 @@
 //! What a report is asked for, and all that it shows.
 
+use super::audit::AuditResult;
+use super::call::Call;
 use super::categories::CategoryRates;
 use super::clusters::ClusterSummary;
 use super::outline::ModelOutline;
@@ -13,6 +15,8 @@ pub struct ReportRequest {
     pub subject: ReportSubject,
     /// The path of a file of true pairs.
     pub truth: Option<String>,
+    /// The path of an answered audit.
+    pub audit: Option<String>,
     /// Whether the page may hold values of rows.
     pub has_examples: bool,
 }
@@ -33,6 +37,8 @@ pub enum ReportSubject {
 pub struct ReportData {
     /// The statements with which a reader can repeat the run.
     pub sql: String,
+    /// The call that was run.
+    pub call: Call,
     /// The left and the right input, or the only one.
     pub inputs: Vec<InputProfile>,
     pub files: Vec<FileRecord>,
@@ -44,7 +50,7 @@ pub struct ReportData {
 pub enum LinkageResult {
     Pairs(Box<PairResult>),
     /// A clustering of given pairs has no model.
-    Clusters(ClusterSummary, Option<ModelOutline>),
+    Clusters(ClusterSummary, Option<Box<ModelOutline>>),
 }
 
 pub struct PairResult {
@@ -52,6 +58,8 @@ pub struct PairResult {
     pub summary: LinkSummary,
     /// This is present if a file of true pairs was given.
     pub quality: Option<Quality>,
+    /// This is present if an audit was given.
+    pub audit: Option<AuditResult>,
 }
 
 pub struct InputProfile {

@@ -2,6 +2,8 @@
 
 use super::summary::LinkStatus;
 
+const MAX_SHOWN_CHARACTERS: usize = 300;
+
 pub fn status_class(status: LinkStatus) -> &'static str {
     ["link", "possible", "non"][status as usize]
 }
@@ -22,4 +24,9 @@ pub fn percent(share: f64) -> String {
 /// Returns the CSS class for evidence for or against a match.
 pub fn signed_class(weight: f64) -> &'static str {
     if weight < 0.0 { "against" } else { "for" }
+}
+
+/// A long value is cut off, and ends in an ellipsis.
+pub fn shortened(value: &str) -> String {
+    value.char_indices().nth(MAX_SHOWN_CHARACTERS).map_or(value.to_owned(), |(end, _)| format!("{}…", &value[..end]))
 }

@@ -1,5 +1,6 @@
 //! One self-contained page about a linkage or a clustering.
 
+mod audit;
 pub mod call;
 mod categories;
 mod charts;
@@ -8,7 +9,9 @@ mod clusters;
 pub mod columns;
 mod data;
 pub mod differences;
+mod expected;
 pub mod labels;
+mod methods;
 pub mod outline;
 mod page;
 mod pair_sections;

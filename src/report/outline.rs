@@ -1,5 +1,7 @@
 //! What a report shows of a model.
 
+use std::fmt;
+
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Comparison, Model, Thresholds, file};
 use linkage_engine::side::Side;
@@ -14,6 +16,9 @@ pub struct ModelOutline {
     /// Each comparison's field, with the names of the columns that it reads on the left and on the right.
     pub comparisons: Vec<(String, [Vec<String>; 2])>,
     pub levels: Vec<ModelLevel>,
+    pub is_learned: bool,
+    /// The blocking rules, as SQL.
+    pub rules: Vec<String>,
 }
 
 /// One row of `PRL_MODEL`.
@@ -32,6 +37,15 @@ pub struct Threshold {
     pub bits: f64,
     /// If this is present it decides, and `bits` is where the weight alone would give it.
     pub probability: Option<f64>,
+}
+
+impl fmt::Display for Threshold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.probability {
+            Some(probability) => write!(f, "a probability of {:.0}%", 100.0 * probability),
+            None => write!(f, "{:.1} bits", self.bits),
+        }
+    }
 }
 
 impl ModelOutline {
@@ -62,7 +76,7 @@ impl ModelOutline {
             weight: weight[row],
         };
         let levels = (0..table.num_rows()).map(level).collect();
-        Ok(Self { lower, upper, comparisons, levels })
+        Ok(Self { lower, upper, comparisons, levels, is_learned: model.is_learned(), rules: model.rules.clone() })
     }
 }
 

@@ -6,13 +6,13 @@ use chrono::{DateTime, Utc};
 use linkage_engine::link::model::sql::plain_name;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::categories::CategoryRates;
+use super::categories::{CategoryRates, Rate};
 use super::charts::{bar, share_bar, span};
 use super::data::{FileRecord, InputProfile, LinkageResult, ReportData, ReportRequest};
 use super::labels::{percent, signed_class, with_separators};
 use super::outline::{ModelLevel, ModelOutline};
 use super::summary::LinkSummary;
-use super::{cluster_sections, pair_sections};
+use super::{cluster_sections, methods, pair_sections};
 
 pub fn render(request: &ReportRequest, data: &ReportData) -> Markup {
     // A warning about a placeholder quotes a value of the data, so it is left out with the examples.
@@ -49,16 +49,19 @@ pub fn render(request: &ReportRequest, data: &ReportData) -> Markup {
                 @match &data.result {
                     LinkageResult::Pairs(pairs) => {
                         (pair_sections::sections(pairs, request.has_examples))
-                        (rates(&data.rates))
+                        (rates(&data.rates, true))
                         (levels(&pairs.model, Some(&pairs.summary)))
                     }
                     LinkageResult::Clusters(clusters, model) => {
                         (cluster_sections::tables(clusters))
-                        (rates(&data.rates))
+                        (rates(&data.rates, false))
                         @if let Some(model) = model { (levels(model, None)) }
                     }
                 }
                 (missing_values(&data.inputs))
+
+                h2 { "Methods" }
+                p #methods { (methods::paragraph(data)) }
 
                 h2 { "To repeat this run" }
                 pre #sql { (data.sql) }
@@ -69,15 +72,16 @@ pub fn render(request: &ReportRequest, data: &ReportData) -> Markup {
     }
 }
 
-fn rates(rates: &CategoryRates) -> Markup {
+/// Only pairs have expected errors.
+fn rates(rates: &CategoryRates, has_errors: bool) -> Markup {
     html! {
         @if rates.categories().next().is_some() {
             h2 { "Link rates" }
             p { "The share of rows that are linked, by the columns that have few values. A low rate may be a group that the linkage misses." }
             table #rates {
-                tr { th { "Column" } th { "Value" } th.number { "Rows" } th.number { "Linked" } th {} }
+                tr { th { "Column" } th { "Value" } th.number { "Rows" } th.number { "Linked" } th {} @if has_errors { th.number { "Expected false links" } } }
                 @for category in rates.categories() {
-                    @for (index, (value, [rows, linked])) in category.sorted_values().into_iter().enumerate() {
+                    @for (index, (value, Rate { rows, linked, false_links })) in category.sorted_values().into_iter().enumerate() {
                         @let share = linked as f64 / rows as f64;
                         tr.first[index == 0] {
                             td { @if index == 0 { (category.name) } }
@@ -85,6 +89,7 @@ fn rates(rates: &CategoryRates) -> Markup {
                             td.number { (with_separators(rows)) }
                             td.number { (percent(share)) }
                             td.wide { (share_bar("link", share)) }
+                            @if has_errors { td.number { (false_links) } }
                         }
                     }
                 }

@@ -5,17 +5,12 @@ use maud::{Markup, html};
 use super::charts::{self, bar, span};
 use super::data::{PairResult, Quality};
 use super::differences::differences;
-use super::labels::{percent, signed_class, status_class, with_separators};
+use super::expected::Expected;
+use super::labels::{percent, shortened, signed_class, status_class, with_separators};
 use super::summary::{Example, LinkStatus};
 
-/// A longer value is cut off, and ends in an ellipsis.
-const MAX_SHOWN_CHARACTERS: usize = 300;
-
-pub fn cards(PairResult { model, summary, .. }: &PairResult) -> Markup {
-    let [lower, upper] = [model.lower, model.upper].map(|threshold| match threshold.probability {
-        Some(probability) => format!("a probability of {:.0}%", 100.0 * probability),
-        None => format!("{:.1} bits", threshold.bits),
-    });
+pub fn cards(PairResult { model, summary, audit, .. }: &PairResult) -> Markup {
+    let [lower, upper] = [model.lower, model.upper];
     let meanings = [
         ("link", format!("above {upper}")),
         ("possible link", format!("from {lower} on, for a person to review")),
@@ -30,17 +25,23 @@ pub fn cards(PairResult { model, summary, .. }: &PairResult) -> Markup {
             }
         }
         p #expected {
-            "By the probabilities, expect " strong { (format!("{:.1}", summary.expected_false)) " false links" } ", and "
-            strong { (format!("{:.1}", summary.expected_missed)) " missed links" } " among the other pairs that were returned. "
-            "Both figures are only as good as the model."
+            "By the probabilities, expect " (expected(summary.expected_false, "false")) ", and " (expected(summary.expected_missed, "missed"))
+            " among the other pairs that were returned. These figures and their 95% intervals hold only if the model is right. "
+            @if audit.is_some() { "The audit below does not rest on the model." } @else { "For rates that do not rest on it, answer a " code { "PRL_AUDIT" } "." }
             @if summary.decided > 0 { " People have decided " (with_separators(summary.decided)) " of the links." }
         }
     }
 }
 
+fn expected(errors: Expected, kind: &str) -> Markup {
+    let [low, high] = errors.interval();
+    html! { strong { (format!("{:.1}", errors.mean)) " " (kind) " links" } " (" (low) " to " (high) ")" }
+}
+
 pub fn sections(data: &PairResult, has_examples: bool) -> Markup {
     let PairResult { model, summary, .. } = data;
     html! {
+        @if let Some(audit) = &data.audit { (audit.section()) }
         h2 { "Weights" }
         p {
             "A pair's weight is the evidence that both rows describe one person: each bit doubles the odds. Bars grow by the square root of their rows."
@@ -114,8 +115,4 @@ fn example(data: &PairResult, pair: &Example) -> Markup {
             }
         }
     }
-}
-
-fn shortened(value: &str) -> String {
-    value.char_indices().nth(MAX_SHOWN_CHARACTERS).map_or(value.to_owned(), |(end, _)| format!("{}…", &value[..end]))
 }

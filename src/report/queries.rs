@@ -10,12 +10,14 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::sqlparser::ast::Expr;
 use futures::TryStreamExt;
-use linkage_engine::link::model::sql::literal;
+use linkage_engine::entities::{EXPLAINING_COLUMNS, SAMPLING_WEIGHT};
+use linkage_engine::link::model::sql::{identifier, literal};
 use linkage_engine::link::model::{Minimums, Thresholds};
 use linkage_io::error::{Error, Result, invalid};
 use linkage_io::files::Root;
 use linkage_splink::RuleUse;
 
+use super::audit::AuditResult;
 use super::call::{Call, Function};
 use super::categories::CategoryRates;
 use super::clusters::ClusterSummary;
@@ -27,6 +29,7 @@ use super::outline::ModelOutline;
 use super::session::ReportSession;
 use super::summary::LinkSummary;
 use crate::model_source::load_model;
+use crate::sql::GROUP_PREFIX;
 use crate::sql::exec::MatchExec;
 
 /// For two files, pairs up to this many bits below the lower threshold are shown too, because they tell what it cuts off.
@@ -46,8 +49,8 @@ pub async fn collect_data(context: &SessionContext, request: &ReportRequest) -> 
         // The line break ends a comment that the script may end in.
         reporter.statements.push(format!("{}\n", script.trim().trim_end_matches(';')));
     }
-    if let Some(truth) = &request.truth {
-        // An unreadable file of true pairs should fail the report now, and not after the linkage.
+    for truth in request.truth.iter().chain(&request.audit) {
+        // An unreadable file should fail the report now, and not after the linkage.
         reporter.session.collect(&format!("SELECT * FROM {} LIMIT 0", literal(truth))).await?;
     }
     let (inputs, [call, shown]) = match &request.subject {
@@ -70,7 +73,15 @@ pub async fn collect_data(context: &SessionContext, request: &ReportRequest) -> 
     };
     let Reporter { session, statements, .. } = reporter;
     let sql = statements.iter().map(|statement| format!("{statement};")).collect::<Vec<_>>().join("\n\n");
-    Ok(ReportData { sql, inputs, files: session.file_records().await?, result, rates, warnings: session.warnings() })
+    Ok(ReportData {
+        sql,
+        call: shown,
+        inputs,
+        files: session.file_records().await?,
+        result,
+        rates,
+        warnings: session.warnings(),
+    })
 }
 
 fn parse_call(sql: &str) -> Result<Call> {
@@ -127,22 +138,34 @@ impl Reporter<'_> {
     }
 
     async fn clusters(&mut self, call: &Call) -> Result<(LinkageResult, CategoryRates)> {
-        if self.request.truth.is_some() {
-            invalid!("true pairs judge the pairs of PRL_LINK or PRL_DEDUPE, and not clusters");
+        if self.request.truth.is_some() || self.request.audit.is_some() {
+            invalid!("true pairs and audits judge the pairs of PRL_LINK or PRL_DEDUPE, and not clusters");
         }
-        let (plan, mut batches) = self.session.stream(&format!("SELECT * FROM {}", call.sql)).await?;
+        let is_explained = self.request.has_examples && call.argument("pairs").is_none();
+        let sql = if is_explained { call.with_details() } else { call.sql.clone() };
+        let (plan, mut batches) = self.session.stream(&format!("SELECT * FROM {sql}")).await?;
         let has_previous = call.argument("previous").is_some();
-        let is_added =
-            |name: &str| name.ends_with("cluster_id") || name == "cluster_size" || (has_previous && name == "change");
+        let is_added = |name: &str| {
+            name.ends_with("cluster_id")
+                || name == "cluster_size"
+                || (has_previous && name == "change")
+                || EXPLAINING_COLUMNS.contains(&name)
+        };
         let mut rates = self.rates(&batches.schema(), |name| (!is_added(name)).then_some(name));
-        let mut summary = ClusterSummary::default();
+        let own_columns =
+            batches.schema().fields().iter().map(|field| field.name().clone()).filter(|name| !is_added(name)).collect();
+        let mut summary = ClusterSummary::new(own_columns, is_explained);
         while let Some(batch) = batches.try_next().await? {
-            rates.add(&batch, &summary.add(&batch, has_previous)?);
+            let is_linked = summary.add(&batch, has_previous)?;
+            rates.add(&batch, &is_linked, &[]);
         }
-        self.statements.push(format!("CREATE TABLE clusters AS SELECT * FROM {}", call.sql));
+        self.statements.push(format!("CREATE TABLE clusters AS SELECT * FROM {sql}"));
         self.statements.push("SELECT count(*), count(DISTINCT cluster_id) FROM clusters".to_owned());
         let pairs = topmost_match(&plan).and_then(|clustering| topmost_match(clustering.children()[2]));
-        Ok((LinkageResult::Clusters(summary, pairs.and_then(|pairs| outline(&pairs)).transpose()?), rates))
+        Ok((
+            LinkageResult::Clusters(summary, pairs.and_then(|pairs| outline(&pairs)).transpose()?.map(Box::new)),
+            rates,
+        ))
     }
 
     async fn pairs(&mut self, call: &Call, shown: &Call) -> Result<(LinkageResult, CategoryRates)> {
@@ -154,36 +177,60 @@ impl Reporter<'_> {
         let mut rates = self.rates(&schema, |name| name.strip_prefix("a_").filter(|_| call.function == Function::Link));
         let (mut summary, mut matches) = (LinkSummary::new(&model, self.request.has_examples), Vec::new());
         let id = call.argument("id").map(ToString::to_string);
-        let kept = judged_columns(&schema, id.is_some());
+        let has_audit = self.request.audit.is_some();
+        let is_judged = has_audit || self.request.truth.is_some();
+        let kept = judged_columns(&schema, id.is_some() || has_audit);
         while let Some(batch) = next {
-            rates.add(&batch, &summary.add(&batch, &model)?);
-            if self.request.truth.is_some() {
+            let (is_linked, doubts) = summary.add(&batch, &model)?;
+            rates.add(&batch, &is_linked, &doubts);
+            if is_judged {
                 matches.push(batch.project(&kept)?);
             }
             next = batches.try_next().await?;
         }
         self.statements.push(format!("CREATE OR REPLACE TABLE links AS SELECT * FROM {}", shown.with_details()));
         self.statements.push("SELECT status, count(*) FROM links GROUP BY status".to_owned());
-        let quality = match &self.request.truth {
-            Some(truth) => {
-                let links = MemTable::try_new(Arc::new(schema.project(&kept)?), vec![matches])?;
-                Some(
-                    self.quality(
-                        links,
-                        &format!("{}{}", literal(truth), id.map_or(String::new(), |id| format!(", id => {id}"))),
-                    )
-                    .await?,
-                )
-            }
-            None => None,
+        if is_judged {
+            self.session.context.deregister_table("links")?;
+            let links = MemTable::try_new(Arc::new(schema.project(&kept)?), vec![matches])?;
+            self.session.context.register_table("links", Arc::new(links))?;
+        }
+        let arguments = |path: &str| {
+            format!("{}{}", literal(path), id.as_ref().map_or(String::new(), |id| format!(", id => {id}")))
         };
-        Ok((LinkageResult::Pairs(Box::new(PairResult { model, summary, quality })), rates))
+        let (mut quality, mut audit) = (None, None);
+        if let Some(path) = &self.request.truth {
+            quality = Some(self.quality(&arguments(path)).await?);
+        }
+        if let Some(path) = &self.request.audit {
+            audit = Some(self.audit(path, &arguments(path), &rates).await?);
+        }
+        Ok((LinkageResult::Pairs(Box::new(PairResult { model, summary, quality, audit })), rates))
+    }
+
+    /// Estimates the error rates of all links, of the audit's own groups, and of each category's. `truth` is as for
+    /// [`Self::quality`].
+    async fn audit(&mut self, path: &str, truth: &str, rates: &CategoryRates) -> Result<AuditResult> {
+        let schema = self.session.collect(&format!("SELECT * FROM {} LIMIT 0", literal(path))).await?.schema();
+        if schema.field_with_name(SAMPLING_WEIGHT).is_err() {
+            invalid!("'{path}' has no column {SAMPLING_WEIGHT}, so it is no result of PRL_AUDIT");
+        }
+        let drawn_by =
+            schema.fields().iter().find_map(|field| field.name().strip_prefix(GROUP_PREFIX)).map(str::to_owned);
+        let of_categories = rates.categories().map(|category| format!("a_{}", category.name));
+        let mut columns = Vec::from_iter(drawn_by.clone().filter(|_| self.request.has_examples));
+        columns.extend(of_categories.filter(|column| Some(column) != drawn_by.as_ref()));
+        let mut tables = Vec::new();
+        for by in ["NULL".to_owned()].into_iter().chain(columns.iter().map(|column| identifier(column))) {
+            let sql = format!("SELECT * FROM MATCH_QUALITY(links, {truth}, by => {by}) ORDER BY 1");
+            tables.push(self.session.collect(&sql).await?);
+            self.statements.push(sql);
+        }
+        AuditResult::of(&tables, drawn_by)
     }
 
     /// `truth` is the arguments of `MATCH_QUALITY` after its first.
-    async fn quality(&mut self, links: MemTable, truth: &str) -> Result<Quality> {
-        self.session.context.deregister_table("links")?;
-        self.session.context.register_table("links", Arc::new(links))?;
+    async fn quality(&mut self, truth: &str) -> Result<Quality> {
         let query = |pairs: &str| format!("SELECT * FROM MATCH_QUALITY({pairs}, {truth}) ORDER BY threshold");
         let of_status = |condition| query(&format!("(SELECT * FROM links WHERE status {condition})")) + " LIMIT 1";
         let mut results = [Vec::new(), Vec::new(), Vec::new()];
@@ -197,13 +244,14 @@ impl Reporter<'_> {
     }
 }
 
-/// The positions of the columns that `MATCH_QUALITY` may need. A key that the call names could be any.
-fn judged_columns(schema: &Schema, has_named_key: bool) -> Vec<usize> {
+/// The positions of the columns that `MATCH_QUALITY` may need. A key that the call names could be any, and so could
+/// an audit's groups.
+fn judged_columns(schema: &Schema, needs_any: bool) -> Vec<usize> {
     let first = |prefix: &str| schema.fields().iter().position(|field| field.name().starts_with(prefix));
     let is_needed = |&index: &usize| match &**schema.field(index).name() {
         "a_id" | "b_id" | "weight" | "status" => true,
         "details" => false,
-        _ => has_named_key || [first("a_"), first("b_")].contains(&Some(index)),
+        _ => needs_any || [first("a_"), first("b_")].contains(&Some(index)),
     };
     (0..schema.fields().len()).filter(is_needed).collect()
 }

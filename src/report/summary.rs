@@ -7,6 +7,7 @@ use arrow::datatypes::{Float64Type, Int64Type};
 use linkage_io::error::Result;
 
 use super::columns::{cell, cells, column, numbers};
+use super::expected::Expected;
 use super::outline::{ModelOutline, Threshold};
 use crate::sql::PREFIXES;
 
@@ -32,8 +33,8 @@ pub struct LinkSummary {
     /// The links that a person has decided.
     pub decided: usize,
     /// By their probabilities, how many of the links are false, and how many of the other pairs are true.
-    pub expected_false: f64,
-    pub expected_missed: f64,
+    pub expected_false: Expected,
+    pub expected_missed: Expected,
     /// The number of rows in each bin of weights, indexed by [`LinkStatus`].
     pub bins: BTreeMap<i64, [usize; 3]>,
     /// For each comparison, this holds the totals of each level by its name.
@@ -95,8 +96,8 @@ impl LinkSummary {
             counts: [0; 3],
             without_candidate: 0,
             decided: 0,
-            expected_false: 0.0,
-            expected_missed: 0.0,
+            expected_false: Expected::default(),
+            expected_missed: Expected::default(),
             bins: BTreeMap::new(),
             levels: vec![HashMap::new(); model.comparisons.len()],
             examples,
@@ -111,8 +112,10 @@ impl LinkSummary {
         groups.map(|same| &same[0]).filter(|group| !group.pairs.is_empty())
     }
 
-    /// Returns for each row whether it is a link, or `None` if it is not the first of its left row.
-    pub fn add(&mut self, batch: &RecordBatch, model: &ModelOutline) -> Result<Vec<Option<bool>>> {
+    /// Returns for each row whether it is a link, or `None` if it is not the first of its left row. With that comes the
+    /// chance that it is a false link.
+    pub fn add(&mut self, batch: &RecordBatch, model: &ModelOutline) -> Result<(Vec<Option<bool>>, Vec<f64>)> {
+        let mut doubts = vec![0.0; batch.num_rows()];
         let column = |name: &str| column(batch, name);
         let decided = batch.column_by_name("decided").map(|flags| flags.as_boolean());
         let (statuses, details) = (column("status")?.as_string::<i32>(), column("details")?.as_list::<i32>());
@@ -132,8 +135,11 @@ impl LinkSummary {
                 continue;
             };
             match status {
-                LinkStatus::Link => self.expected_false += 1.0 - probabilities.value(row),
-                _ => self.expected_missed += probabilities.value(row),
+                LinkStatus::Link => {
+                    doubts[row] = 1.0 - probabilities.value(row);
+                    self.expected_false.add(doubts[row]);
+                }
+                _ => self.expected_missed.add(probabilities.value(row)),
             }
             let is_decided = decided.is_some_and(|flags| flags.value(row));
             self.decided += usize::from(is_decided);
@@ -172,7 +178,8 @@ impl LinkSummary {
             }
         }
         let ranks = column("match_rank")?.as_primitive::<Int64Type>().iter();
-        Ok(ranks.zip(statuses).map(|(rank, status)| (rank <= Some(1)).then_some(status == Some("link"))).collect())
+        let is_linked = ranks.zip(statuses).map(|(rank, status)| (rank <= Some(1)).then_some(status == Some("link")));
+        Ok((is_linked.collect(), doubts))
     }
 }
 

@@ -119,3 +119,19 @@ def test_a_clustering_is_described(report, sample):
     assert "of 6,000 rows" in page.text
     assert "unchanged5,000" in page.text
     assert all(heading in page.text for heading in ["Sizes", "Link rates", "The model"])
+    assert page.count("table", "cluster") == 5
+    assert "We added 1,000 records to an earlier clustering" in page.text
+
+
+def test_an_audit_gives_the_pages_error_rates(report, program, sample, tmp_path):
+    call = f"PRL_LINK('{sample}/reports.parquet', '{sample}/registry.parquet')"
+    sql = f"""COPY (SELECT a.* REPLACE (report_id IS NOT NULL AS is_match)
+        FROM PRL_AUDIT({call}, rows => 100, by => gender) a
+        LEFT JOIN '{sample}/true_links.parquet' ON a_id = report_id AND b_id = patient_id) TO 'audit.xlsx';
+        SELECT a_gender, links, answers, precision_low FROM MATCH_QUALITY({call}, 'audit.xlsx') WHERE a_gender = 'f'"""
+    printed = subprocess.run([program, "--format", "csv", "-c", sql], cwd=tmp_path, check=True, capture_output=True)
+    _, links, answers, low = printed.stdout.decode().splitlines()[-1].split(",")
+    page = report("--call", call, "--audit", "audit.xlsx")
+    assert re.search(rf"f{links}{answers}\d+ \(\d+ to \d+\)[\d.>]+% \({100 * float(low):.1f}% to", page.text)
+    assert "review of 100 pairs, drawn at random within strata of status, probability and a_gender" in page.text
+    assert "No blocking was used" in page.text

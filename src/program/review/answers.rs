@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use linkage_engine::constraints::read_verdict;
+use linkage_engine::constraints::{DECIDED_AT, read_verdict};
 use linkage_engine::link::model::sql::{identifier, literal, plain_name};
 use linkage_io::error::list;
 
@@ -50,7 +50,7 @@ impl Answers {
             let row = |row| Vec::from_iter(table.columns().iter().map(|own| text(own, row).unwrap_or_default()));
             rows.extend((0..table.num_rows()).map(row));
         }
-        let wanted = [&key_names[0], &key_names[1], VERDICT, "decided_at", "decided_by"];
+        let wanted = [&key_names[0], &key_names[1], VERDICT, DECIDED_AT, "decided_by"];
         let find = |header: &[String], name: &str| header.iter().position(|own| plain_name(own) == plain_name(name));
         if let Some(name) = wanted[..3].iter().find(|name| !header.is_empty() && find(&header, name).is_none()) {
             return Err(Failure::Error(format!("'{path}' has no column {name}. Its columns are: {}", list(&header))));

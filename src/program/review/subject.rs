@@ -1,11 +1,10 @@
 //! The call that is reviewed, and the queries that follow from it.
 
-use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::sql::{identifier, literal};
 use linkage_io::error::{Result, invalid, list};
 
 use crate::report::call::{Call, Function};
-use crate::sql::MAX_QUESTIONS;
+use crate::sql::{MAX_QUESTIONS, items};
 
 /// A clustering adds these to its rows.
 pub const ADDED_COLUMNS: [&str; 4] = ["cluster_id", "cluster_size", "previous_cluster_id", "change"];
@@ -84,22 +83,25 @@ impl Subject {
         let source = call.argument("unique_in");
         let is_chosen = ["model", "compare"].iter().all(|name| call.argument(name).is_none());
         let ignored = source.filter(|_| is_chosen).map(|source| {
-            let others = call.argument("ignore").map_or(&[][..], |given| match given {
-                Expr::Array(array) => &array.elem,
-                one => std::slice::from_ref(one),
-            });
+            let others = call.argument("ignore").map_or(&[][..], items);
             format!("[{}]", list(others.iter().chain([source])))
         });
         let mut changes =
-            vec![("previous", None), ("unique_in", None), ("details", Some("true")), ("decisions", decisions)];
+            Vec::from(["previous", "remove", "recheck", "unique_in", "agree_in"].map(|name| (name, None)));
+        changes.extend([("details", Some("true")), ("decisions", decisions)]);
         changes.extend(ignored.as_deref().map(|ignored| ("ignore", Some(ignored))));
         let pairs = call.rewritten(Function::Dedupe, &rows, &changes);
-        // A yes within one source would contradict `unique_in`.
-        source.map_or(pairs.clone(), |source| {
-            let name = source.to_string().trim_matches(['"', '\'']).to_lowercase();
+        // A yes on one of these pairs would contradict `unique_in` or `agree_in`.
+        let agreeing = call.argument("agree_in").map_or(&[][..], items).iter().map(|column| (column, "<>"));
+        let is_allowed = source.map(|column| (column, "=")).into_iter().chain(agreeing).map(|(column, clash)| {
+            let name = column.to_string().trim_matches(['"', '\'']).to_lowercase();
             let [left, right] = ["a", "b"].map(|side| identifier(&format!("{side}_{name}")));
-            format!("(SELECT * FROM {pairs} WHERE ({left} = {right}) IS NOT TRUE)")
-        })
+            format!("({left} {clash} {right}) IS NOT TRUE")
+        });
+        match Vec::from_iter(is_allowed).join(" AND ") {
+            condition if condition.is_empty() => pairs,
+            condition => format!("(SELECT * FROM {pairs} WHERE {condition})"),
+        }
     }
 
     fn result_call(&self, decisions: Option<&str>) -> String {
@@ -110,7 +112,7 @@ impl Subject {
             Task::TextMatch => return self.0.sql.clone(),
         };
         let mut changes = vec![("decisions", decisions)];
-        if self.0.function == Function::Questions {
+        if matches!(self.0.function, Function::Questions | Function::Cluster) {
             changes.extend([("rows", None), ("details", None)]);
         }
         self.0.rewritten(function, &self.0.inputs, &changes)
