@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "LinkageError",
     "LinkageWarning",
+    "audit",
     "blocks",
     "cluster",
     "dedupe",
@@ -53,7 +54,7 @@ def link(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Link]) -> 
     of both inputs as `a_*` and `b_*`, and `weight`, `probability`, `status`, `match_rank`, `tied` and `stage`.
 
     Keywords: model, compare, ignore, block, stop_at_link, upper, lower, min_weight, min_probability, prior,
-    frequencies, decisions, details, id, only_if, top_k, one_to_one, entity, settings.
+    frequencies, decisions, details, pairs, id, only_if, top_k, one_to_one, entity, settings.
 
         link(patients, "deaths.csv", compare=["name(surname)", "date(born)"], block=[("surname", "born")])
     """
@@ -86,9 +87,10 @@ def dedupe(t: _types.Input, **arguments: Unpack[_types.Dedupe]) -> pa.Table:
 def cluster(t: _types.Input, **arguments: Unpack[_types.Cluster]) -> pa.Table:
     """Each row of `t` with `cluster_id` and `cluster_size`; a cluster is one person (`PRL_CLUSTER`).
 
-    Keywords are those of `dedupe`, without `details`. With `pairs`, it joins those pairs and compares nothing.
-    `unique_in` names a column in which a cluster's rows must differ. With `previous`, an earlier result, `t` is a
-    delivery, and old rows keep their `cluster_id`.
+    Keywords are those of `dedupe`. With `pairs`, it joins those pairs and compares nothing. `unique_in` names a
+    column in which a cluster's rows must differ, and `agree_in` those in which they must not. With `previous`, an
+    earlier result, `t` is a delivery, and old rows keep their `cluster_id`. Then `remove` is a table of keys to leave
+    out, and `recheck=True` clusters all rows anew.
     """
     return _call.call("PRL_CLUSTER", {"t": t}, arguments)
 
@@ -145,7 +147,8 @@ def blocks(a: _types.Input, b: _types.Input, **arguments: Unpack[_types.Blocks])
 def match_quality(matches: _types.Input, truth: _types.Input, **arguments: Unpack[_types.MatchQuality]) -> pa.Table:
     """Precision, recall and F1 of a result at each threshold, given the true pairs (`MATCH_QUALITY`).
 
-    The first two columns of `truth` are the left and the right key. Keywords: id, complete, settings.
+    The first two columns of `truth` are the left and the right key. It may be an answered `audit` instead. For the
+    result of `cluster`, it has the key and the true entity. Keywords: id, complete, by, settings.
     """
     return _call.call("MATCH_QUALITY", {"matches": matches, "truth": truth}, arguments)
 
@@ -160,6 +163,14 @@ def review(matches: _types.Input, **arguments: Unpack[_types.Review]) -> pa.Tabl
     return _call.call("PRL_REVIEW", {"matches": matches}, arguments)
 
 
+def audit(matches: _types.Input, **arguments: Unpack[_types.Audit]) -> pa.Table:
+    """A stratified random sample of a result's pairs, with an empty `is_match` (`PRL_AUDIT`).
+
+    Keywords: rows, seed, by, id, settings. Filled in, it gives error rates as the truth of `match_quality`.
+    """
+    return _call.call("PRL_AUDIT", {"matches": matches}, arguments)
+
+
 def report(
     call: str,
     path: str | os.PathLike[str],
@@ -167,16 +178,19 @@ def report(
     *,
     script: str = "",
     truth: str | os.PathLike[str] | None = None,
+    audit: str | os.PathLike[str] | None = None,
     examples: bool = True,
     **tables: _types.Input,
 ) -> None:
     """Writes a page about a call of `PRL_LINK`, `PRL_DEDUPE` or `PRL_CLUSTER`, in which each other keyword is a table.
 
-    `script` runs first, `truth` is a file of true pairs, and `examples=False` leaves out all values of rows.
+    `script` runs first, `truth` is a file of true pairs, and `audit` an answered audit. `examples=False` leaves out
+    all values of rows.
 
         report("PRL_LINK(a, b, decisions => d)", "report.html", a=patients, b="deaths.csv", d="review.xlsx")
     """
-    request = _types.Report(call, _call.as_path(path), None if truth is None else _call.as_path(truth), examples)
+    truth_path, audit_path = (None if file is None else _call.as_path(file) for file in (truth, audit))
+    request = _types.Report(call, _call.as_path(path), truth_path, audit_path, examples)
     _running.run(script, [], _call.as_inputs(tables), request)
 
 

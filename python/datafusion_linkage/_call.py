@@ -80,15 +80,15 @@ class _Statement:
         if not re.fullmatch(r"[a-z_]+", name):
             raise TypeError(f"there is no argument {name!r}")
         match name:
-            case "frequencies" | "pairs" | "decisions" | "previous":
+            case "frequencies" | "pairs" | "decisions" | "previous" | "remove":
                 written = self.table(name, value)
-            case "id" if value is False:
+            case "id" | "by" if value is False:
                 written = "NULL"
             case "id" if isinstance(value, list):
                 written = f"[{self._each(name, value, self._column)}]"
-            case "id" | "on" | "unique_in" | "entity":
+            case "id" | "on" | "unique_in" | "entity" | "by":
                 written = self._column(name, value)
-            case "ignore":
+            case "ignore" | "agree_in":
                 written = f"[{self._each(name, value, self._column)}]"
             case "compare":
                 written = f"[{self._each(name, value, self._expression)}]"

@@ -66,6 +66,7 @@ class Weighing(Blocks, Deciding, Ranking, total=False):
 
 class Dedupe(Weighing, total=False):
     details: bool | None
+    pairs: Input | None
 
 
 class Link(Dedupe, total=False):
@@ -78,24 +79,33 @@ class Union(TypedDict, total=False):
     settings: Mapping[str, object] | None
 
 
-class Cluster(Weighing, total=False):
-    pairs: Input | None
+class Cluster(Dedupe, total=False):
     unique_in: str | None
+    agree_in: str | Sequence[str] | None
     previous: Input | None
+    remove: Input | None
+    recheck: bool | None
 
 
 class Review(Common, total=False):
     rows: int | None
 
 
+class Audit(Review, total=False):
+    seed: int | None
+    by: str | None
+
+
 class MatchQuality(Common, total=False):
     complete: bool | None
+    by: str | Literal[False] | None
 
 
 class Report(NamedTuple):
     call: str
     path: str
     truth: str | None
+    audit: str | None
     has_examples: bool
 
 

@@ -66,6 +66,7 @@ struct Report {
     call: String,
     path: PathBuf,
     truth: Option<String>,
+    audit: Option<String>,
     has_examples: bool,
 }
 
@@ -216,8 +217,9 @@ async fn run(
         context.register_table(TableReference::bare(name), table)?;
     }
     let mut result = (Arc::new(Schema::empty()), Vec::new());
-    if let Some(Report { call, path, truth, has_examples }) = report {
-        let request = ReportRequest { scripts: vec![sql], subject: ReportSubject::Call(call), truth, has_examples };
+    if let Some(Report { call, path, truth, audit, has_examples }) = report {
+        let request =
+            ReportRequest { scripts: vec![sql], subject: ReportSubject::Call(call), truth, audit, has_examples };
         return write_report(&context, &request, &path).await.map(|()| result);
     }
     for statement in parse_statements(&sql, context.copied_config().options())? {

@@ -286,3 +286,17 @@ def test_an_entity_is_returned_once():
     names = pa.table({"id": [1, 2, 3], "person": ["p", "p", "q"], "name": ["Ada", "Ada", "Ada"]})
     arguments = {"compare": "exact(name, m => 0.9)", "min_weight": -9, "top_k": "all"}
     assert linkage.link(pa.table({"name": ["Ada"]}), names, entity="person", **arguments)["b_id"].to_pylist() == [1, 3]
+
+
+def test_a_registry_is_mended_and_a_linkage_audited(reports, registry):
+    first = linkage.cluster(registry, agree_in=["born"], details=True)
+    gone = first.select(["id"]).slice(0, 2)
+    second = linkage.cluster(registry.slice(0, 0), previous=first, remove=gone, recheck=True)
+    assert second.num_rows == first.num_rows - 2
+    assert linkage.match_quality(first, first.select(["id", "cluster_id"]))["false_positives"].to_pylist() == [0]
+
+    links = linkage.link(reports, registry)
+    drawn = linkage.audit(links, rows=40, seed=3, by="surname")
+    answered = drawn.set_column(0, "is_match", pa.array([True] * drawn.num_rows))
+    assert linkage.match_quality(links, answered, by=False)["precision"].to_pylist() == [1.0]
+    assert linkage.link(reports, registry, pairs=drawn).num_rows == 40
