@@ -10,7 +10,7 @@
 // A right set passes if overlap >= threshold * (base + slope * norm).
 typedef struct {
     float threshold, base, slope, max_overlap, min_norm, rows_per_weight;
-    uint first_tile, end_tile, first_word, grams, bit_rows;
+    uint first_tile, end_tile, first_word, filter_words, grams, bit_rows;
 } Query;
 
 typedef struct {
@@ -27,11 +27,14 @@ typedef struct {
 #define REPORT_SET(query, tile, lane, overlap) \
     REPORT(query, (first_tile + (tile)) * TILE_SETS + (lane), (uint)min(overlap, (ulong)INT_MAX))
 
-// Merges two ascending lists of grams. The left one's weights follow it.
-ulong shared_weight(__global const uint* left, const uint left_count, __global const uint* block, const uint lane) {
-    const uint end = block[GRAM_STARTS + lane + 1];
+// Counts the bits that two filters share, or merges two ascending lists of grams. The left one's weights follow it.
+ulong shared_weight(const Query* query, __global const uint* left, __global const uint* block, const uint lane) {
+    const uint start = block[GRAM_STARTS + lane], end = block[GRAM_STARTS + lane + 1], left_count = query->grams;
     ulong shared = 0;
-    for (uint l = 0, r = block[GRAM_STARTS + lane]; l < left_count && r < end;) {
+    for (uint word = 0; word < query->filter_words; word++) {
+        shared += popcount(left[word] & block[start + word]);
+    }
+    for (uint l = 0, r = start; l < left_count && r < end;) {
         const uint x = left[l], y = block[r];
         shared += left[left_count + l] * (uint)(x == y);
         l += x <= y;

@@ -4,7 +4,7 @@
 // lacks more than `allowed` of a left set's grams cannot pass. So the misses of all sets are counted at
 // once, in a counter that has one word for each of its bits, with carry-save adders. The counter starts
 // so that it overflows at allowed + 1. Rare grams come first, so most tiles are ruled out early. The sets
-// that remain are verified by merging.
+// that remain are verified by merging. A Bloom filter is a set too, with a bit row for each of its bits.
 //
 // Tunable constants:
 //   VECTOR            words of a bit row that a work-item takes; its neighbours take the rest
@@ -12,8 +12,9 @@
 //   QUERIES_PER_ITEM  left sets that a work-item takes through its tile
 
 #define ITEMS_PER_ROW (LINE / VECTOR)
-// The counter's bits, for usual texts and for the longest.
+// The counter's bits, for usual texts, for Bloom filters and for the longest texts.
 #define SHORT_COUNTER 6
+#define MIDDLE_COUNTER 9
 #define LONG_COUNTER 28
 
 typedef LANES(uint) bits;
@@ -66,7 +67,7 @@ void filter(NGRAM_PARAMETERS, REPORT_PARAMETERS) {
         }
         const Query query = queries[index];
         __global const uint* grams = left_words + (query.first_word - first_word);
-        __global const uint* rows = grams + 2 * query.grams;
+        __global const uint* rows = grams + query.filter_words + 2 * query.grams;
         const float min_needed = query.threshold * (query.base + query.slope * max(min_norm, query.min_norm));
         const uint allowed = (uint)(max(query.max_overlap - min_needed, 0.0f) * query.rows_per_weight);
 
@@ -74,6 +75,8 @@ void filter(NGRAM_PARAMETERS, REPORT_PARAMETERS) {
         bool is_over = false;
         if (allowed < 1 << SHORT_COUNTER) {
             RULE_OUT(SHORT_COUNTER)
+        } else if (allowed < 1 << MIDDLE_COUNTER) {
+            RULE_OUT(MIDDLE_COUNTER)
         } else {
             RULE_OUT(LONG_COUNTER)
         }
@@ -89,7 +92,7 @@ void filter(NGRAM_PARAMETERS, REPORT_PARAMETERS) {
                 const float norm = as_float(block[NORMS + lane]);
                 const float needed = query.threshold * (query.base + query.slope * norm);
                 if (lane < tiles[tile].sets && norm >= query.min_norm && needed <= query.max_overlap) {
-                    const ulong overlap = shared_weight(grams, query.grams, block, lane);
+                    const ulong overlap = shared_weight(&query, grams, block, lane);
                     if ((float)overlap >= needed) {
                         REPORT_SET(index, tile, lane, overlap);
                     }

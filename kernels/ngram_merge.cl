@@ -28,7 +28,7 @@ void merge(NGRAM_PARAMETERS, const uint keep, REPORT_PARAMETERS) {
     for (uint tile = start; tile < min(start + TILES_PER_ITEM, tile_count); tile++) {
         __global const uint* block = BLOCK_OF(tile);
         for (uint lane = 0; lane < tiles[tile].sets; lane++) {
-            const ulong overlap = shared_weight(grams, query.grams, block, lane);
+            const ulong overlap = shared_weight(&query, grams, block, lane);
             const float value = (float)overlap / (query.base + query.slope * as_float(block[NORMS + lane]));
             if (value < kept[0]) {
                 continue;

@@ -1,7 +1,7 @@
 //! What the program's `main` and the Python package take from the library. It is no public API, and any
 //! release may change it.
 
-pub use linkage_io::error::message_of;
+pub use linkage_io::error::{code_of, message_of};
 pub use linkage_io::files::{FileTable, Root};
 pub use linkage_syntax::{each_expression, fragment_parser, replace_placeholder};
 

@@ -30,6 +30,7 @@
 mod distributed;
 #[doc(hidden)]
 pub mod internal;
+mod json_source;
 mod model_source;
 #[cfg(feature = "cli")]
 mod program;
@@ -47,7 +48,7 @@ use std::time::Duration;
 use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
 pub use linkage_engine::device::{DeviceInfo, devices};
-pub use linkage_engine::runtime::{Listener, Progress};
+pub use linkage_engine::runtime::{Code, Level, Listener, Message, Progress};
 pub use linkage_engine::tune::Tuning;
 
 /// Adds the table functions, the scalar functions, quoted file paths as tables, and the `linkage.*`

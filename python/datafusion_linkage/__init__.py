@@ -33,6 +33,7 @@ __all__ = [
     "blocks",
     "cluster",
     "dedupe",
+    "encode",
     "link",
     "match_quality",
     "model_levels",
@@ -68,7 +69,7 @@ def ngram_match(
 
     The result has `a_*`, `b_*`, `similarity`, `match_rank`, `tied`, `matched_a` and `matched_b`.
 
-    Keywords: threshold, n, measure, weighting, aggregate, padding, normalize, id, only_if, top_k,
+    Keywords: threshold, n, measure, weighting, aggregate, padding, normalize, encoded, id, only_if, top_k,
     one_to_one, settings.
 
         ngram_match(shops, vendors, on=("name", "title"), threshold=0.7)
@@ -105,12 +106,22 @@ def union(sources: Mapping[str, _types.Input], **arguments: Unpack[_types.Union]
     return _call.union(sources, arguments)
 
 
+def encode(t: _types.Input, *, secret: str, **arguments: Unpack[_types.Encode]) -> pa.Table:
+    """The key of `t`, and Bloom filters in place of its values, for linking without names (`PRL_ENCODE`).
+
+    `secret` is a name. The secret "study" is read from the environment variable LINKAGE_SECRET_STUDY.
+
+    Keywords: level, columns, ignore, id, settings.
+    """
+    return _call.call("PRL_ENCODE", {"t": t}, {"secret": secret, **arguments})
+
+
 def train(a: _types.Input, b: _types.Input | None = None, **arguments: Unpack[_types.Train]) -> pa.Table:
     """Learns a model, with no need for labels, between two tables or within one (`PRL_TRAIN`).
 
     The result has one row. Pass it as `model`, or save `json.dumps(result.to_pylist()[0])` as a model file.
 
-    Keywords: compare, ignore, block, decisions, entity, id, settings.
+    Keywords: compare, ignore, block, decisions, entity, agree_in, id, settings.
     """
     return _call.call("PRL_TRAIN", {"a": a} if b is None else {"a": a, "b": b}, arguments)
 

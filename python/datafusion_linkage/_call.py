@@ -90,7 +90,7 @@ class _Statement:
                 written = self._column(name, value)
             case "ignore" | "agree_in":
                 written = f"[{self._each(name, value, self._column)}]"
-            case "compare":
+            case "compare" | "columns":
                 written = f"[{self._each(name, value, self._expression)}]"
             case "block":
                 written = f"[{self._each(name, value, self._rule)}]"

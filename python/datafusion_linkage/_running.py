@@ -19,9 +19,10 @@ _QUIET_SECONDS = 0.5
 
 
 class LinkageWarning(UserWarning):
-    """Something in the data or the model that may spoil a result."""
+    """Something in the data or the model that may spoil a result. Its `code` lasts, where its text may change."""
 
     __module__ = "datafusion_linkage"
+    code = ""
 
 
 def run(
@@ -47,14 +48,16 @@ class _Display:
         self._said: set[str] = set()
         self._bar: Any = None
 
-    def tell(self, messages: list[tuple[bool, str]]) -> None:
-        for is_warning, message in messages:
+    def tell(self, messages: list[tuple[bool, str, str]]) -> None:
+        for is_warning, code, message in messages:
             if message in self._said:
                 continue
             self._said.add(message)
             self.close()
             if is_warning:
-                warnings.warn(message, LinkageWarning, stacklevel=_callers_level())
+                warning = LinkageWarning(message)
+                warning.code = code
+                warnings.warn(warning, stacklevel=_callers_level())
             elif self._is_watched:
                 print(message, file=sys.stderr)
             else:

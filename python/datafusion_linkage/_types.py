@@ -37,6 +37,7 @@ class Deciding(Comparing, total=False):
 
 
 class Train(Deciding, total=False):
+    agree_in: str | Sequence[str] | None
     entity: str | None
 
 
@@ -87,6 +88,12 @@ class Cluster(Dedupe, total=False):
     recheck: bool | None
 
 
+class Encode(Common, total=False):
+    level: Literal["record", "field"] | None
+    columns: str | Sequence[str] | None
+    ignore: str | Sequence[str] | None
+
+
 class Review(Common, total=False):
     rows: int | None
 
@@ -116,5 +123,6 @@ class NgramMatch(Common, Ranking, total=False):
     weighting: Literal["none", "idf"] | None
     aggregate: Literal["max", "avg"] | None
     padding: Literal["words", "ends", "none"] | None
+    encoded: bool | None
     normalize: bool | Literal["ascii"] | None
     one_to_one: bool | None

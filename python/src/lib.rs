@@ -20,10 +20,10 @@ use datafusion::datasource::MemTable;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_linkage::internal::{
-    BuildCache, FileTable, ReportRequest, ReportSubject, Root, build_runtime, collect_statement, install_cache,
-    message_of, parse_statements, polled_on_large_stack, without_views, write_report,
+    BuildCache, FileTable, ReportRequest, ReportSubject, Root, build_runtime, code_of, collect_statement,
+    install_cache, message_of, parse_statements, polled_on_large_stack, without_views, write_report,
 };
-use datafusion_linkage::{Listener, Progress};
+use datafusion_linkage::{Level, Listener, Message, Progress};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -75,18 +75,13 @@ type QueryResult = (SchemaRef, Vec<RecordBatch>);
 /// Keeps a query's messages and its latest progress until Python asks for them.
 #[derive(Default)]
 struct BufferingListener {
-    /// The flag is true for a warning, and false for a notice.
-    messages: Mutex<Vec<(bool, String)>>,
+    messages: Mutex<Vec<Message>>,
     progress: Mutex<Option<Progress>>,
 }
 
 impl Listener for BufferingListener {
-    fn warning(&self, message: &str) {
-        self.messages.lock().push((true, message.to_owned()));
-    }
-
-    fn notice(&self, message: &str) {
-        self.messages.lock().push((false, message.to_owned()));
+    fn message(&self, message: &Message) {
+        self.messages.lock().extend((message.code.level() != Level::Info).then(|| message.clone()));
     }
 
     fn progress(&self, progress: &Progress) {
@@ -141,8 +136,10 @@ impl Query {
         }
     }
 
-    fn take_messages(&self) -> Vec<(bool, String)> {
-        std::mem::take(&mut self.listener.messages.lock())
+    /// Each comes as whether it is a warning, its code and its text.
+    fn take_messages(&self) -> Vec<(bool, String, String)> {
+        let parts = |Message { code, text, .. }| (code.level() == Level::Warning, code.to_string(), text);
+        std::mem::take(&mut *self.listener.messages.lock()).into_iter().map(parts).collect()
     }
 
     fn progress(&self) -> Option<(&'static str, u64, Option<u64>)> {
@@ -155,7 +152,8 @@ impl Query {
 }
 
 fn to_python_error(error: DataFusionError) -> PyErr {
-    LinkageError::new_err(message_of(&error))
+    let raised = LinkageError::new_err(message_of(&error));
+    Python::attach(|py| raised.value(py).setattr("code", code_of(&error).to_string())).err().unwrap_or(raised)
 }
 
 /// Returns the runtime that all queries share. It fails in a forked process, which has none of its parent's
@@ -205,7 +203,7 @@ async fn run(
             Source::Table(table) => Arc::new(table),
             Source::Path(path) => {
                 let files = FileTable::open(&path, Root::default(), &context.state()).await?;
-                files.warnings().for_each(|warning| listener.warning(&warning));
+                files.warnings().for_each(|warning| listener.message(&warning));
                 Arc::new(files)
             }
         };
@@ -253,6 +251,7 @@ fn run_program(py: Python<'_>, command_line: Vec<OsString>) -> u8 {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Query>()?;
     module.add_function(wrap_pyfunction!(run_program, module)?)?;
+    module.py().get_type::<LinkageError>().setattr("code", "failed")?;
     module.add("LinkageError", module.py().get_type::<LinkageError>())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))
 }

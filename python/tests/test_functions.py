@@ -300,3 +300,22 @@ def test_a_registry_is_mended_and_a_linkage_audited(reports, registry):
     answered = drawn.set_column(0, "is_match", pa.array([True] * drawn.num_rows))
     assert linkage.match_quality(links, answered, by=False)["precision"].to_pylist() == [1.0]
     assert linkage.link(reports, registry, pairs=drawn).num_rows == 40
+
+
+def test_encoded_tables_are_linked(reports, registry, monkeypatch):
+    monkeypatch.setenv("LINKAGE_SECRET_STUDY", "a secret of the tests, 32 bytes.")
+    columns = ["name(surname)", "name(forename)", "date(born)"]
+    left, right = (linkage.encode(table, secret="study", columns=columns) for table in (reports, registry))
+    assert left.column_names == ["id", "filter", "encoding"]
+    same = linkage.ngram_match(right, right, on="filter", encoded=True)
+    assert set(same["similarity"].to_pylist()) == {1.0}
+
+
+def test_warnings_and_errors_carry_their_codes():
+    twice = pa.table({"id": [1, 1], "name": ["a", "b"]})
+    with pytest.warns(linkage.LinkageWarning) as warned:
+        linkage.ngram_match(twice, twice, on="name")
+    assert {warning.message.code for warning in warned} == {"bad_keys"}
+    with pytest.raises(linkage.LinkageError) as raised:
+        linkage.dedupe("no such file.csv")
+    assert raised.value.code == "cannot_read"

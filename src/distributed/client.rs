@@ -127,7 +127,8 @@ impl DistributedExec {
 
     async fn run(self, output: Sender<Result<RecordBatch>>) -> Result<()> {
         // All jobs have one id, so an executor keeps what it has prepared from each to the next.
-        let (mut job, mut collector) = (self.job().await?, ResultCollector::new(listener_of(self.state.config())));
+        let (mut job, mut collector) =
+            (self.job().await?, ResultCollector::new(listener_of(self.state.config()), &self.schema()));
         if self.split.trains {
             job.model = Some(self.train(&job, &mut collector).await?);
         }
@@ -135,7 +136,10 @@ impl DistributedExec {
             job.candidates = Some(self.find_candidates(&job, &mut collector).await?.into());
         }
         collector.expect_shares(if self.split.resolves { 1 } else { self.split.shares });
-        self.run_job(&job, &self.schema(), &mut collector, output).await
+        // The stream ends with its last sender, and the summary must come before that.
+        self.run_job(&job, &self.schema(), &mut collector, output.clone()).await?;
+        collector.report_summary();
+        Ok(())
     }
 
     async fn train(&self, job: &Job, collector: &mut ResultCollector) -> Result<String> {

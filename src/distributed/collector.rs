@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::compute::{cast, filter_record_batch, is_null};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::error::Result;
 use linkage_engine::runtime::{Diagnostics, Listener, Subject};
 use linkage_io::error::invalid;
 
 use super::job::{ShareTrailer, external};
+use crate::sql::exec::Summary;
 
 pub struct ResultCollector {
     shares: u32,
@@ -19,11 +20,19 @@ pub struct ResultCollector {
     rows: usize,
     /// Every executor sends the same messages about the right side and the model, so each is forwarded once.
     forwarded: HashSet<String>,
+    summary: Option<Summary>,
 }
 
 impl ResultCollector {
-    pub fn new(listener: Arc<dyn Listener>) -> Self {
-        Self { shares: 0, listener, trailers: BTreeMap::new(), rows: 0, forwarded: HashSet::new() }
+    pub fn new(listener: Arc<dyn Listener>, schema: &Schema) -> Self {
+        Self {
+            shares: 0,
+            listener,
+            trailers: BTreeMap::new(),
+            rows: 0,
+            forwarded: HashSet::new(),
+            summary: Summary::of(schema),
+        }
     }
 
     /// Gets ready for the next job of the query.
@@ -46,18 +55,23 @@ impl ResultCollector {
             .zip(schema.fields())
             .map(|(column, field)| cast(column, field.data_type()))
             .collect::<Result<_, _>>()?;
-        Ok(RecordBatch::try_new(schema, columns)?)
+        let rows = RecordBatch::try_new(schema, columns)?;
+        self.summary.iter_mut().for_each(|summary| summary.add(&rows));
+        Ok(rows)
     }
 
     fn add(&mut self, trailer: ShareTrailer) -> Result<()> {
         if let Some(error) = trailer.error {
             invalid!("{error}");
         }
-        let mut is_new = |message: &&String| self.forwarded.insert((*message).clone());
-        trailer.notices.iter().filter(&mut is_new).for_each(|notice| self.listener.notice(notice));
-        trailer.warnings.iter().filter(&mut is_new).for_each(|warning| self.listener.warning(warning));
+        let new = trailer.messages.iter().filter(|message| self.forwarded.insert(message.text.clone()));
+        new.for_each(|message| self.listener.message(message));
         self.trailers.insert(trailer.share, trailer);
         Ok(())
+    }
+
+    pub fn report_summary(&self) {
+        self.summary.iter().for_each(|summary| self.listener.message(&summary.message(&[])));
     }
 
     pub fn missing_shares(&self) -> Vec<u32> {

@@ -15,7 +15,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::bytes::logical_plan_from_bytes_with_extension_codec;
 use futures::TryStreamExt;
-use linkage_engine::runtime::Listener;
+use linkage_engine::runtime::{Listener, Message};
 use linkage_io::blocking::spawn_blocking;
 use linkage_io::error::{Error, message_of};
 use parking_lot::Mutex;
@@ -56,18 +56,11 @@ struct PlannedJob {
 
 /// Collects a job's messages, which the trailers take to the client.
 #[derive(Default)]
-struct MessageBuffer {
-    warnings: Mutex<Vec<String>>,
-    notices: Mutex<Vec<String>>,
-}
+struct MessageBuffer(Mutex<Vec<Message>>);
 
 impl Listener for MessageBuffer {
-    fn warning(&self, message: &str) {
-        self.warnings.lock().push(message.to_owned());
-    }
-
-    fn notice(&self, message: &str) {
-        self.notices.lock().push(message.to_owned());
+    fn message(&self, message: &Message) {
+        self.0.lock().push(message.clone());
     }
 }
 
@@ -133,8 +126,7 @@ impl Executor {
         }
         trailer.seen_rows = share.seen_rows.load(Relaxed);
         trailer.own_rows = share.own_rows.load(Relaxed);
-        trailer.warnings = planned.messages.warnings.lock().clone();
-        trailer.notices = planned.messages.notices.lock().clone();
+        trailer.messages = planned.messages.0.lock().clone();
         trailer.diagnostics = exec.take_diagnostics();
         lease.delay = IDLE_TIMEOUT;
         Ok(())

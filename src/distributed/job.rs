@@ -9,7 +9,7 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
 use datafusion::error::{DataFusionError, Result};
-use linkage_engine::runtime::Diagnostic;
+use linkage_engine::runtime::{Diagnostic, Message};
 use serde::{Deserialize, Serialize};
 
 use crate::sql::exec::Step;
@@ -80,8 +80,7 @@ pub struct ShareTrailer {
     pub own_rows: usize,
     /// An error travels here, because Ballista would bury its message in its own.
     pub error: Option<String>,
-    pub warnings: Vec<String>,
-    pub notices: Vec<String>,
+    pub messages: Vec<Message>,
     pub diagnostics: Vec<Diagnostic>,
 }
 

@@ -13,7 +13,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SubqueryAlias, TableScan, ident, lit};
 use datafusion::physical_plan::collect_partitioned;
-use linkage_io::files::{FileTable, Root};
+use linkage_io::files::{FileTable, Root, is_pipe};
 
 use crate::sql::exec::without_work_stealing;
 
@@ -92,6 +92,7 @@ fn is_source(node: &LogicalPlan) -> bool {
 async fn sendable_source(source: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     if let LogicalPlan::TableScan(scan) = &source
         && let Some(files) = source_as_provider(&scan.source)?.downcast_ref::<FileTable>()
+        && !is_pipe(&files.path)
     {
         let path = if files.path.contains("://") {
             files.path.clone()

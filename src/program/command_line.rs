@@ -3,10 +3,13 @@
 use std::ffi::OsString;
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use datafusion::prelude::SessionConfig;
 
+use crate::Code;
+use crate::program::console::{Console, MessageArgs, MessageFormat};
 use crate::program::context::base_context;
 #[cfg(feature = "cluster")]
 use crate::program::distributed;
@@ -19,6 +22,7 @@ use crate::program::script::read_script;
 #[cfg(feature = "server")]
 use crate::program::serve;
 use crate::program::{devices, report, review, sample, shell};
+use crate::sql::is_name;
 use crate::stack::LARGE_STACK_BYTES;
 
 /// Record linkage and fuzzy text matching as SQL. Without -c or -f, it starts a shell.
@@ -32,6 +36,13 @@ struct ProgramArgs {
     /// Run the statements in this file; may be repeated and mixed with -c
     #[arg(short, long, value_name = "FILE")]
     file: Vec<PathBuf>,
+
+    /// Give $NAME this value, as a text, a number or a path; may be repeated
+    #[arg(short, long, value_name = "NAME=VALUE", value_parser = parse_parameter)]
+    parameter: Vec<(String, String)>,
+
+    #[command(flatten)]
+    messages: MessageArgs,
 
     /// How to print results
     #[arg(long, value_enum, ignore_case = true, default_value_t = OutputFormat::Table)]
@@ -87,9 +98,30 @@ enum Command {
     Executor(distributed::ExecutorArgs),
 }
 
+fn parse_parameter(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, value)) if is_name(name) => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("write it as name=value. A name has letters, digits and _, and starts with no digit".to_owned()),
+    }
+}
+
+/// A program that asks for JSON gets it for a wrong command line too.
+fn exit_on_wrong_usage(error: clap::Error, command_line: &[OsString]) -> ! {
+    let wants_json =
+        command_line.array_windows().any(|[x, y]| (x == "--messages" && y == "json") || y == "--messages=json");
+    if wants_json && error.use_stderr() {
+        let mut args = MessageArgs::default();
+        args.messages = MessageFormat::Json;
+        Console::new(args).report(&Failure::Error(Code::Usage, error.to_string()));
+        std::process::exit(error.exit_code());
+    }
+    error.exit()
+}
+
 /// Returns the exit status. `before_memory_limit` is called first with the flag `-m`, if the command has it.
 pub fn run_program(command_line: Vec<OsString>, before_memory_limit: fn(usize)) -> u8 {
-    let matches = ProgramArgs::command().get_matches_from(command_line);
+    let matches = ProgramArgs::command().try_get_matches_from(&command_line);
+    let matches = matches.unwrap_or_else(|error| exit_on_wrong_usage(error, &command_line));
     let arguments = ProgramArgs::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if let Ok(Some(&limit)) = matches.subcommand().map_or(&matches, |(_, inner)| inner).try_get_one("memory_limit") {
         before_memory_limit(limit);
@@ -98,17 +130,20 @@ pub fn run_program(command_line: Vec<OsString>, before_memory_limit: fn(usize)) 
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| ()));
     }
-    let work = std::thread::Builder::new().stack_size(LARGE_STACK_BYTES).spawn(move || run(&arguments, &matches));
+    let console = Arc::new(Console::new(arguments.messages.clone()));
+    let shared = Arc::clone(&console);
+    let work =
+        std::thread::Builder::new().stack_size(LARGE_STACK_BYTES).spawn(move || run(&arguments, &matches, shared));
     match work.map_err(Failure::from).and_then(|work| work.join().map_err(Failure::from_panic)?) {
         Ok(()) | Err(Failure::ClosedPipe) => 0,
         Err(failure) => {
-            eprintln!("{failure}");
+            console.report(&failure);
             if matches!(failure, Failure::Interrupted) { INTERRUPTED_STATUS } else { 1 }
         }
     }
 }
 
-fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
+fn run(arguments: &ProgramArgs, matches: &ArgMatches, console: Arc<Console>) -> Result<(), Failure> {
     match &arguments.subcommand {
         Some(Command::Sample { dir, rows }) => sample::write(dir, *rows as usize),
         Some(Command::Devices { check: false }) => devices::list(),
@@ -124,7 +159,9 @@ fn run(arguments: &ProgramArgs, matches: &ArgMatches) -> Result<(), Failure> {
         Some(Command::Executor(args)) => until_stopped(args.run()),
         None => {
             let (scripts, runtime) = (scripts(arguments, matches)?, InterruptibleRuntime::new()?);
-            let runner = Runner::new(base_context(SessionConfig::new(), arguments.memory_limit)?, arguments.format)?;
+            let context = base_context(SessionConfig::new(), arguments.memory_limit)?;
+            let runner =
+                Runner::new(context, arguments.format, console, arguments.parameter.iter().cloned().collect())?;
             #[cfg(feature = "cluster")]
             if let Some(url) = &arguments.cluster {
                 crate::use_cluster(&runner.context, url)?;

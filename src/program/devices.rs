@@ -28,13 +28,13 @@ pub fn list() -> Result<(), Failure> {
 
 fn require_device(verb: &str) -> Result<(), Failure> {
     if crate::devices().len() == 1 {
-        return Err(Failure::Error(format!("there is nothing to {verb}. {DRIVER_HINT}")));
+        return Err(Failure::other(format!("there is nothing to {verb}. {DRIVER_HINT}")));
     }
     Ok(())
 }
 
 fn fail_unless(all_work: bool) -> Result<(), Failure> {
-    if all_work { Ok(()) } else { Err(Failure::Error("a kernel does not work on a device; see above".to_owned())) }
+    if all_work { Ok(()) } else { Err(Failure::other("a kernel does not work on a device; see above".to_owned())) }
 }
 
 fn milliseconds(time: Duration) -> String {
@@ -59,7 +59,7 @@ pub fn check() -> Result<(), Failure> {
         // A failed write is ignored, because the exit status still tells the result.
         let _ = row([&device, kernel, &milliseconds(native), &own, &speed, &result]);
     });
-    checked.map_err(|error| Failure::Error(error.to_string()))?;
+    checked.map_err(|error| Failure::other(error.to_string()))?;
     fail_unless(all_work)
 }
 

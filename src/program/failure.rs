@@ -4,29 +4,41 @@ use std::path::Path;
 use std::{fmt, io};
 
 use datafusion::error::DataFusionError;
-use linkage_io::error::message_of;
+use linkage_engine::runtime::{Code, Message};
+use linkage_io::error::{code_of, message_of};
 
 pub const INTERRUPTED_STATUS: u8 = 130;
 
 pub enum Failure {
-    Error(String),
+    Error(Code, String),
     Interrupted,
     /// The reader of our output has closed it early, as `head` does.
     ClosedPipe,
 }
 
 impl Failure {
+    pub fn other(reason: String) -> Self {
+        Self::Error(Code::Failed, reason)
+    }
+
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Error(code, reason) => Message::new(*code, reason),
+            Self::Interrupted | Self::ClosedPipe => Message::new(Code::Cancelled, self.to_string()),
+        }
+    }
+
     pub fn cannot_read(path: &Path, error: &dyn fmt::Display) -> Self {
-        Self::Error(format!("cannot read '{}': {error}", path.display()))
+        Self::Error(Code::CannotRead, format!("cannot read '{}': {error}", path.display()))
     }
 
     pub fn cannot_write(path: &Path, error: &dyn fmt::Display) -> Self {
-        Self::Error(format!("cannot write '{}': {error}", path.display()))
+        Self::Error(Code::CannotWrite, format!("cannot write '{}': {error}", path.display()))
     }
 
     pub fn from_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
         let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self::Error(format!(
+        Self::other(format!(
             "an internal error stopped the work. If no input is damaged, please report it: {}",
             reason.unwrap_or("no reason given")
         ))
@@ -36,7 +48,7 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Error(reason) => write!(f, "Error: {reason}"),
+            Self::Error(_, reason) => write!(f, "Error: {reason}"),
             Self::Interrupted => f.write_str("Cancelled."),
             Self::ClosedPipe => f.write_str("The output was closed."),
         }
@@ -45,13 +57,13 @@ impl fmt::Display for Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::BrokenPipe { Self::ClosedPipe } else { Self::Error(error.to_string()) }
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::ClosedPipe } else { Self::other(error.to_string()) }
     }
 }
 
 impl From<DataFusionError> for Failure {
     fn from(error: DataFusionError) -> Self {
-        Self::Error(user_message(&error))
+        Self::Error(code_of(&error), user_message(&error))
     }
 }
 
@@ -63,7 +75,7 @@ impl From<linkage_io::error::Error> for Failure {
 
 impl From<arrow::error::ArrowError> for Failure {
     fn from(error: arrow::error::ArrowError) -> Self {
-        Self::Error(error.to_string())
+        Self::other(error.to_string())
     }
 }
 

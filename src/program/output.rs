@@ -55,10 +55,10 @@ impl Formatter {
         }
     }
 
-    pub fn finish(&self) -> Result<Vec<u8>, ArrowError> {
+    pub fn finish(&self, compared: &[[String; 2]]) -> Result<Vec<u8>, ArrowError> {
         Ok(match self.format {
             _ if self.schema.fields().is_empty() => Vec::new(),
-            OutputFormat::Table => self.layout.render(&self.schema, &self.table)?.into(),
+            OutputFormat::Table => self.layout.render(&self.schema, &self.table, compared)?.into(),
             OutputFormat::Csv | OutputFormat::Tsv if self.rows == 0 => {
                 self.delimited(&RecordBatch::new_empty(Arc::clone(&self.schema)), true)?
             }

@@ -12,27 +12,38 @@ use crate::program::console::Console;
 use crate::program::failure::Failure;
 use crate::program::output::{Formatter, OutputFormat};
 use crate::program::table_layout::TableLayout;
-use crate::sql::parse_statements;
+use crate::sql::{Parameters, parse_with_parameters};
 use crate::statement::stream_statement;
 
 pub struct Runner {
     pub context: SessionContext,
-    console: Arc<Console>,
+    pub console: Arc<Console>,
+    parameters: Parameters,
     format: OutputFormat,
 }
 
 impl Runner {
-    pub fn new(context: SessionContext, format: OutputFormat) -> Result<Self, Failure> {
-        let console = Arc::new(Console::default());
+    pub fn new(
+        context: SessionContext,
+        format: OutputFormat,
+        console: Arc<Console>,
+        parameters: Parameters,
+    ) -> Result<Self, Failure> {
+        context.state_ref().write().config_mut().set_extension(Arc::clone(&console.fatal_warning));
         crate::register(&context)?;
         crate::set_listener(&context, console.clone());
-        Ok(Self { context, console, format })
+        Ok(Self { context, console, parameters, format })
     }
 
     /// Runs the script's statements in order, and stops at the first that fails. Only the shell has a layout.
     pub async fn run(&self, script: &str, in_shell: Option<TableLayout>) -> Result<(), Failure> {
-        for statement in parse_statements(script, self.context.copied_config().options())? {
-            self.execute(statement, in_shell).await?;
+        for statement in parse_with_parameters(script, self.context.copied_config().options(), &self.parameters)? {
+            // The statement comes first, because its start clears the warning of an earlier one.
+            tokio::select! {
+                biased;
+                done = self.execute(statement, in_shell) => done?,
+                warned = self.console.fatal_warning.wait() => warned?,
+            }
         }
         Ok(())
     }
@@ -43,10 +54,12 @@ impl Runner {
         let mut formatter = Formatter::new(self.format, batches.schema(), in_shell.unwrap_or(TableLayout::WHOLE));
         let has_columns = !batches.schema().fields().is_empty();
         while let Some(batch) = batches.try_next().await? {
+            self.console.fatal_warning.check()?;
             self.print(&formatter.push(&batch)?)?;
         }
         drop(running);
-        self.print(&formatter.finish()?)?;
+        self.console.fatal_warning.check()?;
+        self.print(&formatter.finish(&self.console.compared())?)?;
         if let Some(TableLayout { max_rows, .. }) = in_shell {
             let rows = match (formatter.rows, formatter.hidden_rows()) {
                 _ if !has_columns => "Done".to_owned(),

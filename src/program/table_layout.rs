@@ -7,7 +7,10 @@ use arrow::datatypes::{DataType, Float64Type, Schema};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use arrow::util::pretty::pretty_format_batches;
+use linkage_engine::link::model::sql::plain_name;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::sql::PREFIXES;
 
 /// The columns that hold scores, each with the decimals that are shown.
 const SCORES: [(&str, i32); 6] =
@@ -33,7 +36,13 @@ type TextColumn = Vec<String>;
 impl TableLayout {
     pub const WHOLE: Self = Self { max_rows: usize::MAX, width: None, is_expanded: false };
 
-    pub fn render(&self, schema: &Schema, batches: &[RecordBatch]) -> Result<String, ArrowError> {
+    /// `compared` has the left and right columns that a linkage compares.
+    pub fn render(
+        &self,
+        schema: &Schema,
+        batches: &[RecordBatch],
+        compared: &[[String; 2]],
+    ) -> Result<String, ArrowError> {
         let mut columns: Vec<TextColumn> = schema.fields().iter().map(|field| vec![field.name().clone()]).collect();
         for batch in batches {
             for (texts, values) in columns.iter_mut().zip(batch.columns()) {
@@ -47,7 +56,7 @@ impl TableLayout {
         }
         // A plan is of no use with its lines cut.
         let is_plan = columns.first().is_some_and(|column| column[0] == "plan_type");
-        let note = self.width.filter(|_| !is_plan).and_then(|width| fit(&mut columns, width));
+        let note = self.width.filter(|_| !is_plan).and_then(|width| fit(&mut columns, width, compared));
         let as_array = |texts: &TextColumn| Arc::new(StringArray::from_iter_values(&texts[1..])) as ArrayRef;
         let table = RecordBatch::try_from_iter(columns.iter().map(|texts| (&texts[0], as_array(texts))))?;
         Ok(format!("{}\n{}", pretty_format_batches(&[table])?, note.unwrap_or_default()))
@@ -85,9 +94,8 @@ fn expanded(columns: &[TextColumn]) -> String {
     (1..columns.first().map_or(0, Vec::len)).map(record).collect()
 }
 
-/// Cuts long texts, and then leaves out columns from the right. A linkage's verdict is among its last columns, so that
-/// goes only when nothing else is left. Returns a line that says so, if anything was lost.
-fn fit(columns: &mut Vec<TextColumn>, terminal_width: usize) -> Option<String> {
+/// Cuts long texts, and then leaves out the columns that matter least. Returns a line that says so, if anything was lost.
+fn fit(columns: &mut Vec<TextColumn>, terminal_width: usize, compared: &[[String; 2]]) -> Option<String> {
     let width_of = |column: &TextColumn| column.iter().flat_map(|text| text.lines()).map(str::width).max().unwrap_or(0);
     let mut widths: Vec<usize> = columns.iter().map(width_of).collect();
     let total =
@@ -98,10 +106,13 @@ fn fit(columns: &mut Vec<TextColumn>, terminal_width: usize) -> Option<String> {
     let (count, mut room) = (columns.len(), terminal_width);
     let mut gap = None;
     while widths.len() > 2 && total(&widths, MIN_CUT_WIDTH) > room {
-        let place = (1..columns.len()).rfind(|&place| !is_verdict(&columns[place][0])).unwrap_or(1);
+        let place = least_needed(&Vec::from_iter(columns.iter().map(|column| &column[0][..])), compared);
         widths.remove(place);
         columns.remove(place);
-        (gap, room) = (Some(place), terminal_width.saturating_sub(ELLIPSIS.width() + FRAME_WIDTH));
+        (gap, room) = (
+            Some(place.max(gap.map_or(0, |gap: usize| gap - usize::from(place < gap)))),
+            terminal_width.saturating_sub(ELLIPSIS.width() + FRAME_WIDTH),
+        );
     }
     let cut = (1..=room).rev().find(|&cut| total(&widths, cut) <= room).unwrap_or(1);
     for text in columns.iter_mut().flatten() {
@@ -111,6 +122,24 @@ fn fit(columns: &mut Vec<TextColumn>, terminal_width: usize) -> Option<String> {
     let Some(gap) = gap else { return Some("Long texts are cut. \\x shows them whole.\n".to_owned()) };
     columns.insert(gap, vec![ELLIPSIS.to_owned(); columns[0].len()]);
     Some(format!("{shown} of {count} columns are shown. \\x shows them all.\n"))
+}
+
+/// The first column and a verdict stay longest. Before them go the two sides of the last comparison, and first of all what
+/// is not compared, from the right of the side that has more columns left.
+fn least_needed(names: &[&str], compared: &[[String; 2]]) -> usize {
+    let side_of = |name: &str| PREFIXES.iter().position(|prefix| name.starts_with(prefix));
+    let order = |place: usize| {
+        let Some(side) = side_of(names[place]) else {
+            return (if is_verdict(names[place]) { 0 } else { usize::MAX }, usize::MAX, place);
+        };
+        let name = plain_name(&names[place][PREFIXES[side].len()..]);
+        // A comparison may read the column within an expression.
+        let reads = |sql: &str| sql.split(['(', ')', ',']).any(|part| plain_name(part) == name);
+        let comparison = compared.iter().position(|columns| reads(&columns[side])).map_or(usize::MAX, |own| own + 2);
+        let is_key = names.iter().position(|other| side_of(other) == Some(side)) == Some(place);
+        (if is_key { 1 } else { comparison }, names.iter().filter(|other| side_of(other) == Some(side)).count(), place)
+    };
+    (1..names.len()).max_by_key(|&place| order(place)).unwrap_or(1)
 }
 
 fn is_verdict(name: &str) -> bool {

@@ -6,6 +6,7 @@ use super::categories::CategoryRates;
 use super::clusters::ClusterSummary;
 use super::outline::ModelOutline;
 use super::summary::LinkSummary;
+use linkage_engine::runtime::Message;
 
 /// What to write a page about.
 pub struct ReportRequest {
@@ -44,7 +45,7 @@ pub struct ReportData {
     pub files: Vec<FileRecord>,
     pub result: LinkageResult,
     pub rates: CategoryRates,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 pub enum LinkageResult {

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use chrono::{DateTime, Utc};
 use linkage_engine::link::model::sql::plain_name;
+use linkage_engine::runtime::Code;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::categories::{CategoryRates, Rate};
@@ -17,7 +18,7 @@ use super::{cluster_sections, methods, pair_sections};
 pub fn render(request: &ReportRequest, data: &ReportData) -> Markup {
     // A warning about a placeholder quotes a value of the data, so it is left out with the examples.
     let warnings: Vec<_> =
-        data.warnings.iter().filter(|warning| request.has_examples || !warning.contains("placeholder")).collect();
+        data.warnings.iter().filter(|warning| request.has_examples || warning.code != Code::Placeholder).collect();
     let rows_of =
         |input: &InputProfile| html! { "the " (with_separators(input.rows)) " rows of " code { (input.name) } };
     html! {
@@ -45,7 +46,7 @@ pub fn render(request: &ReportRequest, data: &ReportData) -> Markup {
                     LinkageResult::Pairs(pairs) => (pair_sections::cards(pairs)),
                     LinkageResult::Clusters(clusters, _) => (cluster_sections::cards(clusters)),
                 }
-                @if !warnings.is_empty() { ul #warnings { @for warning in warnings { li { (warning) } } } }
+                @if !warnings.is_empty() { ul #warnings { @for warning in warnings { li { (warning.text) } } } }
                 @match &data.result {
                     LinkageResult::Pairs(pairs) => {
                         (pair_sections::sections(pairs, request.has_examples))

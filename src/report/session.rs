@@ -12,7 +12,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
-use linkage_engine::runtime::{Listener, Progress};
+use linkage_engine::runtime::{Level, Listener, Message, Progress};
 use linkage_io::blocking::spawn_blocking;
 use linkage_io::error::Result;
 use linkage_io::files::{FileTable, Location, with_bytes};
@@ -33,20 +33,16 @@ pub struct ReportSession<'a> {
 
 struct RecordingListener {
     inner: Arc<dyn Listener>,
-    warnings: Mutex<Vec<String>>,
+    warnings: Mutex<Vec<Message>>,
 }
 
 impl Listener for RecordingListener {
-    fn warning(&self, message: &str) {
+    fn message(&self, message: &Message) {
         let mut warnings = self.warnings.lock();
-        if !warnings.iter().any(|known| known == message) {
-            warnings.push(message.to_owned());
-            self.inner.warning(message);
+        if !warnings.contains(message) {
+            warnings.extend((message.code.level() == Level::Warning).then(|| message.clone()));
+            self.inner.message(message);
         }
-    }
-
-    fn notice(&self, message: &str) {
-        self.inner.notice(message);
     }
 
     fn progress(&self, progress: &Progress) {
@@ -62,7 +58,7 @@ impl<'a> ReportSession<'a> {
         Self { context, listener, files: BTreeMap::new() }
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Message> {
         self.listener.warnings.lock().clone()
     }
 

@@ -24,7 +24,7 @@ const fn help(syntax: &'static str, page: &'static str, summary: &'static str) -
     FunctionHelp { syntax, summary, page }
 }
 
-pub const TABLE_FUNCTIONS: [FunctionHelp; 12] = [
+pub const TABLE_FUNCTIONS: [FunctionHelp; 13] = [
     help(
         "PRL_LINK(a, b, ...)",
         "linking",
@@ -33,6 +33,11 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 12] = [
     help("PRL_DEDUPE(t, ...)", "linking", "The pairs of rows within t that may describe the same person."),
     help("PRL_CLUSTER(t, ...)", "linking", "Each row of t with a cluster_id that the rows of one person share."),
     help("PRL_UNION(a, b, ...)", "linking", "The rows of several sources as one table, with their columns paired."),
+    help(
+        "PRL_ENCODE(t, secret => name, ...)",
+        "without-names",
+        "The key of t, and Bloom filters in place of its values.",
+    ),
     help("PRL_TRAIN(a [, b], ...)", "models", "Learns a model without labels. COPY its one row to a .json file."),
     help("PRL_MODEL(model)", "models", "A model's comparisons, with the m, u and weight of each level."),
     help(
@@ -60,7 +65,7 @@ pub const TABLE_FUNCTIONS: [FunctionHelp; 12] = [
 ];
 
 /// The functions of values, and the one aggregate.
-pub const VALUE_FUNCTIONS: [FunctionHelp; 20] = [
+pub const VALUE_FUNCTIONS: [FunctionHelp; 23] = [
     help(
         "ngram_match(x, y [, threshold])",
         "text-matching",
@@ -96,6 +101,9 @@ pub const VALUE_FUNCTIONS: [FunctionHelp; 20] = [
     help("join_words(x, ...)", "comparisons", "The values that are not missing, with a space between them."),
     help("list_of(x, ...)", "comparisons", "All values, and the elements of all lists, as one list of texts."),
     help("field_values(x, 'name')", "comparisons", "A field of a struct, or its values in a list of structs."),
+    help("clean(x, 'name')", "without-names", "A value as that normalize leaves it."),
+    help("hmac(secret, x)", "without-names", "HMAC-SHA-256 of a value, under the secret of that name."),
+    help("clk(schema, secret, x, ...)", "without-names", "The Bloom filter that clkhash makes of these values."),
     help("most_common(x)", "registry", "The commonest value of a group, and the smallest one on a tie."),
 ];
 

@@ -17,7 +17,9 @@ mod settings;
 pub use self::exec::install_cache;
 pub use self::listener::{listener_of, set_listener};
 pub use self::parse::{
-    GROUP_PREFIX, MAX_QUESTIONS, PREFIXES, VERDICT, items, named_arguments, parse_script, parse_statements,
+    GROUP_PREFIX, MAX_QUESTIONS, PREFIXES, Parameters, VERDICT, is_name, items, named_arguments, parse_script,
+    parse_statements, parse_with_parameters,
 };
 pub use self::register::register;
+pub use self::scalar::WithoutSecrets;
 pub use self::settings::parse_bytes;

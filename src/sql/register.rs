@@ -6,7 +6,7 @@ use datafusion::error::Result;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::prelude::SessionContext;
-use linkage_io::files::{Stores, WorkbookFormat};
+use linkage_io::files::{SavedPipes, Stores, WorkbookFormat};
 
 use super::exec::install_cache;
 use super::logical::{PlainTextInFiles, SimilarityJoinRule};
@@ -32,12 +32,13 @@ pub fn register(context: &SessionContext) -> Result<()> {
         .with_physical_optimizer_rule(Arc::new(KeepInputOrder))
         .build();
     state.config_mut().options_mut().extensions.insert(Settings::default());
+    state.config_mut().set_extension(Arc::new(SavedPipes::default()));
     state.register_relation_planner(Arc::new(TableFunctionPlanner::new(context.state_weak_ref(), snapshot)))?;
     state.register_file_format(Arc::new(WorkbookFormat), true)?;
     *context.state_ref().write() = state;
     install_cache(context, None);
     list_table_functions(context);
     context.register_udaf(most_common::function());
-    scalar::functions().into_iter().for_each(|function| context.register_udf(function));
+    scalar::functions(context).into_iter().for_each(|function| context.register_udf(function));
     Ok(())
 }

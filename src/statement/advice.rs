@@ -1,10 +1,11 @@
 //! Replaces DataFusion's errors for a newcomer's usual slips by ones that say what to write.
 
+use datafusion::common::TableReference;
 use datafusion::error::DataFusionError;
+use datafusion::execution::SessionState;
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, TableFactor};
 use linkage_engine::text::{Edits, edit_distance};
-use linkage_io::error::message_of;
 use linkage_io::files::quoting_advice;
 use linkage_syntax::{each_expression, each_table};
 
@@ -14,26 +15,28 @@ use crate::sql::help::{TABLE_FUNCTIONS, calling_advice};
 const MAX_TYPOS: usize = 2;
 
 /// Returns the error as it is unless the statement, which failed with it, has one of the slips.
-pub fn with_advice(error: DataFusionError, mut statement: Statement) -> DataFusionError {
-    let advice = with_plain(&mut statement, |plain| advice(&message_of(&error), plain));
+pub fn with_advice(error: DataFusionError, mut statement: Statement, state: &SessionState) -> DataFusionError {
+    let advice = with_plain(&mut statement, |plain| advice(plain, state));
     advice.flatten().map_or(error, DataFusionError::Plan)
 }
 
-fn advice(message: &str, statement: &mut ast::Statement) -> Option<String> {
-    let mut advice = None;
-    // A name such as `exports.csv` can be that of a table, so it counts only if a table was not found.
-    let lacks_table = ["not found", "failed to resolve", "is no input", "there is no table"]
-        .iter()
-        .any(|words| message.contains(words));
-    let unquoted = |name: String| quoting_advice(&name.replace('"', "")).filter(|_| lacks_table);
+fn advice(statement: &mut ast::Statement, state: &SessionState) -> Option<String> {
+    let (mut advice, mut calls) = (None, Vec::new());
+    // A name such as `exports.csv` can be that of a table, so it counts only if there is no such table.
+    let lacks_table = |name: &str| {
+        let table = TableReference::from(name);
+        !state.schema_for_ref(table.clone()).is_ok_and(|schema| schema.table_exist(table.table()))
+    };
+    let unquoted = |name: String| quoting_advice(&name.replace('"', "")).filter(|_| lacks_table(&name));
     if let ast::Statement::ExplainTable { table_name, .. } = statement {
         advice = unquoted(table_name.to_string());
     }
     each_table(statement, &mut |table| {
         let TableFactor::Table { name, args, .. } = table else { return };
         let name = name.to_string();
+        calls.extend(args.iter().flat_map(|call| &call.args).map(ToString::to_string));
         let found = match args {
-            None => calling_advice(&name).filter(|_| lacks_table).or_else(|| unquoted(name)),
+            None => calling_advice(&name).filter(|_| lacks_table(&name)).or_else(|| unquoted(name)),
             Some(call) if calling_advice(&name).is_some() => call.args.iter().find_map(|argument| match argument {
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(input)) => {
                     unquoted(input.to_string().replace(" / ", "/").replace(" - ", "-"))
@@ -45,8 +48,10 @@ fn advice(message: &str, statement: &mut ast::Statement) -> Option<String> {
         advice = advice.take().or(found);
     });
     each_expression(statement, &mut |expr| {
-        if let Expr::Function(ast::Function { name, args: FunctionArguments::List(call), .. }) = expr
+        // A table function may well be the input of another.
+        if let Expr::Function(function @ ast::Function { name, args: FunctionArguments::List(call), .. }) = &*expr
             && let Some(how_to_call) = calling_advice(&name.to_string())
+            && !calls.iter().any(|argument| argument.contains(&function.to_string()))
         {
             // Without named arguments, NGRAM_MATCH is also a condition.
             let has_names = call.args.iter().any(|argument| !matches!(argument, FunctionArg::Unnamed(_)));

@@ -8,6 +8,7 @@ use std::io;
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::LogicalPlan;
+use linkage_engine::runtime::Code;
 use linkage_io::error::Error;
 use linkage_io::files::FileTable;
 
@@ -29,7 +30,11 @@ impl ErrorContext {
     /// Any other error is returned as it is.
     pub fn add_to(&self, error: DataFusionError) -> DataFusionError {
         if lacks_room(&error) {
-            return Error::Invalid(format!("cannot write a temporary file: {}", full_temporary_folder())).into();
+            return Error::Coded(
+                Code::CannotWrite,
+                format!("cannot write a temporary file: {}", full_temporary_folder()),
+            )
+            .into();
         }
         let is_damage = match error.find_root() {
             DataFusionError::ArrowError(cause, _) => {
@@ -41,7 +46,11 @@ impl ErrorContext {
             return error;
         }
         let paths = self.paths.iter().cloned().collect::<Vec<_>>().join(" or ");
-        Error::Invalid(format!("cannot read {paths}: a file is damaged: {}", error.find_root().message())).into()
+        Error::Coded(
+            Code::CannotRead,
+            format!("cannot read {paths}: a file is damaged: {}", error.find_root().message()),
+        )
+        .into()
     }
 }
 

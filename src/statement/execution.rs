@@ -16,6 +16,7 @@ use futures::{TryStreamExt, stream};
 use super::copy::{Reads, StagedCopy, StoredReads};
 use super::error_context::ErrorContext;
 use super::planning::plan_statement;
+use super::strict::FatalWarning;
 use super::threads::StatementThreads;
 use crate::sql::install_cache;
 
@@ -99,13 +100,14 @@ impl PlannedStatement {
     async fn collect(self) -> Result<(SchemaRef, Vec<RecordBatch>)> {
         let Self { plan, task_context, staged_copy, threads, error_context } = self;
         let schema = plan.schema();
-        let partitions = threads.run(collect_partitioned(plan, task_context)).await.map_err(|error| {
+        let partitions = threads.run(collect_partitioned(plan, Arc::clone(&task_context))).await.map_err(|error| {
             error_context.add_to(match &staged_copy {
                 Some(copy) => copy.explain_full_disk(error),
                 None => error,
             })
         })?;
         if let Some(copy) = staged_copy {
+            FatalWarning::check_in(task_context.session_config())?;
             copy.commit().await?;
         }
         Ok((schema, partitions.concat()))

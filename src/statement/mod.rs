@@ -12,6 +12,7 @@ mod function_list;
 mod planning;
 mod runtime;
 mod scans;
+mod strict;
 mod threads;
 
 #[cfg(feature = "report")]
@@ -21,3 +22,4 @@ pub use self::planning::plan_statement;
 pub use self::runtime::{build_runtime, retire, wait_for_retired};
 #[cfg(feature = "report")]
 pub use self::scans::scanned_tables;
+pub use self::strict::FatalWarning;

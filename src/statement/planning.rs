@@ -28,7 +28,7 @@ pub async fn plan_statement(state: SessionState, mut statement: Statement) -> Re
         check_ctes(&mut statement)?;
         match state.statement_to_plan(statement.clone()).await {
             Ok(plan) => function_list::completed(plan, &statement, &state).await,
-            Err(error) => Err(with_advice(error, statement)),
+            Err(error) => Err(with_advice(error, statement, &state)),
         }
     };
     spawn_blocking(move || on_large_stack(|| cancel.during(|| runtime.block_on(plan)))).await

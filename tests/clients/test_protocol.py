@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from servers import one
+from servers import one, serving
 
 NOON = "SELECT (TIMESTAMPTZ '2024-07-01 12:00Z')::text"
 ENDLESS = "SELECT max(a.surname1 || b.surname1 || c.surname1) AS secret FROM registry a, registry b, registry c"
@@ -227,3 +227,22 @@ def test_a_uuid_parameter_is_its_text(client, placeholder):
         True,
         True,
     )
+
+
+def test_only_the_start_up_script_may_use_a_secret(program, sample, tmp_path, monkeypatch):
+    monkeypatch.setenv("LINKAGE_SECRET_STUDY", "a secret of the tests, 32 bytes.")
+    encoded = "SELECT * FROM PRL_ENCODE(residents, secret => 'study')"
+    (tmp_path / "init.sql").write_text(f"CREATE VIEW encoded AS {encoded}")
+    with serving(program, sample, "-f", tmp_path / "init.sql") as server, server.connect() as client:
+        assert one(client, "SELECT count(DISTINCT filter) FROM encoded") > 4900
+        for sql in (encoded, "SELECT hmac('study', 'Abel')", "SELECT 1 WHERE clk('{}', 'study', 'Abel') > ''"):
+            with pytest.raises(psycopg.Error, match="clients may not use it"):
+                client.execute(sql)
+
+
+def test_a_notice_carries_its_code(client):
+    notices = []
+    client.add_notice_handler(lambda notice: notices.append((notice.severity, notice.message_detail)))
+    twice = "(SELECT 1 AS id, 'a' AS x UNION ALL SELECT 1, 'b')"
+    client.execute(f"SELECT * FROM NGRAM_MATCH({twice}, (SELECT 'a' AS x), on => x)")
+    assert notices == [("WARNING", "code: bad_keys")]

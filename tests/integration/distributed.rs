@@ -10,7 +10,7 @@ use arrow_flight::flight_service_client::FlightServiceClient;
 use tonic::Code;
 use tonic::transport::Endpoint;
 
-use crate::support::{Output, Program};
+use crate::support::{Output, Program, SECRET};
 
 const SIDES: &str = "'sample/reports.parquet', 'sample/registry.parquet'";
 
@@ -274,4 +274,19 @@ fn executors_stop_after(signal: &str, status: Option<i32>) {
         cluster.executors.iter().map(busy_time).sum::<u64>() - before < 3
     };
     assert!((0..40).any(is_idle));
+}
+
+#[test]
+fn executors_read_a_secret_themselves_so_that_no_message_holds_it() {
+    let (client, cluster) = (Program::with_sample(1000), Cluster::start(&[]));
+    let sides =
+        ["applicants", "residents"].map(|name| format!("PRL_ENCODE('sample/{name}.parquet', secret => 'study')"));
+    cluster.agrees(&client, &format!("SELECT a_id, b_id, weight FROM PRL_LINK({})", sides.join(", ")));
+
+    // This secret is the client's alone, and it does not travel.
+    let tokens = "(SELECT id, hmac('own', surname) AS token FROM 'sample/residents.parquet')";
+    let sql = format!("SELECT count(*) FROM NGRAM_MATCH({tokens}, {tokens}, on => token)");
+    let output = client.run(&["--cluster", &cluster.url, "-c", &sql], &[("LINKAGE_SECRET_OWN", SECRET)]);
+    assert!(output.err.contains("Set LINKAGE_SECRET_OWN"), "{}", output.err);
+    assert!(!cluster.logs().concat().contains(SECRET));
 }

@@ -233,3 +233,35 @@ fn a_misspelling_of_a_common_name_does_not_outweigh_the_name() {
     }
     linked(&left, &right).expect("SELECT count(*) FROM links WHERE a_entity < 50 AND a_entity = b_entity", &["50"]);
 }
+
+#[test]
+fn an_identifier_in_agree_in_also_keeps_apart_the_twins_who_lack_it() {
+    let (random, session) = (&mut Rng::with_seed(21), Session::new());
+    let mut people = households(random, 3000, 1);
+    let twins =
+        people[..40].iter().map(|(entity, cells)| (entity + 3000, [&[word(entity + 20_000)], &cells[1..]].concat()));
+    people.extend(twins.collect::<Vec<Row>>());
+    let mut rows = Vec::new();
+    for person in people.iter().flat_map(|person| [person; 2]) {
+        let (entity, mut cells) = with_errors(random, person, [0.03, 0.0]);
+        // Nicknames are commoner than twins, and look the same.
+        if random.f64() < 0.01 {
+            cells[0] = common_word(random, 0, 300);
+        }
+        // The first ten pairs of twins have no number at all.
+        cells.push(if entity % 3000 < 10 {
+            String::new()
+        } else {
+            format!("X{}", Rng::with_seed(entity as u64).u32(..))
+        });
+        rows.push((entity, cells));
+    }
+    add_table(&session, "t", &rows);
+    let mixed = |arguments: &str| {
+        let clusters = format!(
+            "SELECT 1 FROM PRL_CLUSTER(t, ignore => [entity]{arguments}) WHERE entity % 3000 < 10 GROUP BY cluster_id"
+        );
+        number(&session, &format!("SELECT count(*) FROM ({clusters} HAVING min(entity) < max(entity))"))
+    };
+    assert_eq!(mixed(", agree_in => [c5]"), 0.0, "without agree_in it is {}", mixed(""));
+}

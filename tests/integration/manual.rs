@@ -12,7 +12,7 @@ const SEPARATOR: &str = "SELECT 'end of block' AS separator";
 #[test]
 fn the_results_in_the_manual_are_the_programs() {
     let program = Program::with_sample(50_000);
-    for page in ["README.md", "docs/tutorial.md", "docs/weights.md", "docs/inputs-and-results.md"] {
+    for page in ["README.md", "docs/tutorial.md", "docs/weights.md"] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
         let written = std::fs::read_to_string(&path).unwrap();
         let actual = with_actual_outputs(&written, &program);

@@ -120,3 +120,10 @@ fn commands_list_the_users_tables_and_explain_every_argument() {
     let is_bare_name = |line: &&str| line.starts_with("  ") && line.split_whitespace().count() == 1;
     assert_eq!(screen.lines().find(is_bare_name), None);
 }
+
+#[test]
+fn a_wide_pair_shows_both_sides_of_what_was_compared() {
+    let sql = "SELECT * FROM PRL_LINK('sample/applicants.parquet', 'sample/residents.parquet', compare => [exact(town), exact(born)]) LIMIT 2;\r";
+    let shown = ["| a_id ", "| a_born ", "| a_town ", "| b_id ", "| b_born ", "| b_town ", "| status ", PROMPT];
+    assert!(!converse(&Program::with_sample(500), 130, &[(sql, &shown)]).contains("a_address"));
+}

@@ -129,6 +129,9 @@ pub fn assert_same_rows(found: &[String], expected: &[String], what: &str) {
     assert_eq!(found.len(), expected.len(), "{what}");
 }
 
+/// Every run of the program has this as the secret 'study'.
+pub const SECRET: &str = "a secret of the tests, 32 bytes.";
+
 pub struct Output {
     pub code: Option<i32>,
     pub out: String,
@@ -161,6 +164,7 @@ impl Program {
             .args(arguments)
             .current_dir(self.folder())
             .env("LINKAGE_CACHE_DIR", self.folder().join("cache"))
+            .env("LINKAGE_SECRET_STUDY", SECRET)
             .env("LINKAGE_TOKEN", "the-token-of-the-tests")
             .stdin(Stdio::null());
         command

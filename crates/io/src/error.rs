@@ -9,6 +9,7 @@ use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::parser::ParserError;
 use linkage_engine::error::Error as EngineError;
 pub use linkage_engine::error::{count_in, list};
+use linkage_engine::runtime::Code;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,6 +18,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The arguments, the data or a device are at fault. The text names the cause.
     Invalid(String),
+    /// The same, for a cause that has a code of its own.
+    Coded(Code, String),
     /// The memory pool refused a reservation.
     Memory(String),
     Cancelled,
@@ -35,7 +38,7 @@ pub use invalid;
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(text) | Self::Memory(text) => f.write_str(text),
+            Self::Invalid(text) | Self::Coded(_, text) | Self::Memory(text) => f.write_str(text),
             Self::Cancelled => EngineError::Cancelled.fmt(f),
             Self::Other(error) => error.fmt(f),
         }
@@ -122,8 +125,26 @@ pub fn message_of(error: &DataFusionError) -> String {
     }
 }
 
+/// Returns the lasting code of an error, which follows from the type of its root cause.
+pub fn code_of(error: &DataFusionError) -> Code {
+    use DataFusionError::*;
+    match error.find_root() {
+        SQL(..) => Code::Syntax,
+        Plan(_) | SchemaError(..) | NotImplemented(_) | Configuration(_) => Code::InvalidQuery,
+        ResourcesExhausted(_) => Code::OutOfMemory,
+        ArrowError(..) | Execution(_) => Code::InvalidData,
+        External(cause) => match cause.downcast_ref() {
+            Some(Error::Coded(code, _)) => *code,
+            Some(Error::Invalid(_)) => Code::InvalidData,
+            Some(Error::Cancelled) => Code::Cancelled,
+            _ => Code::Failed,
+        },
+        _ => Code::Failed,
+    }
+}
+
 /// Returns whether we wrote the error's message. Such a message quotes no value of a row.
 pub fn is_own(error: &DataFusionError) -> bool {
     matches!(error.find_root(), DataFusionError::External(reason)
-        if matches!(reason.downcast_ref(), Some(Error::Invalid(_) | Error::Cancelled)))
+        if matches!(reason.downcast_ref(), Some(Error::Invalid(_) | Error::Coded(..) | Error::Cancelled)))
 }

@@ -40,7 +40,7 @@ impl Answers {
     /// Reads the file, or makes it, so that a wrong path shows before the first answer.
     pub async fn open(path: &str, key_names: &Keys, by: String, session: &Session) -> Result<Self, Failure> {
         if !path.to_lowercase().ends_with(".csv") {
-            return Err(Failure::Error(format!("the answers are kept as CSV, so '{path}' must end in .csv")));
+            return Err(Failure::other(format!("the answers are kept as CSV, so '{path}' must end in .csv")));
         }
         let (mut header, mut rows) = (Vec::new(), Vec::new());
         let bytes = read(Path::new(path)).map_err(|error| Failure::cannot_read(Path::new(path), &error))?;
@@ -53,7 +53,7 @@ impl Answers {
         let wanted = [&key_names[0], &key_names[1], VERDICT, DECIDED_AT, "decided_by"];
         let find = |header: &[String], name: &str| header.iter().position(|own| plain_name(own) == plain_name(name));
         if let Some(name) = wanted[..3].iter().find(|name| !header.is_empty() && find(&header, name).is_none()) {
-            return Err(Failure::Error(format!("'{path}' has no column {name}. Its columns are: {}", list(&header))));
+            return Err(Failure::other(format!("'{path}' has no column {name}. Its columns are: {}", list(&header))));
         }
         let positions = wanted.map(|name| {
             find(&header, name).unwrap_or_else(|| {
@@ -73,7 +73,7 @@ impl Answers {
         // Replacing a symbolic link would leave its target behind.
         let path = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let mut answers = Self { path, by, header, positions, rows, bytes };
-        answers.save().map_err(Failure::Error)?;
+        answers.save().map_err(Failure::other)?;
         Ok(answers)
     }
 

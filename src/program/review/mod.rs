@@ -73,7 +73,7 @@ pub async fn run(args: &ReviewArgs) -> Result<(), Failure> {
     let desk = Arc::new(Mutex::new(Desk::new(answers, learner.subject.task(), final_sql.clone())));
 
     let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port)).await;
-    let socket = socket.map_err(|error| Failure::Error(format!("cannot listen on port {}: {error}", args.port)))?;
+    let socket = socket.map_err(|error| Failure::other(format!("cannot listen on port {}: {error}", args.port)))?;
     let token = random_secret()?;
     eprintln!("Open http://{}/{token}", socket.local_addr()?);
     eprintln!("Each answer is saved at once, and Ctrl-C ends the review. To use the answers, run:\n{final_sql}");

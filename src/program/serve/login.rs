@@ -105,7 +105,7 @@ impl Authenticator {
 
 /// Other users of the machine can reach a loopback address too, so there is a password unless the flag says otherwise.
 fn choose_password(args: &ServeArgs) -> Result<Option<String>, Failure> {
-    let refuse = |reason: &str| Err(Failure::Error(reason.to_owned()));
+    let refuse = |reason: &str| Err(Failure::other(reason.to_owned()));
     match std::env::var_os("LINKAGE_PASSWORD").map(|password| password.into_string()) {
         Some(_) if args.no_password => refuse("--no-password contradicts LINKAGE_PASSWORD"),
         Some(Ok(password)) if !password.is_empty() => Ok(Some(password)),
@@ -121,7 +121,7 @@ fn choose_password(args: &ServeArgs) -> Result<Option<String>, Failure> {
 }
 
 fn no_randomness(error: std::io::Error) -> Failure {
-    Failure::Error(error.to_string())
+    Failure::other(error.to_string())
 }
 
 struct ReportedSettings(HashMap<String, String>);
@@ -142,7 +142,7 @@ fn tls_acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Failure> {
         .with_safe_default_protocol_versions()
         .and_then(|config| config.with_no_client_auth().with_single_cert(certificates, private_key))
         .map_err(|error| {
-            Failure::Error(format!("cannot use '{}' with '{}': {error}", chain.display(), key.display()))
+            Failure::other(format!("cannot use '{}' with '{}': {error}", chain.display(), key.display()))
         })?;
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(TlsAcceptor::from(Arc::new(config)))

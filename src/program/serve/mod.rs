@@ -42,7 +42,7 @@ pub async fn run(args: &ServeArgs) -> Result<(), Failure> {
     let authenticator = Arc::new(Authenticator::new(args)?);
     let listener = TcpListener::bind((args.host, args.port)).await;
     let listener = listener
-        .map_err(|error| Failure::Error(format!("cannot listen on port {} of {}: {error}", args.port, args.host)))?;
+        .map_err(|error| Failure::other(format!("cannot listen on port {} of {}: {error}", args.port, args.host)))?;
     let shared = Arc::new(SharedState::open(args).await?);
     eprintln!("Listening on {}. The user is {}.", listener.local_addr()?, linkage_postgres::USER);
 

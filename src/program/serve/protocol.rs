@@ -22,6 +22,7 @@ use super::rows::{self, Columns, RowStream};
 use super::session::{ClientSession, Query};
 use super::socket::Socket;
 use super::{parameter_types, parameters};
+use linkage_engine::runtime::{Level, Message};
 
 /// Each result that has been begun holds threads, and one client must not take all that the system allows.
 const MAX_OPEN_RESULTS: usize = 64;
@@ -155,12 +156,11 @@ impl<S: Socket> Protocol<S> {
     async fn send_notices(&mut self) -> std::io::Result<()> {
         let mut notices = std::mem::take(&mut *self.session.notices.0.lock());
         notices.dedup();
-        for (severity, message) in notices {
-            self.socket
-                .feed(BackendMessage::NoticeResponse(
-                    ErrorInfo::new(severity.to_owned(), "01000".to_owned(), message).into(),
-                ))
-                .await?;
+        for Message { code, text, .. } in notices {
+            let severity = if code.level() == Level::Warning { "WARNING" } else { "NOTICE" };
+            let mut notice = ErrorInfo::new(severity.to_owned(), "01000".to_owned(), text);
+            notice.detail = Some(format!("code: {code}"));
+            self.socket.feed(BackendMessage::NoticeResponse(notice.into())).await?;
         }
         Ok(())
     }

@@ -15,20 +15,16 @@ use pgwire::error::PgWireResult;
 use super::errors::{planning_error, read_only};
 use super::rows::{Columns, RowStream};
 use super::shared_state::SharedState;
-use crate::Listener;
 use crate::statement::{plan_statement, stream_query};
+use crate::{Level, Listener, Message};
 
-/// Messages for the client, each with its severity.
+/// Warnings and notices for the client.
 #[derive(Default)]
-pub struct Notices(pub Mutex<Vec<(&'static str, String)>>);
+pub struct Notices(pub Mutex<Vec<Message>>);
 
 impl Listener for Notices {
-    fn warning(&self, message: &str) {
-        self.0.lock().push(("WARNING", message.to_owned()));
-    }
-
-    fn notice(&self, message: &str) {
-        self.0.lock().push(("NOTICE", message.to_owned()));
+    fn message(&self, message: &Message) {
+        self.0.lock().extend((message.code.level() != Level::Info).then(|| message.clone()));
     }
 }
 

@@ -19,7 +19,7 @@ use crate::program::failure::Failure;
 use crate::program::output::OutputFormat;
 use crate::program::runner::Runner;
 use crate::program::script::read_script;
-use crate::sql::install_cache;
+use crate::sql::{WithoutSecrets, install_cache};
 
 pub struct SharedState {
     /// The session without the linkage functions, which each connection registers for itself.
@@ -42,7 +42,7 @@ impl SharedState {
         let base = context.state();
 
         add_files(&context, &folder, &root).await.map_err(|error| Failure::cannot_read(&args.data, &error))?;
-        let runner = Runner::new(context, OutputFormat::Table)?;
+        let runner = Runner::new(context, OutputFormat::Table, Arc::default(), Default::default())?;
         for path in &args.file {
             runner.run(&read_script(path)?, None).await?;
         }
@@ -59,7 +59,9 @@ impl SharedState {
 
     /// Creates the context for one connection. It shares the tables.
     pub fn new_context(&self) -> Result<SessionContext> {
-        let context = SessionContext::new_with_state(self.base.clone());
+        let mut state = self.base.clone();
+        state.config_mut().set_extension(Arc::new(WithoutSecrets));
+        let context = SessionContext::new_with_state(state);
         crate::register(&context)?;
         Ok(context)
     }
@@ -81,7 +83,7 @@ async fn add_files(context: &SessionContext, folder: &Path, root: &Root) -> std:
         }
         let added = async {
             let table = FileTable::open(entry, root.clone(), &context.state()).await?;
-            table.warnings().for_each(|warning| eprintln!("Warning: {warning}"));
+            table.warnings().for_each(|warning| eprintln!("Warning: {}", warning.text));
             context.register_table(TableReference::bare(name), Arc::new(table))
         };
         if let Err(error) = added.await {

@@ -24,7 +24,7 @@ const LIST_TABLES: &str = "SELECT table_name AS name, CASE table_type WHEN 'VIEW
 
 impl From<ReadlineError> for Failure {
     fn from(error: ReadlineError) -> Self {
-        Self::Error(format!("cannot read from the terminal: {error}"))
+        Self::other(format!("cannot read from the terminal: {error}"))
     }
 }
 
@@ -85,7 +85,10 @@ pub fn run(runtime: &InterruptibleRuntime, runner: &Runner) -> Result<(), Failur
         let width = editor.dimensions().map(|(columns, _)| columns.into());
         match runtime.run(runner.run(&script, Some(TableLayout { max_rows: MAX_ROWS, width, is_expanded }))) {
             _ if runtime.is_terminated() => return Err(Failure::Interrupted),
-            Err(failure) => eprintln!("{failure}\n"),
+            Err(failure) => {
+                runner.console.report(&failure);
+                eprintln!();
+            }
             Ok(()) => {}
         }
     }

@@ -83,7 +83,7 @@ async fn prepare_or_reuse(execution: &Execution) -> Result<PreparedInputs> {
     if let Some(cached) = cache.get(&key)
         && let Some(table) = cached.table.for_query(new_query(execution, &preloaded, execution.new_pool())?)
     {
-        cached.warnings.iter().for_each(|warning| execution.listener.warning(warning));
+        cached.warnings.iter().for_each(|warning| execution.listener.message(warning));
         return Ok(PreparedInputs::new(BuildSide::InMemory(Arc::new(table)), preloaded));
     }
     if execution.memory_limit.is_some() {

@@ -9,7 +9,7 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryRese
 use datafusion::physical_plan::metrics::{Count, MetricBuilder, MetricType, Time};
 use linkage_engine::context::QueryContext;
 use linkage_engine::device::Dispatcher;
-use linkage_engine::runtime::{Diagnostics, Memory};
+use linkage_engine::runtime::{Diagnostics, Listener, Memory};
 use linkage_io::error::from_engine;
 use parking_lot::Mutex;
 
@@ -18,6 +18,7 @@ use super::input_plan::without_work_stealing;
 use super::memory::{EnginePool, free_bytes};
 use super::once_listener::OnceListener;
 use super::params::ExecParams;
+use super::summary::Summary;
 use crate::sql::listener_of;
 
 pub struct Execution {
@@ -28,6 +29,7 @@ pub struct Execution {
     pub listener: Arc<OnceListener>,
     pub cores: Cores,
     pub diagnostics: Diagnostics,
+    pub summary: Mutex<Option<Summary>>,
     pub reservation: MemoryReservation,
     pub memory_limit: Option<usize>,
     pairs_scored: Count,
@@ -51,6 +53,7 @@ impl Execution {
             listener: Arc::new(listener),
             cores: Cores::default(),
             diagnostics: Diagnostics::default(),
+            summary: Mutex::new(Summary::of(&schema)),
             reservation: MemoryConsumer::new(params.spec.operator.exec_name()).register(context.memory_pool()),
             memory_limit: match context.memory_pool().memory_limit() {
                 MemoryLimit::Finite(bytes) => Some(bytes),
@@ -103,6 +106,12 @@ impl Execution {
             kernel_time.add_duration(usage.kernel_time);
             bytes_sent.add(usage.bytes_sent);
         }
+    }
+
+    pub fn report_summary(&self) {
+        let steps = [("train_seconds", &self.train_time), ("search_seconds", &self.search_time)];
+        let steps = steps.map(|(name, time)| (name, time.value() as f64 / 1e9));
+        self.summary.lock().iter().for_each(|summary| self.listener.message(&summary.message(&steps)));
     }
 
     /// Without a limit, all memory counts as free.

@@ -24,6 +24,7 @@ mod partition;
 mod probe_batch;
 mod right_source;
 mod share;
+mod summary;
 
 pub use self::cache::{BuildCache, install_cache};
 pub use self::guard::add_guards;
@@ -34,3 +35,4 @@ pub use self::match_exec::MatchExec;
 pub use self::right_source::RightSource;
 #[cfg(feature = "cluster")]
 pub use self::share::{Share, Step};
+pub use self::summary::Summary;

@@ -4,14 +4,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use linkage_engine::runtime::{Listener, Progress};
+use linkage_engine::runtime::{Level, Listener, Message, Progress};
 use parking_lot::Mutex;
 
 #[derive(Clone)]
 pub struct OnceListener {
     inner: Arc<dyn Listener>,
     forwarded: Arc<Mutex<HashSet<String>>>,
-    warnings: Arc<Mutex<Vec<String>>>,
+    warnings: Arc<Mutex<Vec<Message>>>,
     reports_progress: bool,
 }
 
@@ -26,22 +26,16 @@ impl OnceListener {
     }
 
     /// The warnings so far, in their order.
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Message> {
         self.warnings.lock().clone()
     }
 }
 
 impl Listener for OnceListener {
-    fn warning(&self, message: &str) {
-        if self.forwarded.lock().insert(message.to_owned()) {
-            self.warnings.lock().push(message.to_owned());
-            self.inner.warning(message);
-        }
-    }
-
-    fn notice(&self, message: &str) {
-        if self.forwarded.lock().insert(message.to_owned()) {
-            self.inner.notice(message);
+    fn message(&self, message: &Message) {
+        if self.forwarded.lock().insert(message.text.clone()) {
+            self.warnings.lock().extend((message.code.level() == Level::Warning).then(|| message.clone()));
+            self.inner.message(message);
         }
     }
 

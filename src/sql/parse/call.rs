@@ -11,11 +11,13 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::{
     Expr, Function, FunctionArguments, Ident, ObjectName, TableFactor, TableFunctionArgs,
 };
+use linkage_engine::runtime::Code;
 use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::plain_table;
 
 use super::arguments::{CallArguments, quoted_path, quoted_text};
 use super::resolver::TableResolver;
+use crate::sql::listener_of;
 
 pub struct TableFunction {
     pub name: &'static str,
@@ -98,6 +100,10 @@ impl TableFunctionCall<'_> {
                 list(choices.iter().map(|(known, _)| format!("'{known}'")))
             ),
         }
+    }
+
+    pub fn tell(&self, code: Code, text: &str) {
+        listener_of(self.resolver.state(self.context.context_provider().options()).config()).tell(code, text);
     }
 
     pub fn input(&mut self, position: usize) -> Result<LogicalPlan> {

@@ -12,6 +12,7 @@ use linkage_syntax::each_part;
 
 use super::arguments::require_column_pair;
 use super::call::TableFunctionCall;
+use super::encodings::require_one_encoding;
 use super::input_table::{InputTable, spans_rows};
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
@@ -68,6 +69,7 @@ impl InputPair {
                 list(tables[Side::Left].names())
             );
         }
+        require_one_encoding(call, &tables[usize::from(is_self_join)..])?;
         Ok(Self { tables, keys })
     }
 

@@ -6,6 +6,8 @@ use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuil
 use datafusion::sql::sqlparser::ast::Expr;
 use linkage_engine::link::model::{Minimums, Model, Reading, check_probability};
 use linkage_engine::link::{DeliveryOptions, LinkOptions, MAX_RULES};
+use linkage_engine::runtime::Code;
+use linkage_engine::side::Side;
 use linkage_io::error::{Error, Result, invalid, list};
 use linkage_splink::RuleUse;
 use linkage_syntax::parse_model_expression;
@@ -46,7 +48,7 @@ pub const PRL_DEDUPE: TableFunction = TableFunction {
 pub const DEDUPE_ARGUMENTS: [&[&str]; 3] =
     [LEARNING_ARGUMENTS, WEIGHT_ARGUMENTS, &["stop_at_link", "only_if", "top_k", "details"]];
 
-pub const TRAIN_ARGUMENTS: [&[&str]; 2] = [LEARNING_ARGUMENTS, &["id", "decisions", "entity"]];
+pub const TRAIN_ARGUMENTS: [&[&str]; 2] = [LEARNING_ARGUMENTS, &["id", "decisions", "entity", "agree_in"]];
 
 pub const PRL_TRAIN: TableFunction = TableFunction {
     name: "PRL_TRAIN",
@@ -151,7 +153,12 @@ pub fn plan_over(
         Ok(DeliveryOptions { columns: delivery.columns(add)?, key, replaced_table, explains: details })
     };
     let delivery_options = delivery.map(options_for).transpose()?;
+    let agree_in = call.arguments.get("agree_in");
+    let identifier =
+        |given| Ok(inputs.tables[Side::Left].column(&require_column_pair("agree_in", given)?[Side::Left].value)?.name);
+    let identifiers = agree_in.iter().flat_map(items).map(identifier).collect::<Result<_>>()?;
     let options = LinkOptions {
+        identifiers,
         decisions,
         entity,
         listed_pairs,
@@ -194,7 +201,7 @@ fn warn_of_probabilities(call: &mut TableFunctionCall<'_>, names: &[&str]) -> Re
         let warning = format!(
             "{arguments} is read in bits, and so low a weight lets nearly any candidate pass. For a probability, use min_probability"
         );
-        call.resolver.warn(&warning, call.context.context_provider().options());
+        call.tell(Code::OddArgument, &warning);
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use datafusion::logical_expr::LogicalPlan;
 use linkage_engine::column::holds_text;
 use linkage_engine::ngram::{Aggregate, Coefficient, NgramMatch, check_threshold};
 use linkage_engine::side::Side;
-use linkage_engine::text::{MAX_N, Normalization, Padding, Tokenizer};
+use linkage_engine::text::{FilterForm, MAX_N, Normalization, Padding, Tokenizer};
 use linkage_io::error::{Result, invalid, list};
 
 use super::arguments::require_column_pair;
@@ -17,7 +17,7 @@ pub const NGRAM_MATCH: TableFunction = TableFunction {
     name: "NGRAM_MATCH",
     inputs: 2..=2,
     arguments: &[
-        &["on", "threshold", "n", "measure", "weighting", "aggregate", "padding", "normalize"],
+        &["on", "threshold", "n", "measure", "weighting", "aggregate", "padding", "normalize", "encoded"],
         input_pair::MATCH_ARGUMENTS,
     ],
     plan,
@@ -32,9 +32,15 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         );
     };
     let columns = inputs.columns(require_column_pair("on", &on)?.map(|name| name.value.as_str()))?;
-    for (table, column) in inputs.tables.iter().zip(&columns) {
+    let (is_encoded, mut forms) = (call.flag("encoded")?.unwrap_or(false), [FilterForm::Text; 2]);
+    let of_texts = ["n", "weighting", "padding", "normalize"];
+    if let Some(other) = of_texts.into_iter().find(|name| is_encoded && call.arguments.get(name).is_some()) {
+        invalid!("with encoded => true the bits of filters are measured, so {other} has no use");
+    }
+    for ((table, column), form) in inputs.tables.iter().zip(&columns).zip(&mut forms) {
         let data_type = table.data_type(column)?;
-        if !holds_text(&data_type) {
+        *form = FilterForm::of(&data_type);
+        if !(holds_text(&data_type) || (is_encoded && *form == FilterForm::Binary)) {
             invalid!(
                 "on: {} of {} has the type {data_type}; it must be text or a list of texts",
                 column.human_display(),
@@ -56,6 +62,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
             padding: call.choice("padding", &paddings)?.unwrap_or(defaults.tokenizer.padding),
             normalize: normalization(call)?.unwrap_or(defaults.tokenizer.normalize),
         },
+        filters: is_encoded.then_some(forms),
         threshold: check_threshold(call.number("threshold")?.unwrap_or(defaults.threshold))?,
         coefficient: call.choice("measure", &measures)?.unwrap_or(defaults.coefficient),
         idf: call.choice("weighting", &[("none", false), ("idf", true)])?.unwrap_or(defaults.idf),

@@ -18,7 +18,8 @@ use super::arguments::{CallArguments, quoted_path};
 use super::call::{TableFunction, TableFunctionCall};
 use super::resolver::TableResolver;
 use super::{
-    linkage, match_quality, ngram_match, prl_audit, prl_cluster, prl_model, prl_questions, prl_review, prl_union,
+    linkage, match_quality, ngram_match, prl_audit, prl_cluster, prl_encode, prl_model, prl_questions, prl_review,
+    prl_union,
 };
 
 const TABLE_FUNCTIONS: &[TableFunction] = &[
@@ -28,6 +29,7 @@ const TABLE_FUNCTIONS: &[TableFunction] = &[
     linkage::PRL_BLOCKS,
     prl_cluster::PRL_CLUSTER,
     prl_union::PRL_UNION,
+    prl_encode::PRL_ENCODE,
     prl_model::PRL_MODEL,
     prl_questions::PRL_QUESTIONS,
     prl_review::PRL_REVIEW,
@@ -104,6 +106,7 @@ impl RelationPlanner for TableFunctionPlanner {
 fn planning_error(prefix: &str, error: Error) -> DataFusionError {
     match error {
         Error::Invalid(reason) => DataFusionError::Plan(format!("{prefix}{reason}")),
+        Error::Coded(code, reason) => Error::Coded(code, format!("{prefix}{reason}")).into(),
         other => other.into(),
     }
 }

@@ -4,6 +4,7 @@ use datafusion::common::Column;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, ident, lit};
 use linkage_engine::entities::{Cluster, EXPLAINING_COLUMNS, MergeRule};
 use linkage_engine::link::LinkOptions;
+use linkage_engine::runtime::Code;
 use linkage_engine::side::Side;
 use linkage_io::error::{Result, invalid, list};
 
@@ -11,6 +12,7 @@ use super::arguments::{items, require_column_pair};
 use super::call::{TableFunction, TableFunctionCall};
 use super::decisions::{self, PairArgument};
 use super::delivery::{ADDED_COLUMNS, CHANGE, Delivery, IS_DELIVERED, PREVIOUS_ID, without_explanation, without_rows};
+use super::encodings::require_one_encoding;
 use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::linkage::{self, DEDUPE_ARGUMENTS};
@@ -120,13 +122,14 @@ fn read_table(call: &mut TableFunctionCall<'_>) -> Result<(InputTable, Column, O
     if let Some(removed) = &removed {
         (table, previous) = (without_rows(table, &key.name, removed)?, without_rows(previous, &key.name, removed)?);
     }
+    require_one_encoding(call, &[table.clone(), previous.clone()])?;
     let delivery = Delivery::new(&table, &key, &previous)?;
     if !delivery.one_sided.is_empty() {
         let warning = format!(
             "only one of the table and previous has {}, so the other's rows have gaps there",
             list(&delivery.one_sided)
         );
-        call.resolver.warn(&warning, call.context.context_provider().options());
+        call.tell(Code::OneSidedColumns, &warning);
     }
     Ok((delivery.table.clone(), delivery.table.column(&key.name)?, Some(delivery)))
 }

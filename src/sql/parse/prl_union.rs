@@ -3,19 +3,14 @@
 
 use std::collections::HashSet;
 
-use arrow::array::{BooleanArray, RecordBatch};
-use arrow::compute::{concat_batches, filter_record_batch};
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, ScalarValue};
-use datafusion::dataframe::DataFrame;
 use datafusion::logical_expr::{Expr as LogicalExpr, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::Expr;
-use futures::TryStreamExt;
-use linkage_engine::column::{Interner, Kind, Rows, element_type};
+use linkage_engine::column::Kind;
 use linkage_engine::link::model::sql::{identifier, literal, plain_name};
-use linkage_engine::link::{SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, pair_sources};
-use linkage_engine::text::stable_hash;
-use linkage_io::block_on::block_on;
+use linkage_engine::link::{UnionColumn, pair_sources};
+use linkage_engine::runtime::Code;
 use linkage_io::error::{Error, Result, invalid, list};
 use linkage_syntax::{parse_model_expression, without_parentheses};
 
@@ -23,7 +18,7 @@ use super::arguments::{items, quoted_text, require_column_pair};
 use super::call::{TableFunction, TableFunctionCall};
 use super::delivery::common_type;
 use super::input_table::InputTable;
-use super::leaves::Leaf;
+use super::sample::sample;
 
 const MAX_SOURCES: usize = 64;
 const OWN_COLUMNS: [&str; 2] = ["record_id", "source"];
@@ -41,7 +36,7 @@ struct Input {
 
 fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let inputs = read_inputs(call)?;
-    let sources = inputs.iter().map(|input| input.sample(call)).collect::<Result<Vec<_>>>()?;
+    let sources = inputs.iter().map(|input| sample(call, &input.table, &input.key)).collect::<Result<Vec<_>>>()?;
     let own = |name: &str, value: fn(&Input) -> String| UnionColumn {
         name: name.to_owned(),
         values: inputs.iter().map(|input| Some(value(input))).collect(),
@@ -63,7 +58,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         .zip(&inputs)
         .map(|((texts, _), input)| format!("SELECT {} FROM {}", texts.join(", "), input.sql));
     let notice = format!("Chosen: {}", Vec::from_iter(written).join("\nUNION ALL "));
-    call.resolver.listener(call.context.context_provider().options()).notice(&notice);
+    call.tell(Code::Chosen, &notice);
 
     let mut parts = selects
         .into_iter()
@@ -145,51 +140,4 @@ fn with_one_type(
         )
     };
     Ok(planned.into_iter().map(converted).collect())
-}
-
-impl Input {
-    /// Reads the rows whose keys have the smallest hashes, so that their order does not matter.
-    fn sample(&self, call: &mut TableFunctionCall<'_>) -> Result<Source> {
-        let key = LogicalExpr::from(self.key.clone());
-        let mut leaves = Leaf::all(self.table.plan.schema());
-        leaves.retain(|leaf| leaf.expr != key);
-        let is_readable = |leaf: &Leaf| Kind::of(element_type(&leaf.data_type).unwrap_or(&leaf.data_type)).is_some();
-        let value = |leaf: &Leaf| if is_readable(leaf) { leaf.expr.clone() } else { lit(ScalarValue::Null) };
-        let exprs = [key]
-            .into_iter()
-            .chain(leaves.iter().map(value))
-            .zip(0..)
-            .map(|(expr, place)| expr.alias(format!("c{place}")));
-        let plan = LogicalPlanBuilder::from(self.table.plan.clone()).project(exprs)?.build()?;
-        let rows = block_on(smallest_hashes(DataFrame::new(
-            call.resolver.state(call.context.context_provider().options()),
-            plan,
-        )))??;
-        let columns = rows.columns()[1..].iter().map(Interner::column_of).collect::<Result<_, _>>()?;
-        let described = |Leaf { name, sql, data_type, .. }| SourceColumn { name, sql, data_type };
-        Ok(Source {
-            columns: leaves.into_iter().map(described).collect(),
-            rows: Rows::unordered(rows.num_rows(), columns),
-        })
-    }
-}
-
-/// The limit on the hash of the first column is halved whenever too many rows pass it.
-async fn smallest_hashes(rows: DataFrame) -> Result<RecordBatch> {
-    let passing = |batch: &RecordBatch, limit: u64| -> Result<RecordBatch> {
-        let keys = Interner::column_of(batch.column(0))?;
-        Ok(filter_record_batch(
-            batch,
-            &keys.texts().map(|key| Some(stable_hash(key) < limit)).collect::<BooleanArray>(),
-        )?)
-    };
-    let (mut stream, mut kept, mut limit) = (rows.execute_stream().await?, Vec::new(), u64::MAX);
-    while let Some(batch) = stream.try_next().await? {
-        kept.push(passing(&batch, limit)?);
-        while kept.iter().map(RecordBatch::num_rows).sum::<usize>() > SAMPLED_SOURCE_ROWS {
-            limit /= 2;
-            kept = kept.iter().map(|batch| passing(batch, limit)).collect::<Result<_>>()?;
-        }
-    }
-    Ok(concat_batches(&stream.schema(), &kept)?)
 }

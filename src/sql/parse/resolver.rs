@@ -9,7 +9,6 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
-use linkage_engine::runtime::Listener;
 use linkage_io::block_on::block_on;
 use linkage_io::error::{Result, invalid, list};
 use linkage_io::files::{FileTable, Root};
@@ -52,14 +51,6 @@ impl TableResolver {
         }
     }
 
-    pub fn listener(&self, options: &ConfigOptions) -> Arc<dyn Listener> {
-        listener_of(self.state(options).config())
-    }
-
-    pub fn warn(&self, warning: &str, options: &ConfigOptions) {
-        self.listener(options).warning(warning);
-    }
-
     pub fn root(&self) -> Root {
         Root::of(self.snapshot.config())
     }
@@ -71,7 +62,7 @@ impl TableResolver {
     pub fn file(&self, path: &str, only_columns: Option<Vec<String>>, options: &ConfigOptions) -> Result<LogicalPlan> {
         let state = self.state(options);
         let table = block_on(FileTable::open_columns(path, only_columns, self.root(), &state))??;
-        table.warnings().for_each(|warning| listener_of(state.config()).warning(&warning));
+        table.warnings().for_each(|warning| listener_of(state.config()).message(&warning));
         Ok(LogicalPlanBuilder::scan(TableReference::bare(path), provider_as_source(Arc::new(table)), None)?.build()?)
     }
 }

@@ -8,35 +8,54 @@ use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use linkage_io::error::message_of;
 use linkage_io::files::quoting_advice;
 
+use super::arguments::quoted_path;
+use super::parameters::{self, Parameters};
 use crate::sql::help::calling_advice;
 
 /// A chain such as `1 + 1 + ...` makes a tree as deep as the chain is long. DataFusion walks that tree
 /// recursively, so a longer chain could overflow the stack.
 const MAX_CHAINED_TERMS: usize = 2000;
 
+type ParseOne = fn(&mut DFParser) -> Result<Statement>;
+
 /// Parses the statements of a script. Unlike DataFusion's parser, it lets `DESCRIBE` take a quoted path.
 pub fn parse_statements(script: &str, options: &ConfigOptions) -> Result<Vec<Statement>> {
-    let dialect = dialect_from_str(options.sql_parser.dialect).unwrap_or(Box::new(GenericDialect));
-    parse_script(script, &*dialect, |parser| parser.parse_statement())
+    parse_script(script, &*dialect_of(options), |parser| parser.parse_statement())
+}
+
+/// Does as [`parse_statements`], with a value for each `$name`.
+pub fn parse_with_parameters(script: &str, options: &ConfigOptions, parameters: &Parameters) -> Result<Vec<Statement>> {
+    let dialect = dialect_of(options);
+    let mut tokens = tokens_of(script, &*dialect)?;
+    parameters::fill(&mut tokens, parameters)?;
+    parse_tokens(tokens, &*dialect, |parser| parser.parse_statement())
 }
 
 /// Does as [`parse_statements`] in another dialect. `parse_one` parses the next statement.
-pub fn parse_script(
-    script: &str,
-    dialect: &dyn Dialect,
-    parse_one: fn(&mut DFParser) -> Result<Statement>,
-) -> Result<Vec<Statement>> {
-    if longest_chain(&Tokenizer::new(dialect, script).tokenize().unwrap_or_default()) > MAX_CHAINED_TERMS {
+pub fn parse_script(script: &str, dialect: &dyn Dialect, parse_one: ParseOne) -> Result<Vec<Statement>> {
+    parse_tokens(tokens_of(script, dialect)?, dialect, parse_one)
+}
+
+fn dialect_of(options: &ConfigOptions) -> Box<dyn Dialect> {
+    dialect_from_str(options.sql_parser.dialect).unwrap_or(Box::new(GenericDialect))
+}
+
+fn tokens_of(script: &str, dialect: &dyn Dialect) -> Result<Vec<TokenWithSpan>> {
+    Ok(Tokenizer::new(dialect, script).tokenize_with_location().map_err(ParserError::from)?)
+}
+
+fn parse_tokens(tokens: Vec<TokenWithSpan>, dialect: &dyn Dialect, parse_one: ParseOne) -> Result<Vec<Statement>> {
+    if longest_chain(&tokens) > MAX_CHAINED_TERMS {
         return plan_err!(
             "the statement chains more than {MAX_CHAINED_TERMS} operators, joins, UNIONs or CTEs. For many values, use IN or VALUES"
         );
     }
-    let parser_for = |sql: &str| DFParserBuilder::new(sql).with_dialect(dialect).build();
-    let (mut parser, mut statements) = (parser_for(script)?, Vec::new());
+    let parser_for = |tokens: Vec<TokenWithSpan>| DFParserBuilder::new(tokens).with_dialect(dialect).build();
+    let (mut parser, mut statements) = (parser_for(tokens)?, Vec::new());
     loop {
         while parser.parser.consume_token(&Token::SemiColon) {}
         if parser.parser.peek_token() == Token::EOF {
@@ -51,7 +70,10 @@ pub fn parse_script(
         select_all_if_none(&mut statement);
         statements.push(match described_file(&statement) {
             // Only a query reaches the planner that opens quoted paths.
-            Some(path) => parse_one(&mut parser_for(&format!("DESCRIBE SELECT * FROM {path}"))?)?,
+            Some(path) => {
+                let path = TokenWithSpan::wrap(Token::SingleQuotedString(path.to_owned()));
+                parse_one(&mut parser_for([tokens_of("DESCRIBE SELECT * FROM", dialect)?, vec![path]].concat())?)?
+            }
             None => statement,
         });
     }
@@ -94,7 +116,7 @@ fn select_all_if_none(statement: &mut Statement) {
 
 /// Returns about how deeply operators nest, or queries if they nest deeper. A comma ends a chain of terms, but not a
 /// chain of queries.
-fn longest_chain(tokens: &[Token]) -> usize {
+fn longest_chain(tokens: &[TokenWithSpan]) -> usize {
     /// A chain within one pair of brackets.
     #[derive(Clone, Copy, Default)]
     struct Chain {
@@ -107,7 +129,7 @@ fn longest_chain(tokens: &[Token]) -> usize {
     let ended = |chain: Chain| Chain { longest_earlier: depth(chain), ..Chain::default() };
     let ([mut terms, mut queries], mut outer) = ([Chain::default(); 2], Vec::new());
     let (mut longest, mut follows_link, mut follows_as) = (0, false, false);
-    for token in tokens.iter().filter(|token| !matches!(token, Token::Whitespace(_))) {
+    for token in tokens.iter().map(|own| &own.token).filter(|token| !matches!(token, Token::Whitespace(_))) {
         let mut is_link = false;
         match token {
             Token::LParen | Token::LBracket => {
@@ -141,8 +163,8 @@ fn longest_chain(tokens: &[Token]) -> usize {
     longest
 }
 
-fn described_file(statement: &Statement) -> Option<String> {
+fn described_file(statement: &Statement) -> Option<&str> {
     let Statement::Statement(statement) = statement else { return None };
     let ast::Statement::ExplainTable { table_name, .. } = &**statement else { return None };
-    Some(table_name.to_string()).filter(|name| name.starts_with('\''))
+    quoted_path(table_name)
 }

@@ -9,6 +9,7 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::logical_expr::dml::CopyTo;
+use linkage_engine::runtime::Code;
 use linkage_io::error::{Error, invalid};
 use linkage_io::files::{Format, Location};
 use tempfile::TempDir;
@@ -158,5 +159,5 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
 }
 
 fn cannot_write(name: &str, error: &dyn std::error::Error) -> DataFusionError {
-    Error::Invalid(format!("cannot write '{name}': {error}")).into()
+    Error::Coded(Code::CannotWrite, format!("cannot write '{name}': {error}")).into()
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::disjoint_sets::DisjointSets;
 use crate::column::{Column, Interner, Rank, StringSet};
 use crate::error::{Result, invalid, list};
-use crate::runtime::Listener;
+use crate::runtime::{Code, Listener};
 use crate::side::Side;
 use crate::text::canonical_number;
 use crate::text::date::{self, DayOrder, DayVotes};
@@ -247,7 +247,7 @@ impl Decisions {
             )
         };
         let more = doubted.len().saturating_sub(MAX_NAMED);
-        listener.warning(&format!(
+        listener.tell(Code::DoubtedDecisions, &format!(
             "these decisions go against the others and the data, so check them: {}{}. They hold for their own pairs, and teach the model little",
             list(doubted.iter().take(MAX_NAMED).map(named)),
             if more > 0 { format!(" and {more} more") } else { String::new() }
@@ -260,8 +260,12 @@ impl Decisions {
             |pair: &&DecidedPair| Side::BOTH.into_iter().any(|side| found[side].0[pair.rows[side] as usize].is_empty());
         match self.pairs.iter().filter(is_stray).count() {
             0 => {}
-            1 => listener.warning(&format!("1 {noun} names a key that the input lacks, and was left out")),
-            count => listener.warning(&format!("{count} {noun}s name a key that the input lacks, and were left out")),
+            1 => listener
+                .tell(Code::UnknownKeys, &format!("1 {noun} names a key that the input lacks, and was left out")),
+            count => listener.tell(
+                Code::UnknownKeys,
+                &format!("{count} {noun}s name a key that the input lacks, and were left out"),
+            ),
         }
     }
 }

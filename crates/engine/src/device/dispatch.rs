@@ -12,7 +12,7 @@ use super::line_up::LineUp;
 use super::opencl::{self, DeviceSession, DeviceUsage};
 use super::simd::Simd;
 use crate::error::{Error, Result};
-use crate::runtime::Listener;
+use crate::runtime::{Code, Listener};
 
 /// The setting `linkage.device`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -219,7 +219,8 @@ impl Dispatcher {
                     Err(Error::Device(reason)) if self.native.is_some() => {
                         queue.give_back(job);
                         if session.retire() {
-                            listener.warning(&format!("{reason}; the other workers take over its jobs"));
+                            listener
+                                .tell(Code::DeviceFailed, &format!("{reason}; the other workers take over its jobs"));
                         }
                     }
                     result => {

@@ -17,6 +17,7 @@ use crate::context::QueryContext;
 use crate::error::{Result, invalid};
 use crate::link::values::Values;
 use crate::operator::{BuildInputs, Matcher, Operator, Summary};
+use crate::runtime::Code;
 
 /// 95% of a normal distribution lies within this many standard deviations.
 const DEVIATIONS: f64 = 1.959_964;
@@ -75,16 +76,17 @@ impl Operator for AuditQuality {
             }
         }
         if !drawn.is_empty() {
-            context.listener.warning(&format!(
+            context.listener.tell(Code::ForeignAudit, &format!(
                 "{} pairs of the audit are not among the matches, so it was drawn from another result, and its rates may not hold for this one",
                 drawn.len()
             ));
         }
         let open = groups.values().flatten().flat_map(|pairs| &pairs.drawn).filter(|own| own.1.is_none()).count();
         if open > 0 {
-            context.listener.warning(&format!(
-                "{open} pairs of the audit have no yes or no. They are taken to be like the answered ones"
-            ));
+            context.listener.tell(
+                Code::OpenAudit,
+                &format!("{open} pairs of the audit have no yes or no. They are taken to be like the answered ones"),
+            );
         }
 
         let count = |of: fn(&[Pairs; 2]) -> usize| -> ArrayRef {

@@ -5,7 +5,7 @@ use arrow::datatypes::Float64Type;
 
 use crate::column::{KeyIndex, Rank};
 use crate::error::Result;
-use crate::runtime::Listener;
+use crate::runtime::{Code, Listener};
 
 /// Rows are numbered in the order of their keys.
 #[derive(Default)]
@@ -39,7 +39,8 @@ impl FoundPairs {
             }
         }
         if strays > 0 {
-            listener.warning(&format!("{strays} pairs name a key that the table lacks, and were left out"));
+            listener
+                .tell(Code::UnknownKeys, &format!("{strays} pairs name a key that the table lacks, and were left out"));
         }
         Ok(found)
     }

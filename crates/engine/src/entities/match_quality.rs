@@ -15,6 +15,7 @@ use crate::context::QueryContext;
 use crate::error::{Result, invalid};
 use crate::link::values::{Domain, Values};
 use crate::operator::{BuildInputs, Matcher, Operator, Summary};
+use crate::runtime::Code;
 
 /// A warning comes if more than one pair in this many is true only when reversed. Fewer may be chance, where both
 /// sides use the same keys.
@@ -79,14 +80,14 @@ impl Operator for MatchQuality {
         let reversed =
             best_scores.keys().filter(|&&(a, b)| !true_pairs.contains(&(a, b)) && true_pairs.contains(&(b, a))).count();
         if reversed * REVERSED_ONE_IN > best_scores.len() {
-            context.listener.warning(&format!(
+            context.listener.tell(Code::ReversedTruth, &format!(
                 "{reversed} pairs count as wrong because the truth has their keys the other way round. For pairs within one table, put the smaller key first"
             ));
         }
         let pairs = best_scores.len();
         best_scores.retain(|pair, _| is_judged(pair));
         if self.has_verdicts && best_scores.len() < pairs {
-            context.listener.warning(&format!(
+            context.listener.tell(Code::BiasedSample, &format!(
                 "the truth judges only {} of the {pairs} pairs. Unless those were drawn at random, their precision and recall are not those of the result. PRL_AUDIT draws such a sample",
                 best_scores.len()
             ));

@@ -22,11 +22,13 @@ pub(crate) mod values;
 pub mod weight;
 
 pub(crate) use choose::Cell;
-pub use choose::{Inference, SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, pair_sources};
+pub use choose::{
+    FieldKind, Inference, SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, has_month_first, pair_sources,
+};
 pub(crate) use operator::details_field;
 pub use operator::{
     CountBlocks, DeliveryOptions, Handover, Link, LinkOptions, MAX_RULES, QUESTION_NUMBER, Questions, Rule, Train,
     model_of,
 };
 pub use score::imported;
-pub use values::{InputColumn, derive};
+pub use values::{InputColumn, derive, normalized};

@@ -6,13 +6,13 @@ use arrow::array::RecordBatch;
 
 use super::matcher::TextMatcher;
 use super::options::NgramMatch;
-use super::texts::Texts;
 use super::vocabulary::{GramCounts, split_into_grams};
 use crate::column::{Rows, StringSet};
 use crate::context::QueryContext;
 use crate::error::Result;
 use crate::operator::{BuildInputs, GlobalStatistics, Matcher};
 use crate::runtime::Diagnostics;
+use crate::side::Side;
 
 pub struct GramStatistics {
     options: NgramMatch,
@@ -38,7 +38,7 @@ impl GlobalStatistics for GramStatistics {
 
     fn count(&mut self, segment: &Rows, _diagnostics: &Diagnostics) -> Result<()> {
         let (tokenizer, seen) = (&self.options.tokenizer, self.seen.get_or_insert_default());
-        let texts = Texts::read(&segment.columns[0], tokenizer)?;
+        let texts = self.options.texts(segment, Side::Right)?;
         let new = texts.distinct().filter(|text| seen.len() == seen.insert(text) as usize);
         self.counts.add(&split_into_grams(new, tokenizer)?);
         Ok(())

@@ -1,14 +1,16 @@
 //! The right side: its gram sets, and the rows behind each.
 
+use super::elements::Elements;
 use super::options::NgramMatch;
 use super::texts::Texts;
 use super::tiles::{RightSet, TILE_SETS, Tiles};
-use super::vocabulary::{GramCounts, Vocabulary, split_into_grams};
+use super::vocabulary::{GramCounts, GramSets, Vocabulary, split_into_grams};
 use crate::column::{Groups, StringSet};
 use crate::context::SearchStrategy;
 use crate::error::Result;
 use crate::operator::BuildInputs;
 use crate::runtime::{Memory, Reservation};
+use crate::side::Side;
 use crate::text::fold_into;
 
 /// It never changes once it is built, so any number of searches can share it.
@@ -16,7 +18,7 @@ pub struct GramIndex {
     pub options: NgramMatch,
     /// Rows are in the order that breaks ties, and sets in the order of the tiles.
     pub texts: Texts,
-    pub vocabulary: Vocabulary,
+    pub elements: Elements,
     pub tiles: Tiles,
     /// The size of each set. The sets are sorted by it.
     pub sizes: Vec<u64>,
@@ -43,21 +45,15 @@ impl GramIndex {
         strategy: SearchStrategy,
         memory: &Memory,
     ) -> Result<Self> {
-        let tokenizer = &options.tokenizer;
-        let mut texts = Texts::read(&inputs.right.columns[0], tokenizer)?;
+        let mut texts = options.texts(&inputs.right, Side::Right)?;
         let mut reservation = memory.reserve(texts.bytes())?;
-        let shards = split_into_grams(texts.distinct(), tokenizer)?;
-        let mut counts = GramCounts::default();
-        if let Some(left) = inputs.left
-            && options.idf
-            && global_counts.is_none()
-        {
-            let left = Texts::read(&left.columns[0], tokenizer)?;
-            counts.add(&shards);
-            counts.add(&split_into_grams(left.distinct().filter(|text| !texts.holds(text)), tokenizer)?);
-        }
-        let vocabulary = Vocabulary::learn(&shards, global_counts.or(options.idf.then_some(&counts)));
-        let sets = vocabulary.encode(shards)?;
+        let (elements, sets) = if options.filters.is_some() {
+            let bits = Elements::bits_of(&texts)?;
+            let sets = bits.encode(&texts, &options.tokenizer)?;
+            (bits, sets)
+        } else {
+            learn_grams(options, &texts, inputs, global_counts)?
+        };
 
         let mut by_size: Vec<u32> = (0..sets.sizes.len() as u32).collect();
         by_size.sort_by_key(|&set| sets.sizes[set as usize]);
@@ -78,12 +74,12 @@ impl GramIndex {
         });
         let tiled: Vec<RightSet<'_>> = tiled.collect();
         let (tiles, written_texts) = rayon::join(
-            || Tiles::build(&tiled, vocabulary.weights.len(), strategy == SearchStrategy::Auto, memory),
+            || Tiles::build(&tiled, &elements, strategy == SearchStrategy::Auto, memory),
             || WrittenTexts::of(&texts),
         );
         let sizes: Vec<u64> = by_size.iter().map(|&set| sets.sizes[set as usize]).collect();
         reservation.grow(
-            vocabulary.bytes()
+            elements.bytes()
                 + size_of_val(&sizes[..])
                 + postings.bytes()
                 + written_texts.folded.bytes()
@@ -94,7 +90,7 @@ impl GramIndex {
         Ok(Self {
             options: options.clone(),
             texts,
-            vocabulary,
+            elements,
             tiles: tiles?,
             sizes,
             size_ranges,
@@ -110,6 +106,27 @@ impl GramIndex {
         fold_into(text, &mut folded);
         self.written_texts.folded.find(&folded).map_or(&[], |number| self.written_texts.postings.get(number as usize))
     }
+}
+
+fn learn_grams(
+    options: &NgramMatch,
+    right: &Texts,
+    inputs: &BuildInputs<'_>,
+    global_counts: Option<&GramCounts>,
+) -> Result<(Elements, GramSets)> {
+    let shards = split_into_grams(right.distinct(), &options.tokenizer)?;
+    let mut counts = GramCounts::default();
+    if let Some(left) = inputs.left
+        && options.idf
+        && global_counts.is_none()
+    {
+        let left = options.texts(left, Side::Left)?;
+        counts.add(&shards);
+        counts.add(&split_into_grams(left.distinct().filter(|text| !right.holds(text)), &options.tokenizer)?);
+    }
+    let vocabulary = Vocabulary::learn(&shards, global_counts.or(options.idf.then_some(&counts)));
+    let sets = vocabulary.encode(shards)?;
+    Ok((Elements::Grams(vocabulary), sets))
 }
 
 impl WrittenTexts {

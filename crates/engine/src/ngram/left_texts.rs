@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use super::elements::{Elements, FILTERS_COLUMN};
 use super::gram_index::GramIndex;
-use super::similarity::{Aggregate, overlap, similarity_of};
+use super::similarity::{Aggregate, similarity_of};
 use super::texts::Texts;
-use super::vocabulary::{GramSets, split_into_grams};
+use super::vocabulary::GramSets;
 use crate::column::Rows;
 use crate::error::Result;
-use crate::runtime::{Memory, Reservation};
+use crate::runtime::{Diagnostics, Memory, Reservation};
+use crate::side::Side;
+use crate::text::FilterProfile;
 use crate::topk::Hit;
 
 pub struct LeftTexts {
@@ -20,16 +23,17 @@ pub struct LeftTexts {
 }
 
 impl LeftTexts {
-    pub fn encode(right: Arc<GramIndex>, left: &Rows, memory: &Memory) -> Result<Self> {
-        let tokenizer = &right.options.tokenizer;
-        let texts = Texts::read(&left.columns[0], tokenizer)?;
-        let sets = right.vocabulary.encode(split_into_grams(texts.distinct(), tokenizer)?)?;
+    pub fn encode(right: Arc<GramIndex>, left: &Rows, memory: &Memory, diagnostics: &Diagnostics) -> Result<Self> {
+        let texts = right.options.texts(left, Side::Left)?;
+        if let Elements::Bits { profile, .. } = &right.elements {
+            profile.compare(&FilterProfile::of(texts.distinct(), FILTERS_COLUMN)?, FILTERS_COLUMN, diagnostics)?;
+        }
+        let sets = right.elements.encode(&texts, &right.options.tokenizer)?;
         Ok(Self { _reservation: memory.reserve(texts.bytes() + sets.bytes())?, right, texts, sets })
     }
 
     pub fn overlap(&self, left_set: u32, right_set: u32) -> u64 {
-        let (right, grams) = (&self.right, self.sets.grams.get(left_set as usize));
-        overlap(grams, right.tiles.grams(right_set), |position| right.vocabulary.weights[grams[position] as usize])
+        self.right.elements.overlap(self.sets.grams.get(left_set as usize), self.right.tiles.grams(right_set))
     }
 
     pub fn set_similarity(&self, left_set: u32, right_set: u32, overlap: u64) -> f64 {

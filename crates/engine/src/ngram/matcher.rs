@@ -43,7 +43,7 @@ impl TextMatcher {
 
 impl Matcher for TextMatcher {
     fn prepare(self: Arc<Self>, left: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
-        let left = LeftTexts::encode(Arc::clone(&self.right), left, memory)?;
+        let left = LeftTexts::encode(Arc::clone(&self.right), left, memory, &self.context.diagnostics)?;
         Ok(Box::new(TextProbe { left, context: Arc::clone(&self.context) }))
     }
 

@@ -12,7 +12,8 @@ use crate::text::{Gram, Tokenizer};
 /// stands for a constant.
 pub fn default_similarities(columns: [&Column; 2], rows: usize) -> Result<Vec<f64>> {
     let (tokenizer, cancel) = (Tokenizer::default(), Cancel::current());
-    let sides = [Texts::read(columns[0], &tokenizer)?, Texts::read(columns[1], &tokenizer)?];
+    let read = |column: &Column| Texts::read(column, |text, out| tokenizer.prepare(text, out));
+    let sides = [read(columns[0])?, read(columns[1])?];
     let sets: [Vec<Vec<Gram>>; 2] =
         sides.each_ref().map(|side| cancel.until_set(side.distinct()).map(|text| gram_set(&tokenizer, text)).collect());
     cancel.check()?;

@@ -2,7 +2,6 @@
 
 use crate::column::{Column, Groups, StringSet, Strings};
 use crate::error::{Result, invalid};
-use crate::text::Tokenizer;
 
 /// Keeps a text's gram count far within the kernels' counters.
 const MAX_CHARACTERS: usize = 1_000_000;
@@ -19,10 +18,10 @@ pub struct Texts {
 const NO_SET: u32 = u32::MAX;
 
 impl Texts {
-    /// Sets are numbered as [`Self::distinct`] lists them.
-    pub fn read(column: &Column, tokenizer: &Tokenizer) -> Result<Self> {
+    /// Sets are numbered as [`Self::distinct`] lists them. `normalise` leaves a text without grams empty.
+    pub fn read(column: &Column, normalise: impl Fn(&str, &mut String) + Sync) -> Result<Self> {
         let written = column.values().clone();
-        let prepared = written.map(|text, out| tokenizer.prepare(text, out));
+        let prepared = written.map(normalise);
         let (mut rows, mut normalised) = (Groups::default(), StringSet::default());
         let mut set_of = vec![NO_SET; written.len()];
         let mut is_seen = vec![false; written.len()];

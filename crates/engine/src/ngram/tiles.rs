@@ -6,13 +6,14 @@
 //! - 1 for each set that stands for a row which no other such set stands for;
 //! - where each set's grams start, from the start of the tile, and where the last one's end;
 //! - for the filter, bit rows: one bit for each set that may hold a gram;
-//! - the grams.
+//! - the grams, or the words of filters.
 
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
+use super::elements::Elements;
 use crate::device::AlignedArray;
 use crate::error::{Result, invalid};
 use crate::runtime::Memory;
@@ -25,10 +26,6 @@ pub const STANDS_FOR_ROW: usize = TILE_SETS;
 pub const GRAM_STARTS: usize = 2 * TILE_SETS;
 pub const BIT_ROWS: usize = 3 * TILE_SETS + LINE;
 
-/// The commonest grams have a bit row each. The rest share rows, which can only overcount. Together
-/// they take 128 KiB, so a tile stays in the L2 cache.
-const OWN_ROWS: usize = 1536;
-const SHARED_ROWS: usize = 511;
 /// This bit row is all ones, so it can pad a list of rows without counting as a miss.
 pub const FULL_ROW: u32 = 0;
 
@@ -44,7 +41,6 @@ pub struct Tiles {
     pub words: Arc<AlignedArray>,
     /// It has one entry more than there are tiles, which marks the end.
     pub table: Vec<Tile>,
-    vocabulary: usize,
 }
 
 pub struct RightSet<'a> {
@@ -54,8 +50,8 @@ pub struct RightSet<'a> {
 }
 
 impl Tiles {
-    pub fn build(sets: &[RightSet<'_>], vocabulary: usize, with_bits: bool, memory: &Memory) -> Result<Self> {
-        let bit_rows = if with_bits { 1 + vocabulary.min(OWN_ROWS + SHARED_ROWS) } else { 0 };
+    pub fn build(sets: &[RightSet<'_>], elements: &Elements, with_bits: bool, memory: &Memory) -> Result<Self> {
+        let bit_rows = if with_bits { elements.bit_rows() } else { 0 };
         let first_gram = BIT_ROWS + bit_rows * LINE;
         let (mut table, mut len) = (Vec::new(), 0);
         for sets in sets.chunks(TILE_SETS).chain([&[][..]]) {
@@ -80,24 +76,18 @@ impl Tiles {
                 block[GRAM_STARTS + lane] = next as u32;
                 block[next..][..set.grams.len()].copy_from_slice(set.grams);
                 next += set.grams.len();
-                if !with_bits {
-                    continue;
-                }
-                for &gram in set.grams {
-                    block[BIT_ROWS + bit_row(gram, vocabulary) as usize * LINE + lane / 32] |= 1 << (lane % 32);
+                if with_bits {
+                    elements
+                        .for_each_row(set.grams, |row| block[BIT_ROWS + row * LINE + lane / 32] |= 1 << (lane % 32));
                 }
             }
             block[GRAM_STARTS + sets.len()] = next as u32;
         });
-        Ok(Self { words: Arc::new(words), table, vocabulary })
+        Ok(Self { words: Arc::new(words), table })
     }
 
     pub fn len(&self) -> usize {
         self.table.len() - 1
-    }
-
-    pub fn bit_row(&self, gram: u32) -> u32 {
-        bit_row(gram, self.vocabulary)
     }
 
     /// The words of a range of tiles.
@@ -116,9 +106,4 @@ impl Tiles {
 #[inline(always)]
 pub fn grams_in(block: &[u32], lane: usize) -> &[u32] {
     &block[block[GRAM_STARTS + lane] as usize..block[GRAM_STARTS + lane + 1] as usize]
-}
-
-fn bit_row(gram: u32, vocabulary: usize) -> u32 {
-    let from_commonest = vocabulary - 1 - gram as usize;
-    1 + from_commonest.checked_sub(OWN_ROWS).map_or(from_commonest, |rare| OWN_ROWS + rare % SHARED_ROWS) as u32
 }

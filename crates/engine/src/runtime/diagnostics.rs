@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::listener::Listener;
+use super::message::Code;
 use crate::side::Side;
 
 /// Fewer rows than this show no pattern.
@@ -46,6 +47,7 @@ pub enum When {
 /// A count, and the words that turn it into a warning: "{count} {unit} {text}".
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diagnostic {
+    code: Code,
     subject: Subject,
     when: When,
     /// The singular and the plural, such as "left row has" and "left rows have".
@@ -59,9 +61,9 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// A diagnostic that reads like "3 left rows have {text}".
-    pub fn rows(subject: Subject, when: When, count: usize, total: usize, text: String) -> Self {
+    pub fn rows(code: Code, subject: Subject, when: When, count: usize, total: usize, text: String) -> Self {
         let unit = ["row has", "rows have"].map(|unit| format!("{} {unit}", subject.name()));
-        Self { subject, when, unit, text, count: count as u64, total: total as u64, column: None }
+        Self { code, subject, when, unit, text, count: count as u64, total: total as u64, column: None }
     }
 
     pub fn with_unit(self, singular: &str, plural: &str) -> Self {
@@ -112,7 +114,7 @@ impl Diagnostics {
             let of_column = complete.iter().filter(|other| other.column.is_some() && other.column == diagnostic.column);
             let total = of_column.fold(diagnostic.total, |total, other| total.max(other.total));
             if let Some(warning) = diagnostic.warning(total) {
-                listener.warning(&warning);
+                listener.tell(diagnostic.code, &warning);
             }
         }
     }

@@ -1,9 +1,20 @@
 //! How a running query speaks to the program around it.
 
+use super::message::{Code, Level, Message};
+
 /// Receives warnings, notices and progress from running queries. A session gets one through `set_listener`.
 ///
 /// The methods are called from worker threads, and should return quickly.
 pub trait Listener: Send + Sync {
+    /// Any message, with its code. By default its text goes to one of the next two methods.
+    fn message(&self, message: &Message) {
+        match message.code.level() {
+            Level::Error | Level::Warning => self.warning(&message.text),
+            Level::Notice => self.notice(&message.text),
+            Level::Info => {}
+        }
+    }
+
     /// Something the user should know about the result or the run. By default it is logged.
     fn warning(&self, message: &str) {
         log::warn!("{message}");
@@ -17,6 +28,11 @@ pub trait Listener: Send + Sync {
     /// An operator has got further. By default nothing happens.
     fn progress(&self, progress: &Progress) {
         let _ = progress;
+    }
+
+    #[doc(hidden)]
+    fn tell(&self, code: Code, text: &str) {
+        self.message(&Message::new(code, text));
     }
 }
 

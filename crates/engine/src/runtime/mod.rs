@@ -5,6 +5,7 @@ mod cancel;
 mod diagnostics;
 mod listener;
 mod memory;
+mod message;
 mod progress;
 
 pub(crate) use built_once::{BuildTurn, BuiltOnce};
@@ -12,4 +13,5 @@ pub use cancel::{Cancel, CancelOnDrop};
 pub use diagnostics::{Diagnostic, Diagnostics, Subject, When};
 pub use listener::{Listener, LogListener, Progress};
 pub use memory::{Memory, MemoryPool, Reservation};
+pub use message::{Code, Level, Message};
 pub use progress::SearchProgress;

@@ -49,7 +49,7 @@ fn kernel_shapes_for_cpu_and_gpu_equal_native() {
 #[test]
 fn kernel_partitions_equal_native() {
     // Less than the setting allows, so that a small right side does not fit.
-    for (workload, bytes) in WORKLOADS.iter().zip([80 << 10, 100 << 10, 20 << 10, 640 << 10, 200 << 10]) {
+    for (workload, bytes) in WORKLOADS.iter().zip([80 << 10, 100 << 10, 20 << 10, 640 << 10, 200 << 10, 640 << 10]) {
         assert_equals_native(workload, DeviceSession::new(first_device(), Some(bytes)), SMALL);
     }
 }

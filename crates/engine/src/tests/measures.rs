@@ -55,6 +55,18 @@ impl Values {
         Self { texts, cache: MeasureCache::new(&Memory::default()) }
     }
 
+    /// A column of Bloom filters holds nothing else.
+    fn filters(random: &mut Rng, count: usize) -> Self {
+        let mut texts = StringSet::default();
+        while texts.len() <= count {
+            let kind = random.usize(2..5);
+            texts.insert(&String::from_iter(
+                (0..70).map(|bit| if bit % kind == 0 || random.u8(..9) == 0 { '1' } else { '0' }),
+            ));
+        }
+        Self { texts, cache: MeasureCache::new(&Memory::default()) }
+    }
+
     fn list(&self) -> ValueList<'_> {
         ValueList { texts: self.texts.strings(), cache: &self.cache }
     }
@@ -77,10 +89,11 @@ fn for_each_pair(left: &Values, right: &Values, mut check: impl FnMut(u32, u32, 
 #[test]
 fn every_measure_equals_its_definition_is_symmetric_and_its_index_misses_no_pair() {
     let random = &mut Rng::with_seed(5);
-    let (left, right) = (Values::random(random, 100), Values::random(random, 160));
-    let (sides, wanted) = ([left.list(), right.list()], Vec::from_iter(left.indexes()));
+    let [texts, filters] = [Values::random, Values::filters].map(|draw| [100, 160].map(|count| draw(random, count)));
     let mut kinds_that_held = Vec::new();
     for test in all_tests() {
+        let [left, right] = if test.kind == TestKind::Bloom { &filters } else { &texts };
+        let (sides, wanted) = ([left.list(), right.list()], Vec::from_iter(left.indexes()));
         let tests = level_tests([test]);
         let (forwards, backwards) = (tests.bind(sides).unwrap(), tests.bind([sides[1], sides[0]]).unwrap());
         let candidates = tests.index(0).map(|index| {
@@ -88,7 +101,7 @@ fn every_measure_equals_its_definition_is_symmetric_and_its_index_misses_no_pair
             index.find(sides, &wanted, &mut candidates, &Request::unlimited(usize::MAX, &Cancel::default())).unwrap();
             candidates
         });
-        for_each_pair(&left, &right, |l, r, x, y| {
+        for_each_pair(left, right, |l, r, x, y| {
             let (expected, values) = (holds(test, x, y), [sides[0].get(l), sides[1].get(r)]);
             assert_eq!(forwards.first_level(values[0], values[1], 0..1).is_some(), expected, "{test:?} {x:?} {y:?}");
             assert_eq!(backwards.first_level(values[1], values[0], 0..1).is_some(), expected, "{test:?} {y:?} {x:?}");

@@ -9,7 +9,7 @@ use rphonetic::DoubleMetaphone;
 use super::support::pick;
 use crate::link::measure::SEPARATOR;
 use crate::link::model::{Test, TestKind};
-use crate::text::cologne;
+use crate::text::{FilterForm, cologne};
 
 /// The table of every comparison that has one. The first and the last word are aliases only through the second.
 pub const ALIASES: [[&str; 2]; 4] = [["ak", "mam"], ["mam", "kaka"], ["ak mam", "mk"], ["ka", "mm"]];
@@ -31,6 +31,13 @@ pub fn holds(Test { kind, limit }: Test, x: &str, y: &str) -> bool {
         TestKind::JaroWinkler => strsim::jaro_winkler(x, y) >= limit - 1e-10,
         TestKind::Ngram => {
             let [x, y] = both.map(trigrams);
+            (2 * x.intersection(&y).count()) as f64 / (x.len() + y.len()) as f64 >= limit
+        }
+        TestKind::Bloom => {
+            let [x, y] = both.map(|text| {
+                let bytes = FilterForm::Text.bytes(text).unwrap_or_default();
+                BTreeSet::from_iter((0..8 * bytes.len()).filter(|bit| bytes[bit / 8] >> (bit % 8) & 1 == 1))
+            });
             (2 * x.intersection(&y).count()) as f64 / (x.len() + y.len()) as f64 >= limit
         }
         TestKind::SimilarName => {

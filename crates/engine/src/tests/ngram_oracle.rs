@@ -9,11 +9,13 @@ use fastrand::Rng;
 use super::naive_ranking::{Pair, rank};
 use super::support::{BACKENDS, Selection, Table, assert_same_rows, device_memory, pick, random_keys, run};
 use crate::ngram::{Aggregate, Coefficient, NgramMatch};
-use crate::text::{Padding, Tokenizer};
+use crate::text::{FilterForm, Padding, Tokenizer};
 
 struct Case {
     sides: [Vec<Vec<String>>; 2],
     keys: [Vec<i64>; 2],
+    /// Whether the texts are Bloom filters, written in 0 and 1.
+    are_filters: bool,
     n: usize,
     coefficient: Coefficient,
     idf: bool,
@@ -50,6 +52,7 @@ impl Case {
         Self {
             keys: [random_keys(random, 25), random_keys(random, right_rows)],
             sides,
+            are_filters: false,
             n: pick(random, &[1, 2, 3, 3, 4, 5]),
             coefficient: pick(random, &[Coefficient::Dice, Coefficient::Jaccard, Coefficient::Cosine]),
             idf: random.u8(..3) == 0,
@@ -58,6 +61,23 @@ impl Case {
             threshold: pick(random, &[0.05, 0.25, 0.5, 0.6, 0.8, 1.0]),
             selection: Selection::random(random, 7),
         }
+    }
+
+    /// The lengths need each of the filter's three counters, and more bit rows than texts get.
+    fn of_filters(random: &mut Rng) -> Self {
+        let (case, bits) = (Self::random(random), pick(random, &[9, 100, 500, 2100]));
+        let rows = case.sides[1].len().min(if bits > 100 { 40 } else { 700 });
+        let pool = Vec::from_iter((0..5).map(|_| Vec::from_iter((0..bits).map(|_| random.bool()))));
+        let mut filter = || {
+            let (like, changes) = (&pool[random.usize(..pool.len())], pick(random, &[0.0, 0.02, 0.2]));
+            String::from_iter(
+                (0..bits).map(|bit| if bit == 0 || like[bit] != (random.f64() < changes) { '1' } else { '0' }),
+            )
+        };
+        let sides = [25, rows]
+            .map(|rows| (0..rows).map(|row| (0..[1, 1, 2, 0][row % 4]).map(|_| filter()).collect()).collect());
+        let keys = [case.keys[0].clone(), case.keys[1][..rows].to_vec()];
+        Self { sides, keys, are_filters: true, idf: false, ..case }
     }
 
     fn tables(&self) -> [Table; 2] {
@@ -71,10 +91,21 @@ impl Case {
     fn operator(&self) -> NgramMatch {
         let Self { n, padding, threshold, coefficient, idf, aggregate, .. } = *self;
         let tokenizer = Tokenizer { n, padding, ..Tokenizer::default() };
-        NgramMatch { tokenizer, threshold, coefficient, idf, aggregate, returns_texts: true }
+        NgramMatch {
+            tokenizer,
+            filters: self.are_filters.then_some([FilterForm::Text; 2]),
+            threshold,
+            coefficient,
+            idf,
+            aggregate,
+            returns_texts: true,
+        }
     }
 
     fn grams(&self, normalised: &str) -> BTreeSet<Vec<char>> {
+        if self.are_filters {
+            return normalised.match_indices('1').map(|(bit, _)| bit.to_string().chars().collect()).collect();
+        }
         let pad = " ".repeat(self.n - 1);
         let pieces = match self.padding {
             Padding::Words => normalised.split(' ').map(|word| format!("{pad}{word} ")).collect(),
@@ -157,9 +188,9 @@ impl Case {
 
 #[test]
 fn every_backend_equals_a_nested_loop() {
-    for seed in 0..120 {
+    for seed in 0..150 {
         let random = &mut Rng::with_seed(seed);
-        let case = Case::random(random);
+        let case = if seed < 120 { Case::random(random) } else { Case::of_filters(random) };
         let (tables, expected) = (case.tables(), case.expected());
         for backend in BACKENDS {
             let answer = run(&case.operator(), tables.each_ref(), case.selection, backend, device_memory(random));

@@ -19,7 +19,7 @@ const TIMED_RUNS: usize = 3;
 pub struct Tuning {
     /// The device, as in [`DeviceInfo::id`](crate::device::DeviceInfo::id).
     pub device: String,
-    /// The name of the kernel's file, without its ending.
+    /// The kernel's name.
     pub kernel: &'static str,
     /// The time of a sample job with the default constants, unless they failed.
     pub untuned: Option<Duration>,

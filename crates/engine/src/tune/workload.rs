@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, StringArray};
+use arrow::array::{ArrayRef, BinaryArray, Int64Array, StringArray};
 use arrow::datatypes::DataType;
 use fastrand::Rng;
 
@@ -16,9 +16,10 @@ use crate::link::kernel::{CANDIDATES_KERNEL, SCAN_KERNEL, SIEVE_KERNEL};
 use crate::link::model::ComparisonCall;
 use crate::link::model::{Minimums, Model, Reading};
 use crate::link::{InputColumn, Link, LinkOptions, Rule};
-use crate::ngram::{FILTER_KERNEL, MERGE_KERNEL, NgramMatch};
+use crate::ngram::{BITS_KERNEL, FILTER_KERNEL, MERGE_KERNEL, NgramMatch};
 use crate::operator::{BuildInputs, Operator, Probe, Request};
 use crate::runtime::{Cancel, Listener, LogListener, Memory};
+use crate::text::FilterForm;
 use crate::topk::Hit;
 
 pub type Hits = Vec<Vec<Hit>>;
@@ -46,7 +47,7 @@ pub struct Workload {
     columns: fn(&[Record]) -> Vec<ArrayRef>,
 }
 
-pub static WORKLOADS: [Workload; 5] = [
+pub static WORKLOADS: [Workload; 6] = [
     Workload {
         kernel: &SCAN_KERNEL,
         strategy: SearchStrategy::Exhaustive,
@@ -81,6 +82,13 @@ pub static WORKLOADS: [Workload; 5] = [
         rows: (256, 8192),
         operator: ngram,
         columns: names,
+    },
+    Workload {
+        kernel: &BITS_KERNEL,
+        strategy: SearchStrategy::Auto,
+        rows: (4096, 50_000),
+        operator: || Ok(Box::new(NgramMatch { filters: Some([FilterForm::Binary; 2]), ..NgramMatch::default() })),
+        columns: filters,
     },
 ];
 
@@ -133,6 +141,19 @@ fn names(records: &[Record]) -> Vec<ArrayRef> {
         (0..6).filter_map(|place| record.value(place, 2e4, 0.7)).map(word).collect::<Vec<_>>().join(" ")
     };
     vec![Arc::new(StringArray::from_iter_values(records.iter().map(name)))]
+}
+
+/// Each value sets its own bits, so that about half of a filter's are set.
+fn filters(records: &[Record]) -> Vec<ArrayRef> {
+    let filter = |record: &Record| {
+        let mut bytes = [0; 128];
+        for (place, value) in (0..6).filter_map(|place| Some((place, record.value(place, 2e4, 0.95)?))) {
+            let random = &mut Rng::with_seed((value as u64) << 8 | place as u64);
+            (0..120).for_each(|_| bytes[random.u32(..128) as usize] |= 1u8 << random.u8(..8));
+        }
+        bytes
+    };
+    vec![Arc::new(BinaryArray::from_iter_values(records.iter().map(filter)))]
 }
 
 fn exact(column: &str) -> ComparisonCall {

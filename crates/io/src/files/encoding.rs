@@ -7,6 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::reader::{Reader, peek};
 use crate::error::{Result, invalid};
+use linkage_engine::runtime::{Code, Message};
 
 /// Turns UTF-16 into UTF-8, drops a byte order mark, and ends each line with `\n`. Other bytes are left as they are.
 pub fn normalize_text(reader: Reader) -> Result<Reader> {
@@ -84,12 +85,15 @@ impl EncodingVotes {
 
     /// Decides the encoding. A few lines of valid UTF-8 do not rule out Windows-1252, whose text is now and then
     /// valid UTF-8 by chance, as with ß before a closing quote.
-    pub fn result(&self, warnings: &mut Vec<String>) -> Result<Encoding> {
+    pub fn result(&self, warnings: &mut Vec<Message>) -> Result<Encoding> {
         match (self.utf8, self.other) {
             (_, (0, _)) => Ok(Encoding::Utf8),
             ((0, _), _) => Ok(Encoding::Windows1252),
             ((few, line), (many, _)) if 100 * few <= many => {
-                warnings.push(format!("it was read as Windows-1252, but line {line} may be in UTF-8"));
+                warnings.push(Message::new(
+                    Code::FileEncoding,
+                    format!("it was read as Windows-1252, but line {line} may be in UTF-8"),
+                ));
                 Ok(Encoding::Windows1252)
             }
             ((_, utf8), (_, other)) => {

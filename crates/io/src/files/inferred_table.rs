@@ -19,9 +19,10 @@ use super::listing::{Listing, cannot_read};
 use super::reader;
 use super::schema_inference::{InferredSchema, infer_schema};
 use crate::error::{Error, Result};
+use linkage_engine::runtime::Message;
 
 /// Returns the table, and the warnings from inferring its schema.
-pub async fn open(path: &str, listing: &Listing, format: Format) -> Result<(Arc<dyn TableProvider>, Vec<String>)> {
+pub async fn open(path: &str, listing: &Listing, format: Format) -> Result<(Arc<dyn TableProvider>, Vec<Message>)> {
     let inferred = infer_schema(listing, format).await?;
     let warnings = inferred.warnings.clone();
     let table = InferredTable {

@@ -10,6 +10,7 @@ use super::location::Location;
 use super::pattern::locate;
 use super::root::{NO_SUCH_FILE, Root};
 use crate::error::{Error, Result, invalid};
+use linkage_engine::runtime::{Code, Message};
 
 #[derive(Clone, Debug)]
 pub struct Listing {
@@ -19,7 +20,7 @@ pub struct Listing {
     pub files: Vec<ObjectMeta>,
     /// The worksheet that a path such as `book.xlsx#Sheet` names.
     pub sheet: Option<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl Listing {
@@ -60,7 +61,12 @@ impl Listing {
             (_, None) => None,
         };
         files.iter().try_for_each(|file| root.check_contains(&base, file))?;
-        Ok(Self { base, files, sheet, warnings: warning.into_iter().collect() })
+        Ok(Self {
+            base,
+            files,
+            sheet,
+            warnings: warning.into_iter().map(|text| Message::new(Code::FilesLeftOut, text)).collect(),
+        })
     }
 
     /// Returns the format that all the files have.
@@ -80,7 +86,10 @@ impl Listing {
         let mut filled = self.clone();
         let empty: Vec<ObjectMeta> = filled.files.extract_if(.., |file| file.size == 0).collect();
         if let Some(name) = empty.first().map(|first| self.name_of(first)).filter(|name| !name.is_empty()) {
-            filled.warnings.push(format!("empty files were left out: {name}, {} in all", empty.len()));
+            filled.warnings.push(Message::new(
+                Code::FilesLeftOut,
+                format!("empty files were left out: {name}, {} in all", empty.len()),
+            ));
         }
         filled
     }
@@ -104,7 +113,7 @@ impl Listing {
 pub fn cannot_read(path: &str, error: Error) -> Error {
     match error {
         Error::Cancelled | Error::Memory(_) => error,
-        _ => Error::Invalid(format!("cannot read '{path}': {error}")),
+        _ => Error::Coded(Code::CannotRead, format!("cannot read '{path}': {error}")),
     }
 }
 

@@ -15,6 +15,7 @@ mod local_store;
 mod location;
 mod named_columns;
 mod pattern;
+mod pipes;
 mod reader;
 mod root;
 #[cfg(feature = "s3")]
@@ -28,6 +29,7 @@ mod workbook;
 pub use self::format::{Format, compression_of, quoting_advice, table_name};
 pub use self::listing::{Listing, files_in, is_hidden, may_be_note};
 pub use self::location::Location;
+pub use self::pipes::{SavedPipes, is_pipe};
 pub use self::reader::with_bytes;
 pub use self::root::Root;
 #[cfg(feature = "fuzzing")]

@@ -54,7 +54,7 @@ fn local(path: &str, root: &Root, runtime: &RuntimeEnv) -> Result<Location> {
         _ => error.into(),
     })?;
     if !real.is_dir() && !real.is_file() {
-        invalid!("it is not a regular file. A pipe cannot be read twice, so save its content first");
+        invalid!("it is not a regular file");
     }
     // A store resolves `..` as text, which after a symbolic link leads elsewhere than the file system does.
     let has_parents = local.components().any(|part| part == Component::ParentDir);

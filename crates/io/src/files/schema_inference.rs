@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use linkage_engine::runtime::Cancel;
+use linkage_engine::runtime::{Cancel, Message};
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 
@@ -27,7 +27,7 @@ static CACHE: Mutex<VecDeque<(CacheKey, Arc<InferredSchema>)>> = Mutex::new(VecD
 #[derive(Debug)]
 pub struct InferredSchema {
     pub decoder: Box<dyn Decoder>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl InferredSchema {

@@ -14,8 +14,9 @@ use super::decoder::EMPTY_FILE;
 use super::format::Format;
 use super::listing::{Listing, cannot_read};
 use super::root::Root;
-use super::{columnar, inferred_table, named_columns};
+use super::{columnar, inferred_table, named_columns, pipes};
 use crate::error::{Error, Result, invalid};
+use linkage_engine::runtime::{Code, Message};
 
 /// A file, folder or glob. Each scan lists it anew, so that a view sees files that came later.
 #[derive(Debug)]
@@ -32,7 +33,7 @@ pub struct FileTable {
 #[derive(Debug)]
 struct Snapshot {
     table: Arc<dyn TableProvider>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
     listing: Listing,
 }
 
@@ -75,15 +76,19 @@ impl FileTable {
     }
 
     /// Returns warnings about what was guessed or left out when the files were opened.
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.snapshot.warnings.iter().map(|warning| format!("'{}': {warning}", self.path))
+    pub fn warnings(&self) -> impl Iterator<Item = Message> {
+        self.snapshot
+            .warnings
+            .iter()
+            .map(|warning| Message::new(warning.code, format!("'{}': {}", self.path, warning.text)))
     }
 }
 
 impl Snapshot {
     async fn new(path: &str, only_columns: Option<&[String]>, root: &Root, session: &dyn Session) -> Result<Self> {
         let open = async {
-            let listing = Listing::of(path, root, session.runtime_env()).await?;
+            let copy = pipes::saved(path, root, session.config())?;
+            let listing = Listing::of(copy.as_deref().unwrap_or(path), root, session.runtime_env()).await?;
             match only_columns {
                 None => Self::of_all_columns(path, listing, session).await,
                 Some(names) => Self::of_named_columns(path, listing, names, session).await,
@@ -108,7 +113,10 @@ impl Snapshot {
         let (listing, schema) = (listing.without_empty_files(), named_columns::schema_of(names));
         let (mut batches, mut warnings) = (Vec::new(), listing.warnings.clone());
         if listing.files.is_empty() && listing.base.local_path(&listing.base.path).is_none() {
-            warnings.push("it holds no files. A bucket does not tell an empty folder from a mistyped one".to_owned());
+            warnings.push(Message::new(
+                Code::FilesLeftOut,
+                "it holds no files. A bucket does not tell an empty folder from a mistyped one",
+            ));
         }
         for file in &listing.files {
             let alone = Listing {

@@ -9,6 +9,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::sql::exec::build_table::BuildTable;
 use crate::sql::exec::right_source::RightSource;
+use linkage_engine::runtime::Message;
 
 /// Before a new right side is built, older ones go until no more than this many are left, with no more than these bytes.
 const MAX_ENTRIES: usize = 7;
@@ -27,7 +28,7 @@ pub struct CachedBuild {
     /// It belongs to no query.
     pub table: BuildTable,
     /// Each query that uses the table gets the warnings that building it gave.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// Sessions may share one, as the connections of a server do.

@@ -5,7 +5,7 @@ use arrow::compute::{SortOptions, concat, sort_to_indices};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
-use linkage_engine::runtime::{Diagnostic, Subject, When};
+use linkage_engine::runtime::{Code, Diagnostic, Subject, When};
 use rayon::slice::ParallelSliceMut;
 
 use crate::sql::exec::execution::Execution;
@@ -38,7 +38,7 @@ impl KeyViolations {
             let text = format!(
                 "{violation}, so the key cannot tell which row a result means. Name a unique column with id => ..."
             );
-            execution.diagnostics.add(Diagnostic::rows(subject, When::Any, count, 0, text));
+            execution.diagnostics.add(Diagnostic::rows(Code::BadKeys, subject, When::Any, count, 0, text));
         }
     }
 }

@@ -16,14 +16,16 @@ use crate::sql::exec::probe_batch::ProbeBatch;
 const MIN_ASSEMBLED_ROWS: usize = 8192;
 
 pub struct OutputSender {
+    execution: Arc<Execution>,
     channel: Sender<Result<RecordBatch>>,
     batch_size: usize,
     metrics: BaselineMetrics,
 }
 
 impl OutputSender {
-    pub fn new(execution: &Execution, partition: usize, channel: Sender<Result<RecordBatch>>) -> Self {
+    pub fn new(execution: &Arc<Execution>, partition: usize, channel: Sender<Result<RecordBatch>>) -> Self {
         Self {
+            execution: Arc::clone(execution),
             channel,
             batch_size: execution.context.session_config().batch_size(),
             metrics: BaselineMetrics::new(&execution.params.metrics, partition),
@@ -45,6 +47,7 @@ impl OutputSender {
     }
 
     pub async fn send_rows(&self, rows: RecordBatch) {
+        self.execution.summary.lock().iter_mut().for_each(|summary| summary.add(&rows));
         for start in (0..rows.num_rows()).step_by(self.batch_size) {
             let slice = rows.slice(start, self.batch_size.min(rows.num_rows() - start)).record_output(&self.metrics);
             // Sending fails only if the stream was dropped, and this task is then about to be aborted.

@@ -9,8 +9,9 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use linkage_engine::link::model::{Model, Thresholds};
 use linkage_engine::link::model_of;
-use linkage_engine::runtime::Cancel;
+use linkage_engine::runtime::{Cancel, Code, Listener, Message};
 use linkage_engine::select::Pace;
+use linkage_io::error::list;
 use parking_lot::Mutex;
 
 use super::completion::CompletionTracker;
@@ -48,6 +49,7 @@ impl RunningPlan {
             && let Some((model, thresholds)) = model_of(&*table.matcher)
         {
             self.model.get_or_init(|| (model.clone(), thresholds));
+            self.execution.listener.message(&compared(model));
         }
         Ok(inputs)
     }
@@ -73,9 +75,17 @@ impl RunningPlan {
             driver.run().await?;
             if self.completion.finish(&scope) {
                 self.inputs.lock().take();
+                self.execution.report_summary();
             }
             Ok(())
         });
         builder.build()
     }
+}
+
+fn compared(model: &Model) -> Message {
+    let columns = Vec::from_iter(model.comparisons.iter().flat_map(|comparison| &comparison.columns));
+    let mut message = Message::new(Code::Compared, list(model.comparisons.iter().map(|comparison| &comparison.field)));
+    message.fields.insert("columns".to_owned(), serde_json::json!(columns));
+    message
 }

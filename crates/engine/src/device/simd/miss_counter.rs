@@ -5,8 +5,9 @@ use super::vector::{Line, Vector};
 
 /// The counter adds this many bit rows at a time.
 pub const ROWS_PER_STEP: usize = 8;
-/// The counter's bits, for usual texts and for the longest.
+/// The counter's bits, for usual texts, for Bloom filters and for the longest texts.
 const SHORT_COUNTER: usize = 6;
+const MIDDLE_COUNTER: usize = 9;
 const LONG_COUNTER: usize = 28;
 
 /// Returns a bit for each set that lacks at most `allowed` of the bit rows that `steps` name, or `None` if no set does.
@@ -14,6 +15,8 @@ const LONG_COUNTER: usize = 28;
 pub fn miss_at_most<V: Vector>(allowed: u32, steps: &[[u32; ROWS_PER_STEP]], bit_rows: &[Line]) -> Option<Line> {
     if allowed < 1 << SHORT_COUNTER {
         count_misses::<V, SHORT_COUNTER>(allowed, steps, bit_rows)
+    } else if allowed < 1 << MIDDLE_COUNTER {
+        count_misses::<V, MIDDLE_COUNTER>(allowed, steps, bit_rows)
     } else {
         count_misses::<V, LONG_COUNTER>(allowed, steps, bit_rows)
     }

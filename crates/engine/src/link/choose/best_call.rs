@@ -88,11 +88,15 @@ pub fn best_call(pairing: &Pairing, reason: Reason, profile: &Profile) -> Compar
     } else if profile.digit_share >= 0.4 && profile.mean_length <= 24.0 {
         let thresholds: &[f64] = if profile.mean_length >= 6.5 { &[1.0, 2.0] } else { &[1.0] };
         call("damerau", thresholds, cleaning_of_identifiers(column, profile))
-    } else if is_part_of_name || (profile.mean_words <= 1.6 && profile.mean_length <= 16.0) {
+    } else if is_part_of_name || holds_short_words(profile) {
         plain("proper_name")
     } else {
         call("text", &[], cleaning_of_words(profile))
     }
+}
+
+pub fn holds_short_words(profile: &Profile) -> bool {
+    profile.mean_words <= 1.6 && profile.mean_length <= 16.0
 }
 
 /// Asks for no more than these values need, so that the printed choice stays short.

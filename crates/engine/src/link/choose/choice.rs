@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::best_call::{DESCRIPTION_WORDS, best_call, call, name_has_word};
 use super::evidence::Evidence;
+use super::filters::take_filters;
 use super::full_names::{split_after_initial, split_on_both_sides, suffixes_on_both_sides};
 use super::inputs::{Inference, Inputs};
 use super::paired::{Paired, Reason};
@@ -22,7 +23,7 @@ use crate::link::measure::MAX_ELEMENTS;
 use crate::link::model::sql::literal;
 use crate::link::model::{Comparison, ComparisonCall, Normalize, Reading};
 use crate::link::values::{Domain, Expression, InputColumn, Pairing, Values, day_order};
-use crate::runtime::{Cancel, Listener};
+use crate::runtime::{Cancel, Code, Listener};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
 use crate::text::words;
@@ -69,7 +70,8 @@ pub fn choose_comparisons(
             "an input has no rows, which is too few to learn a model from. Give a model, or comparisons with their m"
         );
     }
-    let mut left_out = inference.left_out.clone();
+    let (mut left_out, inference) = (inference.left_out.clone(), &mut inference.clone());
+    let (filter_calls, filter_pairings): (Vec<_>, Vec<_>) = take_filters(inference, columns, sides).into_iter().unzip();
     let mut inputs = Inputs::read(inference, columns, sides, is_self_join);
     let paired = inputs.pair_columns(inference, &mut left_out);
     let (inputs, evidence, cancel) = (&inputs, &inputs.evidence, Cancel::current());
@@ -99,8 +101,13 @@ pub fn choose_comparisons(
     });
 
     let mut choice = Choice {
-        calls: own_calls(&kept),
-        added: kept.iter().map(|column| column.pairing.clone()).filter(|own| own.position().is_none()).collect(),
+        calls: [filter_calls, own_calls(&kept)].concat(),
+        added: kept
+            .iter()
+            .map(|column| column.pairing.clone())
+            .chain(filter_pairings)
+            .filter(|own| own.position().is_none())
+            .collect(),
         paired: kept.iter().filter_map(Profiled::why_paired).collect(),
         gaps: kept.iter().filter_map(Profiled::gaps).collect(),
         left_out,
@@ -350,8 +357,8 @@ fn repeating_columns(columns: &[Profiled], sample: &Rows) -> Vec<usize> {
 
 impl Choice {
     pub fn tell(&self, listener: &dyn Listener) {
-        listener.notice(&self.to_string());
-        self.warning.iter().for_each(|warning| listener.warning(warning));
+        listener.tell(Code::Chosen, &self.to_string());
+        self.warning.iter().for_each(|warning| listener.tell(Code::ColumnLeftOut, warning));
     }
 
     pub fn comparisons(&self) -> Result<Vec<Comparison>> {

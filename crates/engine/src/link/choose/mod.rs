@@ -10,6 +10,8 @@ mod cell;
 mod choice;
 mod codings;
 mod evidence;
+mod field_kind;
+mod filters;
 mod forms;
 mod full_names;
 mod inputs;
@@ -28,5 +30,6 @@ mod vocabulary;
 
 pub use cell::Cell;
 pub use choice::{Choice, choose_comparisons};
+pub use field_kind::{FieldKind, has_month_first};
 pub use inputs::Inference;
 pub use union::{SAMPLED_SOURCE_ROWS, Source, SourceColumn, UnionColumn, pair_sources};

@@ -57,8 +57,8 @@ pub type MinShared = dyn Fn([usize; 2], usize) -> usize + Send + Sync;
 pub enum IndexMethod<M: Measure> {
     /// A left and a right value that pass the threshold have a signature in common.
     Signatures(Box<Signatures<M>>),
-    /// A pair that passes the threshold has at least this `ngram_similarity`.
-    Grams { min_similarity: f64 },
+    /// A pair that passes the threshold has at least this Dice coefficient, of its trigrams or of its bits.
+    Sets { min_similarity: f64, are_filters: bool },
     /// A pair that passes the threshold shares this many characters, in whatever order.
     Characters(Box<MinShared>),
 }

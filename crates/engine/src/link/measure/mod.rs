@@ -6,6 +6,7 @@
 mod aliases;
 mod all_but_last;
 mod axis;
+mod bloom;
 mod character_index;
 mod close_texts;
 mod contract;

@@ -30,7 +30,7 @@ impl Measure for Ngram {
     }
 
     fn index(min_similarity: f64) -> Option<IndexMethod<Self>> {
-        Some(IndexMethod::Grams { min_similarity })
+        Some(IndexMethod::Sets { min_similarity, are_filters: false })
     }
 
     fn covers(looser: f64, stricter: f64) -> bool {

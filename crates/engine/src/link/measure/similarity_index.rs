@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::ngram::NgramMatch;
 use crate::operator::{BuildInputs, Matcher, Operator, Request};
 use crate::side::Side;
+use crate::text::FilterForm;
 
 /// The way to find the candidates of one level. Only a level whose measure offers an index has one.
 pub trait LevelIndex: Send + Sync {
@@ -30,7 +31,7 @@ pub trait LevelIndex: Send + Sync {
 pub(super) fn level_index<M: Measure>(threshold: M::Threshold) -> Option<Box<dyn LevelIndex>> {
     Some(match M::index(threshold)? {
         IndexMethod::Signatures(signatures) => Box::new(BySignatures::<M> { threshold, signatures }),
-        IndexMethod::Grams { min_similarity } => Box::new(ByGrams { min_similarity }),
+        IndexMethod::Sets { min_similarity, are_filters } => Box::new(BySets { min_similarity, are_filters }),
         IndexMethod::Characters(min_shared) => Box::new(ByCharacters(min_shared)),
     })
 }
@@ -87,17 +88,19 @@ impl<M: Measure> LevelIndex for BySignatures<M> {
     }
 }
 
-struct ByGrams {
+#[derive(Clone, Copy, PartialEq)]
+struct BySets {
     min_similarity: f64,
+    are_filters: bool,
 }
 
 /// The operator of `NGRAM_MATCH`, with the right values as its rows, so that a row's number is a code.
 struct GramMatcher {
-    min_similarity: f64,
+    by: BySets,
     matcher: Arc<dyn Matcher>,
 }
 
-impl LevelIndex for ByGrams {
+impl LevelIndex for BySets {
     fn find(
         &self,
         [left, right]: [ValueList<'_>; 2],
@@ -106,14 +109,14 @@ impl LevelIndex for ByGrams {
         request: &Request<'_>,
     ) -> Result<()> {
         let build = || {
-            let operator = NgramMatch { threshold: self.min_similarity, ..NgramMatch::default() };
+            let filters = self.are_filters.then_some([FilterForm::Text; 2]);
+            let operator = NgramMatch { threshold: self.min_similarity, filters, ..NgramMatch::default() };
             let inputs =
                 BuildInputs { right: rows_of(right.texts.iter()), left: None, tables: &[], cancel: request.cancel };
             let matcher = operator.build(inputs, &Arc::new(QueryContext::native(right.cache.memory.clone())))?;
-            Ok(GramMatcher { min_similarity: self.min_similarity, matcher })
+            Ok(GramMatcher { by: *self, matcher })
         };
-        let grams =
-            right.cache.get_or_build(|grams: &GramMatcher| grams.min_similarity == self.min_similarity, build)?;
+        let grams = right.cache.get_or_build(|grams: &GramMatcher| grams.by == *self, build)?;
         let left_rows = rows_of(wanted.iter().map(|&index| left.get(index).text()));
         let probe = Arc::clone(&grams.matcher).prepare(&left_rows, &left.cache.memory)?;
         let all_rows: Vec<u32> = (0..wanted.len() as u32).collect();

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::aliases::Aliases;
 use super::all_but_last::AllButLast;
+use super::bloom::Bloom;
 use super::date_typo::DateTypo;
 use super::days::Days;
 use super::difference::Difference;
@@ -61,6 +62,7 @@ pub enum TestKind {
     SimilarWord,
     PartialDate,
     Alias,
+    Bloom,
     Else,
 }
 
@@ -91,6 +93,7 @@ impl TestKind {
             Self::Damerau => (MaxCount, |tests, level, limit| tests.add::<Damerau>(level, limit as usize)),
             Self::JaroWinkler => (MinSimilarity, LevelTests::add::<JaroWinkler>),
             Self::Ngram => (MinSimilarity, LevelTests::add::<Ngram>),
+            Self::Bloom => (MinSimilarity, LevelTests::add::<Bloom>),
             Self::SimilarName => (Absent, |tests, level, _| tests.add::<SimilarName>(level, ())),
             Self::NameVariant => (Absent, |tests, level, _| tests.add::<ProperName>(level, Likeness::Variant)),
             Self::SimilarWord => (Absent, |tests, level, _| tests.add::<ProperName>(level, Likeness::Similar)),

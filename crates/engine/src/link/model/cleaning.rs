@@ -40,6 +40,8 @@ pub enum Normalize {
     Cjk,
     Pinyin,
     Consonants,
+    /// SQL has no word for this, as it goes with `bloom` alone.
+    Filter,
 }
 
 impl Normalize {
@@ -67,8 +69,10 @@ impl Cleaning {
     }
 
     pub(super) fn is_in_format_2(&self) -> bool {
-        let is_of_scripts = matches!(self.normalize, Some(Normalize::Cjk | Normalize::Pinyin | Normalize::Consonants));
-        !is_of_scripts && self.split.is_none() && self.short_forms.is_empty()
+        use Normalize::{Cjk, Consonants, Filter, Pinyin};
+        !matches!(self.normalize, Some(Cjk | Pinyin | Consonants | Filter))
+            && self.split.is_none()
+            && self.short_forms.is_empty()
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -28,7 +28,7 @@ const fn function(name: &'static str, reading: Reading, levels: InnerLevels) -> 
     ComparisonFunction { name, columns: 1..=1, reading, normalize: None, levels }
 }
 
-pub static FUNCTIONS: [ComparisonFunction; 18] = [
+pub static FUNCTIONS: [ComparisonFunction; 19] = [
     function("exact", Reading::Plain, InnerLevels::Named(&[])),
     function("levenshtein", Reading::Plain, InnerLevels::Thresholds(Levenshtein, &[1.0, 2.0])),
     function("damerau", Reading::Plain, InnerLevels::Thresholds(Damerau, &[1.0, 2.0])),
@@ -106,6 +106,10 @@ pub static FUNCTIONS: [ComparisonFunction; 18] = [
         ..function("distance_km", Reading::Point, InnerLevels::Thresholds(Kilometres, &[1.0, 10.0]))
     },
     function("overlap", Reading::List, InnerLevels::Thresholds(Overlap, &[2.0, 1.0])),
+    ComparisonFunction {
+        normalize: Some(Normalize::Filter),
+        ..function("bloom", Reading::Plain, InnerLevels::Thresholds(Bloom, &[0.95, 0.9, 0.85, 0.8, 0.75, 0.7]))
+    },
 ];
 
 pub fn find(name: &str) -> Result<&'static ComparisonFunction> {

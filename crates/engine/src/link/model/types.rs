@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cleaning::Cleaning;
+use super::cleaning::{Cleaning, Normalize};
 use crate::error::{Result, invalid};
 use crate::link::measure::{Test, TestKind, Tokens};
 use crate::link::rivals::Population;
@@ -212,6 +212,11 @@ impl Comparison {
 
     /// Checks that the options suit the way that the values are read.
     pub(super) fn check_values(&self) -> Result<()> {
+        if self.has_test(TestKind::Bloom) && self.cleaning.normalize != Some(Normalize::Filter) {
+            invalid!(
+                "Bloom filters are compared as they are, so their normalize must be \"filter\", or left out in SQL"
+            );
+        }
         if self.cleaning.normalize.is_some() && (self.is_of_dates() || self.reading == Reading::Point) {
             invalid!("normalize is for texts and numbers, and not for dates and places");
         }

@@ -148,6 +148,8 @@ impl Linker {
 impl Matcher for Linker {
     fn prepare(self: Arc<Self>, rows: &Rows, memory: &Memory) -> Result<Box<dyn Probe>> {
         let probe = Arc::clone(&self).probe(rows, memory)?;
+        let ModelSearch { model, inputs, searcher, .. } = &self.search;
+        warnings::check_filters(model, inputs, Some(&probe.left.rows), &searcher.context.diagnostics)?;
         // In a self-join, the warnings about the right side cover these rows too.
         if !self.is_self_join {
             warnings::about_left(&self.search, &probe.left, &self.search.searcher.context.diagnostics);

@@ -49,6 +49,8 @@ pub struct LinkOptions {
     pub delivery: Option<DeliveryOptions>,
     /// The position of the column whose values say which right rows are one entity.
     pub entity: Option<usize>,
+    /// The names of the columns in which the rows of one entity never differ. Only training goes by them.
+    pub identifiers: Vec<String>,
     /// Whether each row gets one match at most, which the decisions must allow.
     pub one_to_one: bool,
     pub stop_at_link: bool,

@@ -133,6 +133,7 @@ impl Linkage {
             questions: options.questions,
             entities: setup.entities.as_deref(),
             rules,
+            identifiers: &options.identifiers,
             is_self_join,
             repeats_key,
             context,
@@ -218,6 +219,7 @@ impl Linkage {
             segment_row_bytes: None,
             importer: self.importer,
         };
+        warnings::check_filters(&model, &inputs, left, &context.diagnostics)?;
         // An imported comparison is set up from all right values, which would be too slow for each segment.
         if global.is_none() && !model.is_imported() {
             let fuzzy = set_of((0..model.comparisons.len()).filter(|&own| model.comparisons[own].is_fuzzy()));

@@ -7,11 +7,12 @@ use crate::error::{Result, invalid};
 use crate::link::index::Dictionary;
 use crate::link::measure::{MAX_CHARACTERS, elements};
 use crate::link::model::{Comparison, Frequency, Model, Reading, Status, TestKind, Thresholds};
+use crate::link::score::ScoringInputs;
 use crate::link::search::{LeftSide, ModelSearch};
 use crate::link::values::{Attribute, Domain};
-use crate::runtime::{Diagnostic, Diagnostics, Listener, Subject, When};
+use crate::runtime::{Code, Diagnostic, Diagnostics, Listener, Subject, When};
 use crate::side::Side;
-use crate::text::{any_date, date, finite_number};
+use crate::text::{FilterProfile, any_date, date, finite_number};
 use crate::topk::Outcome;
 
 /// Rounded chances do not add up exactly.
@@ -78,13 +79,16 @@ pub fn about_model(model: &Model, listener: &dyn Listener) {
         model.comparisons.iter().filter(|comparison| !comparison.has_weights())
     {
         if levels.len() == 2 && *frequency == Frequency::Agreement {
-            listener.warning(&format!("agreement on {field} weighs by each value's frequency, and not by the given u. To use that, add frequency => false"));
+            listener.tell(Code::OddArgument, &format!("agreement on {field} weighs by each value's frequency, and not by the given u. To use that, add frequency => false"));
         }
         let sum: Option<f64> = levels.iter().map(|level| level.m).sum();
         if let Some(sum) = sum.filter(|sum| (sum - 1.0).abs() > SUM_TOLERANCE && imported.is_none()) {
-            listener.warning(&format!(
-                "the m of {field} add up to {sum:.2}. As the chances of all its levels, they should add up to 1"
-            ));
+            listener.tell(
+                Code::OddArgument,
+                &format!(
+                    "the m of {field} add up to {sum:.2}. As the chances of all its levels, they should add up to 1"
+                ),
+            );
         }
     }
 }
@@ -101,7 +105,7 @@ pub fn about_growth(model: &Model, counted: &[Dictionary], right_rows: usize, li
         _ => 1.0,
     };
     if growth >= MAX_GROWTH {
-        listener.warning(&format!(
+        listener.tell(Code::OutgrownModel, &format!(
             "the model no longer fits: the rows that it searches have grown about {growth:.0}-fold since it was learned, so its probabilities are too high. Learn it anew"
         ));
     }
@@ -109,7 +113,8 @@ pub fn about_growth(model: &Model, counted: &[Dictionary], right_rows: usize, li
 
 pub fn check_lengths(model: &Model, attributes: &[Attribute], rows: &Rows, side: Side) -> Result<()> {
     let is_limited = |comparison: &Comparison| {
-        comparison.is_fuzzy() && comparison.cosine_tokens().is_none() && comparison.reading != Reading::List
+        let is_quick = comparison.cosine_tokens().is_some() || comparison.has_test(TestKind::Bloom);
+        comparison.is_fuzzy() && !is_quick && comparison.reading != Reading::List
     };
     let limited = model.comparisons.iter().zip(attributes).filter(|(comparison, _)| is_limited(comparison));
     for (position, column) in limited.flat_map(|(_, attribute)| &attribute.columns) {
@@ -119,6 +124,25 @@ pub fn check_lengths(model: &Model, attributes: &[Attribute], rows: &Rows, side:
             invalid!(
                 "a value of {name} has {length} characters; the most that can be compared by similarity is {MAX_CHARACTERS}. Compare it with text({name}), or cut it in a subquery, with left({name}, 200)"
             );
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless each comparison of Bloom filters has filters of one length, on the right and in these left rows.
+pub fn check_filters(
+    model: &Model,
+    inputs: &ScoringInputs,
+    left: Option<&Rows>,
+    diagnostics: &Diagnostics,
+) -> Result<()> {
+    for (index, Comparison { field, .. }) in
+        model.comparisons.iter().enumerate().filter(|(_, own)| own.has_test(TestKind::Bloom))
+    {
+        let right = inputs.right.values(index).filter_profile(field)?;
+        if let Some(rows) = left {
+            let left = inputs.attributes[index].left_values(rows).texts;
+            right.compare(&FilterProfile::of(left.iter().flat_map(elements), field)?, field, diagnostics)?;
         }
     }
     Ok(())
@@ -138,8 +162,14 @@ pub fn about_right(comparison: &Comparison, attribute: &Attribute, dictionary: &
     let unreadable =
         dictionary.counted().filter(|(text, _)| !elements(text).all(is_readable)).map(|(_, rows)| rows).sum();
     let text = format!("of {} on the right are not {what}, so no value counts as close to them", comparison.field);
-    let diagnostic =
-        Diagnostic::rows(Subject::Right, When::Above(MAX_UNREADABLE_SHARE), unreadable, dictionary.present, text);
+    let diagnostic = Diagnostic::rows(
+        Code::UnreadableValues,
+        Subject::Right,
+        When::Above(MAX_UNREADABLE_SHARE),
+        unreadable,
+        dictionary.present,
+        text,
+    );
     diagnostics.add(diagnostic.with_unit("value", "values"));
 }
 
@@ -147,7 +177,7 @@ pub fn about_ties(outcomes: &[Outcome], thresholds: &Thresholds, diagnostics: &D
     let matches = outcomes.iter().filter_map(|outcome| outcome.found);
     let tied_links = matches.filter(|found| found.tied && thresholds.status(found) == Some(Status::Link)).count();
     let text = "tied: another right row has the same weight. To see which, add WHERE tied AND status = 'link'";
-    let diagnostic = Diagnostic::rows(Subject::Result, When::Any, tied_links, 0, text.to_owned());
+    let diagnostic = Diagnostic::rows(Code::TiedLinks, Subject::Result, When::Any, tied_links, 0, text.to_owned());
     diagnostics.add(diagnostic.with_unit("link is", "links are"));
 }
 
@@ -162,6 +192,7 @@ pub fn about_left(search: &ModelSearch, left: &LeftSide, diagnostics: &Diagnosti
         // Places, lists, partial dates and long texts are seldom equal even where they match.
         if !matches!(comparison.reading, Reading::Point | Reading::List | Reading::Parts | Reading::AnyDate)
             && comparison.cosine_tokens().is_none()
+            && !comparison.has_test(TestKind::Bloom)
             && inputs.attributes[index].columns.len() == 1
         {
             let agrees = counted().flat_map(|(text, _)| elements(text)).any(|text| right.find(text).is_some());
@@ -174,7 +205,14 @@ pub fn about_left(search: &ModelSearch, left: &LeftSide, diagnostics: &Diagnosti
             // A column that few rows fill, such as a third forename, may well be empty on one side.
             let expected =
                 if 2 * right.present > right.rows { left.rows.len } else { counted().map(|(_, rows)| rows).sum() };
-            diagnostics.add(Diagnostic::rows(Subject::Left, When::Never, agrees.into(), expected, text));
+            diagnostics.add(Diagnostic::rows(
+                Code::NoCommonValue,
+                Subject::Left,
+                When::Never,
+                agrees.into(),
+                expected,
+                text,
+            ));
         }
     }
 }
@@ -210,7 +248,15 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
         matches!(attribute.domains[side], Domain::Date(_) | Domain::AnyDate(_)) || 2 * (dates + impossible) > present;
     let text = format!("an impossible date in {field}, such as 31 April. It is compared as written");
     diagnostics.add(
-        Diagnostic::rows(subject, When::Any, if holds_dates { impossible } else { 0 }, present, text).about(field),
+        Diagnostic::rows(
+            Code::UnreadableValues,
+            subject,
+            When::Any,
+            if holds_dates { impossible } else { 0 },
+            present,
+            text,
+        )
+        .about(field),
     );
     let is_heaped = |&(value, rows): &(&str, usize)| {
         holds_dates
@@ -225,8 +271,10 @@ fn about_values<'a, I: Iterator<Item = (&'a str, usize)>>(
         let text = format!(
             "'{value}' in {field}, which looks like a placeholder, and counts as a real value. To make it a gap, list it in the comparison's gaps => [...]"
         );
-        diagnostics
-            .add(Diagnostic::rows(subject, When::Above(MAX_PLACEHOLDER_SHARE), rows, present, text).about(field));
+        diagnostics.add(
+            Diagnostic::rows(Code::Placeholder, subject, When::Above(MAX_PLACEHOLDER_SHARE), rows, present, text)
+                .about(field),
+        );
     }
 }
 

@@ -15,7 +15,7 @@ use crate::link::attribute_set::{AttributeSet, members};
 use crate::link::index::{REORDERED_BYTES_PER_ROW, RightCodes};
 use crate::link::score::{LeftRows, NEAR_BYTES_PER_ROW, NearTable, Scorer};
 use crate::operator::Request;
-use crate::runtime::BuildTurn;
+use crate::runtime::{BuildTurn, Code};
 use crate::topk::Hit;
 
 /// For fewer left rows a scan is over before the first index would be built.
@@ -184,7 +184,7 @@ impl Searcher {
         if let Some(seconds) = progress.seconds_to_come().filter(|&seconds| seconds > LONG_SECONDS && percent >= 0.1)
             && !self.scans.has_warned.swap(true, Relaxed)
         {
-            listener.warning(&format!(
+            listener.tell(Code::SlowSearch, &format!(
                 "{percent:.1}% of the left rows must be compared with every right row, which will take about {:.0} more minutes. \
                  A higher min_weight, a smaller top_k or more compared columns let the search skip more",
                 (seconds / 60.0).ceil()

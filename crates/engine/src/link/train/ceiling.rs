@@ -85,7 +85,9 @@ fn find_cut(likeness: &Likeness, pairs: &Pairs, rise_part: f64, is_self_join: bo
     let personal = likeness.personal_share();
     let log_prior = |cut: f64| {
         let normal = |[centre, spread]: [f64; 2]| -((cut - centre) / spread).powi(2) / 2.0;
-        if is_self_join {
+        if likeness.traits[0].is_whole_row {
+            normal(ROW_FILTER_CUT)
+        } else if is_self_join {
             personal * normal(PERSONS_CUT) + (1.0 - personal) * normal(THINGS_CUT)
         } else {
             normal(LINK_CUT)

@@ -95,6 +95,8 @@ pub const RISE_PART: f64 = 0.8;
 pub const PERSONS_CUT: [f64; 2] = [0.45, 0.085];
 pub const THINGS_CUT: [f64; 2] = [0.7, 0.25];
 pub const LINK_CUT: [f64; 2] = [0.39, 0.08];
+/// One filter of a whole row hides which columns differ. So relatives, who share up to half of it, must lie below the cut.
+pub const ROW_FILTER_CUT: [f64; 2] = [0.6, 0.08];
 /// It takes this many matched rows, or this share of all, to show that one entity's rows may be less alike than
 /// [`CLOSE_LIKENESS`]. Fewer may be neighbours in inputs that share no entity.
 pub const CONVINCING_MATCHES: f64 = 30.0;

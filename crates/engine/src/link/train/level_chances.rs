@@ -29,12 +29,20 @@ impl LevelChances {
         // rare that is by chance, so it is taken to be rare enough, and the cut decides.
         let is_short_row = all.iter().map(|traits| traits.bits).sum::<f64>() <= data.naming_bits();
         let names_a_thing = is_short_row || (traits.is_text && !all.iter().any(Traits::is_name_or_birth_date));
-        let assumed_bits = if data.is_self_join && names_a_thing { TEXT_BITS_FACTOR * traits.bits } else { 0.0 };
+        let assumed_bits = |&similarity: &f64| {
+            // Nor does any sample show how seldom strangers share most of a whole row. Below the cut, many do.
+            let [cut, spread] = ROW_FILTER_CUT;
+            let part = match traits.is_whole_row {
+                true => (1.0 + (similarity - cut) / (3.0 * spread)).clamp(0.0, 1.0),
+                false => f64::from(data.is_self_join && names_a_thing),
+            };
+            part * TEXT_BITS_FACTOR * traits.bits * similarity
+        };
         Self {
             m: start_m.clone(),
             start_m,
             u: comparison.levels.iter().map(|level| level.u.unwrap_or(1.0)).collect(),
-            max_u: traits.similarities.iter().map(|similarity| (-assumed_bits * similarity).exp2()).collect(),
+            max_u: traits.similarities.iter().map(|similarity| (-assumed_bits(similarity)).exp2()).collect(),
             rarity: (comparison.frequency != Frequency::Off)
                 .then(|| ValueRarity::start(data.inputs.frequencies(position), data.is_self_join)),
             part: if comparison.lacks_m() { traits.part } else { 0.0 },

@@ -73,7 +73,7 @@ pub fn train(data: &TrainingData<'_>, mut given: Model, mut choice: Option<Choic
     let model = fit.finished_model(&pairs);
     choice.iter().for_each(|choice| choice.tell(&*data.context.listener));
     let warnings = warnings::about_fit(&model, &ceiling, &fit.estimate, &pairs, !data.labels.is_empty());
-    warnings.iter().for_each(|warning| data.context.listener.warning(warning));
+    warnings.iter().for_each(|warning| data.context.listener.message(warning));
     Ok(Trained { model, doubted, questions })
 }
 

@@ -28,6 +28,8 @@ pub struct TrainingData<'a> {
     pub entities: Option<&'a Entities>,
     /// Matches are looked for only among the pairs that satisfy one of these blocking rules, if there are any.
     pub rules: &'a [AttributeSet],
+    /// The columns of the argument `agree_in`.
+    pub identifiers: &'a [String],
     pub is_self_join: bool,
     /// A side in which a key stands twice holds an entity several times, whatever its rows show.
     pub repeats_key: [bool; 2],

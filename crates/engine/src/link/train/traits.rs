@@ -15,13 +15,17 @@ pub struct Traits {
     pub initial_level: Option<usize>,
     /// The mean similarity of strangers.
     pub chance_similarity: f64,
-    /// The surprise of agreement, up to what it takes to name a right row.
+    /// The surprise of agreement, up to what it takes to name a right row. A whole row names a person in any table.
     pub bits: f64,
     /// Comparisons that read the same column tell much the same, so each gets only this part of its weight. One over
     /// the root of their number lies halfway between their being independent and their being copies. Columns that imply
     /// each other share the weight of the one that tells most.
     pub part: f64,
     pub is_text: bool,
+    /// Whether this is a Bloom filter of all columns, and nothing else is compared.
+    pub is_whole_row: bool,
+    /// Whether `agree_in` names the column, so that rows which differ in it are different entities.
+    pub is_identifier: bool,
     pub personal: Option<Personal>,
 }
 
@@ -43,7 +47,8 @@ impl Traits {
     pub fn of(data: &TrainingData<'_>, model: &Model, position: usize) -> Self {
         let comparison = &model.comparisons[position];
         let u: Vec<f64> = comparison.levels.iter().map(|level| level.u.unwrap_or(0.5)).collect();
-        let similarities = similarities(comparison, &u);
+        let chance = chance_of_row_filter(data, model, position);
+        let similarities = similarities(comparison, &u, chance);
         let readers = |names| model.comparisons.iter().filter(|other| other.columns.contains(names)).count();
         // A name that is compared with two columns, such as a surname and a birth name, need not agree with both.
         let is_first_reader = !model.comparisons[..position].iter().any(|other| other.shares_a_column_with(comparison));
@@ -51,9 +56,15 @@ impl Traits {
             chance_similarity: similarities.iter().zip(&u).map(|(similarity, u)| similarity * u).sum(),
             similarities,
             initial_level: comparison.levels.iter().position(|level| level.test.kind == TestKind::Prefix),
-            bits: (-u[0].log2()).min(data.naming_bits()),
+            bits: (-u[0].log2()).min(data.naming_bits()).max(if chance.is_some() {
+                MIN_PERSONAL_BITS
+            } else {
+                f64::MIN
+            }),
             part: 1.0 / (comparison.columns.iter().map(readers).max().unwrap_or(1) as f64).sqrt(),
-            is_text: is_text(comparison),
+            is_text: is_text(comparison) || chance.is_some(),
+            is_whole_row: chance.is_some(),
+            is_identifier: matches!(&comparison.columns[..], [[name, _]] if data.identifiers.contains(name)),
             personal: Personal::of(comparison, data.inputs.frequencies(position)).filter(|_| is_first_reader),
         }
     }
@@ -84,6 +95,19 @@ impl Traits {
 }
 
 impl Personal {
+    /// A Bloom filter does not show what it holds. `PRL_ENCODE` starts its name with that, and others may hint at it.
+    fn by_name(column: &str) -> Option<Self> {
+        let column = column.to_lowercase();
+        let holds = |hints: &[&str]| hints.iter().any(|hint| column.contains(hint));
+        match words(&column).next()? {
+            "place" | "text" | "code" | "category" => None,
+            "name" => Some(Self::Name),
+            "date" => Some(Self::BirthDate),
+            _ if holds(&["name"]) => Some(Self::Name),
+            _ => holds(&["birth", "born", "dob", "geburt"]).then_some(Self::BirthDate),
+        }
+    }
+
     fn of(comparison: &Comparison, values: &Dictionary) -> Option<Self> {
         let mostly = |is: fn(&str) -> bool| {
             2 * values.counted().filter(|(text, _)| is(text)).map(|(_, rows)| rows).sum::<usize>() > values.present
@@ -92,7 +116,9 @@ impl Personal {
         let is_letter =
             |text: &str| matches!(text.as_bytes(), [letter] | [letter, b'.'] if letter.is_ascii_alphabetic());
         let is_spread = comparison.levels.last().is_some_and(|last| last.u >= Some(MIN_FAR_APART_U));
-        if values.len() <= names::GENERATIONS.len() * 2 && mostly(names::is_generation) {
+        if comparison.has_test(TestKind::Bloom) {
+            Self::by_name(&comparison.field)
+        } else if values.len() <= names::GENERATIONS.len() * 2 && mostly(names::is_generation) {
             Some(Self::Generation)
         } else if values.len() > MIN_INITIALS && mostly(is_letter) {
             Some(Self::Initial)
@@ -108,12 +134,24 @@ impl Personal {
     }
 }
 
+/// The similarity of strangers, if the model has nothing but one Bloom filter.
+fn chance_of_row_filter(data: &TrainingData<'_>, model: &Model, position: usize) -> Option<f64> {
+    let [only] = &model.comparisons[..] else { return None };
+    let profile =
+        only.has_test(TestKind::Bloom).then(|| data.inputs.right.values(position).filter_profile(&only.field))?;
+    Some(profile.ok()?.chance_similarity())
+}
+
 fn is_text(comparison: &Comparison) -> bool {
     comparison.has_test(TestKind::GramCosine) || comparison.has_test(TestKind::Ngram)
 }
 
-/// A cosine is a similarity already. Any other level goes by its part of the surprise of agreement.
-fn similarities(comparison: &Comparison, u: &[f64]) -> Vec<f64> {
+/// A cosine is a similarity already, and so is what the filters of whole rows share beyond chance. Any other level goes by its part of the surprise of agreement.
+fn similarities(comparison: &Comparison, u: &[f64], chance_of_row_filter: Option<f64>) -> Vec<f64> {
+    if let Some(chance) = chance_of_row_filter {
+        let beyond_chance = |limit: f64| ((limit - chance) / (1.0 - chance)).clamp(0.0, 1.0);
+        return comparison.cosine_limits().into_iter().map(beyond_chance).collect();
+    }
     if comparison.cosine_tokens().is_some() {
         return comparison.cosine_limits().into_iter().map(|limit| limit.min(1.0)).collect();
     }

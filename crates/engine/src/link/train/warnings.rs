@@ -6,6 +6,7 @@ use super::likeness::Likeness;
 use super::pairs::Pairs;
 use crate::error::list;
 use crate::link::model::Model;
+use crate::runtime::{Code, Message};
 
 /// With fewer matches than this, the starting values still show in the weights.
 const FEW_MATCHES: f64 = 25.0;
@@ -20,28 +21,31 @@ pub fn about_fit(
     estimate: &Estimate,
     pairs: &Pairs,
     has_decisions: bool,
-) -> Vec<String> {
+) -> Vec<Message> {
     let matches = estimate.matches;
     if matches < 1.0 {
-        return vec![
-            "no two rows seem to describe the same thing, so there is nothing to learn from. The weights are starting values"
-                .to_owned(),
-        ];
+        return vec![Message::new(
+            Code::NothingLearned,
+            "no two rows seem to describe the same thing, so there is nothing to learn from. The weights are starting values",
+        )];
     }
     let mut warnings = Vec::new();
     let doubts: Vec<f64> = estimate.probabilities.iter().map(|chance| chance.min(1.0 - chance)).collect();
     let errors = pairs.all.iter().zip(&doubts).map(|(pair, doubt)| pair.count * doubt).sum::<f64>() / matches;
     if matches < FEW_MATCHES {
-        warnings.push(format!("the model was learned from only about {matches:.0} matches, so its weights are rough"));
+        warnings.push(Message::new(
+            Code::FewMatches,
+            format!("the model was learned from only about {matches:.0} matches, so its weights are rough"),
+        ));
     } else if errors > MAX_EXPECTED_ERRORS {
         let columns = columns_of_doubt(&ceiling.likeness, pairs, &estimate.probabilities, &doubts);
-        warnings.push(format!(
+        warnings.push(Message::new(Code::DoubtfulFit, format!(
             "the compared columns leave many pairs in doubt: for 100 matches, expect about {:.0} that are missed or wrong. \
              The data do not show how far the rows of one entity may differ in {}. Compare a column that tells look-alikes \
              apart, or answer some pairs of PRL_QUESTIONS and pass them as decisions",
             100.0 * errors,
             list(columns.into_iter().map(|position| &model.comparisons[position].field))
-        ));
+        )));
     }
     let relatives = model.comparisons.iter().zip(&ceiling.relatives.per_match);
     let fields: Vec<&String> = relatives
@@ -50,11 +54,11 @@ pub fn about_fit(
         .collect();
     // Decisions may have overruled what was taken for relatives.
     if !fields.is_empty() && !has_decisions {
-        warnings.push(format!(
+        warnings.push(Message::new(Code::Relatives, format!(
             "many rows agree except in {}, and are taken for different people, such as those of one household. If they are \
              the same, answer some pairs of PRL_QUESTIONS, or ignore what differs",
             list(fields)
-        ));
+        )));
     }
     warnings
 }

@@ -11,11 +11,11 @@ use super::input_column::InputColumn;
 use crate::column::{Column, Rows, Strings};
 use crate::error::{Result, invalid};
 use crate::link::measure::{Axis, ELEMENT_SEPARATOR, SEPARATOR};
-use crate::link::model::{Cleaning, Reading};
+use crate::link::model::{Cleaning, Normalize, Reading};
 use crate::side::Side;
 use crate::text::any_date::ColumnVotes;
 use crate::text::date::DayOrder;
-use crate::text::{canonical_number, numbers, replace_words, western_digits};
+use crate::text::{FilterForm, canonical_number, numbers, replace_words, western_digits};
 
 /// Tells what the dates of one side show about their order, for the column at this position.
 pub type DayVoter<'a> = dyn Fn(Side, usize) -> ColumnVotes + 'a;
@@ -47,6 +47,9 @@ impl Attribute {
     ) -> Result<Self> {
         let (position, column) = &columns[0];
         let domain = |side: Side| -> Result<Domain> {
+            if cleaning.normalize == Some(Normalize::Filter) {
+                return Ok(Domain::Filter(FilterForm::of(&column.types[side])));
+            }
             if !column.holds_dates(reading) || cleaning.normalize.is_some() {
                 return Ok(if reading == Reading::Plain { domain_of(column, &cleaning) } else { Domain::Raw });
             }

@@ -4,8 +4,8 @@ use crate::column::{Column, Strings};
 use crate::link::model::Normalize;
 use crate::text::date::{self, DayOrder};
 use crate::text::{
-    any_date, canonical_amount, canonical_identifier, canonical_number, cjk, clock, consonants, fold_into, names,
-    national_number, transliterate_into, western_digits,
+    FilterForm, any_date, canonical_amount, canonical_identifier, canonical_number, cjk, clock, consonants, fold_into,
+    names, national_number, transliterate_into, western_digits,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub enum Domain {
     AnyDate(DayOrder),
     /// What a comparison's argument `normalize` asks for. An identifier is padded to `digits`.
     Normalized { by: Normalize, digits: usize },
+    /// Bloom filters are equal if their bits are.
+    Filter(FilterForm),
     /// Values are equal only if they are written the same. Only NULL is missing.
     Raw,
 }
@@ -27,10 +29,11 @@ pub enum Domain {
 impl Domain {
     /// Replaces `out` by the spelling that equal values share.
     pub fn spell(self, value: &str, out: &mut String) {
-        let is_as_written = matches!(self, Self::Raw | Self::Normalized { by: Normalize::None, .. });
+        let is_as_written = matches!(self, Self::Raw | Self::Filter(_) | Self::Normalized { by: Normalize::None, .. });
         let value = &*if is_as_written { value.into() } else { western_digits(value) };
         let known = match self {
             Self::Raw => Some(value.to_owned()),
+            Self::Filter(form) => return form.spell(value, out),
             Self::Text => clock::canonical(value.trim()),
             Self::Number => canonical_number(value.trim()),
             Self::Date(order) => date::canonical(value.trim(), order),
@@ -44,6 +47,7 @@ impl Domain {
                 Normalize::Cjk => Some(cjk::spelled(value)),
                 Normalize::Pinyin => return cjk::romanize_into(value, out),
                 Normalize::Consonants => Some(consonants(value)),
+                Normalize::Filter => return FilterForm::Text.spell(value, out),
                 Normalize::None => Some(value.trim().to_owned()),
             },
         };
@@ -63,6 +67,11 @@ impl Domain {
     pub fn is_missing(self, index: usize, spelling: &str) -> bool {
         index == 0 || (self != Self::Raw && spelling.is_empty())
     }
+}
+
+/// A text as the argument `normalize` leaves it.
+pub fn normalized(text: &str, by: Normalize) -> String {
+    Domain::Normalized { by, digits: 0 }.spelled(text)
 }
 
 /// One side's values of an attribute.

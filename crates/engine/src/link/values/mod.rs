@@ -6,6 +6,6 @@ mod expression;
 mod input_column;
 
 pub use attribute::{Attribute, DayVoter, day_order};
-pub use domain::{Domain, Values};
+pub use domain::{Domain, Values, normalized};
 pub use expression::{Expression, Pairing, derive, with_pairings};
 pub use input_column::InputColumn;

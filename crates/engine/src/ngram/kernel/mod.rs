@@ -6,7 +6,7 @@ mod queries;
 
 use std::ops::Range;
 
-pub use self::opencl::{FILTER_KERNEL, MERGE_KERNEL};
+pub use self::opencl::{BITS_KERNEL, FILTER_KERNEL, MERGE_KERNEL};
 pub use self::queries::{MAX_KEPT, Method, Queries};
 use crate::device::{Sink, Worker};
 use crate::error::Result;

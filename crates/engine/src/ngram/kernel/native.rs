@@ -8,6 +8,7 @@ use crate::device::{KernelHit, SINK_AT, Sink};
 use crate::error::Result;
 use crate::ngram::similarity::{MARGIN, overlap};
 use crate::ngram::tiles::{BIT_ROWS, NORMS, STANDS_FOR_ROW, TILE_SETS, grams_in};
+use crate::text::shared_bits;
 
 pub fn run(simd: Simd, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
     match queries.method {
@@ -33,6 +34,9 @@ impl WithVectors for Filter<'_, '_> {
 
 #[inline(always)]
 fn shared_weight(query: &GramQuery, words: &[u32], block: &[u32], lane: usize) -> u64 {
+    if query.filter_words > 0 {
+        return shared_bits(&words[..query.filter_words as usize], grams_in(block, lane));
+    }
     let (grams, weights) = words[..2 * query.grams as usize].split_at(query.grams as usize);
     overlap(grams, grams_in(block, lane), |position| weights[position])
 }
@@ -81,7 +85,7 @@ fn filter<V: Vector>(queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink
             let needed = |norm: f32| query.threshold * (query.base + query.slope * norm);
             let allowed = ((query.max_overlap - needed(norm(0).max(query.min_norm))) * query.rows_per_weight) as u32;
             let words = &queries.words[query.words()];
-            let (steps, _) = words[2 * query.grams as usize..].as_chunks();
+            let (steps, _) = words[query.first_bit_row()..].as_chunks();
             let Some(passed) = miss_at_most::<V>(allowed, steps, bit_rows) else { continue };
             for (word, mut bits) in passed.into_iter().enumerate() {
                 while bits != 0 {

@@ -19,6 +19,9 @@ pub static FILTER_KERNEL: KernelSource = KernelSource {
     supports: |_| true,
 };
 
+/// A Bloom filter has ten times the elements of a text, so the same source is tuned a second time for them.
+pub static BITS_KERNEL: KernelSource = KernelSource { name: "ngram_filter_bits", ..FILTER_KERNEL };
+
 pub static MERGE_KERNEL: KernelSource = KernelSource {
     name: "ngram_merge",
     source: linkage_kernels::NGRAM_MERGE,
@@ -33,7 +36,11 @@ pub static MERGE_KERNEL: KernelSource = KernelSource {
 const MAX_MERGED_QUERIES_ON_CPU: usize = 1024;
 
 pub fn run(session: &DeviceSession, queries: &Queries<'_>, tiles: Range<usize>, sink: &mut Sink<'_>) -> Result<()> {
-    let kernel = if queries.method == Method::Filter { &FILTER_KERNEL } else { &MERGE_KERNEL };
+    let kernel = match queries.method {
+        Method::Filter if queries.are_filters => &BITS_KERNEL,
+        Method::Filter => &FILTER_KERNEL,
+        Method::Merge { .. } => &MERGE_KERNEL,
+    };
     let resident = session.resident(&queries.tiles.words)?;
     let launcher = TextLauncher {
         session,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::device::simd::ROWS_PER_STEP;
+use crate::ngram::elements::{Elements, push_rows_of_bits, row_of_gram};
 use crate::ngram::left_texts::LeftTexts;
 use crate::ngram::similarity::MARGIN;
 use crate::ngram::tiles::{FULL_ROW, TILE_SETS, Tiles};
@@ -41,21 +42,28 @@ pub struct GramQuery {
     pub rows_per_weight: f32,
     pub first_tile: u32,
     pub end_tile: u32,
-    /// Where its grams start in the words. Their weights follow, and then the bit rows.
+    /// Where its words start. They are those of a filter, or else grams and then their weights. The bit rows follow.
     pub first_word: u32,
+    pub filter_words: u32,
     pub grams: u32,
     pub bit_rows: u32,
 }
 
 impl GramQuery {
     pub fn words(&self) -> Range<usize> {
-        self.first_word as usize..(self.first_word + 2 * self.grams + self.bit_rows) as usize
+        self.first_word as usize..self.first_word as usize + self.first_bit_row() + self.bit_rows as usize
+    }
+
+    /// Where the bit rows start among its words.
+    pub fn first_bit_row(&self) -> usize {
+        (self.filter_words + 2 * self.grams) as usize
     }
 }
 
 pub struct Queries<'a> {
     pub tiles: &'a Tiles,
     pub method: Method,
+    pub are_filters: bool,
     pub queries: Vec<GramQuery>,
     pub words: Vec<u32>,
     /// The number of pairs that the sizes alone do not rule out.
@@ -69,40 +77,45 @@ impl<'a> Queries<'a> {
         let mut all = Self {
             tiles: &right.tiles,
             method,
+            are_filters: right.options.filters.is_some(),
             queries: Vec::with_capacity(thresholds.len()),
             words: Vec::new(),
             pairs: 0,
         };
         let size_ranges = &right.size_ranges;
         for &(set, similarity) in thresholds {
-            let (grams, size) = (left.sets.grams.get(set as usize), left.sets.sizes[set as usize]);
-            let weights = || grams.iter().map(|&gram| right.vocabulary.weights[gram as usize]);
+            let (elements, size) = (left.sets.grams.get(set as usize), left.sets.sizes[set as usize]);
             let threshold = (coefficient.kernel_threshold(similarity) * (1.0 - MARGIN)).max(MIN_THRESHOLD);
             let (base, slope) = coefficient.line(size);
-            let max_overlap = weights().map(u64::from).sum::<u64>() as f64 * (1.0 + MARGIN);
             let min_size = coefficient.min_size(size, threshold).floor() as u64;
-            let unit = if right.vocabulary.is_weighted {
-                (max_overlap / grams.len().max(1) as f64 / REPEATS).max(1.0).floor()
-            } else {
-                1.0
-            };
 
             let first_word = all.words.len();
-            all.words.extend_from_slice(grams);
-            all.words.extend(weights());
-            let mut tiles = 0..size_ranges.len();
+            all.words.extend_from_slice(elements);
+            let known_weight = match &right.elements {
+                Elements::Grams(vocabulary) => {
+                    all.words.extend(elements.iter().map(|&gram| vocabulary.weights[gram as usize]));
+                    all.words[first_word + elements.len()..].iter().copied().map(u64::from).sum()
+                }
+                Elements::Bits { .. } => size,
+            };
+            let (max_overlap, first_row) = (known_weight as f64 * (1.0 + MARGIN), all.words.len());
+            let (mut tiles, mut unit) = (0..size_ranges.len(), 1.0);
             if method == Method::Filter {
                 tiles.start = size_ranges.partition_point(|&(largest, _)| largest < min_size);
                 tiles.end =
                     size_ranges.partition_point(|&(_, min_norm)| threshold * (base + slope * min_norm) <= max_overlap);
-                let first_row = all.words.len();
-                if right.vocabulary.is_weighted {
-                    for (&gram, weight) in grams.iter().zip(weights()) {
-                        all.words
-                            .extend(std::iter::repeat_n(right.tiles.bit_row(gram), (weight / unit as u32) as usize));
+                match &right.elements {
+                    Elements::Grams(vocabulary) if vocabulary.is_weighted => {
+                        unit = (max_overlap / elements.len().max(1) as f64 / REPEATS).max(1.0).floor();
+                        for &gram in elements {
+                            let repeats = vocabulary.weights[gram as usize] / unit as u32;
+                            all.words.extend(std::iter::repeat_n(row_of_gram(gram, vocabulary), repeats as usize));
+                        }
                     }
-                } else {
-                    all.words.extend(grams.iter().map(|&gram| right.tiles.bit_row(gram)));
+                    Elements::Grams(vocabulary) => {
+                        all.words.extend(elements.iter().map(|&gram| row_of_gram(gram, vocabulary)))
+                    }
+                    Elements::Bits { rarest_first, .. } => push_rows_of_bits(elements, rarest_first, &mut all.words),
                 }
                 all.words.resize(first_row + (all.words.len() - first_row).next_multiple_of(ROWS_PER_STEP), FULL_ROW);
             }
@@ -117,8 +130,9 @@ impl<'a> Queries<'a> {
                 first_tile: tiles.start as u32,
                 end_tile: tiles.end as u32,
                 first_word: first_word as u32,
-                grams: grams.len() as u32,
-                bit_rows: (all.words.len() - first_word - 2 * grams.len()) as u32,
+                filter_words: if all.are_filters { elements.len() as u32 } else { 0 },
+                grams: if all.are_filters { 0 } else { elements.len() as u32 },
+                bit_rows: (all.words.len() - first_row) as u32,
             });
         }
         all

@@ -8,12 +8,13 @@ use datafusion::logical_expr::type_coercion::binary::binary_numeric_coercion;
 
 use super::stored_file::StoredFile;
 use crate::error::{Result, invalid};
+use linkage_engine::runtime::{Code, Message};
 
 /// Beyond this, a double cannot hold every integer.
 const MAX_EXACT_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Matches columns by their names, and leaves out the partition `keys`.
-pub fn common_schema(files: &[StoredFile], keys: &[FieldRef], warnings: &mut Vec<String>) -> Result<Schema> {
+pub fn common_schema(files: &[StoredFile], keys: &[FieldRef], warnings: &mut Vec<Message>) -> Result<Schema> {
     let stored_fields = |file: &StoredFile| -> Fields {
         file.schema.fields().iter().filter(|field| keys.iter().all(|key| key.name() != field.name())).cloned().collect()
     };
@@ -40,7 +41,7 @@ pub fn common_schema(files: &[StoredFile], keys: &[FieldRef], warnings: &mut Vec
 }
 
 /// Looks at the files whose column changes its kind.
-fn check_conversions(common: &Field, files: &[StoredFile], warnings: &mut Vec<String>) -> Result<()> {
+fn check_conversions(common: &Field, files: &[StoredFile], warnings: &mut Vec<Message>) -> Result<()> {
     let (name, wanted) = (common.name(), common.data_type());
     for file in files {
         let Some((index, own)) = file.schema.column_with_name(name) else { continue };
@@ -52,8 +53,10 @@ fn check_conversions(common: &Field, files: &[StoredFile], warnings: &mut Vec<St
             );
         }
         if wanted.is_string() && !own.is_string() && !own.is_null() {
-            warnings
-                .push(format!("{name} was read as text, because some files have it so. In {} it is {own}", file.name));
+            warnings.push(Message::new(
+                Code::ColumnType,
+                format!("{name} was read as text, because some files have it so. In {} it is {own}", file.name),
+            ));
             break;
         }
     }

@@ -21,13 +21,14 @@ use self::unmarked_text::with_text_columns;
 use super::format::Format;
 use super::listing::Listing;
 use crate::error::Result;
+use linkage_engine::runtime::Message;
 
 /// Returns the table, and the warnings about its columns.
 pub async fn open(
     listing: &Listing,
     format: Format,
     session: &dyn Session,
-) -> Result<(Arc<dyn TableProvider>, Vec<String>)> {
+) -> Result<(Arc<dyn TableProvider>, Vec<Message>)> {
     let reader = reader_of(format, session);
     let files = StoredFile::all_of(listing, &*reader, session).await?;
     let (keys, mut warnings) = (partition_keys(&files), Vec::new());

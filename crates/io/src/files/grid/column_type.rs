@@ -7,6 +7,7 @@ use arrow::array::{
     ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, StringArray, TimestampMicrosecondArray,
 };
 use arrow::datatypes::{DataType, TimeUnit};
+use linkage_engine::runtime::{Code, Message};
 use linkage_engine::text::date::{self, DayOrder, DayVotes};
 
 use super::cell::{
@@ -189,7 +190,7 @@ impl ColumnStats {
 pub fn infer_types(
     columns: &[(String, ColumnStats)],
     expected_marks: [bool; 2],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Vec<ColumnType> {
     let all = || columns.iter().map(|(name, stats)| (name, stats, stats.cell_type(expected_marks)));
     let has_empty = all().any(|(_, stats, _)| stats.has_empty);
@@ -202,14 +203,21 @@ pub fn infer_types(
             let word = String::from_utf8_lossy(NULL_WORDS[index]);
             if has_empty {
                 null_words &= !(1 << index);
-                warnings.push(format!("{word} in {name} was kept as a value, because the file leaves its gaps empty"));
+                warnings.push(Message::new(
+                    Code::ColumnType,
+                    format!("{word} in {name} was kept as a value, because the file leaves its gaps empty"),
+                ));
             } else {
-                warnings.push(format!("{word} in {name} was read as a gap, though it could be a value in capitals"));
+                warnings.push(Message::new(
+                    Code::ColumnType,
+                    format!("{word} in {name} was read as a gap, though it could be a value in capitals"),
+                ));
             }
         }
         if cell_type == CellType::Text && stats.values > 0 && stats.not_decimal.contains(&false) {
-            warnings.push(format!(
-                "{name} was kept as text: its numbers do not show whether they have decimals or thousands"
+            warnings.push(Message::new(
+                Code::ColumnType,
+                format!("{name} was kept as text: its numbers do not show whether they have decimals or thousands"),
             ));
         }
         ColumnType { cell_type, null_words }

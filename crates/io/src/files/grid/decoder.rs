@@ -16,6 +16,7 @@ use crate::files::decoder::{Decoder, EMPTY_FILE, InputFiles, MAX_BATCH_BYTES, On
 use crate::files::format::Format;
 use crate::files::reader::Reader;
 use crate::files::unchanged::FILE_CHANGED;
+use linkage_engine::runtime::Message;
 
 /// An open CSV file or worksheet.
 enum Grid {
@@ -24,7 +25,7 @@ enum Grid {
 }
 
 impl Grid {
-    fn open(file: Reader, format: Format, sheet: Option<&str>, warnings: &mut Vec<String>) -> Result<Self> {
+    fn open(file: Reader, format: Format, sheet: Option<&str>, warnings: &mut Vec<Message>) -> Result<Self> {
         Ok(match format {
             Format::Sheet => Self::Sheet(Box::new(Worksheet::open(file, sheet, warnings)?)),
             _ => Self::Delimited(DelimitedFile::sniff(file)?),
@@ -37,7 +38,7 @@ impl Grid {
 
     /// Passes on each row, except blank rows and the mark with which DOS ends a file. Returns the number of the last
     /// line if no line break ends it. A sheet is looked through for lost values only if there is a list of `warnings`.
-    fn each_row(self, warnings: Option<&mut Vec<String>>, on_row: &mut OnRow<'_>) -> Result<Option<u64>> {
+    fn each_row(self, warnings: Option<&mut Vec<Message>>, on_row: &mut OnRow<'_>) -> Result<Option<u64>> {
         let mut on_row = |line, row: &ByteRecord| {
             if is_blank(row) || row.as_slice() == b"\x1a" { Ok(()) } else { on_row(line, row) }
         };
@@ -63,7 +64,7 @@ impl GridDecoder {
         files: &InputFiles<'_>,
         format: Format,
         sheet: Option<&str>,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Message>,
     ) -> Result<Self> {
         let (mut columns, mut layouts) = (Vec::<(String, ColumnStats)>::new(), Vec::new());
         let (mut expects_point, mut expects_comma) = (true, true);

@@ -8,6 +8,7 @@ use super::cell::{is_date, is_number};
 use super::row::{NumberedRow, is_filled, most_common_width, used_width};
 use crate::error::{Result, invalid};
 use crate::files::encoding::Encoding;
+use linkage_engine::runtime::{Code, Message};
 
 /// The number of rows from which a file's header and delimiter are guessed. Blank rows do not count.
 pub const HEAD_ROWS: usize = 200;
@@ -94,7 +95,7 @@ fn heads_typed_column(rows: &[NumberedRow]) -> bool {
 
 /// Returns unique names for the columns, in lower case so that SQL needs no quotes around them. An empty cell
 /// gives `None`.
-pub fn names(header: &ByteRecord, encoding: Encoding, warnings: &mut Vec<String>) -> Vec<Option<String>> {
+pub fn names(header: &ByteRecord, encoding: Encoding, warnings: &mut Vec<Message>) -> Vec<Option<String>> {
     let mut taken = HashSet::new();
     let name = |cell: &[u8]| {
         let words = encoding.decode(cell).to_lowercase();
@@ -105,7 +106,10 @@ pub fn names(header: &ByteRecord, encoding: Encoding, warnings: &mut Vec<String>
         let mut candidates = (1..).map(|copy| if copy == 1 { name.clone() } else { format!("{name}_{copy}") });
         let unique = candidates.find(|name| taken.insert(name.clone()))?;
         if unique != name {
-            warnings.push(format!("several columns are called {name}, so one was named {unique}"));
+            warnings.push(Message::new(
+                Code::FileHeader,
+                format!("several columns are called {name}, so one was named {unique}"),
+            ));
         }
         Some(unique)
     };

@@ -10,6 +10,7 @@ use super::short_rows::ShortRows;
 use crate::error::{Result, invalid, list};
 use crate::files::decoder::EMPTY_FILE;
 use crate::files::encoding::{Encoding, EncodingVotes};
+use linkage_engine::runtime::{Code, Message};
 
 /// Takes in a file's rows one by one, and infers its [`GridLayout`] and the statistics of its columns.
 #[derive(Default)]
@@ -89,7 +90,7 @@ impl LayoutBuilder {
     pub fn finish(
         mut self,
         open_line: Option<u64>,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Message>,
     ) -> Result<(GridLayout, Vec<ColumnStats>)> {
         if !self.head.is_empty() {
             self.find_header()?;
@@ -97,7 +98,7 @@ impl LayoutBuilder {
         let Some(header) = self.header else { invalid!("{EMPTY_FILE}") };
         let encoding = self.encodings.result(warnings)?;
         self.short_rows.judge(used_width(&header.cells), open_line, warnings)?;
-        warnings.extend(self.header_warning);
+        warnings.extend(self.header_warning.map(|text| Message::new(Code::FileHeader, text)));
         // In a CSV file, each line break within a column's name moves the header's last line down by one.
         let line_breaks = if self.delimiter.is_some() {
             header.cells.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64
@@ -105,11 +106,15 @@ impl LayoutBuilder {
             0
         };
         if header.line > 1 + line_breaks {
-            warnings.push(format!("line {} was taken as the header, and what is above it was left out", header.line));
+            warnings.push(Message::new(
+                Code::FileHeader,
+                format!("line {} was taken as the header, and what is above it was left out", header.line),
+            ));
         }
         if let Some(line) = self.stray_quote {
-            warnings.push(format!(
-                "a quoted value from line {line} holds what looks like further rows. Is a quote missing?"
+            warnings.push(Message::new(
+                Code::FileHeader,
+                format!("a quoted value from line {line} holds what looks like further rows. Is a quote missing?"),
             ));
         }
         let mut names = header::names(&header.cells, encoding, warnings);
@@ -117,7 +122,7 @@ impl LayoutBuilder {
         for (name, line) in
             names.iter().zip(&self.columns).filter_map(|(name, column)| name.as_ref().zip(column.outlier_line()))
         {
-            warnings.push(format!("{name} was read as text, because line {line} has no number or date there. If that line is a total or a note, remove it"));
+            warnings.push(Message::new(Code::ColumnType, format!("{name} was read as text, because line {line} has no number or date there. If that line is a total or a note, remove it")));
         }
         // A column without a name is numbered if it has values, and is left out if it has none.
         let named = names.into_iter().zip(&self.columns).enumerate().filter_map(|(position, (name, stats))| {

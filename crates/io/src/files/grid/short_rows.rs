@@ -2,6 +2,7 @@
 //! does a download that broke off.
 
 use crate::error::{Result, invalid};
+use linkage_engine::runtime::{Code, Message};
 
 #[derive(Default)]
 pub struct ShortRows {
@@ -22,7 +23,7 @@ impl ShortRows {
     }
 
     /// `open_line` is the file's last line if no line break ends it.
-    pub fn judge(&self, width: usize, open_line: Option<u64>, warnings: &mut Vec<String>) -> Result<()> {
+    pub fn judge(&self, width: usize, open_line: Option<u64>, warnings: &mut Vec<Message>) -> Result<()> {
         let Some((line, values)) = self.first else { return Ok(()) };
         let row = format!("line {line} has {values} of the header's {width} values");
         if open_line == Some(line) {
@@ -31,7 +32,10 @@ impl ShortRows {
             invalid!("{row}, and no row has more. Do the rows have another delimiter?");
         }
         let others = if self.count > 1 { format!(", and {} rows in all are short", self.count) } else { String::new() };
-        warnings.push(format!("{row}{others}. The missing ones at the end were read as gaps"));
+        warnings.push(Message::new(
+            Code::ShortRows,
+            format!("{row}{others}. The missing ones at the end were read as gaps"),
+        ));
         Ok(())
     }
 }

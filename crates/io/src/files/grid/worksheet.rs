@@ -12,6 +12,7 @@ use super::row::OnRow;
 use super::sheet_cell::cell_text;
 use crate::error::{Error, Result, invalid, list};
 use crate::files::reader::Reader;
+use linkage_engine::runtime::{Code, Message};
 
 /// Excel itself allows no more columns than this.
 const MAX_COLUMNS: u32 = 16_384;
@@ -27,7 +28,7 @@ fn invalid_workbook(error: calamine::XlsxError) -> Error {
 
 impl Worksheet {
     /// Opens the `wanted` sheet, or else the first visible one that has cells.
-    pub fn open(mut file: Reader, wanted: Option<&str>, warnings: &mut Vec<String>) -> Result<Self> {
+    pub fn open(mut file: Reader, wanted: Option<&str>, warnings: &mut Vec<Message>) -> Result<Self> {
         let mut content = Vec::new();
         file.read_to_end(&mut content)?;
         let mut book = Xlsx::new(Cursor::new(content)).map_err(invalid_workbook)?;
@@ -52,16 +53,19 @@ impl Worksheet {
         }
         let Some((name, others)) = filled.split_first() else { invalid!("all its sheets are empty") };
         if let Some(other) = others.first() {
-            warnings.push(format!(
-                "only the sheet {name} was read, and not {}. To choose one, end the path in #{other}",
-                list(others)
+            warnings.push(Message::new(
+                Code::SheetCells,
+                format!(
+                    "only the sheet {name} was read, and not {}. To choose one, end the path in #{other}",
+                    list(others)
+                ),
             ));
         }
         Ok(Self { book, name: name.clone() })
     }
 
     /// If there is a list of `warnings`, it gets one for each kind of cell whose value is lost or guessed.
-    pub fn each_row(mut self, warnings: Option<&mut Vec<String>>, on_row: &mut OnRow<'_>) -> Result<()> {
+    pub fn each_row(mut self, warnings: Option<&mut Vec<Message>>, on_row: &mut OnRow<'_>) -> Result<()> {
         let mut merged = MergedCells::new(self.book.merge_cells_by_sheet_name(&self.name).map_err(invalid_workbook)?);
         let is_1904 = self.book.has_1904_epoch();
         let mut cells = self.book.worksheet_cells_reader(&self.name).map_err(invalid_workbook)?;
@@ -98,7 +102,12 @@ impl Worksheet {
             ),
             (merged.in_rows, "merged cells were read as one value for each of their rows, in their first column"),
         ];
-        warnings.extend(counts.iter().filter_map(|(count, text)| count.warning(text)));
+        warnings.extend(
+            counts
+                .iter()
+                .filter_map(|(count, text)| count.warning(text))
+                .map(|text| Message::new(Code::SheetCells, text)),
+        );
         Ok(())
     }
 
