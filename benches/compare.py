@@ -1,6 +1,7 @@
 """Times both operators beside their peers on generated data, and prints the tables of docs/performance.md."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -39,14 +40,14 @@ def match_query(sample: Path, threshold: float, concepts: int | None = None) -> 
     return f"SELECT a_id, b_id, similarity FROM {call} WHERE b_id IS NOT NULL"
 
 
-def peer(function: str, sample: Path, arguments: str) -> Result:
+def peer(function: str, sample: Path, arguments: str, module: str = "peers", python: str = sys.executable) -> Result:
     """The better of two runs, each in a process of its own. The time leaves out the imports."""
-    script = f"""import pathlib, time, peers
+    script = f"""import pathlib, time, {module} as peers
 start = time.perf_counter()
 print(peers.{function}(pathlib.Path({str(sample)!r}), {arguments}), time.perf_counter() - start)"""
     results = []
     for _ in range(2):
-        result = measure([sys.executable, "-c", script], {**os.environ, "PYTHONPATH": str(HERE)})
+        result = measure([python, "-c", script], {**os.environ, "PYTHONPATH": str(HERE)})
         rows, seconds = result.last_line.split()
         results.append(Result(float(seconds), result.gigabytes, rows))
     return min(results, key=lambda result: result.seconds)
@@ -234,6 +235,34 @@ def match(program: Program) -> None:
             )
 
 
+def private(program: Program) -> None:
+    """Both tools make and match the same filters, of 1,024 bits."""
+    sample, python = program.sample(100_000), str(program.folder / "private-venv/bin/python")
+    os.environ["LINKAGE_SECRET_BENCH"] = "the secret of this benchmark"
+    bits = {"forename": 150, "surname": 150, "born": 200, "sex": 20, "address": 100, "postcode": 60}
+
+    def feature(name: str) -> dict[str, object]:
+        has_digits = name in ("born", "postcode")
+        tokens = {"type": "ngram", "n": 1 if has_digits else 2, "positional": has_digits}
+        hashing = {"comparison": tokens, "strategy": {"bitsPerFeature": bits[name]}}
+        return {"identifier": name, "format": {"type": "string"}, "hashing": hashing}
+
+    schema = {"version": 3, "clkConfig": {"l": 1024, "kdf": {"type": "HKDF"}}, "features": list(map(feature, bits))}
+    (sample / "schema.json").write_text(json.dumps(schema))
+    header("Bloom filters", "Time", "Memory", "Rows", "Speed")
+    peer("clkhash_encode", sample, "'applicants'", "private_peer", python)
+    clkhash = peer("clkhash_encode", sample, "'residents'", "private_peer", python)
+    timing("clkhash", clkhash, clkhash)
+    filters = f"SELECT clk('{sample}/schema.json', 'bench', {', '.join(bits)}) FROM '{sample}/residents.parquet'"
+    timing("`clk`", program.copy(filters), clkhash)
+    anonlink = peer("anonlink_match", sample, "0.8", "private_peer", python)
+    timing("anonlink", anonlink, anonlink)
+    sides = f"'{sample}/applicants_clks.parquet', '{sample}/residents_clks.parquet'"
+    pairs = f"SELECT similarity FROM NGRAM_MATCH({sides}, on => clk, encoded => true, top_k => 'all')"
+    for device in ("native", "opencl"):
+        timing(f"`NGRAM_MATCH`, {device}", program.copy(f"{pairs} WHERE similarity > 0", on(device)), anonlink)
+
+
 def kernel(program: Program) -> None:
     """Every pair, with reading and encoding included on both sides."""
     rows, peer_reports = 250_000, 2000
@@ -256,7 +285,7 @@ def limits(program: Program) -> None:
     lines = subprocess.run([program.folder / "limits"], check=True, capture_output=True, text=True).stdout.splitlines()
     steps = {name: THREADS * float(rate) for name, rate in map(str.split, lines)}
     registry, names = program.sample(REGISTRY_ROWS), program.sample(1_500_000)
-    # A report of the sample has about 9 terms, and a label about 34 grams, of which a merge takes about 60 steps.
+    # A report of the sample has about 9 terms, and a merge of two labels takes about 60 steps.
     cases = [
         (
             "prl_scan",
@@ -265,7 +294,6 @@ def limits(program: Program) -> None:
             steps["compare_and_add"] * 16 / 9,
         ),
         ("prl_candidates", link_query(registry, "model => 'ekr'", 50_000), [EXHAUSTIVE], steps["line_from_memory"]),
-        ("ngram_filter", match_query(names, 0.5), [], steps["line_from_l2"] * 512 / 34),
         ("ngram_merge", match_query(names, 0.8, 500), [EXHAUSTIVE], steps["merge_step"] / 60),
     ]
     header("Million pairs a second", "Bare loop", "native", "opencl")
@@ -280,7 +308,7 @@ def tune(program: Program) -> None:
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (people, dedupe, link, learn, lookup, growth, memory, cluster, match, join, kernel, limits, tune)
+    for benchmark in (people, dedupe, link, learn, lookup, growth, memory, cluster, match, join, private, kernel, limits, tune)
 }
 
 

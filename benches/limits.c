@@ -29,7 +29,7 @@ static double random_lines(const line* memory, uint32_t lines, long steps) {
     for (uint32_t round = 0; round < steps / PLACES; round++) {
         const uint32_t shift = round * 2654435761u;
         for (int i = 0; i < PLACES; i++) {
-            if (lines > 1 << 14) __builtin_prefetch(&memory[(places[i + AHEAD] ^ shift) & (lines - 1)]);
+            __builtin_prefetch(&memory[(places[i + AHEAD] ^ shift) & (lines - 1)]);
             sum ^= memory[(places[i] ^ shift) & (lines - 1)];
         }
     }
@@ -69,7 +69,6 @@ int main(void) {
     memset(memory, 1, bytes);
     printf("compare_and_add %g\n", compare_and_add((int32_t*)memory, 1L << 31));
     printf("line_from_memory %g\n", random_lines(memory, bytes / sizeof(line), 1L << 27));
-    printf("line_from_l2 %g\n", random_lines(memory, 2048, 1L << 30));
     printf("merge_step %g\n", merge_steps((int32_t*)memory, 1L << 28));
     return 0;
 }
