@@ -134,7 +134,10 @@ fn two_calls_link_without_names_on_both_backends() {
         let arguments = format!("secret => 'study', level => '{level}'");
         let chosen = encode(&program, &left, &arguments, "a.csv").err;
         let recipe = chosen.lines().next().unwrap().trim_start_matches("Chosen: ");
-        assert!(recipe.contains("text(address), date(born), name(forename), code(postcode), category(sex)"), "{recipe}");
+        assert!(
+            recipe.contains("text(address), date(born), name(forename), code(postcode), category(sex)"),
+            "{recipe}"
+        );
         encode(&program, SIDES[1], &format!("secret => 'study', {recipe}"), "b.parquet");
 
         let links = "(SELECT a_id, b_id, weight FROM PRL_LINK('a.csv', 'b.parquet') WHERE probability >= 0.5)";
