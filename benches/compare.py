@@ -308,7 +308,22 @@ def tune(program: Program) -> None:
 
 BENCHMARKS: dict[str, Callable[[Program], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (people, dedupe, link, learn, lookup, growth, memory, cluster, match, join, private, kernel, limits, tune)
+    for benchmark in (
+        people,
+        dedupe,
+        link,
+        learn,
+        lookup,
+        growth,
+        memory,
+        cluster,
+        match,
+        join,
+        private,
+        kernel,
+        limits,
+        tune,
+    )
 }
 
 

@@ -296,7 +296,7 @@ def test_a_registry_is_mended_and_a_linkage_audited(reports, registry):
     assert linkage.match_quality(first, first.select(["id", "cluster_id"]))["false_positives"].to_pylist() == [0]
 
     links = linkage.link(reports, registry)
-    drawn = linkage.audit(links, rows=40, seed=3, by="surname")
+    drawn = linkage.audit(links, rows=40, seed=3, by="tied")
     answered = drawn.set_column(0, "is_match", pa.array([True] * drawn.num_rows))
     assert linkage.match_quality(links, answered, by=False)["precision"].to_pylist() == [1.0]
     assert linkage.link(reports, registry, pairs=drawn).num_rows == 40
