@@ -265,3 +265,22 @@ fn an_identifier_in_agree_in_also_keeps_apart_the_twins_who_lack_it() {
     };
     assert_eq!(mixed(", agree_in => [c5]"), 0.0, "without agree_in it is {}", mixed(""));
 }
+
+#[test]
+fn firms_among_persons_are_not_clustered_by_their_legal_form() {
+    let random = &mut Rng::with_seed(22);
+    let mut rows = households(random, 3000, 1);
+    for (entity, cells) in &mut rows {
+        let surname = cells.remove(2);
+        if *entity % 5 == 0 {
+            let [trade, form] = [common_word(random, 700, 9), pick(random, &["Ltd", "GmbH & Co. KG", "AG"]).to_owned()];
+            (cells[0], cells[1]) = (format!("{surname} {trade} {form}"), String::new());
+        } else {
+            cells[0] = format!("{} {surname}", cells[0]);
+        }
+    }
+    rows.extend(some_with_errors(random, &rows, 0.6, [0.04, 0.05]));
+    assert_clusters_well(&rows, 0.95);
+    let session = clustered(&rows);
+    assert!(!session.messages.notices.lock().unwrap().concat().contains("family_name"));
+}

@@ -1,15 +1,20 @@
 //! Splits a person's full name that both sides hold in one column. As one text, the name of a spouse looks like a
 //! misspelling, and the learner would have no forename by which to notice households.
 
+use hashbrown::HashMap;
+
 use super::evidence::Evidence;
 use super::vocabulary::Vocabulary;
+use crate::column::Column;
 use crate::link::values::{Expression, Pairing};
 use crate::side::Side;
-use crate::text::Derivation;
 use crate::text::names::NamePart;
+use crate::text::{Derivation, words};
 
 /// Either part of a name varies at least as much as this many equally common words. A legal form does not.
 const MIN_SPREAD: f64 = 20.0;
+/// A column holds firms too if at least this share of its names, and twice as many as that spread, seem to be theirs.
+const MIN_SHARE_OF_FIRMS: f64 = 0.02;
 
 /// Suffixes are compared if this share of the names on both sides has one.
 const MIN_SHARE_WITH_SUFFIX: f64 = 0.01;
@@ -54,6 +59,9 @@ pub fn split_after_initial(pairing: &Pairing, evidence: &Evidence) -> Option<[[E
 /// Returns the left and the right expression for each part, if the parts look like given and family names.
 pub fn split_on_both_sides(pairing: &Pairing, evidence: &Evidence) -> Option<[[Expression; 2]; 2]> {
     let [Expression::Column(left), Expression::Column(right)] = pairing.expressions else { return None };
+    if Side::BOTH.into_iter().any(|side| holds_firms(&evidence.samples[side].columns[[left, right][side]])) {
+        return None;
+    }
     let [left, right] = Side::BOTH.map(|side| {
         let column = [left, right][side];
         let parts = |family_first: bool| {
@@ -73,4 +81,19 @@ pub fn split_on_both_sides(pairing: &Pairing, evidence: &Evidence) -> Option<[[E
     let correspond = left.iter().zip(&right).all(|((left, _), (right, _))| left.likeness(right).is_some());
     (are_names(&left) && are_names(&right) && correspond)
         .then(|| [0, 1].map(|part| [&left, &right].map(|own| own[part].1.clone())))
+}
+
+/// Whether the longer names end in few words, as those of firms do in their legal forms. Split as a person's name, each
+/// would have that form for its family name, and all firms of one form would be alike.
+fn holds_firms(names: &Column) -> bool {
+    let mut endings: HashMap<String, usize> = HashMap::new();
+    for (name, rows) in names.counted().filter(|(name, _)| words(name).nth(2).is_some()) {
+        let ending = NamePart::Family.of(name, false).to_lowercase();
+        // An initial may stand last too.
+        if ending.chars().filter(|own| own.is_alphabetic()).count() > 1 {
+            *endings.entry(ending).or_default() += rows;
+        }
+    }
+    let [rows, squares] = [1, 2].map(|power| endings.values().map(|rows| rows.pow(power)).sum::<usize>() as f64);
+    rows >= (MIN_SHARE_OF_FIRMS * names.len() as f64).max(2.0 * MIN_SPREAD) && rows * rows < MIN_SPREAD * squares
 }
