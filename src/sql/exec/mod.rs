@@ -35,4 +35,5 @@ pub use self::match_exec::MatchExec;
 pub use self::right_source::RightSource;
 #[cfg(feature = "cluster")]
 pub use self::share::{Share, Step};
+#[cfg(feature = "cluster")]
 pub use self::summary::Summary;
