@@ -1,4 +1,4 @@
-//! Learning a model without labels. `docs/models.md` explains the method on one page.
+//! Learning a model without labels. ARCHITECTURE.md explains the steps under "Learning".
 //!
 //! Any class of alike pairs fits a mixture well, be it households or persons, so a likelihood cannot tell what the
 //! entity is. That is settled first, as a *ceiling* on each pair's odds. The weights are then fitted under it.
