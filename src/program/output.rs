@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 use arrow::json::writer::{LineDelimited, WriterBuilder};
-use arrow::util::display::array_value_to_string;
 use clap::ValueEnum;
 
 use super::table_layout::TableLayout;
+use crate::sql::logical::nested_as_text;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OutputFormat {
@@ -80,15 +80,6 @@ impl Formatter {
         writer.write(&RecordBatch::try_from_iter(names.zip(columns))?)?;
         Ok(writer.into_inner())
     }
-}
-
-/// Turns lists and structs into the text that a table shows for them, because CSV has no such types.
-fn nested_as_text(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
-    if !column.data_type().is_nested() {
-        return Ok(Arc::clone(column));
-    }
-    let cell = |row: usize| column.is_valid(row).then(|| array_value_to_string(column, row)).transpose();
-    Ok(Arc::new((0..column.len()).map(cell).collect::<Result<StringArray, _>>()?))
 }
 
 fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {

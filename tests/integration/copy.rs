@@ -175,3 +175,17 @@ fn the_ending_of_a_name_says_how_to_write_it() {
         assert_eq!(value(&program, &sql), "0");
     }
 }
+
+#[test]
+fn a_delimited_file_gets_lists_and_structs_as_the_text_that_is_printed() {
+    let program = Program::new();
+    let query = "SELECT value AS id, CASE WHEN value = 1 THEN [{level: 'exact', weight: 1.5}] END AS details, \
+        [7, 8] AS constant FROM range(3) ORDER BY id DESC";
+    let expected =
+        "id,details,constant\n2,,\"[7, 8]\"\n1,\"[{level: exact, weight: 1.5}]\",\"[7, 8]\"\n0,,\"[7, 8]\"\n";
+    assert_eq!(program.succeed(&["--format", "csv", "-c", query]), expected);
+    for name in ["t.csv", "t.tsv.gz"] {
+        program.succeed(&["-c", &format!("COPY ({query}) TO '{name}'")]);
+        assert_eq!(program.succeed(&["--format", "csv", "-c", &format!("SELECT * FROM '{name}'")]), expected);
+    }
+}

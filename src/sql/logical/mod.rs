@@ -11,4 +11,4 @@ pub use self::join_rule::SimilarityJoinRule;
 pub use self::layout::{InputLayout, NodeInput};
 pub use self::node::{MatchNode, MatchSpec};
 pub use self::operator_spec::OperatorSpec;
-pub use self::plain_text::{PlainTextInFiles, without_views};
+pub use self::plain_text::{PlainTextInFiles, nested_as_text, without_views};
