@@ -100,3 +100,19 @@ fn no_decision_is_broken_no_row_is_lost_and_every_change_is_told() {
     }
     assert_eq!(seen.len(), 6, "{seen:?}");
 }
+
+#[test]
+fn a_key_to_remove_is_found_in_any_spelling_or_counted_in_a_warning() {
+    let session = Session::after("CREATE TABLE old AS SELECT value AS id, value AS cluster_id FROM range(1, 7)");
+    let load = |keys: &str| {
+        format!(
+            "SELECT id FROM PRL_CLUSTER((SELECT 7 AS id), pairs => (SELECT 1 AS a_id, 1 AS b_id WHERE false), \
+             previous => old, remove => (SELECT unnest({keys})))"
+        )
+    };
+    let warnings = || session.messages.warnings.lock().unwrap().clone();
+    assert_eq!(session.sorted_rows(&load("['01', ' 2', '3.0', '7', NULL]")), ["4", "5", "6"]);
+    assert_eq!(warnings(), [""; 0]);
+    assert_eq!(session.sorted_rows(&load("['1', '4.5', 'P5', '99', '99']")), ["2", "3", "4", "5", "6", "7"]);
+    assert_eq!(warnings(), ["3 keys of remove are in neither the table nor previous"]);
+}

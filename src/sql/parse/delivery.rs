@@ -1,4 +1,4 @@
-//! The arguments `previous` and `remove` of `PRL_CLUSTER`: one table of an earlier result's rows and the delivered ones.
+//! The argument `previous` of `PRL_CLUSTER`: one table of an earlier result's rows and the delivered ones.
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, ScalarValue};
@@ -45,19 +45,6 @@ pub fn without_explanation(table: InputTable) -> Result<InputTable> {
         plan: LogicalPlanBuilder::from(table.plan.clone()).project(kept.map(Expr::from))?.build()?,
         ..table
     })
-}
-
-/// The table without the rows whose keys are in `removed`, as its only column or under the key's name.
-pub fn without_rows(table: InputTable, key: &str, removed: &InputTable) -> Result<InputTable> {
-    let own: Expr = table.column(key)?.into();
-    let gone: Expr = if removed.names().count() == 1 { removed.column_at(0) } else { removed.column(key)? }.into();
-    removed.kind(&gone)?;
-    let data_type = common_type(key, [table.data_type(&own)?, removed.data_type(&gone)?])?;
-    let gone =
-        LogicalPlanBuilder::from(removed.plan.clone()).project([cast(gone, data_type.clone()).alias("(removed)")])?;
-    let is_gone = [cast(own, data_type).eq(ident("(removed)"))];
-    let kept = LogicalPlanBuilder::from(table.plan.clone()).join_on(gone.build()?, JoinType::LeftAnti, is_gone)?;
-    Ok(InputTable { plan: kept.build()?, ..table })
 }
 
 /// One column of the table, as an expression over the delivered rows and one over the earlier ones.

@@ -23,6 +23,7 @@ mod prl_model;
 mod prl_questions;
 mod prl_review;
 mod prl_union;
+mod removal;
 mod resolver;
 mod sample;
 mod script;

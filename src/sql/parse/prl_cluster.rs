@@ -11,11 +11,12 @@ use linkage_io::error::{Result, invalid, list};
 use super::arguments::{items, require_column_pair};
 use super::call::{TableFunction, TableFunctionCall};
 use super::decisions::{self, PairArgument};
-use super::delivery::{ADDED_COLUMNS, CHANGE, Delivery, IS_DELIVERED, PREVIOUS_ID, without_explanation, without_rows};
+use super::delivery::{ADDED_COLUMNS, CHANGE, Delivery, IS_DELIVERED, PREVIOUS_ID, without_explanation};
 use super::encodings::require_one_encoding;
 use super::input_pair::{InputPair, ResultShape};
 use super::input_table::InputTable;
 use super::linkage::{self, DEDUPE_ARGUMENTS};
+use super::removal::Removal;
 use crate::sql::logical::{MatchNode, MatchSpec, NodeInput, OperatorSpec};
 
 const OWN_ARGUMENTS: &[&str] = &["id", "pairs", "decisions", "unique_in", "agree_in", "previous", "remove", "recheck"];
@@ -28,7 +29,7 @@ pub const PRL_CLUSTER: TableFunction = TableFunction {
 };
 
 fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
-    let (table, key, mut delivery) = read_table(call)?;
+    let ClusterInput { table, key, mut delivery, removal } = read_input(call)?;
     let inputs = InputPair { tables: [table.clone(), table.clone()], keys: [Some(key.clone()), Some(key.clone())] };
     let (recheck, details) = (call.flag("recheck")?.unwrap_or(false), call.flag("details")?.unwrap_or(false));
     let has_previous = delivery.is_some();
@@ -58,6 +59,10 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     let (pairs, rule) = pairs(call, &inputs, &key, delivery.as_ref().filter(|_| !recheck))?;
     let mut tables = vec![pairs];
     let decisions = decisions::read(call, PairArgument::Decisions, &inputs, &mut tables, |_| add(key.clone()))?;
+    let unknown_removals = removal.map(|removal| {
+        tables.push(removal.unknown_keys);
+        tables.len() - 1
+    });
     let id = Expr::from(if has_previous { table.column(PREVIOUS_ID)? } else { key.clone() });
     let operator = Cluster {
         key_text: match decisions {
@@ -69,6 +74,7 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
         unique_in: source.map(&mut add).transpose()?,
         agree_in,
         previous: delivery.map(|own| own.columns(|name| add(table.column(name)?))).transpose()?,
+        unknown_removals,
         recheck,
         ids_are_numbers: table.is_number(&id)?,
         details,
@@ -103,8 +109,15 @@ fn plan(call: &mut TableFunctionCall<'_>) -> Result<LogicalPlan> {
     Ok(LogicalPlanBuilder::from(node.into_plan()).project(output)?.build()?)
 }
 
-/// Returns the rows to cluster, which include those of `previous`, and their key.
-fn read_table(call: &mut TableFunctionCall<'_>) -> Result<(InputTable, Column, Option<Delivery>)> {
+struct ClusterInput {
+    /// The rows to cluster, which include those of `previous`.
+    table: InputTable,
+    key: Column,
+    delivery: Option<Delivery>,
+    removal: Option<Removal>,
+}
+
+fn read_input(call: &mut TableFunctionCall<'_>) -> Result<ClusterInput> {
     let InputPair { tables: [table, _], keys: [Some(key), _] } = InputPair::read(call)? else {
         invalid!("the table needs a unique key; name it with id => ...")
     };
@@ -117,10 +130,11 @@ fn read_table(call: &mut TableFunctionCall<'_>) -> Result<(InputTable, Column, O
         if removed.is_some() || call.flag("recheck")? == Some(true) {
             invalid!("remove and recheck are for an earlier result. Give that as previous => ...");
         }
-        return Ok((table, key, None));
+        return Ok(ClusterInput { table, key, delivery: None, removal: None });
     };
-    if let Some(removed) = &removed {
-        (table, previous) = (without_rows(table, &key.name, removed)?, without_rows(previous, &key.name, removed)?);
+    let mut removal = removed.map(|removed| Removal::new(&removed, &key.name)).transpose()?;
+    if let Some(removal) = &mut removal {
+        (table, previous) = (removal.apply(table, &key.name)?, removal.apply(previous, &key.name)?);
     }
     require_one_encoding(call, &[table.clone(), previous.clone()])?;
     let delivery = Delivery::new(&table, &key, &previous)?;
@@ -131,7 +145,8 @@ fn read_table(call: &mut TableFunctionCall<'_>) -> Result<(InputTable, Column, O
         );
         call.tell(Code::OneSidedColumns, &warning);
     }
-    Ok((delivery.table.clone(), delivery.table.column(&key.name)?, Some(delivery)))
+    let (table, key) = (delivery.table.clone(), delivery.table.column(&key.name)?);
+    Ok(ClusterInput { table, key, delivery: Some(delivery), removal })
 }
 
 /// Plans the two keys of each pair that may be merged, and the further columns that [`Cluster`] takes.

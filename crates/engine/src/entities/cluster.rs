@@ -18,7 +18,7 @@ use crate::constraints::{Components, DecidedPair, DecisionKeys, Decisions, Previ
 use crate::context::QueryContext;
 use crate::error::{Error, Result, invalid};
 use crate::operator::{BuildInputs, Matcher, Operator, Probe, Request};
-use crate::runtime::{Listener, Memory, Reservation};
+use crate::runtime::{Code, Listener, Memory, Reservation};
 use crate::side::Side;
 use crate::topk::{Hit, Outcome};
 
@@ -40,6 +40,8 @@ pub struct Cluster {
     pub agree_in: Vec<(usize, String)>,
     /// With this, the result gains the columns `cluster_id`, as text, and `change`.
     pub previous: Option<PreviousColumns>,
+    /// The position of the named table with those keys of `remove` that no row had.
+    pub unknown_removals: Option<usize>,
     /// Whether the earlier clusters give only their ids, and do not bind any rows.
     pub recheck: bool,
     pub ids_are_numbers: bool,
@@ -82,6 +84,7 @@ impl Operator for Cluster {
         let merging_bytes = rows.len * Components::ROW_BYTES + table.num_rows() * PAIR_BYTES;
         let _while_merging = context.memory.reserve(key_texts.bytes() + merging_bytes)?;
 
+        self.warn_of_unknown_removals(&inputs, &*context.listener);
         let found = FoundPairs::read(table, &keys, &*context.listener)?;
         let (decided, confirmed) = self.read_decisions(&inputs, &*context.listener)?;
         let previous = self.previous.as_ref().map(|columns| Previous::read(rows, columns)).transpose()?;
@@ -132,6 +135,16 @@ impl Cluster {
             decisions.warn_of_strays("decision", [&rows; 2], listener);
         }
         Ok((decisions.among([&rows; 2]), decisions.confirmed(&rows).collect()))
+    }
+
+    /// The warning names no key, because that would keep it in a log.
+    fn warn_of_unknown_removals(&self, inputs: &BuildInputs<'_>, listener: &dyn Listener) {
+        let keys = match self.unknown_removals.map_or(0, |table| inputs.tables[table].num_rows()) {
+            0 => return,
+            1 => "1 key of remove is".to_owned(),
+            count => format!("{count} keys of remove are"),
+        };
+        listener.tell(Code::UnknownKeys, &format!("{keys} in neither the table nor previous"));
     }
 
     fn contradiction(&self, Clash { decided, obstacle }: Clash, keys: &Strings) -> Error {
