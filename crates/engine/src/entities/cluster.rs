@@ -27,7 +27,7 @@ const PAIR_BYTES: usize = size_of::<([u32; 2], f64, u32)>() + size_of::<([Option
 /// What a row takes for its marks, its old cluster, its id and its partner, if the arguments ask for any of those.
 const CONSTRAINT_BYTES: usize = 128;
 
-/// Both sides are the table. The first named table holds [pairs of keys](FoundPairs::read), and a second one the decisions.
+/// Both sides are the table. The first named table holds pairs of keys, and the fields say what the others hold.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cluster {
     /// The position of the right column that spells the keys. Only decisions, ids and details need it.
@@ -45,7 +45,7 @@ pub struct Cluster {
     /// Whether the earlier clusters give only their ids, and do not bind any rows.
     pub recheck: bool,
     pub ids_are_numbers: bool,
-    /// With this, the result gains the columns of an [`Explanation`].
+    /// With this, the result gains the columns that explain each row's place in its cluster.
     pub details: bool,
 }
 
