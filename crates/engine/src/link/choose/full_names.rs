@@ -4,6 +4,7 @@
 use hashbrown::HashMap;
 
 use super::evidence::Evidence;
+use super::profile::spread;
 use super::vocabulary::Vocabulary;
 use crate::column::Column;
 use crate::link::values::{Expression, Pairing};
@@ -94,6 +95,7 @@ fn holds_firms(names: &Column) -> bool {
             *endings.entry(ending).or_default() += rows;
         }
     }
-    let [rows, squares] = [1, 2].map(|power| endings.values().map(|rows| rows.pow(power)).sum::<usize>() as f64);
-    rows >= (MIN_SHARE_OF_FIRMS * names.len() as f64).max(2.0 * MIN_SPREAD) && rows * rows < MIN_SPREAD * squares
+    let rows = endings.values().sum::<usize>() as f64;
+    rows >= (MIN_SHARE_OF_FIRMS * names.len() as f64).max(2.0 * MIN_SPREAD)
+        && spread(endings.values().copied()) < MIN_SPREAD
 }

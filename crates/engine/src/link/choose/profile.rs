@@ -83,6 +83,12 @@ pub struct Profile {
     lengths: BTreeMap<usize, [f64; 2]>,
 }
 
+/// The number of equally common values that would agree as often as values with these numbers of rows.
+pub fn spread(counts: impl Iterator<Item = usize> + Clone) -> f64 {
+    let squares: u128 = counts.clone().map(|rows| (rows as u128).pow(2)).sum();
+    (counts.sum::<usize>().max(1) as f64).powi(2) / squares.max(1) as f64
+}
+
 impl Profile {
     /// Takes one column, or a left and a right one. All sums are of integers, so the order of the rows cannot show.
     ///
@@ -110,8 +116,8 @@ impl Profile {
                 }
             }
         }
-        let squares: u128 = counts.iter().map(|([left, right], _)| ((left + right) as u128).pow(2)).sum();
         let exact = Self {
+            spread: spread(counts.iter().map(|([left, right], _)| left + right)),
             rows: [0, 1].map(|side| counts.iter().map(|(rows, _)| rows[side]).sum()),
             distinct: counts.len(),
             shared: counts.iter().filter(|(rows, _)| !rows.contains(&0)).count(),
@@ -130,7 +136,6 @@ impl Profile {
         let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
 
         let mut profile = Self {
-            spread: ((exact.rows[0] + exact.rows[1]).max(1) as f64).powi(2) / squares.max(1) as f64,
             mean_length: characters / rows,
             mean_words: sum(&|text| words(text).count()) / rows,
             few_words_share: share(&|text| (2..=4).contains(&words(text).count())),
