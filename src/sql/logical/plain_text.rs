@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, StringArray};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::error::ArrowError;
-use arrow::util::display::array_value_to_string;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::common::Column;
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
@@ -38,8 +38,9 @@ pub fn nested_as_text(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     if !column.data_type().is_nested() {
         return Ok(Arc::clone(column));
     }
-    let cell = |row: usize| column.is_valid(row).then(|| array_value_to_string(column, row)).transpose();
-    Ok(Arc::new((0..column.len()).map(cell).collect::<Result<StringArray, _>>()?))
+    let formatter = ArrayFormatter::try_new(column, &FormatOptions::default().with_display_error(true))?;
+    let cell = |row: usize| column.is_valid(row).then(|| formatter.value(row).to_string());
+    Ok(Arc::new((0..column.len()).map(cell).collect::<StringArray>()))
 }
 
 fn for_arrow(value: Expr, data_type: &DataType) -> Expr {
